@@ -1,0 +1,114 @@
+"""Read a bundle from disk, check that it is whole, and work out its id. Needs no TensorFlow."""
+
+import hashlib
+import json
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tensorlap.converter.errors import UserError, gist
+from tensorlap.converter.manifest import FORMAT, ITEM_BYTES, Manifest
+
+MODEL_FILE = "model.json"
+EXTRAS_FOLDER = "tensorlap"
+MANIFEST_FILE = f"{EXTRAS_FOLDER}/manifest.json"
+REFERENCE_FILE = f"{EXTRAS_FOLDER}/reference.bin"
+SHARD_NAME = re.compile(r"group\d+-shard\d+of\d+\.bin")
+ID_LENGTH = 20
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    id: str
+    manifest: Manifest
+    shards: list[str]
+
+    @property
+    def files(self) -> list[str]:
+        return [MODEL_FILE, *self.shards, MANIFEST_FILE, REFERENCE_FILE]
+
+    @property
+    def download_bytes(self) -> int:
+        return sum((self.folder / name).stat().st_size for name in [MODEL_FILE, *self.shards])
+
+
+def bundle_folder(path: Path) -> Path | None:
+    """The bundle that `path` means, by its folder or its model.json."""
+    folder = path.parent if path.name == MODEL_FILE else path
+    try:
+        return folder if (folder / MANIFEST_FILE).is_file() else None
+    except OSError:
+        return None
+
+
+def read_bundle(folder: Path) -> Bundle:
+    manifest = _read_manifest(folder)
+    shards = _whole_shards(folder)
+    tensors = [tensor for sample in manifest.reference.samples for tensor in [*sample.inputs, *sample.outputs]]
+    if _size(folder, REFERENCE_FILE) < max(tensor.end for tensor in tensors):
+        raise _damaged(folder, f"{REFERENCE_FILE} is cut short")
+
+    # The native time differs between two conversions of one model, so it stays out of the id.
+    digest = hashlib.sha256(manifest.name.encode())
+    digest.update(
+        repr((manifest.reference.tolerance, [(t.name, t.dtype, t.shape, t.offset) for t in tensors])).encode()
+    )
+    for name in [MODEL_FILE, *shards, REFERENCE_FILE]:
+        with (folder / name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards)
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    document = _read_json(folder, MANIFEST_FILE)
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise UserError(f"The bundle {folder} has format {version}; this release reads {FORMAT}. Upgrade tensorlap.")
+    try:
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "its top level"
+        raise _damaged(folder, f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
+
+
+def _whole_shards(folder: Path) -> list[str]:
+    document = _read_json(folder, MODEL_FILE)
+    try:
+        groups = document["weightsManifest"]
+        shards = [name for group in groups for name in group["paths"]]
+        weights = [weight for group in groups for weight in group["weights"]]
+        expected = sum(math.prod(weight["shape"]) * ITEM_BYTES[weight["dtype"]] for weight in weights)
+        strays = [name for name in shards if not SHARD_NAME.fullmatch(name)]
+    except (KeyError, TypeError) as error:
+        raise _damaged(folder, f"{MODEL_FILE} has no valid list of weights") from error
+    if strays:
+        raise _damaged(folder, f"{MODEL_FILE} names {strays[0]!r}, which is not a shard")
+    found = sum(_size(folder, name) for name in shards)
+    if found != expected:
+        raise _damaged(folder, f"its shards hold {found:,} bytes, and the weights need {expected:,}")
+    return shards
+
+
+def _read_json(folder: Path, name: str) -> Any:
+    try:
+        return json.loads((folder / name).read_bytes())
+    except OSError as error:
+        raise _damaged(folder, f"{name} cannot be read ({gist(error)})") from error
+    except (ValueError, RecursionError) as error:
+        raise _damaged(folder, f"{name} is not valid JSON") from error
+
+
+def _size(folder: Path, name: str) -> int:
+    if not (folder / name).is_file():
+        raise _damaged(folder, f"{name} is missing")
+    return (folder / name).stat().st_size
+
+
+def _damaged(folder: Path, cause: str) -> UserError:
+    return UserError(f"The bundle {folder} is damaged: {cause}. Copy it again, or convert the model again.")

@@ -1,0 +1,43 @@
+"""The converter as the server's child process: `child.py file|demo SOURCE OUT [--verbose]`.
+
+Each line of its output is JSON: {"step": ...} as work proceeds, and {"error": ..., "status": ...} if it fails.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from tensorlap.converter.api import convert
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.startup import tensorflow_started
+
+
+def main(kind: str, source: str, out: str, *flags: str) -> None:
+    verbose = "--verbose" in flags
+    # Whatever a model or a library prints goes to stderr, clear of the messages.
+    messages = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def send(**message: object) -> None:
+        print(json.dumps(message), file=messages, flush=True)
+
+    def announce(step: str) -> None:
+        send(step=step)
+
+    try:
+        if kind == "file":
+            convert(source, out, verbose=verbose, progress=announce)
+            return
+        announce("Starting TensorFlow")
+        with tensorflow_started(verbose):
+            from tensorlap.converter.demos.build import build_demo
+
+            build_demo(source, Path(out), announce)
+    except UserError as error:
+        send(error=str(error), status=error.exit_status)
+        sys.exit(error.exit_status)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,5 @@
+"""One thin file a command. Heavy imports go inside the function, to keep --help quick."""
+
+from tensorlap.converter.commands.convert import convert
+
+COMMANDS = (convert,)

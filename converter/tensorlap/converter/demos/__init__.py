@@ -1,0 +1,1 @@
+"""Models to try before you bring your own. `build` needs TensorFlow."""

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import keras
+
+from tensorlap.converter.samples import Feed
+
+Announce = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Demo:
+    model: keras.Model
+    description: str
+    labels: list[str] | None = None
+    feeds: list[Feed] = field(default_factory=list)

@@ -1,0 +1,23 @@
+"""Errors whose message is meant for the user: it names the cause and the next step."""
+
+import re
+
+
+class UserError(Exception):
+    """The command line prints the message alone and exits with `exit_status`."""
+
+    def __init__(self, message: str, exit_status: int = 2) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status
+
+
+class ConversionError(UserError):
+    """The model could not be converted. Nothing was written."""
+
+
+def gist(error: BaseException, limit: int = 300) -> str:
+    """The telling part of another library's error, on one line."""
+    text = str(getattr(error, "strerror", None) or error)
+    text = re.sub(r"\x1b\[[0-9;]*m|\{\{.*?\}\}", "", text)
+    text = " ".join(text.split("Arguments received by")[0].split()).rstrip(".") or type(error).__name__
+    return text if len(text) <= limit else text[:limit] + "…"

@@ -1,0 +1,67 @@
+"""Read from the graph which values an input is meant to hold."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tensorlap.converter.graph import CONSTANT, INPUT, Graph, Node, Value
+from tensorlap.converter.support import MOVES
+
+KEEPS_VALUES = {*MOVES, "Cast", "Maximum", "Minimum"}
+PIXEL_SCALES = (1 / 256, 1 / 127)  # takes in 1/255, 1/128 and 1/127.5
+
+
+def id_limits(graph: Graph) -> dict[str, int]:
+    """For each input that indexes a table, the first id that would fall outside the smallest of them."""
+    limits: dict[str, int] = {}
+    for node in graph.nodes():
+        if lookup := _lookup(node):
+            ids, size = lookup
+            for name, offset in _sources(ids):
+                limits[name] = max(1, min(size - offset, limits.get(name, size)))
+    return limits
+
+
+def pixel_inputs(graph: Graph) -> set[str]:
+    """The inputs that the model scales down from 0 to 255 itself."""
+    names: set[str] = set()
+    for node in graph.nodes():
+        if node.op in ("Mul", "RealDiv") and node.inputs[1].node.op == CONSTANT and node.inputs[1].array.size == 1:
+            factor = abs(float(node.inputs[1].array.item()))
+            scale = 1 / factor if node.op == "RealDiv" and factor else factor
+            if PIXEL_SCALES[0] <= scale <= PIXEL_SCALES[1]:
+                names.update(name for name, _ in _sources(node.inputs[0], through={"ResizeBilinear"}))
+    return names
+
+
+def _lookup(node: Node) -> tuple[Value, int] | None:
+    if node.op == "OneHot" and node.inputs[1].node.op == CONSTANT:
+        return node.inputs[0], int(node.inputs[1].array)
+    if node.op == "GatherV2" and node.inputs[2].node.op == CONSTANT:
+        table, ids, axis = node.inputs
+        size = table.type.shape[axis.array.item()] if table.type.shape else None
+        return (ids, size) if size else None
+    return None
+
+
+def _sources(value: Value, through: set[str] | None = None) -> Iterator[tuple[str, int]]:
+    """The inputs whose values reach `value` unchanged but for an added constant, and the most that is added."""
+    pending, seen = [(value.node, 0)], set()
+    while pending:
+        node, offset = entry = pending.pop()
+        if entry in seen:
+            continue
+        seen.add(entry)
+        if node.op == INPUT:
+            yield node.name, offset
+        elif node.op in KEEPS_VALUES or node.op in (through or ()):
+            pending.append((node.inputs[0].node, offset))
+        elif node.op in ("ConcatV2", "Pack", "Split"):
+            pending += [(part.node, offset) for part in node.inputs]
+        elif node.op == "SelectV2":
+            # Keras wraps negative ids as where(ids < 0, ids + size, ids), and ours are never negative.
+            pending.append((node.inputs[2].node, offset))
+        elif node.op == "AddV2":
+            for term, other in (node.inputs, node.inputs[::-1]):
+                if other.node.op == CONSTANT and other.type.dtype.is_integer:
+                    pending.append((term.node, offset + int(np.max(other.array, initial=0))))

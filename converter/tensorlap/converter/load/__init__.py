@@ -1,0 +1,1 @@
+"""One file a format. `detect` needs no TensorFlow; the rest do."""

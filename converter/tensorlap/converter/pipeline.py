@@ -1,0 +1,90 @@
+"""The conversion from end to end: load, rewrite, check, write."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import keras
+import tensorflow as tf
+
+from tensorlap.converter.bundle import MANIFEST_FILE, read_bundle
+from tensorlap.converter.check import check_against_reference
+from tensorlap.converter.destination import staged
+from tensorlap.converter.load.dispatch import load
+from tensorlap.converter.manifest import FORMAT, Manifest, Reference, usable_name
+from tensorlap.converter.native import time_native, timing_device
+from tensorlap.converter.passes import PASSES
+from tensorlap.converter.reader import read_model
+from tensorlap.converter.reference import collect_answers
+from tensorlap.converter.report import Report
+from tensorlap.converter.samples import Feed
+from tensorlap.converter.support import check_support
+from tensorlap.converter.writer import ports, write_model, write_reference
+
+
+def run_pipeline(
+    source: object,
+    out: Path,
+    *,
+    name: str | None,
+    device: Literal["auto", "cpu"],
+    announce: Callable[[str], None],
+    description: str | None = None,
+    labels: list[str] | None = None,
+    feeds: Sequence[Feed] = (),
+) -> Report:
+    announce("Loading the model")
+    native_device = timing_device(device)
+    with tf.device(native_device):  # puts a file's weights where they will be timed
+        model = load(source)
+
+    announce("Rewriting the graph")
+    graph = read_model(model)
+    pass_logs = [apply(graph) for apply in PASSES]
+    backend_warnings = check_support(graph, model.name)
+
+    announce("Checking the answers")
+    answers = collect_answers(model, graph, feeds)
+    check_against_reference(graph, answers)
+    flaws = answers.flaws()
+    flaw_warnings = [f"The output {output} {flaw}, so matching it proves nothing." for output, flaw in flaws.items()]
+
+    announce("Timing TensorFlow")
+    native = time_native(model, answers.cases[0].inputs, native_device)
+
+    announce("Writing the bundle")
+    versions = {"tensorlap": version("tensorlap"), "tensorflow": tf.__version__, "keras": keras.__version__}
+    with staged(out) as folder:
+        manifest = Manifest(
+            format=FORMAT,
+            name=name or usable_name(model.name),
+            description=description,
+            labels=labels,
+            inputs=ports(graph.inputs),
+            outputs=ports(graph.outputs),
+            weight_bytes=write_model(graph, folder, versions),
+            reference=Reference(
+                samples=write_reference(answers.cases, folder),
+                tolerance=answers.tolerance,
+                proves_nothing=len(flaws) == len(graph.outputs),
+            ),
+            native=native,
+            warnings=[*model.warnings, *flaw_warnings, *backend_warnings],
+            versions=versions,
+        )
+        (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+        bundle_id = read_bundle(folder).id
+    return Report(
+        path=out,
+        id=bundle_id,
+        name=manifest.name,
+        inputs=manifest.inputs,
+        outputs=manifest.outputs,
+        weight_bytes=manifest.weight_bytes,
+        native_ms=statistics.median(native.samples_ms),
+        native_device=native.device_name,
+        passes=pass_logs,
+        warnings=manifest.warnings,
+    )

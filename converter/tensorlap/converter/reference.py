@@ -1,0 +1,106 @@
+"""The original model's answers, and how to tell whether others are the same."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import tensorflow as tf
+
+from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.graph import Array, Graph
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.samples import Feed, Guess, Sampler
+
+SAMPLE_COUNT = 3
+TOLERANCE = 1e-3
+HALF_PRECISION_TOLERANCE = 1e-2  # Python's own answer is then rounded to about three digits
+GUESSES = [
+    Guess(free_size=size, integer_limit=limit) for size in (64, 224, 256, 16, 1) for limit in (Guess.integer_limit, 2)
+]
+MODEL_REFUSALS = (tf.errors.OpError, ValueError)
+
+
+@dataclass(frozen=True)
+class Case:
+    inputs: Feed
+    outputs: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Answers:
+    cases: list[Case]  # all of one shape, so that a browser can time any of them with the same shaders
+    other_shapes: list[Case]  # not stored: they show that free dimensions stayed free
+    tolerance: float
+
+    def flaws(self) -> dict[str, str]:
+        """The outputs that a faulty conversion could match too, and why."""
+        flaws = {}
+        for name, first in self.cases[0].outputs.items():
+            values = [case.outputs[name] for case in self.cases]
+            if not all(np.isfinite(value).all() for value in values):
+                flaws[name] = "holds NaN or infinity"
+            elif all(relative_error(value, first, self.scale(name)) <= self.tolerance for value in values):
+                flaws[name] = "is the same for every sample input, as in an untrained or saturated network"
+        return flaws
+
+    def scale(self, name: str) -> float:
+        """What errors are a share of: the output's largest finite magnitude in any sample."""
+        values = np.concatenate([case.outputs[name].ravel() for case in self.cases]).astype(np.float64)
+        return float(np.max(np.abs(values[np.isfinite(values)]), initial=0)) or 1.0
+
+
+def relative_error(found: Array, expected: Array, scale: float) -> float:
+    """The largest difference as a share of `scale`. Integers must be equal. Mirrored in web/src/measure/compare.ts."""
+    if np.shape(found) != expected.shape:
+        return np.inf
+    if expected.dtype.kind in "biu":
+        return 0.0 if np.array_equal(found, expected) else np.inf
+    finite = np.isfinite(expected)
+    difference = np.abs(np.asarray(found, np.float64)[finite] - expected[finite])
+    return float(np.max(np.nan_to_num(difference, nan=np.inf, posinf=np.inf), initial=0)) / scale
+
+
+def collect_answers(model: LoadedModel, graph: Graph, feeds: Sequence[Feed] = ()) -> Answers:
+    """Every answer comes from `model`. The graph only tells its precision and, without `feeds`, valid inputs."""
+    uses_half = any(output.dtype == tf.float16 for node in graph.nodes() for output in node.types)
+    tolerance = HALF_PRECISION_TOLERANCE if uses_half else TOLERANCE
+    if feeds:
+        return Answers([Case(feed, model.answer(feed)) for feed in feeds], [], tolerance)
+    return Answers(*_generated_cases(model, Sampler(graph)), tolerance)
+
+
+def _generated_cases(model: LoadedModel, sampler: Sampler) -> tuple[list[Case], list[Case]]:
+    def cases(guess: Guess, count: int = SAMPLE_COUNT) -> list[Case]:
+        feeds = [sampler.feed(guess, seed) for seed in range(count)]
+        return [Case(feed, model.answer(feed)) for feed in feeds]
+
+    errors = []
+    for guess in GUESSES:
+        try:
+            found = cases(guess)
+            break
+        except MODEL_REFUSALS as error:
+            errors.append(error)
+    else:
+        shapes = ", ".join(f"{name} {list(shape)}" for name, shape in sampler.shapes(GUESSES[0]).items())
+        raise ConversionError(
+            f"{model.name} does not run in TensorFlow on generated inputs ({shapes}): {gist(errors[0])}. "
+            "Give its inputs fixed sizes that it accepts, and leave out checks on their values."
+        ) from errors[0]
+
+    if not _all_finite(found):  # a log or a root, most likely
+        with suppress(*MODEL_REFUSALS):
+            if _all_finite(positive := cases(replace(guess, positive=True))):
+                guess, found = replace(guess, positive=True), positive
+
+    larger = replace(guess, batch=2, free_size=guess.free_size + 32)
+    other_shapes = []
+    if sampler.shapes(larger) != sampler.shapes(guess):
+        with suppress(*MODEL_REFUSALS, ConversionError):
+            other_shapes = cases(larger, 1)
+    return found, other_shapes
+
+
+def _all_finite(cases: list[Case]) -> bool:
+    return all(np.isfinite(output).all() for case in cases for output in case.outputs.values())

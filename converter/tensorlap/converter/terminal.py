@@ -1,0 +1,100 @@
+"""What all commands share: plain-text output, live progress, and errors without a traceback."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from tensorlap.converter.errors import UserError, gist
+
+Command = Callable[..., None]
+
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's logs, and the traceback of a fault.")]
+
+# Names and paths are the user's text, so Rich must not read markup or emoji codes in them.
+stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def run_commands(program: str, commands: Sequence[Command]) -> None:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_options)
+    for command in commands:
+        app.command(command.__name__.rstrip("_"))(command)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    try:
+        app(prog_name=program)
+    except UserError as error:
+        _fail(str(error), error.exit_status)
+    except Exception as error:
+        if "--verbose" in sys.argv:
+            raise
+        _fail(f"tensorlap met a fault of its own: {gist(error)}. Run it again with --verbose, and report that.", 1)
+
+
+def warn(message: str) -> None:
+    stderr.print(Text.assemble(("Warning: ", "bold yellow"), printable(message)))
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(
+        c if c.isprintable() or c == "\n" else "\N{REPLACEMENT CHARACTER}" if not c.isspace() else " " for c in text
+    )
+
+
+@contextmanager
+def live_progress() -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows the current step: beside a spinner in a terminal, as a line of its own in a log."""
+    if not stderr.is_terminal:
+        yield lambda step: stderr.print(f"{printable(step)}…")
+        return
+    # A descriptor of its own, because the usual one is shut off while TensorFlow starts.
+    with (
+        os.fdopen(os.dup(sys.stderr.fileno()), "w", encoding=sys.stderr.encoding, errors="replace") as stream,
+        Console(file=stream).status("") as status,
+    ):
+        yield lambda step: status.update(Text(printable(step)))
+
+
+def format_bytes(count: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:.3g} GB"
+
+
+def format_ms(ms: float) -> str:
+    if ms < 999.5:
+        return f"{ms:.3g} ms" if ms >= 1 else f"{ms:.2g} ms"
+    return f"{ms / 1000:.3g} s" if ms < 999_500 else f"{ms / 1000:.0f} s"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        stdout.print(f"tensorlap {version('tensorlap')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Will your model run in a browser, does it give the same answers, and how fast is it there?"""
+
+
+def _fail(message: str, exit_status: int) -> None:
+    stderr.print(Text.assemble(("Error: ", "bold red"), printable(message)))
+    sys.exit(exit_status)
