@@ -1,0 +1,3 @@
+from tensorlap.server.cli import main
+
+main()

@@ -1,0 +1,105 @@
+"""What went wrong with a run, or makes its figures doubtful, each with a next step."""
+
+from collections.abc import Iterator
+from statistics import median
+from typing import Literal
+
+from tensorlap.converter.manifest import Record
+from tensorlap.converter.terminal import format_ms
+from tensorlap.server.analysis.statistics import trend
+from tensorlap.server.analysis.summary import Summary
+from tensorlap.server.runs import Cause, Measured, Run, Unmeasured
+
+WIDE_INTERVAL = 1.2
+DRIFT, MIN_SAMPLES_FOR_DRIFT = 1.15, 10
+THROTTLING = 1.15
+MIN_CLOCK_TICKS = 10
+
+NEXT_STEPS: dict[Cause, str] = {
+    "missing": "Use another backend, or another browser.",
+    "timeout": "Try a smaller input, or raise the time-out.",
+    "lost": "The GPU was reset or ran out of memory. Try a smaller model or input, with other tabs closed.",
+    "shader": "This backend cannot run one of the model's ops at this shape. Use another backend.",
+    "memory": "Try a smaller model or input, with other tabs closed.",
+    "download": "Check that the server is running and can be reached, then run it again.",
+    "crash": "A tab usually crashes for lack of memory. Try a smaller model or input, or another backend.",
+    "error": "Use another backend, or replace the layer that the message names.",
+}
+
+
+class Caution(Record):
+    code: Literal["spread", "drift", "clock", "unsettled", "leak", "throttling", "precision", "no_shaders"]
+    message: str
+
+
+def explain(run: Run, summary: Summary | None) -> str | None:
+    """Why a run is not `ok`."""
+    if isinstance(run.outcome, Unmeasured):
+        return f"{run.outcome.reason.rstrip('.')}. {NEXT_STEPS[run.outcome.cause]}"
+    if run.outcome.verdict == "disturbed":
+        return "The tab was hidden for a time, and browsers slow hidden tabs. Run it again with the tab in view."
+    if run.outcome.verdict == "ok" or summary is None:
+        return None
+    check = summary.worst_check
+    fault = (
+        check.problem or f"is off by {check.error or 0:.2g} of its largest value, where {check.tolerance:g} is allowed"
+    )
+    moment = "on the first inference" if check.when == "first" else "after the last timed inference"
+    return (
+        f"The output {check.output} {fault}, {moment}. "
+        "If every backend is wrong, convert the model again; otherwise keep off this backend."
+    )
+
+
+def cautions(outcome: Measured, summary: Summary) -> list[Caution]:
+    return [*_on_timing(outcome, summary), *_on_running(outcome, summary)]
+
+
+def _on_timing(outcome: Measured, summary: Summary) -> Iterator[Caution]:
+    steady, clock = summary.steady, outcome.engine.clock_ms
+    if steady.low and steady.high and steady.high / steady.value > WIDE_INTERVAL:
+        yield Caution(
+            code="spread",
+            message="The trials disagree widely. Close other programs, plug the device in, or use the thorough preset.",
+        )
+    trends = [trend(t.steady_ms, clock) for t in outcome.trials if len(t.steady_ms) >= MIN_SAMPLES_FOR_DRIFT]
+    if trends and median(trends) > DRIFT:
+        yield Caution(code="drift", message="Times rose during the trials. Let the device cool, and run it again.")
+    elif trends and median(trends) < 1 / DRIFT:
+        yield Caution(code="drift", message="Times still fell after warm-up. The thorough preset warms up for longer.")
+    if 2 * sum(trial.settled for trial in outcome.trials) < len(outcome.trials):
+        yield Caution(
+            code="unsettled", message="Warm-up reached its cap before times settled. The thorough preset allows longer."
+        )
+    if steady.value < MIN_CLOCK_TICKS * clock:
+        yield Caution(
+            code="clock",
+            message=f"An inference is close to the clock's step of {format_ms(clock)}, so its time is coarse. "
+            "Give the model a larger input, or read it as too fast to matter.",
+        )
+
+
+def _on_running(outcome: Measured, summary: Summary) -> Iterator[Caution]:
+    if summary.leaked_tensors:
+        yield Caution(
+            code="leak",
+            message=f"TF.js leaked {summary.leaked_tensors:,} tensors in one trial, so memory grows with use. "
+            "Try another backend, or reload the model now and then.",
+        )
+    if summary.sustained_ratio and summary.sustained_ratio > THROTTLING:
+        yield Caution(
+            code="throttling",
+            message=f"Under sustained load an inference grew {summary.sustained_ratio - 1:.0%} slower, as on a hot "
+            "device. Plan for the slower time, or run the model less often.",
+        )
+    if outcome.engine.precision == 16:
+        yield Caution(
+            code="precision",
+            message=f"This backend stores values in half precision here, so errors up to "
+            f"{summary.worst_check.tolerance:g} were allowed. Use WASM if you need more digits.",
+        )
+    if summary.shaders == 0:
+        yield Caution(
+            code="no_shaders",
+            message="No shader ran: TF.js does such small work on the CPU. These times say nothing about the GPU.",
+        )

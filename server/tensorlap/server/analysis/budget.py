@@ -1,0 +1,111 @@
+"""Budgets such as `first=2s,steady=30ms,wasm.p90=40ms,size=5MB`."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.server.analysis.results import Result
+from tensorlap.server.analysis.statistics import SAMPLES_NEEDED
+from tensorlap.server.analysis.summary import Summary
+from tensorlap.server.backends import GPU_BACKENDS, Backend
+from tensorlap.server.models import Model
+
+TIME_UNITS = {"us": 0.001, "µs": 0.001, "μs": 0.001, "ms": 1.0, "s": 1000.0}
+SIZE_UNITS = {"B": 1.0, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30}
+RUN_FIGURES: dict[str, Callable[[Summary], float | None]] = {
+    "first": lambda summary: summary.first.value,
+    "steady": lambda summary: summary.steady.value,
+    "p90": lambda summary: summary.p90,
+    "p99": lambda summary: summary.p99,
+    "memory": lambda summary: summary.gpu_bytes,
+}
+MODEL_FIGURES: dict[str, Callable[[Model], float]] = {
+    "size": lambda model: model.download_bytes,
+    "gzip": lambda model: model.gzip_bytes,
+}
+IN_BYTES = {"memory", *MODEL_FIGURES}
+EXAMPLE = "as in first=2s,steady=30ms,wasm.p90=40ms,size=5MB"
+ITEM = re.compile(r"(?:(?P<backend>\w+)\.)?(?P<figure>\w+)\s*=\s*(?P<number>\d+\.?\d*|\.\d+)\s*(?P<unit>[^\W\d]*)")
+
+
+@dataclass(frozen=True)
+class Budget:
+    backend: str | None
+    figure: str
+    limit: float
+
+
+@dataclass(frozen=True)
+class Spending:
+    subject: str
+    measured: str
+    limit: str
+    met: bool
+
+
+def parse_budgets(text: str, backends: Sequence[Backend]) -> list[Budget]:
+    if decimal_comma := re.search(r"\d,\d\w*", text):
+        raise UserError(f"The budget has {decimal_comma[0]!r}. Write decimals with a point, {EXAMPLE}.")
+    budgets = [_parse(item.strip(), backends) for item in re.split(r"[,;\n]", text) if item.strip()]
+    if not budgets:
+        raise UserError(f"The budget is empty. Give limits, {EXAMPLE}.")
+    if len({(budget.backend, budget.figure) for budget in budgets}) < len(budgets):
+        raise UserError("The budget limits one figure twice. Keep one of the two.")
+    return budgets
+
+
+def check_budgets(budgets: Sequence[Budget], model: Model, results: Sequence[Result]) -> list[Spending]:
+    spendings = []
+    for budget in budgets:
+        show = format_bytes if budget.figure in IN_BYTES else format_ms
+        if budget.figure in MODEL_FIGURES:
+            size = MODEL_FIGURES[budget.figure](model)
+            spendings.append(Spending(budget.figure, show(size), show(budget.limit), size <= budget.limit))
+            continue
+        covered = [result for result in results if _covers(budget, result, budgets)]
+        if not covered and not any(other.backend and other.figure == budget.figure for other in budgets):
+            spendings.append(Spending(budget.figure, "not measured on any backend", show(budget.limit), False))
+        for result in covered:
+            subject = f"{result.backend_name} {budget.figure}"
+            if result.summary is None or result.outcome.verdict != "ok":
+                spendings.append(Spending(subject, result.outcome.verdict, show(budget.limit), False))
+            elif (value := RUN_FIGURES[budget.figure](result.summary)) is None:
+                needed = SAMPLES_NEEDED[int(budget.figure[1:])]
+                why = f"withheld: {result.summary.samples} of {needed} samples; add --trials"
+                spendings.append(Spending(subject, why, show(budget.limit), False))
+            else:
+                spendings.append(Spending(subject, show(value), show(budget.limit), value <= budget.limit))
+    return spendings
+
+
+def _covers(budget: Budget, result: Result, budgets: Sequence[Budget]) -> bool:
+    backend = result.recipe.backend
+    if budget.backend:
+        return budget.backend == backend
+    overridden = any(other.backend == backend and other.figure == budget.figure for other in budgets)
+    applies = budget.figure != "memory" or backend in GPU_BACKENDS
+    return applies and not overridden and result.outcome.verdict != "unavailable"
+
+
+def _parse(item: str, backends: Sequence[Backend]) -> Budget:
+    if (found := ITEM.fullmatch(item)) is None:
+        raise UserError(f"The budget {item!r} is not FIGURE=LIMIT, {EXAMPLE}.")
+    backend, figure = found["backend"] and found["backend"].lower(), found["figure"].lower()
+    if figure not in RUN_FIGURES and figure not in MODEL_FIGURES:
+        raise UserError(
+            f"The budget {item!r} names no figure. Choose from {', '.join([*RUN_FIGURES, *MODEL_FIGURES])}."
+        )
+    if backend and figure in MODEL_FIGURES:
+        raise UserError(f"The budget {item!r} names a backend, but {figure} is the same on all. Leave it out.")
+    if backend and backend not in backends:
+        raise UserError(f"The budget {item!r} is for {backend}, but the backends to run are {', '.join(backends)}.")
+    if figure == "memory" and not set(GPU_BACKENDS).intersection([backend] if backend else backends):
+        raise UserError(f"The budget {item!r} is for GPU memory, which only webgpu and webgl use.")
+    units = SIZE_UNITS if figure in IN_BYTES else TIME_UNITS
+    factor = {unit.lower(): factor for unit, factor in units.items()}.get(found["unit"].lower())
+    if factor is None:
+        examples = "kB or MB" if figure in IN_BYTES else "ms or s"
+        raise UserError(f"The budget {item!r} needs a unit such as {examples}.")
+    return Budget(backend, figure, float(found["number"]) * factor)

@@ -1,0 +1,21 @@
+"""The two times by which runs are ranked and compared, as one number for each trial."""
+
+from statistics import median
+from typing import Literal
+
+from tensorlap.server.runs import Measured
+
+Metric = Literal["first", "steady"]
+
+METRIC_TITLES: dict[Metric, str] = {"first": "first result", "steady": "steady inference"}
+
+
+def trial_values(outcome: Measured, metric: Metric | Literal["repeat"]) -> list[float]:
+    if metric == "steady":
+        # A repeat visit shares a browser with the visit before it, so it counts only if there is nothing better.
+        first_visits = [trial for trial in outcome.trials if trial.visit == "first"]
+        values = [median(trial.steady_ms) for trial in (first_visits if len(first_visits) > 1 else outcome.trials)]
+    else:
+        values = [trial.first_result_ms for trial in outcome.trials if trial.visit == metric]
+    # A time of zero only says that the clock did not tick.
+    return [max(value, outcome.engine.clock_ms) for value in values]

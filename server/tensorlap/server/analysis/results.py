@@ -1,0 +1,35 @@
+"""A stored run with all that is computed from it."""
+
+from datetime import datetime
+
+from pydantic import AwareDatetime
+
+from tensorlap.server.analysis.advice import Caution, cautions, explain
+from tensorlap.server.analysis.summary import Summary, summarise
+from tensorlap.server.runs import Run
+
+
+class Result(Run):
+    received_at: AwareDatetime
+    model: str
+    environment_id: str
+    device_name: str
+    backend_name: str
+    summary: Summary | None
+    problem: str | None
+    cautions: list[Caution]
+
+
+def analyse(run: Run, model_name: str, received_at: datetime) -> Result:
+    summary = summarise(run.measured) if run.measured else None
+    return Result(
+        **{field: getattr(run, field) for field in Run.model_fields},
+        received_at=received_at,
+        model=model_name,
+        environment_id=run.environment,
+        device_name=run.device_title,
+        backend_name=run.backend_title,
+        summary=summary,
+        problem=explain(run, summary),
+        cautions=cautions(run.measured, summary) if run.measured and summary else [],
+    )

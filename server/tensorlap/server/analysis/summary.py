@@ -1,0 +1,90 @@
+"""A run's figures."""
+
+from statistics import fmean, median
+
+from pydantic import Field
+
+from tensorlap.converter.manifest import Record
+from tensorlap.server.analysis.metrics import trial_values
+from tensorlap.server.analysis.statistics import Estimate, estimate, outliers, percentile, trend
+from tensorlap.server.runs import Cache, Check, Measured, Trial
+
+SUSTAINED_PARTS = 5
+
+
+class Phases(Record):
+    """A first visit's time to its first result, split by the phases' mean shares; and the warm-up after it."""
+
+    backend_ms: float
+    download_ms: float
+    load_ms: float
+    first_ms: float
+    warmup_ms: float
+
+
+class Summary(Record):
+    first: Estimate = Field(description="Milliseconds to the first result, on a first visit.")
+    repeat: Estimate | None = Field(description="The same on a repeat visit.")
+    steady: Estimate = Field(description="The median inference, in milliseconds.")
+    p90: float | None
+    p99: float | None
+    samples: int
+    outliers: list[list[int]] = Field(description="For each trial, positions in its steady_ms.")
+    phases: Phases
+    warmup_inferences: int
+    http_cache: Cache
+    shader_cache: Cache
+    gpu_bytes: int | None
+    shaders: int | None
+    leaked_tensors: int
+    worst_check: Check
+    blocking_first_ms: float | None
+    blocking_steady_ms: float | None
+    sustained_ratio: float | None = Field(description="The end of a sustained run over its start.")
+
+
+def summarise(outcome: Measured) -> Summary:
+    trials, clock = outcome.trials, outcome.engine.clock_ms
+    first_visits = [trial for trial in trials if trial.visit == "first"]
+    steady = [sample for trial in trials for sample in trial.steady_ms]
+    first, repeats = estimate(trial_values(outcome, "first")), trial_values(outcome, "repeat")
+    sustained = [stretch.median_ms for stretch in outcome.sustained or ()]
+    return Summary(
+        first=first,
+        repeat=estimate(repeats) if repeats else None,
+        steady=estimate(trial_values(outcome, "steady")),
+        p90=percentile(steady, 90),
+        p99=percentile(steady, 99),
+        samples=len(steady),
+        outliers=[outliers(trial.steady_ms, clock) for trial in trials],
+        phases=_phases(first_visits, first.value),
+        warmup_inferences=round(median(len(trial.warmup_ms) for trial in first_visits)),
+        http_cache=_shared({trial.http_cache for trial in first_visits}),
+        shader_cache=_shared({trial.shader_cache for trial in first_visits}),
+        gpu_bytes=max((trial.gpu_bytes for trial in trials if trial.gpu_bytes is not None), default=None),
+        shaders=max((trial.shaders for trial in trials if trial.shaders is not None), default=None),
+        leaked_tensors=max(trial.leaked_tensors for trial in trials),
+        worst_check=max((check for trial in trials for check in trial.checks), key=_badness),
+        blocking_first_ms=outcome.blocking.first_ms if outcome.blocking else None,
+        blocking_steady_ms=median(outcome.blocking.steady_ms) if outcome.blocking else None,
+        sustained_ratio=trend(sustained, clock, SUSTAINED_PARTS) if sustained else None,
+    )
+
+
+def _phases(trials: list[Trial], total_ms: float) -> Phases:
+    scale = total_ms / (fmean(trial.first_result_ms for trial in trials) or 1)
+    return Phases(
+        backend_ms=scale * fmean(trial.backend_ms for trial in trials),
+        download_ms=scale * fmean(trial.download_ms for trial in trials),
+        load_ms=scale * fmean(trial.load_ms for trial in trials),
+        first_ms=scale * fmean(trial.first_ms for trial in trials),
+        warmup_ms=median(sum(trial.warmup_ms) for trial in trials),
+    )
+
+
+def _shared(states: set[Cache]) -> Cache:
+    return states.pop() if len(states) == 1 else "unknown"
+
+
+def _badness(check: Check) -> float:
+    return float("inf") if check.error is None else check.error / check.tolerance

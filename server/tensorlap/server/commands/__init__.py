@@ -1,0 +1,9 @@
+"""One thin file a command. Heavy imports go inside the function, to keep --help quick."""
+
+from tensorlap.server.commands.bench import bench
+from tensorlap.server.commands.compare import compare
+from tensorlap.server.commands.export import export
+from tensorlap.server.commands.import_results import import_
+from tensorlap.server.commands.serve import serve
+
+COMMANDS = (serve, bench, compare, export, import_)

@@ -1,0 +1,121 @@
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.terminal import Verbose, live_progress
+from tensorlap.server.backends import BACKENDS, Backend
+from tensorlap.server.commands.options import Data, Markdown, Threshold, parse_threshold
+
+MAX_LABEL_LENGTH = 200
+BASELINE_TRIALS = 10  # the quick preset's five would miss too many slowdowns
+
+
+class Preset(StrEnum):
+    quick = "quick"
+    thorough = "thorough"
+
+
+class BrowserChoice(StrEnum):
+    chromium = "chromium"
+    chrome = "chrome"
+    edge = "edge"
+    firefox = "firefox"
+    webkit = "webkit"
+
+
+def bench(
+    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Models or bundles.")],
+    backends: Annotated[
+        str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: all that the browser has.")
+    ] = None,
+    preset: Annotated[Preset, typer.Option(help="How many trials and samples to take.")] = Preset.quick,
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=50, help="Default: 5; 10 if thorough or with --baseline.")
+    ] = None,
+    repeat_visit: Annotated[bool, typer.Option("--repeat-visit", help="Also time a start with warm caches.")] = False,
+    main_thread: Annotated[bool, typer.Option("--main-thread", help="Also time how long a page is blocked.")] = False,
+    sustain: Annotated[int, typer.Option(metavar="SECONDS", min=0, max=3600, help="Also run for this long.")] = 0,
+    timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=3600, help="For any one step.")] = 120,
+    label: Annotated[str | None, typer.Option(metavar="TEXT", help="Your name for this device or set-up.")] = None,
+    browser: Annotated[BrowserChoice, typer.Option(help="The browser to drive.")] = BrowserChoice.chromium,
+    connect: Annotated[str | None, typer.Option(metavar="URL", help="Use a remote Playwright server.")] = None,
+    require_gpu: Annotated[bool, typer.Option("--require-gpu", help="Fail on a software renderer.")] = False,
+    budget: Annotated[str | None, typer.Option(metavar="LIMITS", help="As in first=2s,wasm.p90=40ms,size=5MB.")] = None,
+    baseline: Annotated[Path | None, typer.Option(metavar="SOURCE", help="Time this in turns, and compare.")] = None,
+    threshold: Threshold = "10%",
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the runs as JSON.")] = None,
+    markdown: Markdown = None,
+    data: Data = None,
+    verbose: Verbose = False,
+) -> None:
+    """Time models in a headless browser, and check their answers."""
+    from tensorlap.server.analysis.budget import parse_budgets
+    from tensorlap.server.conversion import add_source, identify
+    from tensorlap.server.exports.console import print_blocks
+    from tensorlap.server.exports.markdown import markdown as as_markdown
+    from tensorlap.server.exports.output import check_output, write_output
+    from tensorlap.server.exports.results_file import results_file_chunks
+    from tensorlap.server.gate import Demands, assess
+    from tensorlap.server.headless.browsers import Browser
+    from tensorlap.server.headless.driver import run_benchmark
+    from tensorlap.server.page_files import require_page
+    from tensorlap.server.storage.store import RunFilter, Store
+
+    chosen = BACKENDS if backends is None else _parse_backends(backends)
+    demands = Demands(
+        every_backend=backends is not None,
+        gpu=require_gpu,
+        budgets=[] if budget is None else parse_budgets(budget, chosen),
+        threshold=parse_threshold(threshold) if baseline else None,
+    )
+    if baseline and len(sources) > 1:
+        raise UserError("--baseline is compared with one SOURCE. Give one, or run the command for each.")
+    if label and not (label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
+        raise UserError(f"The label must be one line of at most {MAX_LABEL_LENGTH} characters.")
+    identified = [identify(source) for source in ([baseline, *sources] if baseline else sources)]
+    for path in filter(None, [json, markdown]):
+        check_output(path)
+    require_page()
+    chosen_browser = Browser.choose(browser.value, connect)
+
+    with closing(Store(data)) as store:
+        with live_progress() as show:
+            models = [add_source(store, source, show, verbose) for source in identified]
+            settings = {
+                "model": [model.id for model in models],
+                "backends": ",".join(chosen),
+                "preset": preset.value,
+                "trials": trials or (BASELINE_TRIALS if baseline else None),
+                "repeat-visit": int(repeat_visit),
+                "main-thread": int(main_thread),
+                "sustain": sustain,
+                "timeout": timeout,
+                "label": label,
+            }
+            benchmark = run_benchmark(
+                store,
+                chosen_browser,
+                {name: value for name, value in settings.items() if value},
+                timeout_seconds=timeout,
+                require_gpu=require_gpu,
+                announce=show,
+            )
+        results = list(store.results(RunFilter(benchmark=benchmark)))
+        blocks, passed = assess(models, results, demands)
+        print_blocks(blocks)
+        if json:
+            write_output(json, results_file_chunks(results, store.model))
+        if markdown:
+            write_output(markdown, [as_markdown(blocks)])
+    raise typer.Exit(0 if passed else 1)
+
+
+def _parse_backends(text: str) -> tuple[Backend, ...]:
+    names = text.lower().replace(",", " ").split()
+    if not names or set(names).difference(BACKENDS):
+        raise UserError(f"--backends is {text!r}. Choose from {','.join(BACKENDS)}.")
+    return tuple(backend for backend in BACKENDS if backend in names)

@@ -1,0 +1,71 @@
+"""What `bench` and `compare` report, as blocks that the terminal and Markdown each lay out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.server.analysis.budget import Spending
+from tensorlap.server.analysis.comparison import Comparison
+from tensorlap.server.analysis.headline import headline
+from tensorlap.server.analysis.results import Result
+from tensorlap.server.exports.tables import Table, budget_table, comparison_table, runs_table
+from tensorlap.server.models import Model
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    lines: Sequence[str]
+
+
+Block = Heading | Table | Note | str
+
+
+def model_blocks(title: str, model: Model, results: Sequence[Result]) -> Iterator[Block]:
+    yield Heading(title)
+    yield runs_table(results)
+    yield headline(model, results)
+    subjects: dict[str, list[str]] = {}
+    for result in results:
+        for message in filter(None, [result.problem, *(caution.message for caution in result.cautions)]):
+            subjects.setdefault(message, []).append(result.backend_name)
+    yield Note(
+        [
+            *(f"{', '.join(backends)}: {message}" for message, backends in subjects.items()),
+            *model.manifest.warnings,
+            f"TensorFlow itself takes {format_ms(model.native_ms)} ({model.manifest.native.device_name}).",
+            f"The download is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
+            f"about {format_ms(model.mobile_ms)} at {model.mobile_connection}.",
+        ]
+    )
+
+
+def method_blocks(results: Sequence[Result]) -> Iterator[Block]:
+    summaries = [result.summary for result in results if result.summary]
+    trials = max((sum(t.visit == "first" for t in r.measured.trials) for r in results if r.measured), default=0)
+    text = f"{results[0].device_name}."
+    if summaries:
+        http, shader = summaries[0].http_cache, summaries[0].shader_cache
+        caches = f"caches {http}" if http == shader else f"HTTP cache {http}, shader cache {shader}"
+        text += f" {trials} trials, {caches}; ± is the 95% interval." if trials > 1 else f" One trial, {caches}."
+    yield text
+
+
+def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+    yield Heading("Against the baseline")
+    if comparison.changes:
+        yield comparison_table(comparison)
+    yield comparison.verdict
+    if comparison.warnings:
+        yield Note(comparison.warnings)
+
+
+def budget_blocks(title: str, spendings: Sequence[Spending]) -> Iterator[Block]:
+    missed = sum(not spending.met for spending in spendings)
+    yield Heading(title)
+    yield budget_table(spendings)
+    yield f"{missed} of {len(spendings)} missed." if missed else "Every budget is met."

@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+from typing import Literal
+
+from tensorlap.converter.errors import UserError
+from tensorlap.server.exports.csv_file import csv_chunks
+from tensorlap.server.exports.html_report import html_report
+from tensorlap.server.exports.markdown import markdown_table
+from tensorlap.server.exports.results_file import results_file_chunks
+from tensorlap.server.exports.tables import export_table
+from tensorlap.server.storage.store import RunFilter, Store
+
+ExportFormat = Literal["json", "csv", "md", "html"]
+
+MEDIA_TYPES: dict[ExportFormat, str] = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "md": "text/markdown",
+    "html": "text/html",
+}
+
+
+def export(store: Store, wanted: RunFilter, file_format: ExportFormat) -> Iterator[str]:
+    """Raises before the first chunk, if it is going to."""
+    if wanted.id and store.result(wanted.id) is None:
+        raise UserError(f"There is no run {wanted.id}. The CSV export lists the ids.")
+    results = store.results(wanted)
+    if file_format == "json":
+        return results_file_chunks(results, store.model)
+    if file_format == "csv":
+        return csv_chunks(results)
+    if file_format == "md":
+        return iter([markdown_table(export_table(results))])
+    result = next(results, None) if wanted.id else None
+    model = store.model(result.bundle) if result else None
+    if result is None or model is None:
+        raise UserError("An HTML report is of one run. Give its id: --run ID, or id= in the address.")
+    return iter([html_report(model, result)])

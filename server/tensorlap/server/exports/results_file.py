@@ -1,0 +1,84 @@
+"""The results file, which `bench --json` and `export` write and `compare` and `import` read. A stored format."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import AwareDatetime, ValidationError
+
+from tensorlap.converter.errors import UserError, gist
+from tensorlap.converter.manifest import Record
+from tensorlap.server.analysis.results import Result, analyse
+from tensorlap.server.models import Model
+from tensorlap.server.runs import Run
+
+KIND, FORMAT = "tensorlap-results", 1
+MAX_FILE_BYTES = 2**30
+WRITE_AGAIN = "Give a file written by `tensorlap bench --json` or `tensorlap export`."
+
+
+class _ReceivedRun(Run):
+    """A file also holds each run's figures, for other programs. They are computed afresh from the samples."""
+
+    received_at: AwareDatetime
+
+
+class _Contents(Record):
+    runs: list[_ReceivedRun]
+    models: list[Model]
+
+
+@dataclass(frozen=True)
+class ResultsFile:
+    models: list[Model]
+    results: list[Result]
+
+
+def results_file_chunks(results: Iterable[Result], find_model: Callable[[str], Model | None]) -> Iterator[str]:
+    yield f'{{"kind": "{KIND}", "format": {FORMAT},\n"runs": ['
+    bundles: dict[str, None] = {}
+    for result in results:
+        yield f"{',' if bundles else ''}\n{result.model_dump_json()}"
+        bundles[result.bundle] = None
+    models = ",\n".join(model.model_dump_json() for model in map(find_model, bundles) if model)
+    yield f'\n],\n"models": [\n{models}\n]}}\n'
+
+
+def read_results_file(path: Path) -> ResultsFile:
+    document = _read_json(path)
+    if not isinstance(document, dict) or document.get("kind") != KIND:
+        raise UserError(f"{path} is not a results file. {WRITE_AGAIN}")
+    if document.get("format") != FORMAT:
+        raise UserError(
+            f"{path} has format {document.get('format')!r}; this release reads {FORMAT}. Upgrade tensorlap."
+        )
+    try:
+        contents = _Contents.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise UserError(f"{path} is damaged at {where}: {first['msg']}. {WRITE_AGAIN}") from error
+    names = {model.id: model.name for model in contents.models}
+    for run in contents.runs:
+        if run.bundle not in names:
+            raise UserError(f"{path} is damaged: it lacks the model {run.bundle} of the run {run.id}. {WRITE_AGAIN}")
+    return ResultsFile(contents.models, [analyse(run, names[run.bundle], run.received_at) for run in contents.runs])
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"{path} is over the limit of 1 GiB. Export one model at a time, with --model.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {gist(error)}. Check the path.") from error
+    if not content.strip():
+        raise UserError(f"{path} is empty. {WRITE_AGAIN}")
+    try:
+        return json.loads(content)  # from bytes it finds the encoding: PowerShell's > writes UTF-16
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not in UTF-8 or UTF-16. Save it as UTF-8. {WRITE_AGAIN}") from error
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is cut short or is not JSON ({gist(error)}). {WRITE_AGAIN}") from error

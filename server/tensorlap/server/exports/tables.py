@@ -1,0 +1,105 @@
+"""Tables as plain text cells, which the terminal and Markdown both show."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.server.analysis.budget import Spending
+from tensorlap.server.analysis.comparison import Comparison
+from tensorlap.server.analysis.metrics import METRIC_TITLES
+from tensorlap.server.analysis.results import Result
+from tensorlap.server.analysis.statistics import Estimate
+
+Row = Mapping[str, str | None]
+
+FIGURE_COLUMNS = {
+    "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Row]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that have something to show."""
+        titles = dict.fromkeys(title for row in self.rows for title in row)
+        return [title for title in titles if any(row.get(title) for row in self.rows)]
+
+    @property
+    def cells(self) -> list[list[str]]:
+        columns = self.columns
+        return [[row.get(title) or "" for title in columns] for row in self.rows]
+
+
+def runs_table(results: Iterable[Result]) -> Table:
+    return Table([_run_row(result) for result in results])
+
+
+def export_table(results: Iterable[Result]) -> Table:
+    return Table(
+        [
+            {
+                "Date": f"{result.started_at:%Y-%m-%d}",
+                "Model": f"{result.model} ({result.bundle[:8]})",
+                "Device": result.device_name,
+                "Label": result.label,
+                **_run_row(result),
+            }
+            for result in results
+        ]
+    )
+
+
+def comparison_table(comparison: Comparison) -> Table:
+    return Table(
+        [
+            {
+                "Backend": change.subject,
+                "Figure": METRIC_TITLES[change.metric],
+                "Base": format_ms(change.base_ms),
+                "New": format_ms(change.new_ms),
+                "New / base": _ratio(change.ratio),
+                "Finding": change.words,
+            }
+            for change in comparison.changes
+        ]
+    )
+
+
+def budget_table(spendings: Iterable[Spending]) -> Table:
+    return Table(
+        [
+            {"Budget": s.subject, "Limit": s.limit, "Measured": s.measured, "Verdict": "met" if s.met else "missed"}
+            for s in spendings
+        ]
+    )
+
+
+def _run_row(result: Result) -> Row:
+    # Only a run that is ok shows times, so that none is ranked by eye.
+    summary = result.summary if result.outcome.verdict == "ok" else None
+    return {
+        "Backend": result.backend_name,
+        "Verdict": result.outcome.verdict,
+        "First result": _time(summary.first) if summary else None,
+        "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
+        "Steady": _time(summary.steady) if summary else None,
+        "p90": format_ms(summary.p90) if summary and summary.p90 else None,
+        "GPU memory": format_bytes(summary.gpu_bytes) if summary and summary.gpu_bytes else None,
+        "Blocks": format_ms(summary.blocking_steady_ms) if summary and summary.blocking_steady_ms else None,
+        "Sustained": f"{summary.sustained_ratio - 1:+z.0%}" if summary and summary.sustained_ratio else None,
+    }
+
+
+def _time(time: Estimate) -> str:
+    if time.low is None or time.high is None:
+        return format_ms(time.value)
+    # Symmetric in ratio terms; the margin shown is the larger side.
+    margin = time.high / time.value - 1
+    return f"{format_ms(time.value)} ±{min(margin, 1):.0%}{'+' if margin > 1 else ''}"
+
+
+def _ratio(ratio: Estimate) -> str:
+    return f"{ratio.value:.2f}" + (f" ({ratio.low:.2f} to {ratio.high:.2f})" if ratio.low and ratio.high else "")

@@ -1,0 +1,1 @@
+"""Drive the page in headless browsers."""

@@ -1,0 +1,54 @@
+"""The built page, and bundles."""
+
+import re
+from pathlib import Path
+
+from flask import Blueprint, Response, send_from_directory
+from werkzeug.exceptions import NotFound
+
+from tensorlap.server.http.context import context
+from tensorlap.server.page_files import PAGE_FOLDER
+
+YEAR_SECONDS = 365 * 86_400
+# Python takes its own table from the registry on Windows, where .js is often text/plain.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+    ".wasm": "application/wasm",
+    ".json": "application/json",
+}
+
+blueprint = Blueprint("files", __name__)
+
+
+@blueprint.get("/")
+@blueprint.get("/<any(draw, results, compare):view>")
+@blueprint.get("/<any(runs, benchmarks):view>/<uuid:record>")
+def page(**_: object) -> Response:
+    return send_from_directory(PAGE_FOLDER, "index.html", mimetype=MEDIA_TYPES[".html"])
+
+
+@blueprint.get("/frame.html")
+def frame() -> Response:
+    return send_from_directory(PAGE_FOLDER, "frame.html", mimetype=MEDIA_TYPES[".html"])
+
+
+@blueprint.get("/assets/<name>")
+def asset(name: str) -> Response:
+    return _immutable(PAGE_FOLDER / "assets", name)
+
+
+@blueprint.get("/bundles/<bundle_id>/<path:name>")
+def bundle_file(bundle_id: str, name: str) -> Response:
+    if not re.fullmatch("[0-9a-f]+", bundle_id):
+        raise NotFound
+    return _immutable(context().store.bundle_folder(bundle_id), name)
+
+
+def _immutable(folder: Path, name: str) -> Response:
+    media_type = MEDIA_TYPES.get(Path(name).suffix, "application/octet-stream")
+    response = send_from_directory(folder, name, mimetype=media_type)
+    response.headers["Cache-Control"] = f"private, max-age={YEAR_SECONDS}, immutable"
+    return response

@@ -1,0 +1,43 @@
+"""A bundle as the server knows it. Part of the results file, which is a stored format."""
+
+import statistics
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field, computed_field
+
+from tensorlap.converter.manifest import Manifest, Record
+from tensorlap.server.runs import BundleId, Count, Line
+
+MOBILE_BITS_PER_SECOND, MOBILE_ROUND_TRIP_MS = 10_000_000, 100
+ROUND_TRIPS = 2  # model.json, then the shards side by side
+
+
+class Model(Record):
+    id: BundleId
+    added_at: AwareDatetime
+    demo: Annotated[Line | None, Field(description="The built-in model that this is, if any.")] = None
+    download_bytes: Count
+    gzip_bytes: Count
+    manifest: Manifest
+    runnable: bool = Field(description="False if only its results were imported, and its files are not here.")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def native_ms(self) -> float:
+        return statistics.median(self.manifest.native.samples_ms)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def mobile_ms(self) -> float:
+        """An estimate of the compressed download over `mobile_connection`."""
+        return ROUND_TRIPS * MOBILE_ROUND_TRIP_MS + self.gzip_bytes * 8000 / MOBILE_BITS_PER_SECOND
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def mobile_connection(self) -> str:
+        return f"{MOBILE_BITS_PER_SECOND // 10**6} Mbit/s with a {MOBILE_ROUND_TRIP_MS} ms round trip"

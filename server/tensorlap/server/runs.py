@@ -1,0 +1,170 @@
+"""A run as the page posts it. This is a stored format: a field may be added with a default, and none removed."""
+
+import hashlib
+from typing import Annotated, Literal, Self
+from uuid import UUID
+
+from pydantic import AwareDatetime, Field, StrictBool, StringConstraints, model_validator
+
+from tensorlap.converter.manifest import Record
+from tensorlap.server.backends import BACKEND_TITLES, Backend
+
+MAX_TRIALS, MAX_SAMPLES = 100, 5000
+DAY_MS = 86_400_000
+
+Verdict = Literal["ok", "wrong", "disturbed", "failed", "unavailable"]
+Cache = Literal["cold", "warm", "unknown"]
+Cause = Literal["missing", "timeout", "lost", "shader", "memory", "download", "crash", "error"]
+
+Line = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
+BundleId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{20}$")]
+Milliseconds = Annotated[float, Field(ge=0, le=DAY_MS, strict=True)]
+Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
+Samples = Annotated[list[Milliseconds], Field(max_length=MAX_SAMPLES)]
+SomeSamples = Annotated[Samples, Field(min_length=1)]
+Flags = Annotated[dict[Line, StrictBool | int | float | Line], Field(max_length=200)]
+
+
+class Recipe(Record):
+    backend: Backend
+    flags: Flags = Field({}, description="The TF.js flags that were asked for.")
+
+
+class Device(Record):
+    browser: Line
+    browser_version: Line
+    os: Line
+    model: Line | None = Field(None, description="A phone's model, where the browser tells it.")
+    cores: Count | None = None
+    gpu: Line | None = None
+    software: bool = Field(description="Whether `gpu` is a software renderer.")
+    headless: bool = False
+
+
+class Engine(Record):
+    """The backend as it really started."""
+
+    tfjs: Line
+    renderer: Line | None = None
+    software: bool
+    threads: Count | None = None
+    precision: Literal[16, 32]
+    clock_ms: float = Field(ge=1e-6, le=1000, description="The smallest step of the browser's clock.")
+    flags: Flags = Field(description="The TF.js flags that were in effect.")
+
+
+class Check(Record):
+    """The worst output of an inference, against the reference."""
+
+    when: Literal["first", "last"]
+    output: Text
+    error: float | None = Field(ge=0, description="As a share of the largest expected value; null with a `problem`.")
+    problem: Line | None = None
+    tolerance: float = Field(gt=0, lt=1)
+
+    @property
+    def passed(self) -> bool:
+        return self.error is not None and self.error <= self.tolerance
+
+
+class Trial(Record):
+    visit: Literal["first", "repeat"]
+    http_cache: Cache
+    shader_cache: Cache
+    backend_ms: Milliseconds
+    download_ms: Milliseconds
+    load_ms: Milliseconds
+    first_ms: Milliseconds
+    warmup_ms: Samples
+    settled: bool
+    steady_ms: SomeSamples
+    gpu_bytes: Count | None = None
+    shaders: Count | None = None
+    leaked_tensors: Count = 0
+    checks: list[Check] = Field(min_length=2, max_length=2)
+
+    @property
+    def first_result_ms(self) -> float:
+        return self.backend_ms + self.download_ms + self.load_ms + self.first_ms
+
+
+class Blocking(Record):
+    """For each inference, the longest time for which the main thread could do nothing else."""
+
+    first_ms: Milliseconds
+    steady_ms: SomeSamples
+
+
+class Stretch(Record):
+    """One slice of a sustained run."""
+
+    at_ms: Milliseconds
+    median_ms: Milliseconds
+
+
+class Measured(Record):
+    verdict: Literal["ok", "wrong", "disturbed"]
+    engine: Engine
+    trials: list[Trial] = Field(min_length=1, max_length=MAX_TRIALS)
+    blocking: Blocking | None = None
+    sustained: Annotated[list[Stretch], Field(min_length=1, max_length=MAX_SAMPLES)] | None = None
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if all(check.passed for trial in self.trials for check in trial.checks) == (self.verdict == "wrong"):
+            raise ValueError("the verdict must be 'wrong' if, and only if, a check failed")
+        if self.trials[0].visit != "first":
+            raise ValueError("the first trial must be a first visit")
+        return self
+
+
+class Unmeasured(Record):
+    verdict: Literal["failed", "unavailable"]
+    cause: Cause
+    reason: Text
+
+
+class Run(Record):
+    format: Literal[1]
+    id: UUID
+    benchmark: UUID = Field(description="Shared by the runs that took turns with each other.")
+    bundle: BundleId
+    recipe: Recipe
+    started_at: AwareDatetime
+    label: Line | None = None
+    preset: Literal["quick", "thorough"]
+    page_version: Line
+    device: Device
+    outcome: Measured | Unmeasured = Field(discriminator="verdict")
+
+    @property
+    def measured(self) -> Measured | None:
+        return self.outcome if isinstance(self.outcome, Measured) else None
+
+    @property
+    def backend_title(self) -> str:
+        software = self.measured is not None and self.measured.engine.software
+        return BACKEND_TITLES[self.recipe.backend] + (" (software)" if software else "")
+
+    @property
+    def device_title(self) -> str:
+        device = self.device
+        browser = f"{device.browser} {_major(device.browser_version)}".strip()
+        parts = [
+            f"{browser}{' (headless)' if device.headless else ''} on {device.os}",
+            device.model,
+            f"{device.cores} cores" if device.cores else None,
+            f"{device.gpu} (software renderer)" if device.software else device.gpu,
+        ]
+        return ", ".join(filter(None, parts))
+
+    @property
+    def environment(self) -> str:
+        """Runs are alike, and may share a row or a line in a chart, only if this is the same."""
+        traits = (self.device_title, self.label, sorted(self.recipe.flags.items()))
+        return hashlib.sha256(ascii(traits).encode()).hexdigest()[:16]
+
+
+def _major(version: str) -> str:
+    return version.partition(".")[0]

@@ -1,0 +1,1 @@
+"""The data folder: a database under migrations, and the bundles beside it."""
