@@ -23,8 +23,7 @@ STORED_AS = {"float32": "<f4", "int32": "<i4"}
 
 def ports(values: Mapping[str, Value]) -> list[Port]:
     return [
-        Port(name=name, dtype=_browser_type(value.type.dtype), shape=value.type.shape)
-        for name, value in values.items()
+        Port(name=name, dtype=_browser_type(value.type.dtype), shape=value.type.shape) for name, value in values.items()
     ]
 
 

@@ -1,0 +1,3 @@
+import { buildPage } from "./setup/page.mjs";
+
+buildPage();

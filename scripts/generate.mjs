@@ -1,0 +1,28 @@
+// npm run generate: rewrite the files that are derived from others. With --check, fail if one is stale.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import openapiTypes, { astToString } from "openapi-typescript";
+import { python } from "./setup/python.mjs";
+import { fail, output, root } from "./setup/shell.mjs";
+import { tfjsOps } from "./tfjs-ops.mjs";
+
+/** @returns {Promise<string>} */
+async function apiTypes() {
+  const script = "import json; from tensorlap.server.http.api import api; print(json.dumps(api.document()))";
+  const document = JSON.parse(output([python, "-c", script]) ?? fail("The server does not import. Run `npm test`."));
+  const types = astToString(await openapiTypes({ ...document, paths: {} }), {
+    formatOptions: { removeComments: true },
+  });
+  return `// Generated from the server's OpenAPI document by \`npm run generate\`.\n${types}`;
+}
+
+const files = {
+  "converter/tensorlap/converter/tfjs_ops.json": await tfjsOps(),
+  "web/src/api/schema.d.ts": await apiTypes(),
+};
+for (const [name, content] of Object.entries(files)) {
+  const file = path.join(root, name);
+  if (!process.argv.includes("--check")) writeFileSync(file, content);
+  else if (!existsSync(file) || readFileSync(file, "utf8") !== content)
+    fail(`${name} is stale. Run \`npm run generate\`.`);
+}

@@ -1,0 +1,15 @@
+// npm test: set up whatever is missing, then run the tests. Arguments go to pytest.
+import { installChromium } from "./setup/browser.mjs";
+import { buildPage } from "./setup/page.mjs";
+import { installPython, python } from "./setup/python.mjs";
+import { nodeTool, run } from "./setup/shell.mjs";
+
+installPython();
+buildPage();
+installChromium();
+
+const results = [
+  run([...nodeTool("vitest/vitest.mjs"), "run", "--dir", "tests/web"]),
+  run([python, "-m", "pytest", ...process.argv.slice(2)]),
+];
+process.exit(results.every(Boolean) ? 0 : 1);

@@ -1,0 +1,289 @@
+// Generated from the server's OpenAPI document by `npm run generate`.
+export type paths = Record<string, never>;
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        BenchmarkResults: {
+            models: components["schemas"]["ModelResults"][];
+        };
+        Blocking: {
+            first_ms: number;
+            steady_ms: number[];
+        };
+        Caution: {
+            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders";
+            message: string;
+        };
+        Cell: {
+            run: string;
+            bundle: string;
+            backend: "webgpu" | "webgl" | "wasm" | "cpu";
+            backend_name: string;
+            verdict: "ok" | "wrong" | "disturbed" | "failed" | "unavailable";
+            software: boolean;
+            started_at: string;
+            first: components["schemas"]["Estimate"] | null;
+            steady: components["schemas"]["Estimate"] | null;
+            gpu_bytes: number | null;
+        };
+        Change: {
+            subject: string;
+            metric: "first" | "steady";
+            base_ms: number;
+            new_ms: number;
+            ratio: components["schemas"]["Estimate"];
+            finding: "slower" | "slightly_slower" | "faster" | "same" | "unclear";
+            words: string;
+        };
+        Check: {
+            when: "first" | "last";
+            output: string;
+            error: number | null;
+            problem: string | null;
+            tolerance: number;
+        };
+        Comparison: {
+            verdict: string;
+            changes: components["schemas"]["Change"][];
+            warnings: string[];
+            broken: string[];
+        };
+        Demo: {
+            name: "shapes" | "mobilenet_v2" | "transformer";
+            description: string;
+            trained: boolean;
+            state: "absent" | "preparing" | "ready" | "failed";
+            message: string | null;
+        };
+        Device: {
+            browser: string;
+            browser_version: string;
+            os: string;
+            model: string | null;
+            cores: number | null;
+            gpu: string | null;
+            software: boolean;
+            headless: boolean;
+        };
+        Engine: {
+            tfjs: string;
+            renderer: string | null;
+            software: boolean;
+            threads: number | null;
+            precision: 16 | 32;
+            clock_ms: number;
+            flags: {
+                [key: string]: boolean | number | string;
+            };
+        };
+        Environment: {
+            id: string;
+            device_name: string;
+            label: string | null;
+            flags: {
+                [key: string]: boolean | number | string;
+            };
+            cells: components["schemas"]["Cell"][];
+        };
+        ErrorBody: {
+            error: components["schemas"]["ErrorDetail"];
+        };
+        ErrorDetail: {
+            code: string;
+            message: string;
+        };
+        Estimate: {
+            value: number;
+            low: number | null;
+            high: number | null;
+        };
+        Health: {
+            status: "ok";
+        };
+        Manifest: {
+            format: 1;
+            name: string;
+            description: string | null;
+            labels: string[] | null;
+            inputs: components["schemas"]["Port"][];
+            outputs: components["schemas"]["Port"][];
+            weight_bytes: number;
+            reference: components["schemas"]["Reference"];
+            native: components["schemas"]["NativeTime"];
+            warnings: string[];
+            versions: {
+                [key: string]: string;
+            };
+        };
+        Measured: {
+            verdict: "disturbed" | "ok" | "wrong";
+            engine: components["schemas"]["Engine"];
+            trials: components["schemas"]["Trial"][];
+            blocking: components["schemas"]["Blocking"] | null;
+            sustained: components["schemas"]["Stretch"][] | null;
+        };
+        Model: {
+            id: string;
+            added_at: string;
+            demo: string | null;
+            download_bytes: number;
+            gzip_bytes: number;
+            manifest: components["schemas"]["Manifest"];
+            runnable: boolean;
+            readonly name: string;
+            readonly native_ms: number;
+            readonly mobile_ms: number;
+            readonly mobile_connection: string;
+        };
+        ModelList: {
+            models: components["schemas"]["Model"][];
+        };
+        ModelResults: {
+            model: components["schemas"]["Model"];
+            headline: string;
+            runs: components["schemas"]["Result"][];
+        };
+        NativeTime: {
+            device: "cpu" | "cuda";
+            device_name: string;
+            samples_ms: number[];
+        };
+        Overview: {
+            versions: components["schemas"]["Model"][];
+            environments: components["schemas"]["Environment"][];
+        };
+        Phases: {
+            backend_ms: number;
+            download_ms: number;
+            load_ms: number;
+            first_ms: number;
+            warmup_ms: number;
+        };
+        Port: {
+            name: string;
+            dtype: "float32" | "int32" | "bool";
+            shape: (number | null)[] | null;
+        };
+        Recipe: {
+            backend: "webgpu" | "webgl" | "wasm" | "cpu";
+            flags: {
+                [key: string]: boolean | number | string;
+            };
+        };
+        Reference: {
+            samples: components["schemas"]["Sample"][];
+            tolerance: number;
+            proves_nothing: boolean;
+        };
+        Result: {
+            format: 1;
+            id: string;
+            benchmark: string;
+            bundle: string;
+            recipe: components["schemas"]["Recipe"];
+            started_at: string;
+            label: string | null;
+            preset: "quick" | "thorough";
+            page_version: string;
+            device: components["schemas"]["Device"];
+            outcome: components["schemas"]["Measured"] | components["schemas"]["Unmeasured"];
+            received_at: string;
+            model: string;
+            environment_id: string;
+            device_name: string;
+            backend_name: string;
+            summary: components["schemas"]["Summary"] | null;
+            problem: string | null;
+            cautions: components["schemas"]["Caution"][];
+        };
+        Run: {
+            format: 1;
+            id: string;
+            benchmark: string;
+            bundle: string;
+            recipe: components["schemas"]["Recipe"];
+            started_at: string;
+            label: string | null;
+            preset: "quick" | "thorough";
+            page_version: string;
+            device: components["schemas"]["Device"];
+            outcome: components["schemas"]["Measured"] | components["schemas"]["Unmeasured"];
+        };
+        RunComparison: {
+            base: components["schemas"]["Result"];
+            new: components["schemas"]["Result"];
+            comparison: components["schemas"]["Comparison"];
+        };
+        RunList: {
+            runs: components["schemas"]["Result"][];
+            next: number | null;
+        };
+        Sample: {
+            inputs: components["schemas"]["StoredTensor"][];
+            outputs: components["schemas"]["StoredTensor"][];
+        };
+        Status: {
+            demos: components["schemas"]["Demo"][];
+            guest: boolean;
+            lan_link: string | null;
+        };
+        StoredTensor: {
+            name: string;
+            dtype: "float32" | "int32" | "bool";
+            shape: number[];
+            offset: number;
+        };
+        Stretch: {
+            at_ms: number;
+            median_ms: number;
+        };
+        Summary: {
+            first: components["schemas"]["Estimate"];
+            repeat: components["schemas"]["Estimate"] | null;
+            steady: components["schemas"]["Estimate"];
+            p90: number | null;
+            p99: number | null;
+            samples: number;
+            outliers: number[][];
+            phases: components["schemas"]["Phases"];
+            warmup_inferences: number;
+            http_cache: "cold" | "warm" | "unknown";
+            shader_cache: "cold" | "warm" | "unknown";
+            gpu_bytes: number | null;
+            shaders: number | null;
+            leaked_tensors: number;
+            worst_check: components["schemas"]["Check"];
+            blocking_first_ms: number | null;
+            blocking_steady_ms: number | null;
+            sustained_ratio: number | null;
+        };
+        Trial: {
+            visit: "first" | "repeat";
+            http_cache: "cold" | "warm" | "unknown";
+            shader_cache: "cold" | "warm" | "unknown";
+            backend_ms: number;
+            download_ms: number;
+            load_ms: number;
+            first_ms: number;
+            warmup_ms: number[];
+            settled: boolean;
+            steady_ms: number[];
+            gpu_bytes: number | null;
+            shaders: number | null;
+            leaked_tensors: number;
+            checks: components["schemas"]["Check"][];
+        };
+        Unmeasured: {
+            verdict: "failed" | "unavailable";
+            cause: "missing" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "error";
+            reason: string;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export type operations = Record<string, never>;

@@ -1,0 +1,40 @@
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type BenchmarkResults = Schemas["BenchmarkResults"];
+export type Blocking = Schemas["Blocking"];
+export type Cell = Schemas["Cell"];
+export type Check = Schemas["Check"];
+export type Demo = Schemas["Demo"];
+export type Device = Schemas["Device"];
+export type Engine = Schemas["Engine"];
+export type Environment = Schemas["Environment"];
+export type ErrorBody = Schemas["ErrorBody"];
+export type Estimate = Schemas["Estimate"];
+export type Measured = Schemas["Measured"];
+export type Model = Schemas["Model"];
+export type ModelList = Schemas["ModelList"];
+export type ModelResults = Schemas["ModelResults"];
+export type Overview = Schemas["Overview"];
+export type Recipe = Schemas["Recipe"];
+export type Result = Schemas["Result"];
+export type Run = Schemas["Run"];
+export type RunComparison = Schemas["RunComparison"];
+export type RunList = Schemas["RunList"];
+export type Status = Schemas["Status"];
+export type StoredTensor = Schemas["StoredTensor"];
+export type Stretch = Schemas["Stretch"];
+export type Summary = Schemas["Summary"];
+export type Trial = Schemas["Trial"];
+export type Unmeasured = Schemas["Unmeasured"];
+
+export type Backend = Recipe["backend"];
+export type Cause = Unmeasured["cause"];
+export type Verdict = Cell["verdict"];
+
+export const BACKENDS: readonly Backend[] = ["webgpu", "webgl", "wasm", "cpu"];
+export const BACKEND_TITLES: Record<Backend, string> = { webgpu: "WebGPU", webgl: "WebGL", wasm: "WASM", cpu: "CPU" };
+
+export const measured = ({ outcome }: { outcome: Run["outcome"] | null }): Measured | null =>
+  outcome && "trials" in outcome ? outcome : null;

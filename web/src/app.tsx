@@ -1,0 +1,88 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { BACKEND_TITLES, type Run } from "./api/types";
+import { flush } from "./browser/outbox";
+import { reportCrash } from "./browser/visitor";
+import { useCatalogue } from "./catalogue";
+import { lazy } from "./components/lazy";
+import { Notice } from "./components/notice";
+import { OutboxNotice } from "./components/outbox-notice";
+import logo from "./logo.svg";
+import { type Survey, surveyDevice } from "./measure/device";
+import { BenchmarkPage } from "./pages/benchmark/page";
+import { useRunner } from "./pages/benchmark/runner";
+import { DrawPage } from "./pages/draw/page";
+import { usePlace } from "./router";
+
+const ResultsPage = lazy(async () => (await import("./pages/results/page")).ResultsPage);
+const RunPage = lazy(async () => (await import("./pages/results/run-page")).RunPage);
+const ComparePage = lazy(async () => (await import("./pages/results/compare-page")).ComparePage);
+const StoredBenchmarkPage = lazy(async () => (await import("./pages/results/benchmark-page")).StoredBenchmarkPage);
+
+export function App(): VNode {
+  const { path, search } = usePlace();
+  const runner = useRunner();
+  const running = runner.state.name === "running";
+  const catalogue = useCatalogue(running);
+  const [survey, setSurvey] = useState<Survey | null>(null);
+  const [crashed, setCrashed] = useState<Run | null>(null);
+
+  useEffect(() => {
+    flush();
+    // The crash comes first: nothing starts without the survey, and a link must not restart what just crashed.
+    reportCrash()
+      .then(setCrashed)
+      .then(() => surveyDevice(false))
+      .then(setSurvey);
+  }, []);
+
+  const [, view = "", id = ""] = path.split("/");
+  const pages: Record<string, () => VNode> = {
+    "": () => <BenchmarkPage {...{ catalogue, survey, runner, search }} mayStart={!crashed} />,
+    draw: () => <DrawPage catalogue={catalogue} survey={survey} />,
+    results: () => <ResultsPage models={catalogue.models} search={search} />,
+    runs: () => <RunPage id={id} models={catalogue.models} />,
+    benchmarks: () => <StoredBenchmarkPage id={id} />,
+    compare: () => <ComparePage search={search} />,
+  };
+  const section = ["", "draw"].includes(view) ? view : "results";
+  const tab = (target: string, title: ComponentChildren): VNode =>
+    // Another view's work would disturb the trials.
+    running && target !== "" ? (
+      <span>{title}</span>
+    ) : (
+      <a href={`/${target}${running ? search : ""}`} aria-current={section === target ? "page" : undefined}>
+        {title}
+      </a>
+    );
+
+  return (
+    <>
+      <a class="skip" href="#content">
+        Skip to the content
+      </a>
+      <header class="masthead">
+        <span class="brand">
+          <img src={logo} alt="" width={28} height={28} />
+          <span>tensorlap</span>
+        </span>
+        <nav aria-label="Views">
+          {tab("", "Benchmark")}
+          {tab("draw", "Draw")}
+          {tab("results", "Results")}
+        </nav>
+      </header>
+      <main id="content" tabIndex={-1}>
+        {catalogue.error && <Notice tone="bad">{catalogue.error}</Notice>}
+        {crashed && (
+          <Notice tone="bad">
+            On your last visit the tab crashed while running {BACKEND_TITLES[crashed.recipe.backend]}. That is recorded
+            as <a href={`/runs/${crashed.id}`}>a failed run</a>. Try a smaller model, or leave that backend out.
+          </Notice>
+        )}
+        <OutboxNotice />
+        {pages[running ? "" : view]?.()}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,11 @@
+import { serveJobs } from "../measure/realm-inside";
+import { TfjsRuntime } from "../measure/tfjs/runtime";
+
+function loadScript(src: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const onerror = (): void => reject(Error(`${src} did not load`));
+    document.head.append(Object.assign(document.createElement("script"), { src, onload: () => resolve(), onerror }));
+  });
+}
+
+serveJobs(new TfjsRuntime(loadScript));

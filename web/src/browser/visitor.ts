@@ -1,0 +1,66 @@
+// A benchmark that a person starts: one tab does it all, and leaves a note in case it crashes.
+import type { Run } from "../api/types";
+import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/benchmark";
+import { holdAttention } from "./attention";
+import { spawnFrame } from "./frame";
+import { submit } from "./outbox";
+import { forget, keep, recall } from "./storage";
+
+const NOTE = "benchmark";
+const LOCK = "tensorlap-benchmark";
+
+export async function runAsVisitor(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {
+  await exclusively(
+    () => runAll(benchmark, signal, onPhase),
+    () => Promise.reject(Error("Another tab is running a benchmark, and the two would disturb each other.")),
+  );
+  await submit(runsOf(benchmark));
+}
+
+/** Stores what a crashed tab had measured. Returns the run that crashed, if there was one. */
+export async function reportCrash(): Promise<Run | null> {
+  if (!recall(NOTE)) return null;
+  const runs = await exclusively(takeNote, async () => []);
+  await submit(runs);
+  return runs.find(({ outcome }) => "cause" in outcome && outcome.cause === "crash") ?? null;
+}
+
+async function takeNote(): Promise<Run[]> {
+  const benchmark = recall<Benchmark>(NOTE);
+  forget(NOTE);
+  if (!benchmark) return [];
+  noteCrash(benchmark);
+  return runsOf(benchmark);
+}
+
+async function runAll(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {
+  const running = new AbortController();
+  // Closing or reloading the tab is no crash.
+  addEventListener("pagehide", () => forget(NOTE), { signal: running.signal });
+  const host: Host = {
+    signal,
+    onPhase,
+    spawnOnMainThread: spawnFrame,
+    wasHidden: holdAttention(running.signal),
+    save: (state) => keep(NOTE, state),
+    shaderCache({ model, backend }) {
+      const key = `ran.${model.id}.${backend}`;
+      const ranBefore = recall(key);
+      keep(key, true);
+      // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.
+      return ranBefore ? "warm" : "unknown";
+    },
+  };
+  try {
+    while (upcoming(benchmark)) await takeTurn(benchmark, host);
+  } finally {
+    running.abort();
+    forget(NOTE);
+  }
+}
+
+/** The lock dies with its tab, which tells a crash from a benchmark that is still running in another. */
+function exclusively<Value>(work: () => Promise<Value>, ifBusy: () => Promise<Value>): Promise<Value> {
+  if (!navigator.locks) return work();
+  return navigator.locks.request(LOCK, { ifAvailable: true }, (lock) => (lock ? work() : ifBusy())) as Promise<Value>;
+}

@@ -1,0 +1,79 @@
+// The runs of one benchmark: the verdict in words, then the figures.
+import type { VNode } from "preact";
+import type { BenchmarkResults, ModelResults, Result } from "../api/types";
+import { PhasesChart } from "../charts/phases";
+import { SamplesChart } from "../charts/samples";
+import { formatBytes, formatDate, formatMs, formatVersion } from "../format";
+import { useFetch } from "../hooks";
+import { Time } from "./badges";
+import { type Column, DataTable } from "./data-table";
+import { Notice } from "./notice";
+import {
+  deviceOf,
+  FIRST_RESULT,
+  figure,
+  ModelFacts,
+  Remarks,
+  RunBackend,
+  rankedSummary,
+  STEADY,
+  VERDICT,
+} from "./run-parts";
+
+const COLUMNS: Column<Result>[] = [
+  {
+    title: "Backend",
+    cell: (run) => (
+      <a href={`/runs/${run.id}`}>
+        <RunBackend run={run} />
+      </a>
+    ),
+  },
+  VERDICT,
+  FIRST_RESULT,
+  figure("Repeat visit", ({ repeat }) => repeat && <Time estimate={repeat} />),
+  STEADY,
+  figure("p90", ({ p90 }) => (p90 === null ? null : formatMs(p90))),
+  figure("Blocks for", ({ blocking_steady_ms: ms }) => (ms === null ? null : formatMs(ms))),
+  figure("GPU memory", ({ gpu_bytes }) => (gpu_bytes === null ? null : formatBytes(gpu_bytes))),
+  figure("Shaders", ({ shaders }) => (shaders === null ? null : String(shaders))),
+];
+
+export function BenchmarkReport({ id }: { id: string }): VNode | null {
+  const { data, error } = useFetch<BenchmarkResults>(`/api/page/benchmarks/${id}`);
+  if (error) return <Notice tone="bad">{error}</Notice>;
+  return (
+    <>
+      {data?.models.map((results) => (
+        <ModelReport key={results.model.id} {...results} />
+      ))}
+    </>
+  );
+}
+
+function ModelReport({ model, headline, runs }: ModelResults): VNode {
+  const ranked = runs.filter(rankedSummary);
+  const broken = runs.some(({ outcome }) => ["wrong", "failed"].includes(outcome.verdict));
+  const [first] = runs;
+  return (
+    <article class="stack">
+      <section class={`card verdict ${broken ? "bad" : ranked.length ? "good" : "warn"}`}>
+        <p class="eyebrow">
+          {model.name} · version {formatVersion(model.id)} · {first && formatDate(first.started_at)}
+        </p>
+        <h2>{headline}</h2>
+        <p class="quiet">{first && deviceOf(first)}</p>
+        <DataTable label={`Runs of ${model.name}`} rows={runs} columns={COLUMNS} keyOf={(run) => run.id} />
+        <Remarks model={model} runs={runs} />
+        {ranked.length > 0 && <p class="quiet">± is the 95% interval across trials. Open a backend for its details.</p>}
+      </section>
+      {ranked.length > 0 && (
+        <>
+          <PhasesChart runs={ranked} />
+          <SamplesChart runs={ranked} model={model} />
+        </>
+      )}
+      <ModelFacts model={model} />
+    </article>
+  );
+}

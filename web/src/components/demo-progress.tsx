@@ -1,0 +1,40 @@
+import type { VNode } from "preact";
+import type { Demo } from "../api/types";
+import type { Catalogue } from "../catalogue";
+
+/** For a built-in model that is not ready: how far it has got, or a button to build it. */
+export function DemoProgress({
+  demo,
+  catalogue,
+  onBuild,
+}: {
+  demo: Demo;
+  catalogue: Catalogue;
+  onBuild?(): void;
+}): VNode {
+  if (demo.state === "preparing" || demo.state === "ready") {
+    return (
+      <span class="preparing" role="status">
+        <span class="spinner" />
+        {demo.message ?? "Almost there"}…
+      </span>
+    );
+  }
+  if (catalogue.status?.guest) return <span class="quiet">Build it on the server's own computer.</span>;
+  const build = (): void => {
+    catalogue.prepare(demo.name);
+    onBuild?.();
+  };
+  return (
+    <>
+      {demo.state === "failed" && (
+        <span class="failure" role="alert">
+          {demo.message}
+        </span>
+      )}
+      <button type="button" onClick={build} aria-label={`Build ${demo.name}`}>
+        {demo.state === "failed" ? "Build again" : "Build"}
+      </button>
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+// The pieces that every view of runs shares.
+import type { VNode } from "preact";
+import { type Model, measured, type Result, type Summary } from "../api/types";
+import { formatBytes, formatInputs, formatMs } from "../format";
+import { BackendName, Time, VerdictBadge } from "./badges";
+import type { Column } from "./data-table";
+
+/** A run that is not ok is never ranked, so tables and charts that compare runs show no figure of it. */
+export const rankedSummary = (run: Result): Summary | null => (run.outcome.verdict === "ok" ? run.summary : null);
+
+export function RunBackend({ run }: { run: Result }): VNode {
+  return <BackendName backend={run.recipe.backend} software={measured(run)?.engine.software} />;
+}
+
+export function figure(title: string, cell: (summary: Summary) => VNode | string | null): Column<Result> {
+  return {
+    title,
+    numeric: true,
+    cell(run) {
+      const summary = rankedSummary(run);
+      return summary && cell(summary);
+    },
+  };
+}
+
+export const VERDICT: Column<Result> = {
+  title: "Verdict",
+  cell: (run) => <VerdictBadge verdict={run.outcome.verdict} />,
+};
+export const FIRST_RESULT = figure("First result", ({ first }) => <Time estimate={first} />);
+export const STEADY = figure("Steady", ({ steady }) => <Time estimate={steady} />);
+
+/** Each message once, after the backends it concerns. */
+export function Remarks({ model, runs }: { model: Model; runs: readonly Result[] }): VNode | null {
+  const remarks = new Map<string, { tone: string; subjects: string[] }>();
+  const add = (message: string, tone: string, subject: string): void => {
+    remarks.set(message, { tone, subjects: [...(remarks.get(message)?.subjects ?? []), subject] });
+  };
+  for (const run of runs) if (run.problem) add(run.problem, run.outcome.verdict, run.backend_name);
+  for (const warning of model.manifest.warnings) add(warning, "caution", "Model");
+  for (const run of runs) for (const { message } of run.cautions) add(message, "caution", run.backend_name);
+  if (!remarks.size) return null;
+  return (
+    <ul class="remarks" aria-label="Problems and warnings">
+      {[...remarks].map(([message, { tone, subjects }]) => (
+        <li key={message} class={tone}>
+          <strong>{subjects.join(", ")}:</strong> {message}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function ModelFacts({ model }: { model: Model }): VNode {
+  return (
+    <p class="quiet">
+      {model.manifest.description} Timed on an input of {formatInputs(model)}. TensorFlow itself takes{" "}
+      {formatMs(model.native_ms)} ({model.manifest.native.device_name}). The download is{" "}
+      {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
+      {formatMs(model.mobile_ms)} on a mobile connection of {model.mobile_connection}.
+    </p>
+  );
+}
+
+export const deviceOf = (run: Pick<Result, "device_name" | "label">): string =>
+  run.label ? `${run.label} · ${run.device_name}` : run.device_name;

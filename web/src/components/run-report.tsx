@@ -1,0 +1,133 @@
+// One run in full. The page and the single-file HTML report both show this.
+import type { ComponentChildren, VNode } from "preact";
+import { type Measured, type Model, measured, type Result, type Summary } from "../api/types";
+import { DistributionChart } from "../charts/distribution";
+import { PhasesChart } from "../charts/phases";
+import { SustainedChart } from "../charts/sustained";
+import { WarmupChart } from "../charts/warmup";
+import { formatBytes, formatDate, formatMs, formatShare, formatVersion, plural } from "../format";
+import { formatFlags } from "../measure/settings";
+import { Time, VerdictBadge } from "./badges";
+import { deviceOf, ModelFacts, Remarks } from "./run-parts";
+
+type Facts = [string, ComponentChildren][];
+
+export function RunReport({
+  model,
+  run,
+  children,
+}: {
+  model: Model;
+  run: Result;
+  children?: ComponentChildren;
+}): VNode {
+  const outcome = measured(run);
+  const { summary } = run;
+  return (
+    <article class="stack">
+      <header>
+        <p class="eyebrow">
+          Version {formatVersion(model.id)} · {formatDate(run.started_at)}
+        </p>
+        <h1>
+          {model.name} on {run.backend_name} <VerdictBadge verdict={run.outcome.verdict} />
+        </h1>
+        <p class="quiet">{deviceOf(run)}</p>
+        {children}
+      </header>
+      <Remarks model={model} runs={[run]} />
+      {outcome && summary && (
+        <>
+          <FactList class="card figures" facts={figures(summary)} />
+          <PhasesChart runs={[run]} />
+          <div class="pair">
+            <WarmupChart backend={run.recipe.backend} outcome={outcome} />
+            <DistributionChart run={run} />
+          </div>
+          {outcome.sustained && <SustainedChart backend={run.recipe.backend} stretches={outcome.sustained} />}
+        </>
+      )}
+      <section class="card">
+        <h2>How it was measured</h2>
+        <FactList
+          class="facts"
+          facts={[...(outcome && summary ? method(run, outcome, summary) : []), ...setting(run, model)]}
+        />
+        {outcome && (
+          <details>
+            <summary>TF.js flags in effect</summary>
+            <p class="code">{formatFlags(outcome.engine.flags).replaceAll(",", ", ")}</p>
+          </details>
+        )}
+      </section>
+      <ModelFacts model={model} />
+    </article>
+  );
+}
+
+function FactList({ facts, class: variant }: { facts: Facts; class: string }): VNode {
+  return (
+    <dl class={variant}>
+      {facts
+        .filter(([, value]) => value)
+        .map(([title, value]) => (
+          <div key={title}>
+            <dt>{title}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+function figures(summary: Summary): Facts {
+  const optional = (ms: number | null): string | null => (ms === null ? null : formatMs(ms));
+  const withheld = <small>too few samples</small>;
+  return [
+    ["First result", <Time key="first" estimate={summary.first} />],
+    ["Repeat visit", summary.repeat && <Time key="repeat" estimate={summary.repeat} />],
+    ["Steady", <Time key="steady" estimate={summary.steady} />],
+    ["p90", optional(summary.p90) ?? withheld],
+    ["p99", optional(summary.p99) ?? withheld],
+    ["GPU memory", summary.gpu_bytes !== null && formatBytes(summary.gpu_bytes)],
+    ["Shaders", summary.shaders !== null && String(summary.shaders)],
+    ["Main thread, first", optional(summary.blocking_first_ms)],
+    ["Main thread, steady", optional(summary.blocking_steady_ms)],
+  ];
+}
+
+function method(run: Result, { engine, trials }: Measured, summary: Summary): Facts {
+  const { error, problem, tolerance, output } = summary.worst_check;
+  const outliers = summary.outliers.flat().length;
+  return [
+    [
+      "Answers",
+      `${output} ${problem ?? `is off by ${formatShare(error ?? 0)} of its largest value`}; ` +
+        `${tolerance} is allowed at ${engine.precision}-bit precision`,
+    ],
+    [
+      "Samples",
+      `${summary.samples.toLocaleString("en")} in ${plural(trials.length, "trial")} (${run.preset} preset), ` +
+        `with ${plural(outliers, "outlier")} kept`,
+    ],
+    ["Warm-up", `${plural(summary.warmup_inferences, "inference")}, ${formatMs(summary.phases.warmup_ms)}`],
+    ["Caches at first visit", `HTTP ${summary.http_cache}, shaders ${summary.shader_cache}`],
+    ["Renderer", engine.renderer && `${engine.renderer}${engine.software ? " (software)" : ""}`],
+    ["Threads", engine.threads],
+    ["Clock step", formatMs(engine.clock_ms)],
+  ];
+}
+
+function setting(run: Result, model: Model): Facts {
+  const { tensorflow, keras } = model.manifest.versions;
+  const tfjs = measured(run)?.engine.tfjs;
+  return [
+    ["Browser", `${run.device.browser} ${run.device.browser_version}`],
+    ["Flags set", formatFlags(run.recipe.flags).replaceAll(",", ", ")],
+    [
+      "Versions",
+      `tensorlap ${run.page_version}, ${tfjs ? `TF.js ${tfjs}, ` : ""}TensorFlow ${tensorflow}, Keras ${keras}`,
+    ],
+    ["Run", run.id],
+  ];
+}

@@ -1,0 +1,39 @@
+// Figures as text, the same way as the terminal shows them.
+import type { Estimate, Model } from "./api/types";
+
+const digits = (value: number, count: number): number => Number(value.toPrecision(count));
+
+export function formatMs(ms: number): string {
+  if (ms < 999.5) return `${digits(ms, ms >= 1 ? 3 : 2)}\u00a0ms`;
+  return `${ms < 999_500 ? digits(ms / 1000, 3) : Math.round(ms / 1000)}\u00a0s`;
+}
+
+export function formatBytes(bytes: number): string {
+  let count = bytes;
+  for (const unit of ["B", "kB", "MB"]) {
+    if (count < 999.5) return `${digits(count, 3)}\u00a0${unit}`;
+    count /= 1000;
+  }
+  return `${digits(count, 3)}\u00a0GB`;
+}
+
+export const formatPercent = (share: number): string => `${Math.round(share * 100).toLocaleString("en")}%`;
+
+export function formatMargin({ value, high }: Estimate): string {
+  if (high === null) return "";
+  return high > 2 * value ? "±100%+" : `±${formatPercent(high / value - 1)}`;
+}
+
+export const formatShare = (share: number): string =>
+  share === 0 || share >= 0.001 ? String(digits(share, 2)) : share.toExponential(1);
+
+export const formatDate = (iso: string): string =>
+  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const formatVersion = (id: string): string => id.slice(0, 8);
+
+export const formatInputs = ({ manifest }: Model): string =>
+  manifest.reference.samples[0]?.inputs.map(({ shape }) => shape.join("\u00d7") || "scalar").join(", ") ?? "";
+
+export const plural = (count: number, noun: string): string =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,0 +1,50 @@
+// Fetching a bundle's files.
+import type { Model, StoredTensor, Trial } from "../api/types";
+import { Fault, type HostTensor, type ModelFiles } from "./runtime";
+
+export interface Example {
+  inputs: HostTensor[];
+  outputs: HostTensor[];
+}
+
+const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
+
+export async function downloadModel(model: Model, cache: RequestCache): Promise<ModelFiles> {
+  const text = new TextDecoder().decode(await download(model, "model.json", cache));
+  const description: { weightsManifest: { paths: string[] }[] } = JSON.parse(text);
+  const names = description.weightsManifest.flatMap((group) => group.paths);
+  return { description, shards: await Promise.all(names.map((name) => download(model, name, cache))) };
+}
+
+/** Whether the model's files really crossed the network, by the browser's own account. */
+export function httpCacheState(model: Model): Trial["http_cache"] {
+  const transfers = (performance.getEntriesByType("resource") as PerformanceResourceTiming[]).filter(
+    ({ name }) => name.includes(`/bundles/${model.id}/`) && !name.endsWith("/reference.bin"),
+  );
+  const fetched = transfers.filter((entry) => entry.transferSize > entry.encodedBodySize).length;
+  if (transfers.length && fetched === transfers.length) return "cold";
+  return transfers.length && !fetched ? "warm" : "unknown";
+}
+
+export async function downloadExamples(model: Model): Promise<Example[]> {
+  const buffer = await download(model, "tensorlap/reference.bin", "default");
+  const read = ({ name, dtype, shape, offset }: StoredTensor): HostTensor => {
+    const size = shape.reduce((product, side) => product * side, 1);
+    // A copy of its own: some backends upload a view's whole buffer.
+    return { name, dtype, shape, values: new ARRAYS[dtype](buffer, offset, size).slice() };
+  };
+  return model.manifest.reference.samples.map((each) => ({
+    inputs: each.inputs.map(read),
+    outputs: each.outputs.map(read),
+  }));
+}
+
+async function download(model: Model, name: string, cache: RequestCache): Promise<ArrayBuffer> {
+  try {
+    const response = await fetch(`/bundles/${model.id}/${name}`, { cache });
+    if (!response.ok) throw Error(`the server answered ${response.status}`);
+    return await response.arrayBuffer();
+  } catch (error) {
+    throw new Fault("download", `${name} could not be downloaded: ${(error as Error).message}`);
+  }
+}

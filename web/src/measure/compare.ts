@@ -1,0 +1,46 @@
+// Are these Python's answers? Mirrors relative_error in the converter's reference.py.
+import type { Check } from "../api/types";
+import type { Example } from "./bundle";
+import type { HostTensor } from "./runtime";
+
+export const HALF_PRECISION_TOLERANCE = 0.05;
+
+type Distance = Pick<Check, "output" | "error" | "problem">;
+
+export const passed = (check: Check): boolean => check.error !== null && check.error <= check.tolerance;
+
+/** The worst output of all. `answers[i]` is the browser's answer to `examples[i]`; there may be fewer. */
+export function worstOutput(answers: readonly HostTensor[][], examples: readonly Example[]): Distance {
+  const distances = examples.slice(0, answers.length).flatMap((example, at) =>
+    example.outputs.map((expected, index) => {
+      const scale = Math.max(...examples.map((each) => largest(each.outputs[index]))) || 1;
+      return { output: expected.name, ...distance(answers[at]?.[index], expected, scale) };
+    }),
+  );
+  const badness = ({ error }: Distance): number => error ?? Number.POSITIVE_INFINITY;
+  return distances.reduce((worst, each) => (badness(each) > badness(worst) ? each : worst));
+}
+
+function distance(found: HostTensor | undefined, expected: HostTensor, scale: number): Omit<Distance, "output"> {
+  if (!found) return { error: null, problem: "is missing" };
+  if (String(found.shape) !== String(expected.shape)) {
+    return { error: null, problem: `has the shape [${found.shape.join(", ")}], not [${expected.shape.join(", ")}]` };
+  }
+  let most = 0;
+  for (const [index, wanted] of expected.values.entries()) {
+    const value = found.values[index] ?? Number.NaN;
+    // GPUs owe nothing about NaN and infinity, and the converter has already flagged such a reference.
+    if (!Number.isFinite(wanted)) continue;
+    if (!Number.isFinite(value) || (expected.dtype !== "float32" && value !== wanted)) {
+      return { error: null, problem: `holds ${value} where Python has ${Number(wanted.toPrecision(10))}` };
+    }
+    most = Math.max(most, Math.abs(value - wanted));
+  }
+  return { error: most / scale, problem: null };
+}
+
+function largest(tensor: HostTensor | undefined): number {
+  let most = 0;
+  for (const value of tensor?.values ?? []) if (Number.isFinite(value)) most = Math.max(most, Math.abs(value));
+  return most;
+}

@@ -1,0 +1,156 @@
+// What happens inside a fresh realm.
+import type { Blocking, Check, Engine, Model, Recipe, Stretch, Trial } from "../api/types";
+import { downloadExamples, downloadModel, type Example, httpCacheState } from "./bundle";
+import { HALF_PRECISION_TOLERANCE, worstOutput } from "./compare";
+import type { Method } from "./method";
+import type { HostTensor, Infer, Runtime } from "./runtime";
+import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
+
+export type Phase = "scripts" | "backend" | "download" | "load" | "first" | "warmup" | "steady" | "check" | "sustain";
+
+export interface Task {
+  model: Model;
+  recipe: Recipe;
+  method: Method;
+  visit: Trial["visit"];
+  shaderCache: Trial["shader_cache"];
+  sustainMs: number;
+}
+
+export interface Surroundings {
+  runtime: Runtime;
+  now: Clock;
+  /** Says where the work stands, and lets events through. Never called inside a timed region. */
+  breathe(phase: Phase): Promise<void>;
+}
+
+export async function runTrial(task: Task, around: Surroundings): Promise<{ engine: Engine; trial: Trial }> {
+  const { runtime, now, breathe } = around;
+  const { infer, examples, times } = await startUp(task, around);
+  await breathe("first");
+  const [firstAnswer, first_ms] = await timed(now, () => infer(inputsOf(examples, 0)));
+  await runtime.checkHealth();
+
+  const clock_ms = clockStep(now);
+  const tensorsBefore = runtime.usage().tensors;
+  const warmup = await warmUp(inTurn("warmup", infer, examples, around), task.method, clock_ms);
+  const steady_ms = await sample(inTurn("steady", infer, examples, around), task.method);
+  const usage = runtime.usage();
+
+  const lastAnswers: HostTensor[][] = [];
+  for (const example of examples) {
+    await breathe("check");
+    lastAnswers.push(await infer(example.inputs));
+  }
+  await runtime.checkHealth();
+
+  const engine = { ...runtime.describe(), clock_ms };
+  const tolerance = Math.max(
+    task.model.manifest.reference.tolerance,
+    engine.precision === 16 ? HALF_PRECISION_TOLERANCE : 0,
+  );
+  const checks: Check[] = [
+    { when: "first", tolerance, ...worstOutput([firstAnswer], examples) },
+    { when: "last", tolerance, ...worstOutput(lastAnswers, examples) },
+  ];
+  return {
+    engine,
+    trial: {
+      visit: task.visit,
+      http_cache: httpCacheState(task.model),
+      shader_cache: task.shaderCache,
+      ...times,
+      first_ms,
+      warmup_ms: warmup.times,
+      settled: warmup.settled,
+      steady_ms,
+      gpu_bytes: usage.gpuBytes,
+      shaders: usage.shaders,
+      leaked_tensors: Math.max(0, usage.tensors - tensorsBefore),
+      checks,
+    },
+  };
+}
+
+export async function runSustained(task: Task, around: Surroundings): Promise<Stretch[]> {
+  const { infer, examples } = await startUp(task, around);
+  await inTurn("first", infer, examples, around)();
+  await warmUp(inTurn("warmup", infer, examples, around), task.method, clockStep(around.now));
+  const stretches = await sustain(inTurn("sustain", infer, examples, around), around.now, task.sustainMs);
+  await around.runtime.checkHealth();
+  return stretches;
+}
+
+/** Tells something only in a realm that shares the page's thread. */
+export async function runBlocking(task: Task, around: Surroundings): Promise<Blocking> {
+  const { infer, examples } = await startUp(task, around);
+  const blocks: number[] = [];
+  const watched: Infer = async (inputs) => {
+    const [outputs, longest] = await longestBlock(around.now, () => infer(inputs));
+    blocks.push(longest);
+    return outputs;
+  };
+  await inTurn("first", watched, examples, around)();
+  await warmUp(inTurn("warmup", infer, examples, around), task.method, clockStep(around.now));
+  await sample(inTurn("steady", watched, examples, around), task.method);
+  await around.runtime.checkHealth();
+  return { first_ms: blocks[0] ?? 0, steady_ms: blocks.slice(1) };
+}
+
+export async function startUp(
+  { model, recipe, visit }: Pick<Task, "model" | "recipe" | "visit">,
+  { runtime, now, breathe }: Surroundings,
+): Promise<{ infer: Infer; examples: Example[]; times: Pick<Trial, "backend_ms" | "download_ms" | "load_ms"> }> {
+  await breathe("scripts");
+  await runtime.prepare(recipe);
+  const examples = await downloadExamples(model);
+  const outputNames = model.manifest.outputs.map((output) => output.name);
+  await breathe("backend");
+  const [, backend_ms] = await timed(now, () => runtime.start());
+  await runtime.watch();
+  await breathe("download");
+  const [files, download_ms] = await timed(now, () => downloadModel(model, visit === "first" ? "reload" : "default"));
+  await breathe("load");
+  const [infer, load_ms] = await timed(now, () => runtime.load(files, outputNames));
+  return { infer, examples, times: { backend_ms, download_ms, load_ms } };
+}
+
+/** The samples take turns, so that a backend cannot pass by repeating its last answer. */
+function inTurn(phase: Phase, infer: Infer, examples: Example[], { now, breathe }: Surroundings): Once {
+  let count = 0;
+  return async () => {
+    await breathe(phase);
+    const inputs = inputsOf(examples, ++count);
+    return (await timed(now, () => infer(inputs)))[1];
+  };
+}
+
+function inputsOf(examples: Example[], turn: number): HostTensor[] {
+  return examples[turn % examples.length]?.inputs ?? [];
+}
+
+async function timed<Value>(now: Clock, work: () => Promise<Value>): Promise<[Value, number]> {
+  const start = now();
+  const value = await work();
+  return [value, rounded(now() - start)];
+}
+
+/** Keeps a message bouncing while `work` runs: the longest gap between two is the longest block. */
+async function longestBlock<Value>(now: Clock, work: () => Promise<Value>): Promise<[Value, number]> {
+  const { port1, port2 } = new MessageChannel();
+  let [last, longest] = [now(), 0];
+  const beat = (): void => {
+    const time = now();
+    [last, longest] = [time, Math.max(longest, time - last)];
+    port2.postMessage(null);
+  };
+  port1.onmessage = beat;
+  beat();
+  try {
+    const value = await work();
+    beat();
+    return [value, rounded(longest)];
+  } finally {
+    port1.close();
+  }
+}

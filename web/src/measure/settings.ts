@@ -1,0 +1,148 @@
+// Every setting has a form in the URL, so that a link reproduces a benchmark.
+import { BACKENDS, type Backend, type Model, type Recipe, type Run } from "../api/types";
+
+export const MAX_LABEL_LENGTH = 200;
+
+export interface Settings {
+  /** Names or ids. */
+  readonly models: readonly string[];
+  readonly backends: readonly Backend[];
+  readonly flags: Recipe["flags"];
+  readonly preset: Run["preset"];
+  readonly trials: number | null;
+  readonly repeatVisit: boolean;
+  readonly mainThread: boolean;
+  readonly sustainSeconds: number;
+  readonly timeoutSeconds: number;
+  readonly label: string;
+  readonly start: boolean;
+  readonly driven: boolean;
+}
+
+export const DEFAULTS: Settings = {
+  models: [],
+  backends: BACKENDS,
+  flags: {},
+  preset: "quick",
+  trials: null,
+  repeatVisit: false,
+  mainThread: false,
+  sustainSeconds: 0,
+  timeoutSeconds: 120,
+  label: "",
+  start: false,
+  driven: false,
+};
+
+interface Field<Value> {
+  name: string;
+  parse(texts: string[]): Value;
+  format(value: Value): string[];
+}
+
+const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
+  models: { name: "model", parse: (texts) => texts, format: (models) => [...models] },
+  backends: single("backends", parseBackends, (backends) => backends.join(",")),
+  flags: single("flags", parseFlags, formatFlags),
+  preset: single("preset", (text) => oneOf(text, ["quick", "thorough"])),
+  trials: single<number | null>("trials", (text) => wholeNumber(text, 1, 50)),
+  repeatVisit: toggle("repeat-visit"),
+  mainThread: toggle("main-thread"),
+  sustainSeconds: single("sustain", (text) => wholeNumber(text, 0, 3600)),
+  timeoutSeconds: single("timeout", (text) => wholeNumber(text, 1, 3600)),
+  label: single("label", parseLabel),
+  start: toggle("start"),
+  driven: toggle("driven"),
+};
+const KEYS = Object.keys(FIELDS) as (keyof Settings)[];
+
+/** A setting that cannot be read keeps its default, and is named in `problems`. */
+export function parseSettings(search: string): { settings: Settings; problems: string[] } {
+  const parameters = new URLSearchParams(search);
+  const problems: string[] = [];
+  const read = <Key extends keyof Settings>(key: Key): Settings[Key] => {
+    const { name, parse } = FIELDS[key];
+    const texts = parameters.getAll(name);
+    try {
+      return texts.length ? parse(texts) : DEFAULTS[key];
+    } catch (error) {
+      problems.push(`The link's setting ${name}=${texts.join().slice(0, 60)} ${(error as Error).message}.`);
+      return DEFAULTS[key];
+    }
+  };
+  const settings = Object.fromEntries(KEYS.map((key) => [key, read(key)])) as unknown as Settings;
+  return { settings: Object.freeze(settings), problems };
+}
+
+export function formatSettings(settings: Settings): string {
+  const pairs = <Key extends keyof Settings>(key: Key): string[][] => {
+    const { name, format } = FIELDS[key];
+    const texts = format(settings[key]);
+    return texts.join() === format(DEFAULTS[key]).join() ? [] : texts.map((text) => [name, text]);
+  };
+  const search = String(new URLSearchParams(KEYS.flatMap(pairs))).replaceAll("%2C", ",");
+  return search && `?${search}`;
+}
+
+/** A name means the model's newest version. `models` are newest first. */
+export function findModel(models: readonly Model[], idOrName: string): Model | undefined {
+  const runnable = models.filter((model) => model.runnable);
+  return runnable.find((model) => model.id === idOrName) ?? runnable.find((model) => model.name === idOrName);
+}
+
+function single<Value>(
+  name: string,
+  parse: (text: string) => Value,
+  format: (value: Value) => string = String,
+): Field<Value> {
+  return { name, parse: (texts) => parse(texts.at(-1) ?? ""), format: (value) => [format(value)] };
+}
+
+function toggle(name: string): Field<boolean> {
+  const parse = (text: string): boolean => ["1", "true"].includes(oneOf(text || "1", ["1", "0", "true", "false"]));
+  return single(name, parse, (on) => (on ? "1" : "0"));
+}
+
+function oneOf<Choice extends string>(text: string, choices: readonly Choice[]): Choice {
+  const choice = choices.find((each) => each === text.trim().toLowerCase());
+  if (!choice) throw Error(`must be one of ${choices.join(", ")}`);
+  return choice;
+}
+
+function wholeNumber(text: string, least: number, most: number): number {
+  const value = /^\s*\d+\s*$/.test(text) ? Number(text) : Number.NaN;
+  if (!(value >= least && value <= most)) throw Error(`must be a whole number from ${least} to ${most}`);
+  return value;
+}
+
+function parseBackends(text: string): readonly Backend[] {
+  const named = items(text).map((name) => oneOf(name, BACKENDS));
+  return BACKENDS.filter((backend) => named.includes(backend));
+}
+
+function parseFlags(text: string): Recipe["flags"] {
+  return Object.fromEntries(
+    items(text).map((item) => {
+      const [, name, value] = /^([A-Z][A-Z0-9_]{0,99}):(true|false|-?\d+(?:\.\d+)?)$/.exec(item) ?? [];
+      if (!name || !value) throw Error("must list flags as in WEBGL_PACK:false,WEBGL_FLUSH_THRESHOLD:1");
+      return [name, ["true", "false"].includes(value) ? value === "true" : Number(value)];
+    }),
+  );
+}
+
+export function formatFlags(flags: Recipe["flags"]): string {
+  return Object.entries(flags)
+    .map(([name, value]) => `${name}:${value}`)
+    .join(",");
+}
+
+function parseLabel(text: string): string {
+  if (text.length > MAX_LABEL_LENGTH || /\p{Cc}/u.test(text)) {
+    throw Error(`must be one line of at most ${MAX_LABEL_LENGTH} characters`);
+  }
+  return text;
+}
+
+function items(text: string): string[] {
+  return text.split(/[,\s]+/).filter(Boolean);
+}

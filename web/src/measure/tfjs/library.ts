@@ -1,0 +1,43 @@
+// TF.js exactly as published. Bundling it again breaks threaded WASM, whose worker is built from a function's text.
+import cpuScript from "@tensorflow/tfjs-backend-cpu/dist/tf-backend-cpu.es2017.min.js?url";
+import type * as wasm from "@tensorflow/tfjs-backend-wasm";
+import wasmScript from "@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.es2017.min.js?url";
+import plainBinary from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm.wasm?url";
+import simdBinary from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm?url";
+import threadedBinary from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-threaded-simd.wasm?url";
+import webglScript from "@tensorflow/tfjs-backend-webgl/dist/tf-backend-webgl.es2017.min.js?url";
+import webgpuScript from "@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.es2017.min.js?url";
+import type * as converter from "@tensorflow/tfjs-converter";
+import converterScript from "@tensorflow/tfjs-converter/dist/tf-converter.es2017.min.js?url";
+import type * as core from "@tensorflow/tfjs-core";
+import coreScript from "@tensorflow/tfjs-core/dist/tf-core.es2017.min.js?url";
+import type { Backend } from "../../api/types";
+import { Fault } from "../runtime";
+
+export type Tf = typeof core & typeof converter & { wasm: typeof wasm };
+export type LoadScript = (url: string) => Promise<void>;
+
+const BACKEND_SCRIPTS: Record<Backend, string> = {
+  webgpu: webgpuScript,
+  webgl: webglScript,
+  wasm: wasmScript,
+  cpu: cpuScript,
+};
+
+/** With one backend alone, so that TF.js has nothing to fall back to. */
+export async function loadTfjs(backend: Backend, loadScript: LoadScript): Promise<Tf> {
+  try {
+    for (const url of [coreScript, BACKEND_SCRIPTS[backend], converterScript]) await loadScript(url);
+  } catch (error) {
+    throw new Fault("download", `TF.js could not be fetched: ${(error as Error).message}`);
+  }
+  const { tf } = globalThis as unknown as { tf: Tf };
+  if (backend === "wasm") {
+    tf.wasm.setWasmPaths({
+      "tfjs-backend-wasm.wasm": plainBinary,
+      "tfjs-backend-wasm-simd.wasm": simdBinary,
+      "tfjs-backend-wasm-threaded-simd.wasm": threadedBinary,
+    });
+  }
+  return tf;
+}

@@ -1,0 +1,98 @@
+import type { VNode } from "preact";
+import { BACKENDS, type Backend } from "../../api/types";
+import { BackendChoice } from "../../components/backend-choice";
+import type { Survey } from "../../measure/device";
+import { METHODS } from "../../measure/method";
+import { formatFlags, MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
+
+const SUSTAIN_SECONDS = [0, 60, 180, 600];
+
+interface Props {
+  settings: Settings;
+  change(changes: Partial<Settings>): void;
+  disabled: boolean;
+}
+
+export function BackendPicker({ settings, change, disabled, survey }: Props & { survey: Survey | null }): VNode {
+  const has = (backend: Backend): boolean => settings.backends.includes(backend);
+  return (
+    <fieldset disabled={disabled}>
+      <legend>Backends</legend>
+      <div class="chips">
+        {BACKENDS.map((backend) => (
+          <BackendChoice
+            key={backend}
+            type="checkbox"
+            {...{ backend, survey }}
+            checked={has(backend)}
+            onChange={() => change({ backends: BACKENDS.filter((each) => has(each) !== (each === backend)) })}
+          />
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+export function PresetPicker({ settings, change, disabled }: Props): VNode {
+  return (
+    <fieldset disabled={disabled}>
+      <legend>Method</legend>
+      <div class="chips">
+        {(["quick", "thorough"] as const).map((preset) => (
+          <label key={preset} class="chip" title={`${settings.trials ?? METHODS[preset].trials} trials`}>
+            <input
+              type="radio"
+              name="preset"
+              checked={settings.preset === preset}
+              onChange={() => change({ preset })}
+            />
+            {preset === "quick" ? "Quick" : "Thorough"}
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+export function MoreOptions({ settings, change, disabled }: Props): VNode {
+  const durations = [...new Set([...SUSTAIN_SECONDS, settings.sustainSeconds])].sort((a, b) => a - b);
+  const flags = formatFlags(settings.flags);
+  return (
+    <details>
+      <summary>More options{flags && ` (TF.js flags from the link: ${flags.replaceAll(",", ", ")})`}</summary>
+      <fieldset disabled={disabled} class="fields" aria-label="More options">
+        <label>
+          Label for this device
+          <input
+            type="text"
+            maxLength={MAX_LABEL_LENGTH}
+            placeholder="Office phone"
+            value={settings.label}
+            onInput={(event) => change({ label: event.currentTarget.value.replace(/\p{Cc}/gu, " ") })}
+          />
+        </label>
+        <label>
+          Sustained load, for each backend
+          <select
+            value={settings.sustainSeconds}
+            onChange={(event) => change({ sustainSeconds: Number(event.currentTarget.value) })}
+          >
+            {durations.map((seconds) => (
+              <option key={seconds} value={seconds}>
+                {seconds === 0 ? "None" : seconds % 60 ? `${seconds} s` : `${seconds / 60} min`}
+              </option>
+            ))}
+          </select>
+        </label>
+        <label class="inline">
+          <input
+            type="checkbox"
+            checked={settings.mainThread}
+            onChange={() => change({ mainThread: !settings.mainThread })}
+          />
+          Measure main-thread blocking (the page will freeze)
+        </label>
+      </fieldset>
+    </details>
+  );
+}

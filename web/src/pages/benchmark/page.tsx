@@ -1,0 +1,147 @@
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { Model } from "../../api/types";
+import type { Catalogue } from "../../catalogue";
+import { SoftwareBadge } from "../../components/badges";
+import { lazy } from "../../components/lazy";
+import { Notice } from "../../components/notice";
+import { useOutbox } from "../../components/outbox-notice";
+import { useTitle } from "../../hooks";
+import type { Benchmark } from "../../measure/benchmark";
+import type { Survey } from "../../measure/device";
+import { findModel, formatSettings, parseSettings, type Settings } from "../../measure/settings";
+import { navigate } from "../../router";
+import { ModelPicker } from "./model-picker";
+import { BackendPicker, MoreOptions, PresetPicker } from "./options";
+import { OtherDevices } from "./other-devices";
+import { Progress } from "./progress";
+import type { Runner } from "./runner";
+
+const BenchmarkReport = lazy(async () => (await import("../../components/benchmark-report")).BenchmarkReport);
+
+interface Props {
+  catalogue: Catalogue;
+  survey: Survey | null;
+  runner: Runner;
+  search: string;
+  mayStart: boolean;
+}
+
+export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: Props): VNode {
+  useTitle("Benchmark");
+  const { settings, problems } = useMemo(() => parseSettings(search), [search]);
+  const change = (changes: Partial<Settings>): void =>
+    navigate(`/${formatSettings({ ...settings, start: false, ...changes })}`, { replace: true });
+  const { chosen, unknown } = chooseModels(catalogue, settings);
+  const { state } = runner;
+  const running = state.name === "running";
+  const ready = survey && chosen.length > 0 && !unknown.length && settings.backends.length > 0;
+
+  const start = (): void => {
+    if (!ready) return;
+    // From here on the address names these very versions, and reloading it starts nothing.
+    change({ models: chosen.map((model) => model.id) });
+    runner.start(settings, chosen, survey.device);
+  };
+  useEffect(() => {
+    if (settings.start && mayStart && !problems.length && !running) start();
+  });
+
+  const outcome = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (state.name === "running") outcome.current?.scrollIntoView({ block: "nearest" });
+  }, [state.name]);
+
+  return (
+    <div class="stack">
+      <header>
+        <h1>How fast is your model in this browser?</h1>
+        <p class="quiet">{survey ? <DeviceLine survey={survey} /> : "Looking at this device…"}</p>
+      </header>
+      {problems.map((problem) => (
+        <Notice key={problem} tone="bad">
+          {problem}
+        </Notice>
+      ))}
+      {unknown.map((name) => (
+        <Notice key={name} tone="bad">
+          This server has no model “{name}” to run. Pick one below.
+        </Notice>
+      ))}
+      <form
+        class="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (running) runner.stop();
+          else start();
+        }}
+      >
+        <ModelPicker {...{ catalogue, chosen }} disabled={running} onChoose={(id) => change({ models: [id] })} />
+        <div class="choices">
+          <BackendPicker {...{ settings, change, survey }} disabled={running} />
+          <PresetPicker {...{ settings, change }} disabled={running} />
+        </div>
+        <MoreOptions {...{ settings, change }} disabled={running} />
+        <div class="actions">
+          <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
+            {running ? "Stop" : "Run"}
+          </button>
+          <span class="quiet" role="status">
+            {hint(runner, catalogue, settings)}
+          </span>
+        </div>
+      </form>
+      <div ref={outcome} class="stack outcome">
+        {state.name === "running" && <Progress benchmark={state.benchmark} phase={state.phase} />}
+        {state.name === "done" && <Finished benchmark={state.benchmark} />}
+        {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
+      </div>
+      {catalogue.status && !catalogue.status.guest && <OtherDevices link={catalogue.status.lan_link} />}
+    </div>
+  );
+}
+
+function Finished({ benchmark }: { benchmark: Benchmark }): VNode {
+  // The figures are computed by the server, so until it has the runs there are only verdicts to show.
+  const unsent = useOutbox().runs.some((run) => run.benchmark === benchmark.id);
+  if (unsent) return <Progress benchmark={benchmark} phase={null} />;
+  return (
+    <>
+      <BenchmarkReport id={benchmark.id} />
+      <p>
+        <a href={`/benchmarks/${benchmark.id}`}>Permanent link to this result</a>
+      </p>
+    </>
+  );
+}
+
+function DeviceLine({ survey: { device } }: { survey: Survey }): VNode {
+  const browser = `${device.browser} ${device.browser_version.split(".")[0]} on ${device.os}`;
+  const parts = [browser, device.model, device.cores && `${device.cores} cores`, device.gpu ?? "no GPU"];
+  return (
+    <>
+      {parts.filter(Boolean).join(" · ")} {device.software && <SoftwareBadge />}
+    </>
+  );
+}
+
+function chooseModels({ models, status }: Catalogue, settings: Settings): { chosen: Model[]; unknown: string[] } {
+  if (!models || !status) return { chosen: [], unknown: [] };
+  if (!settings.models.length) return { chosen: models.filter((model) => model.runnable).slice(0, 1), unknown: [] };
+  const awaited = (name: string): boolean => status.demos.some((demo) => demo.name === name && demo.state !== "absent");
+  const found = settings.models.map((name) => findModel(models, name));
+  return {
+    chosen: found.every(Boolean) ? found.flatMap((model) => model ?? []) : [],
+    unknown: settings.models.filter((name, at) => !found[at] && !awaited(name)),
+  };
+}
+
+function hint({ state }: Runner, { status }: Catalogue, settings: Settings): string {
+  if (state.name === "running") return "Running. Keep this tab in view.";
+  if (!settings.backends.length) return "Choose at least one backend.";
+  if (status?.demos.some((demo) => demo.state === "preparing")) {
+    return "A model is being prepared, which slows anything timed on that computer.";
+  }
+  if (state.name === "stopped") return "Stopped. Nothing was stored.";
+  return state.name === "done" ? "Finished. The result is below." : "";
+}

@@ -1,0 +1,44 @@
+import type { VNode } from "preact";
+import { measured } from "../../api/types";
+import { BackendName, VerdictBadge } from "../../components/badges";
+import { type Benchmark, isDecided, turnTitle } from "../../measure/benchmark";
+import type { Phase } from "../../measure/jobs";
+import { PHASE_TITLES } from "../../measure/realm";
+
+/** Nothing here is animated: on a software renderer, that would take time from the trial. */
+export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Phase | null }): VNode {
+  const { entries, turns, next, settings } = benchmark;
+  return (
+    <section class="card">
+      <h2>{phase ? "Running" : "Finished, and waiting for the server"}</h2>
+      <ul class="progress">
+        {entries.map((entry, index) => {
+          const total = turns.filter((turn) => turn.entry === index).length;
+          const taken = isDecided(entry) ? total : turns.slice(0, next).filter((turn) => turn.entry === index).length;
+          const turn = turns[next];
+          const { outcome } = entry;
+          return (
+            <li key={entry.id}>
+              <span>
+                <BackendName backend={entry.backend} software={measured(entry)?.engine.software} />
+                {entries.length > settings.backends.length && <small> {entry.model.name}</small>}
+              </span>
+              <progress class={entry.backend} max={total} value={taken} aria-label={`Trials on ${entry.backend}`} />
+              <span class="quiet">
+                {outcome && taken === total ? (
+                  <>
+                    <VerdictBadge verdict={outcome.verdict} /> {"reason" in outcome && outcome.reason}
+                  </>
+                ) : phase && turn?.entry === index ? (
+                  <strong>{`${turnTitle(turn, settings)}: ${PHASE_TITLES[phase]}`}</strong>
+                ) : (
+                  "waiting its turn"
+                )}
+              </span>
+            </li>
+          );
+        })}
+      </ul>
+    </section>
+  );
+}

@@ -1,0 +1,107 @@
+import type { VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { BACKEND_TITLES, BACKENDS, type Backend, type Model } from "../../api/types";
+import type { Catalogue } from "../../catalogue";
+import { BackendChoice } from "../../components/backend-choice";
+import { DemoProgress } from "../../components/demo-progress";
+import { Notice } from "../../components/notice";
+import { formatMs, formatPercent } from "../../format";
+import { useTitle } from "../../hooks";
+import type { Survey } from "../../measure/device";
+import { EXAMPLES } from "./examples";
+import { Pad } from "./pad";
+import { usePrediction } from "./predictor";
+import type { Stroke } from "./rasterise";
+
+export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: Survey | null }): VNode {
+  useTitle("Draw");
+  const [strokes, setStrokes] = useState<readonly Stroke[]>([]);
+  const [backend, setBackend] = useState<Backend>("wasm");
+  const examplesShown = useRef(0);
+  const model = catalogue.models?.find((each) => each.demo === "shapes" && each.runnable);
+  const demo = catalogue.status?.demos.find((each) => each.name === "shapes");
+  return (
+    <div class="stack">
+      <header>
+        <h1>Draw a shape</h1>
+        <p class="quiet">A Keras model, trained by the server, runs in this browser. {model?.manifest.description}</p>
+      </header>
+      <div class="card drawing">
+        <div class="stack">
+          <Pad strokes={strokes} onChange={setStrokes} />
+          <div class="actions">
+            <button type="button" onClick={() => setStrokes([])}>
+              Clear
+            </button>
+            <button type="button" onClick={() => setStrokes(EXAMPLES[examplesShown.current++ % EXAMPLES.length] ?? [])}>
+              Draw one for me
+            </button>
+          </div>
+        </div>
+        <div class="stack">
+          {model ? (
+            <Scores {...{ model, backend, strokes }} />
+          ) : (
+            demo && (
+              <div class="stack start">
+                <h2>The recogniser is not trained yet</h2>
+                <DemoProgress demo={demo} catalogue={catalogue} />
+              </div>
+            )
+          )}
+          <fieldset>
+            <legend>Backend</legend>
+            <div class="chips">
+              {BACKENDS.map((each) => (
+                <BackendChoice
+                  key={each}
+                  type="radio"
+                  backend={each}
+                  survey={survey}
+                  checked={each === backend}
+                  onChange={() => setBackend(each)}
+                />
+              ))}
+            </div>
+          </fieldset>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+function Scores({ model, backend, strokes }: { model: Model; backend: Backend; strokes: readonly Stroke[] }): VNode {
+  const prediction = usePrediction(model, backend, strokes);
+  const title = BACKEND_TITLES[backend];
+  if (prediction.name === "failed") {
+    return (
+      <Notice tone="bad">
+        {title} cannot run it. {prediction.reason}. Choose another backend.
+      </Notice>
+    );
+  }
+  const ready = prediction.name === "ready" ? prediction : null;
+  const scores = ready?.scores ?? [];
+  const best = scores.indexOf(Math.max(...scores));
+  const labels = model.manifest.labels ?? [];
+  const where = `${title}${ready?.software ? " (software)" : ""}`;
+  return (
+    <section>
+      <h2 class="guess" aria-live="polite">
+        {best < 0 ? "Waiting for a drawing" : `It sees a ${labels[best]}`}
+      </h2>
+      <p class="quiet">
+        {!ready ? `Starting ${title}…` : best < 0 ? `Ready on ${where}` : `${formatMs(ready.ms)} on ${where}`}
+      </p>
+      <ul class="scores">
+        {labels.map((label, index) => (
+          <li key={label} class={index === best ? "best" : ""}>
+            <span>{label}</span>
+            <progress value={scores[index] ?? 0} aria-label={label} />
+            <span class="numeric">{formatPercent(scores[index] ?? 0)}</span>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}

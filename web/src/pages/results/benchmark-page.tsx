@@ -1,0 +1,13 @@
+import type { VNode } from "preact";
+import { BenchmarkReport } from "../../components/benchmark-report";
+import { useTitle } from "../../hooks";
+
+export function StoredBenchmarkPage({ id }: { id: string }): VNode {
+  useTitle("Benchmark result");
+  return (
+    <div class="stack">
+      <h1>Benchmark result</h1>
+      <BenchmarkReport id={id} />
+    </div>
+  );
+}

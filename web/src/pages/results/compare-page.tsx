@@ -1,0 +1,91 @@
+import type { VNode } from "preact";
+import { withQuery } from "../../api/client";
+import type { Result, RunComparison } from "../../api/types";
+import { VerdictBadge } from "../../components/badges";
+import { type Column, DataTable } from "../../components/data-table";
+import { Notice } from "../../components/notice";
+import { deviceOf } from "../../components/run-parts";
+import { formatDate, formatMs, formatVersion } from "../../format";
+import { useFetch, useTitle } from "../../hooks";
+
+type Change = RunComparison["comparison"]["changes"][number];
+
+const COLUMNS: Column<Change>[] = [
+  { title: "Figure", cell: ({ metric }) => (metric === "first" ? "First result" : "Steady") },
+  { title: "Base", numeric: true, cell: (change) => formatMs(change.base_ms) },
+  { title: "New", numeric: true, cell: (change) => formatMs(change.new_ms) },
+  {
+    title: "New / base",
+    numeric: true,
+    cell: ({ ratio: { value, low, high } }) => (
+      <span>
+        {value.toFixed(2)} {low && high && <small>{`${low.toFixed(2)} to ${high.toFixed(2)}`}</small>}
+      </span>
+    ),
+  },
+  { title: "Finding", cell: ({ finding, words }) => <span class={`badge ${finding}`}>{words}</span> },
+];
+
+export function ComparePage({ search }: { search: string }): VNode {
+  useTitle("Comparison");
+  const { data, error } = useFetch<RunComparison>(`/api/page/comparison${search}`);
+  const findings = data?.comparison.changes.map((change) => change.finding) ?? [];
+  const bad = findings.includes("slower") || data?.comparison.broken.length;
+  return (
+    <div class="stack">
+      <h1>Comparison</h1>
+      {error && <Notice tone="bad">{error}</Notice>}
+      {data && (
+        <>
+          <section
+            class={`card verdict ${bad ? "bad" : findings.includes("unclear") || !findings.length ? "warn" : "good"}`}
+          >
+            <h2>{data.comparison.verdict}</h2>
+            {findings.length > 0 && (
+              <DataTable
+                label="Ratios"
+                rows={data.comparison.changes}
+                columns={COLUMNS}
+                keyOf={({ metric }) => metric}
+              />
+            )}
+            <ul class="remarks">
+              {data.comparison.warnings.map((warning) => (
+                <li key={warning} class="caution">
+                  {warning}
+                </li>
+              ))}
+            </ul>
+            <p class="quiet">A ratio above 1 is slower. The intervals hold together 95% of the time.</p>
+          </section>
+          <div class="pair">
+            <Side title="Base" run={data.base} />
+            <Side title="New" run={data.new} />
+          </div>
+          <p>
+            <a class="button" href={withQuery("/compare", { base: data.new.id, new: data.base.id })}>
+              Swap base and new
+            </a>
+          </p>
+        </>
+      )}
+    </div>
+  );
+}
+
+function Side({ title, run }: { title: string; run: Result }): VNode {
+  return (
+    <section class="card">
+      <p class="eyebrow">
+        {title} · version {formatVersion(run.bundle)} · {formatDate(run.started_at)}
+      </p>
+      <h2>
+        <a href={`/runs/${run.id}`}>
+          {run.model} on {run.backend_name}
+        </a>{" "}
+        <VerdictBadge verdict={run.outcome.verdict} />
+      </h2>
+      <p class="quiet">{deviceOf(run)}</p>
+    </section>
+  );
+}

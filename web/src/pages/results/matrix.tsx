@@ -1,0 +1,83 @@
+// Devices by backends, for one version of a model.
+import type { VNode } from "preact";
+import { BACKEND_TITLES, BACKENDS, type Cell, type Environment, type Overview } from "../../api/types";
+import { SoftwareBadge, Time, VerdictBadge } from "../../components/badges";
+import { type Column, DataTable } from "../../components/data-table";
+import { formatBytes, formatVersion } from "../../format";
+import { formatFlags } from "../../measure/settings";
+
+interface Props {
+  overview: Overview;
+  bundle: string | undefined;
+  environment: string | undefined;
+}
+
+export function Matrix({ overview, bundle, environment }: Props): VNode | null {
+  const environments = overview.environments.filter(({ id }) => !environment || id === environment);
+  const rowsOf = (version: string): Environment[] =>
+    environments
+      .map((each) => ({ ...each, cells: each.cells.filter((cell) => cell.bundle === version) }))
+      .filter(({ cells }) => cells.length);
+  const version = overview.versions.find(({ id }) => (bundle ? id === bundle : rowsOf(id).length));
+  if (!version || !rowsOf(version.id).length) return null;
+  const columns = BACKENDS.map(
+    (backend): Column<Environment> => ({
+      title: BACKEND_TITLES[backend],
+      cell({ cells }) {
+        const cell = cells.find((each) => each.backend === backend);
+        return cell && <MatrixCell cell={cell} />;
+      },
+    }),
+  );
+  return (
+    <section class="card">
+      <h2>{version.name}, by device</h2>
+      <p class="quiet">
+        Version {formatVersion(version.id)}. Each cell is the latest run; unlike devices are never pooled.
+      </p>
+      <DataTable
+        label="Devices by backends"
+        class="matrix"
+        rows={rowsOf(version.id)}
+        columns={[{ title: "Device", cell: deviceCell }, ...columns]}
+        keyOf={({ id }) => id}
+      />
+    </section>
+  );
+}
+
+function deviceCell({ device_name, label, flags }: Environment): VNode {
+  const [browser, ...hardware] = device_name.split(", ");
+  return (
+    <>
+      {label ?? browser}
+      <small>{(label ? [browser, ...hardware] : hardware).join(", ")}</small>
+      <small class="code">{formatFlags(flags).replaceAll(",", ", ")}</small>
+    </>
+  );
+}
+
+function MatrixCell({ cell }: { cell: Cell }): VNode {
+  return (
+    <a class="cell" href={`/runs/${cell.run}`}>
+      <span>
+        <VerdictBadge verdict={cell.verdict} /> {cell.software && <SoftwareBadge />}
+      </span>
+      {cell.first && (
+        <span>
+          <small>first</small> <Time estimate={cell.first} />
+        </span>
+      )}
+      {cell.steady && (
+        <span>
+          <small>steady</small> <Time estimate={cell.steady} />
+        </span>
+      )}
+      {cell.gpu_bytes !== null && (
+        <span>
+          <small>GPU</small> {formatBytes(cell.gpu_bytes)}
+        </span>
+      )}
+    </a>
+  );
+}

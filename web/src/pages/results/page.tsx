@@ -1,0 +1,126 @@
+import type { VNode } from "preact";
+import { withQuery } from "../../api/client";
+import { BACKEND_TITLES, BACKENDS, type Model, type Overview, type RunList } from "../../api/types";
+import { Notice } from "../../components/notice";
+import { deviceOf } from "../../components/run-parts";
+import { formatDate, formatVersion } from "../../format";
+import { useFetch, useTitle } from "../../hooks";
+import { navigate } from "../../router";
+import { History } from "./history";
+import { Matrix } from "./matrix";
+import { RunTable } from "./run-table";
+
+const POLL_MS = 2000;
+const VERDICTS = ["ok", "wrong", "disturbed", "failed", "unavailable"];
+const EXPORTS = { json: "JSON", csv: "CSV", md: "Markdown" };
+
+export function ResultsPage({ models, search }: { models: readonly Model[] | null; search: string }): VNode {
+  useTitle("Results");
+  const filters = Object.fromEntries(new URLSearchParams(search));
+  const { model, bundle, backend, verdict, environment } = filters;
+  const query = { model, bundle, backend, verdict, environment };
+  const change = (changes: Record<string, string>): void =>
+    navigate(withQuery("/results", { ...query, ...changes }), { replace: true });
+
+  // The newest run stands for all: everything else is fetched again only when it changes.
+  const arrivals = useFetch<RunList>("/api/runs?limit=1", POLL_MS);
+  const newest = arrivals.data?.runs[0];
+  const shown = model ?? newest?.model;
+  const overview = useFetch<Overview>(shown ? withQuery("/api/page/overview", { model: shown }) : null, 0, newest?.id);
+  const names = [...new Set([...(models ?? []).map(({ name }) => name), ...(model ? [model] : [])])];
+  const versions = (models ?? []).filter(({ name }) => name === model);
+
+  return (
+    <div class="stack">
+      <header>
+        <h1>Results</h1>
+        <p class="quiet">Every run that this server has collected. New ones appear as they arrive.</p>
+      </header>
+      {overview.error && <Notice tone="bad">{overview.error}</Notice>}
+      {arrivals.data && !newest && (
+        <section class="card">
+          <h2>No runs yet</h2>
+          <p>
+            <a href="/">Run a benchmark</a> here, or <code>tensorlap bench my.keras</code> in a terminal.
+          </p>
+        </section>
+      )}
+      {newest && (
+        <>
+          <fieldset class="fields" aria-label="Filters">
+            <Filter
+              title="Model"
+              value={model}
+              choices={names.map((name) => [name, name])}
+              onChange={(model) => change({ model, bundle: "", environment: "" })}
+            />
+            {versions.length > 1 && (
+              <Filter
+                title="Version"
+                value={bundle}
+                choices={versions.map(({ id, added_at }) => [id, `${formatVersion(id)} · ${formatDate(added_at)}`])}
+                onChange={(bundle) => change({ bundle })}
+              />
+            )}
+            <Filter
+              title="Device"
+              value={environment}
+              choices={(overview.data?.environments ?? []).map((each) => [each.id, deviceOf(each)])}
+              onChange={(environment) => change({ environment })}
+            />
+            <Filter
+              title="Backend"
+              value={backend}
+              choices={BACKENDS.map((each) => [each, BACKEND_TITLES[each]])}
+              onChange={(backend) => change({ backend })}
+            />
+            <Filter
+              title="Verdict"
+              value={verdict}
+              choices={VERDICTS.map((each) => [each, each])}
+              onChange={(verdict) => change({ verdict })}
+            />
+          </fieldset>
+          {overview.data && (
+            <>
+              <Matrix overview={overview.data} bundle={bundle} environment={environment} />
+              <History overview={overview.data} environment={environment} />
+            </>
+          )}
+          <RunTable key={search} query={query} revision={newest.id} />
+          <p class="actions quiet">
+            Export these runs:
+            {Object.entries(EXPORTS).map(([format, title]) => (
+              <a key={format} class="button" href={withQuery("/api/export", { ...query, format })} download>
+                {title}
+              </a>
+            ))}
+          </p>
+        </>
+      )}
+    </div>
+  );
+}
+
+interface FilterProps {
+  title: string;
+  value: string | undefined;
+  choices: readonly (readonly [string, string])[];
+  onChange(value: string): void;
+}
+
+function Filter({ title, value, choices, onChange }: FilterProps): VNode {
+  return (
+    <label>
+      {title}
+      <select value={value ?? ""} onChange={(event) => onChange(event.currentTarget.value)}>
+        <option value="">All</option>
+        {choices.map(([choice, text]) => (
+          <option key={choice} value={choice}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}

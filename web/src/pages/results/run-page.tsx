@@ -1,0 +1,29 @@
+import type { VNode } from "preact";
+import { withQuery } from "../../api/client";
+import type { Model, Result } from "../../api/types";
+import { Notice } from "../../components/notice";
+import { RunReport } from "../../components/run-report";
+import { useFetch, useTitle } from "../../hooks";
+
+export function RunPage({ id, models }: { id: string; models: readonly Model[] | null }): VNode | null {
+  const { data: run, error } = useFetch<Result>(`/api/runs/${id}`);
+  useTitle(run ? `${run.model} on ${run.backend_name}` : "Run");
+  const model = models?.find((each) => each.id === run?.bundle);
+  if (error) return <Notice tone="bad">{error}</Notice>;
+  if (!run || !model) return null;
+  return (
+    <RunReport model={model} run={run}>
+      <p class="actions">
+        <a class="button" href={`/benchmarks/${run.benchmark}`}>
+          Whole benchmark
+        </a>
+        <a class="button" href={withQuery("/api/export", { id, format: "html" })} download>
+          Save as HTML
+        </a>
+        <a class="button" href={withQuery("/api/export", { id, format: "json" })} download>
+          Save as JSON
+        </a>
+      </p>
+    </RunReport>
+  );
+}

@@ -1,0 +1,11 @@
+// The script inside a run's single-file HTML report.
+import { render } from "preact";
+import type { Model, Result } from "./api/types";
+import { RunReport } from "./components/run-report";
+import "./styles/base.css";
+import "./styles/report.css";
+
+const { model, run }: { model: Model; run: Result } = JSON.parse(document.getElementById("data")?.textContent ?? "");
+const main = document.getElementById("report") as HTMLElement;
+main.replaceChildren();
+render(<RunReport model={model} run={run} />, main);
