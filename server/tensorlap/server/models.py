@@ -3,10 +3,10 @@
 import statistics
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field, computed_field
+from pydantic import Field, computed_field
 
 from tensorlap.converter.manifest import Manifest, Record
-from tensorlap.server.runs import BundleId, Count, Line
+from tensorlap.server.runs import BundleId, Count, Line, Moment
 
 MOBILE_BITS_PER_SECOND, MOBILE_ROUND_TRIP_MS = 10_000_000, 100
 ROUND_TRIPS = 2  # model.json, then the shards side by side
@@ -14,7 +14,7 @@ ROUND_TRIPS = 2  # model.json, then the shards side by side
 
 class Model(Record):
     id: BundleId
-    added_at: AwareDatetime
+    added_at: Moment
     demo: Annotated[Line | None, Field(description="The built-in model that this is, if any.")] = None
     download_bytes: Count
     gzip_bytes: Count

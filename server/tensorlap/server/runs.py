@@ -1,6 +1,7 @@
 """A run as the page posts it. This is a stored format: a field may be added with a default, and none removed."""
 
 import hashlib
+from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
@@ -19,6 +20,7 @@ Cause = Literal["missing", "timeout", "lost", "shader", "memory", "download", "c
 Line = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
 BundleId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{20}$")]
+Moment = Annotated[AwareDatetime, Field(gt=datetime(1969, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))]
 Milliseconds = Annotated[float, Field(ge=0, le=DAY_MS, strict=True)]
 Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
 Samples = Annotated[list[Milliseconds], Field(max_length=MAX_SAMPLES)]
@@ -131,7 +133,7 @@ class Run(Record):
     benchmark: UUID = Field(description="Shared by the runs that took turns with each other.")
     bundle: BundleId
     recipe: Recipe
-    started_at: AwareDatetime
+    started_at: Moment
     label: Line | None = None
     preset: Literal["quick", "thorough"]
     page_version: Line

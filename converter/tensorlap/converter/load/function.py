@@ -1,6 +1,5 @@
 """A `tf.function` with an input signature, or one of its concrete functions."""
 
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,25 +14,17 @@ def from_function(function: Any) -> LoadedModel:
         concrete, name = function, function.graph.name
     else:
         concrete, name = _concrete(function), function.__name__
-    bound = concrete.function_type.bind_partial(*concrete.structured_input_signature[0])
+    signature = concrete.structured_input_signature
     # Arguments that were traced as Python values are part of the graph, and no input.
-    arguments = {
-        key: value
-        for key, value in {**bound.arguments, **concrete.structured_input_signature[1]}.items()
-        if any(isinstance(leaf, tf.TypeSpec) for _, leaf in leaves(value))
-    }
-    positional_only = [
-        key for key, p in concrete.function_type.parameters.items() if p.kind is inspect.Parameter.POSITIONAL_ONLY
-    ]
+    specs = [leaf for _, leaf in leaves(signature) if isinstance(leaf, tf.TypeSpec)]
 
     def call(tensors: Sequence[tf.Tensor]) -> dict[str, tf.Tensor]:
-        keywords = refill(arguments, iter(tensors))
-        outputs = concrete(*[keywords.pop(key) for key in positional_only], **keywords)
-        return named(outputs, "output")
+        given = iter(tensors)
+        values = (next(given) if isinstance(leaf, tf.TypeSpec) else leaf for _, leaf in leaves(signature))
+        positional, keywords = refill(signature, values)
+        return named(concrete(*positional, **keywords), "output")
 
-    specs = [spec for _, spec in leaves(arguments)]
-    names = [getattr(spec, "name", None) or key for key, spec in named(arguments, "input").items()]
-    return trace(name, named(specs, "input", names), call)
+    return trace(name, named(specs, "input", [getattr(spec, "name", None) or "input" for spec in specs]), call)
 
 
 def _concrete(function: Any) -> Any:

@@ -38,7 +38,8 @@ def load_saved_model(source: ModelFile) -> LoadedModel:
 def _is_incomplete(error: BaseException | None) -> bool:
     kinds = (DecodeError, tf.errors.DataLossError, tf.errors.OutOfRangeError, tf.errors.NotFoundError, IndexError)
     while error is not None:
-        if isinstance(error, kinds) and "Op type not registered" not in str(error):
+        # A damaged index of variables arrives as a plain RuntimeError.
+        if "sstable" in str(error) or (isinstance(error, kinds) and "Op type not registered" not in str(error)):
             return True
         error = error.__cause__ or error.__context__
     return False

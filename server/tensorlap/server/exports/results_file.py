@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import AwareDatetime, ValidationError
+from pydantic import ValidationError
 
 from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.models import Model
-from tensorlap.server.runs import Run
+from tensorlap.server.runs import Moment, Run
 
 KIND, FORMAT = "tensorlap-results", 1
 MAX_FILE_BYTES = 2**30
@@ -22,7 +22,7 @@ WRITE_AGAIN = "Give a file written by `tensorlap bench --json` or `tensorlap exp
 class _ReceivedRun(Run):
     """A file also holds each run's figures, for other programs. They are computed afresh from the samples."""
 
-    received_at: AwareDatetime
+    received_at: Moment
 
 
 class _Contents(Record):

@@ -1,0 +1,93 @@
+"""`tensorlap bench`, as a real process."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tensorlap.converter import convert
+from tensorlap.server.headless.locate import find_browser
+from tensorlap.server.headless.playwright_browsers import QUIET_FLAGS
+from tests.support.browser import finished
+from tests.support.commands import error_of, serve, tensorlap
+from tests.support.graphs import floats, function_of
+
+ONE_TRIAL = ["--backends", "wasm", "--trials", 1]
+
+
+def runs_in(path):
+    return json.loads(path.read_bytes())["runs"]
+
+
+def test_bench_converts_runs_cold_stores_and_reports(trained_file, tmp_path):
+    options = ["--trials", 1, "--repeat-visit", "--label", "ci & <co>", "--budget", "first=600s,size=1MB"]
+    done = tensorlap("bench", trained_file, *options, "--json", tmp_path / "r.json", "--markdown", tmp_path / "r.md")
+    assert "All 4 backends give Python's answers." in done.stdout
+    assert "Every budget is met." in done.stdout
+    assert "| WASM | ok |" in (tmp_path / "r.md").read_text(encoding="utf-8")
+    runs = runs_in(tmp_path / "r.json")
+    assert runs == json.loads(tensorlap("export").stdout)["runs"]
+    assert [(run["outcome"]["verdict"], run["label"]) for run in runs] == [("ok", "ci & <co>")] * 4
+    for run in runs:
+        caches = [(t["visit"], t["http_cache"], t["shader_cache"]) for t in run["outcome"]["trials"]]
+        assert caches == [("first", "cold", "cold"), ("repeat", "warm", "warm")]
+
+    demand = ["bench", trained_file, "--require-gpu", "--backends", "webgl", "--trials", 1]
+    if runs[0]["device"]["software"]:
+        assert "only the software renderer" in error_of(*demand, status=1)
+    else:
+        tensorlap(*demand)
+
+
+def test_a_wrong_answer_or_a_missed_budget_exits_1(bundle, altered_bundle):
+    assert "WASM gives wrong answers" in tensorlap("bench", altered_bundle, *ONE_TRIAL, status=1).stdout
+    assert "1 of 1 missed" in tensorlap("bench", bundle, *ONE_TRIAL, "--budget", "size=1kB", status=1).stdout
+
+
+def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_path):
+    square = floats(400, 400) / 20
+    heavy = convert(function_of(lambda x: (x + square) @ square @ square @ square, floats(1, 400)), tmp_path / "heavy", name="heavy")
+    done = tensorlap("bench", heavy.path, "--baseline", bundle, "--backends", "cpu", "--trials", 4, status=1)
+    turns = [line.split()[0] for line in done.stderr.splitlines() if "trial" in line]
+    assert turns == ["halves", "heavy", "heavy", "halves"] * 2
+    assert "The new run is slower." in done.stdout
+
+
+def test_a_remote_playwright_server(bundle, tmp_path):
+    config = {"executablePath": str(find_browser("chromium")), "args": QUIET_FLAGS, "host": "127.0.0.1"}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    command = [sys.executable, "-m", "playwright", "launch-server", "--browser", "chromium", "--config", "config.json"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, start_new_session=True) as remote:
+        try:
+            endpoint = remote.stdout.readline().strip()
+            tensorlap("bench", bundle, *ONE_TRIAL, "--connect", endpoint, "--json", tmp_path / "r.json")
+        finally:
+            end_with_children(remote)
+    [run] = runs_in(tmp_path / "r.json")
+    assert (run["outcome"]["verdict"], run["summary"]["shader_cache"]) == ("ok", "unknown")
+    assert "did not give a browser" in error_of("bench", bundle, "--connect", endpoint.replace("ws://", "wss://"))
+
+
+def end_with_children(process):
+    if os.name == "nt":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], check=True)
+    else:
+        os.killpg(process.pid, 15)
+
+
+@pytest.mark.firefox
+def test_chromium_firefox_and_a_guest_over_https_meet_in_one_matrix(page, bundle):
+    tensorlap("bench", bundle, *ONE_TRIAL)
+    tensorlap("bench", bundle, *ONE_TRIAL, "--browser", "firefox")
+    with serve(bundle, "--lan") as server:
+        page.goto(f"{server.lan_link}&start&backends=webgpu,wasm&trials=1&label=guest")
+        finished(page)
+        assert page.url.startswith("https://")
+        assert "token" not in page.url
+        page.get_by_role("link", name="Results").click()
+        rows = page.get_by_role("table", name="Devices by backends").locator("tbody tr")
+        expect(rows).to_contain_text(["(headless)", "Firefox", "guest"])
+        expect(rows.locator(".badge.ok")).to_have_count(4)

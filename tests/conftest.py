@@ -1,0 +1,82 @@
+import os
+
+os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="3")
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TENSORLAP_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def trained_file(tmp_path_factory):
+    """A small convolutional classifier, really trained, as a .keras file."""
+    import keras
+    import numpy as np
+    from keras import layers
+
+    keras.utils.set_random_seed(0)
+    images = np.random.default_rng(0).normal(size=(256, 12, 12, 1)).astype("float32")
+    top_is_brighter = images[:, :6].sum((1, 2, 3)) > images[:, 6:].sum((1, 2, 3))
+    model = keras.Sequential(
+        [
+            keras.Input((12, 12, 1), name="image"),
+            layers.Conv2D(4, 3, strides=2),
+            layers.Flatten(),
+            layers.Dense(2, name="logits"),
+        ]
+    )
+    model.compile(keras.optimizers.Adam(0.02), keras.losses.SparseCategoricalCrossentropy(from_logits=True), metrics=["accuracy"])
+    history = model.fit(images, top_is_brighter.astype("int32"), epochs=8, verbose=0)
+    assert history.history["accuracy"][-1] > 0.85
+    path = tmp_path_factory.mktemp("trained") / "halves.keras"
+    model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def bundle(trained_file, tmp_path_factory):
+    from tensorlap.converter import convert
+
+    return convert(trained_file, tmp_path_factory.mktemp("bundle")).path
+
+
+@pytest.fixture(scope="session")
+def altered_bundle(bundle, tmp_path_factory):
+    """The same bundle with one weight of the last layer changed."""
+    import json
+    import math
+    import shutil
+
+    import numpy as np
+
+    copy = shutil.copytree(bundle, tmp_path_factory.mktemp("altered") / "bundle")
+    [group] = json.loads((copy / "model.json").read_text())["weightsManifest"]
+    sizes = [math.prod(weight["shape"]) for weight in group["weights"]]
+    weights = np.fromfile(copy / group["paths"][0], "<f4")
+    weights[sum(sizes[: sizes.index(200)]) + 7] += 0.5
+    weights.tofile(copy / group["paths"][0])
+    return copy
+
+
+@pytest.fixture
+def store(tmp_path):
+    from tensorlap.server.storage.store import Store
+
+    opened = Store(tmp_path / "data")
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def model(store, bundle):
+    """The trained model, in the store."""
+    from tensorlap.converter.bundle import read_bundle
+
+    return store.add_bundle(read_bundle(bundle))

@@ -1,0 +1,69 @@
+"""Each rewrite three ways: it fires, the answers agree, and a near miss is untouched."""
+
+import numpy as np
+import tensorflow as tf
+
+from tensorlap.converter.passes.drop_identity import drop_identity
+from tensorlap.converter.passes.fold_constants import fold_constants
+from tensorlap.converter.passes.fold_static_shape import fold_static_shape
+from tensorlap.converter.passes.freeze_variables import freeze_variables
+from tensorlap.converter.passes.infer_shapes import infer_shapes
+from tensorlap.converter.passes.merge_constants import merge_constants
+from tests.support.graphs import Subject, floats
+
+
+def test_drop_identity():
+    subject = Subject(lambda x: tf.identity_n([tf.stop_gradient(x), -x]), floats(2, 3), after=())
+    assert drop_identity(subject.graph).rewrites >= 2
+    assert subject.ops == {"Placeholder": 1, "Neg": 1}
+    subject.assert_same_answers()
+
+
+def test_freeze_variables():
+    weights, table = tf.Variable(floats(3, 3)), tf.Variable(floats(5, 3))
+    subject = Subject(lambda ids: tf.gather(table, ids) @ weights, np.array([4, 0], "int32"))
+    assert freeze_variables(subject.graph).rewrites == 2
+    assert set(subject.ops) == {"Placeholder", "Const", "GatherV2", "MatMul"}
+    subject.assert_same_answers()
+
+
+def test_freeze_variables_leaves_a_lookup_table():
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1, 2], [3.0, 4.0]), 0.0)
+    assert freeze_variables(Subject(table.lookup, np.array([1], "int32")).graph).rewrites == 0
+
+
+def test_fold_constants():
+    subject = Subject(lambda x: x * tf.math.rsqrt(tf.constant([4.0, 9.0]) + 1.0), floats(3, 2))
+    assert fold_constants(subject.graph).rewrites == 2
+    assert subject.ops == {"Placeholder": 1, "Const": 1, "Mul": 1}
+    subject.assert_same_answers()
+
+
+def test_fold_constants_leaves_what_is_random_or_would_grow():
+    subject = Subject(lambda x: x + tf.tile([1.0], [10**6]) + tf.raw_ops.RandomUniform(shape=[1], dtype="float32"), floats(1, 1))
+    log = fold_constants(subject.graph)
+    assert (log.rewrites, log.declined) == (0, {"the result would enlarge the download": 1})
+
+
+def test_fold_static_shape_only_where_no_dimension_is_free():
+    for free, folded in [((), 1), ((0,), 0)]:
+        subject = Subject(lambda x: tf.raw_ops.Shape(input=x), floats(2, 3), free=free)
+        assert fold_static_shape(subject.graph).rewrites == folded
+        subject.assert_same_answers()
+
+
+def test_infer_shapes_sees_through_a_loosely_traced_function():
+    loose = tf.function(tf.tanh, input_signature=[tf.TensorSpec(None)])
+    subject = Subject(loose, floats(2, 3))
+    assert subject.graph.outputs["output"].type.shape is None
+    infer_shapes(subject.graph)
+    assert subject.graph.outputs["output"].type.shape == (None, 3)
+
+
+def test_merge_constants_only_if_type_shape_and_values_agree():
+    ones = np.ones((2, 2), "float32")
+    subject = Subject(lambda x: [x @ ones, x + ones, x * (ones + 1), x[:, :1] - ones.reshape(1, 4)], floats(2, 2))
+    merge_constants(subject.graph)
+    weights = [node.array for node in subject.graph.nodes() if node.op == "Const" and node.array.dtype == "float32"]
+    assert sorted((array.shape, array.max()) for array in weights) == [((1, 4), 1), ((2, 2), 1), ((2, 2), 2)]
+    subject.assert_same_answers()

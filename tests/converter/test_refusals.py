@@ -1,0 +1,173 @@
+"""Bad input gets a message that names the cause, and leaves the disk as it was."""
+
+import errno
+import shutil
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from keras import layers
+
+from tensorlap.converter import ConversionError, convert, pipeline
+from tensorlap.converter.bundle import read_bundle
+from tensorlap.converter.errors import UserError
+from tests.support.graphs import contents, floats, function_of
+
+
+@pytest.fixture(scope="module")
+def saved(trained_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    model = keras.saving.load_model(trained_file)
+    model.save(folder / "m.keras")
+    model.save(folder / "m.h5")
+    model.save_weights(folder / "m.weights.h5")
+    model.export(folder / "exported", verbose=False)
+    return folder
+
+
+def refusal(source, tmp_path, **options):
+    with pytest.raises(ConversionError) as error:
+        convert(source, tmp_path / "new" / "out", **options)
+    assert not (tmp_path / "new").exists()
+    return str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("source", "file"),
+    [
+        ("m.keras", "m.keras"),
+        ("m.h5", "m.h5"),
+        ("exported", "exported/saved_model.pb"),
+        ("exported", "exported/variables/variables.index"),
+        ("exported", "exported/variables/variables.data-00000-of-00001"),
+    ],
+)
+@settings(max_examples=4)
+@given(share=st.floats(0.01, 0.9))
+def test_a_truncated_model_is_named_as_such(saved, tmp_path_factory, source, file, share):
+    folder = shutil.copytree(saved, tmp_path_factory.mktemp("cut") / "copy")
+    whole = (folder / file).read_bytes()
+    (folder / file).write_bytes(whole[: int(len(whole) * share)])
+    assert "is cut short or damaged. Copy or save the model again." in refusal(folder / source, folder)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "does not exist"),
+        (b"", "is empty"),
+        (b"hello", "is not a model"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    ],
+)
+def test_a_file_that_is_no_model(content, message, tmp_path):
+    if content is not None:
+        (tmp_path / "m.keras").write_bytes(content)
+    assert message in refusal(tmp_path / "m.keras", tmp_path)
+
+
+def test_other_things_that_are_no_model(saved, bundle, tmp_path):
+    assert "model.save(" in refusal(saved / "m.weights.h5", tmp_path)
+    assert "already a bundle" in refusal(bundle / "model.json", tmp_path)
+    assert "has no saved_model.pb" in refusal(tmp_path, tmp_path)
+    assert "A dict cannot be converted" in refusal({}, tmp_path)
+    assert "input_signature" in refusal(tf.function(tf.tanh), tmp_path)
+    assert "printable" in refusal(saved / "m.keras", tmp_path, name="a\nb")
+
+
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_python_inside_a_file_is_not_run(suffix, tmp_path):
+    keras.Sequential([keras.Input((2,)), layers.Lambda(lambda x: x * 2)]).save(tmp_path / f"m{suffix}")
+    assert "holds Python code" in refusal(tmp_path / f"m{suffix}", tmp_path)
+
+
+def test_every_blocking_op_is_listed_at_once(tmp_path):
+    def formula(x):
+        with tf.name_scope("my_layer"):
+            return tf.linalg.cholesky(x) + tf.linalg.inv(x)
+
+    message = refusal(function_of(formula, floats(1, 3, 3)), tmp_path)
+    assert "no Cholesky op" in message
+    assert "no MatrixInverse op" in message
+    assert "my_layer" in message
+
+
+def test_a_graph_that_writes_a_file_is_refused_before_it_runs(tmp_path):
+    def formula(x):
+        tf.io.write_file(str(tmp_path / "written"), "x")
+        return x * 2
+
+    assert "WriteFile" in refusal(function_of(formula, floats(1, 2)), tmp_path)
+    assert not (tmp_path / "written").exists()
+
+
+def test_state_and_randomness_are_refused(tmp_path):
+    total = tf.Variable(0.0)
+    assert "changes state" in refusal(function_of(lambda x: x + total.assign_add(1.0), floats(1, 2)), tmp_path)
+    assert "random" in refusal(function_of(lambda x: x + tf.random.normal([2]), floats(1, 2)), tmp_path)
+
+
+def test_a_value_that_does_not_fit_the_browsers_types(tmp_path):
+    function = function_of(lambda x: tf.cast(x + 2**40, tf.float32), np.zeros((1, 2), "int64"))
+    assert "1099511627776, which does not fit the int32" in refusal(function, tmp_path)
+
+
+def test_an_oversized_input_is_refused(tmp_path):
+    function = tf.function(tf.tanh, input_signature=[tf.TensorSpec([10**5, 10**5])])
+    assert "over the limit" in refusal(function, tmp_path)
+
+
+@pytest.mark.parametrize("stray", ["notes.txt", "tensorlap/notes.txt"])
+def test_a_folder_with_other_files_is_left_alone(trained_file, bundle, stray, tmp_path):
+    out = shutil.copytree(bundle, tmp_path / "out")
+    (out / stray).write_text("mine")
+    before = contents(out)
+    with pytest.raises(ConversionError, match=f"holds {stray}"):
+        convert(trained_file, out)
+    assert contents(out) == before
+
+
+def test_an_earlier_bundle_is_replaced_whole(bundle, tmp_path):
+    out = shutil.copytree(bundle, tmp_path / "out")
+    convert(function_of(tf.tanh, floats(1, 2)), out)
+    assert set(contents(out)) == {"model.json", "tensorlap/manifest.json", "tensorlap/reference.bin"}
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize("moment", ["writing", "moving"])
+def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_path, monkeypatch):
+    out = shutil.copytree(bundle, tmp_path / "out")
+    rename = Path.rename
+
+    def fail(*_):
+        raise failure
+
+    if moment == "writing":
+        monkeypatch.setattr(pipeline, "write_reference", fail)
+    else:
+        last = ("new", "model.json")
+        monkeypatch.setattr(Path, "rename", lambda old, new: (fail if old.parts[-2:] == last else rename)(old, new))
+    with pytest.raises(ConversionError if isinstance(failure, OSError) else KeyboardInterrupt):
+        convert(function_of(tf.tanh, floats(1, 2)), out)
+    assert contents(out) == contents(bundle)
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("group1-shard1of1.bin", lambda data: data[:-4], "its shards hold"),
+        ("tensorlap/reference.bin", lambda data: data[:-4], "reference.bin is cut short"),
+        ("model.json", lambda data: data[:100], "model.json is not valid JSON"),
+        ("model.json", lambda data: data.replace(b"group1-shard1of1.bin", b"../secret"), "not a shard"),
+        ("tensorlap/manifest.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "Upgrade tensorlap"),
+    ],
+)
+def test_a_damaged_bundle_is_named_as_such(bundle, file, damage, message, tmp_path):
+    copy = shutil.copytree(bundle, tmp_path / "copy")
+    (copy / file).write_bytes(damage((copy / file).read_bytes()))
+    with pytest.raises(UserError, match=message):
+        read_bundle(copy)

@@ -1,0 +1,64 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from tensorlap.converter.bundle import read_bundle
+from tensorlap.converter.errors import UserError
+from tensorlap.server.exports.results_file import read_results_file
+from tensorlap.server.storage.database import open_database
+from tensorlap.server.storage.store import RunFilter, Store
+from tensorlap.server.storage.tables import metadata
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
+    with open_database(tmp_path / "new.db").connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):
+    Store(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "tensorlap.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = (tmp_path / "tensorlap.db").read_bytes()
+    with pytest.raises(UserError, match="newer tensorlap"):
+        Store(tmp_path)
+    assert (tmp_path / "tensorlap.db").read_bytes() == before
+
+
+def test_a_data_folder_that_cannot_be_used(tmp_path):
+    (tmp_path / "tensorlap.db").write_text("not a database " * 100)
+    with pytest.raises(UserError, match="cannot be opened"):
+        Store(tmp_path)
+    with pytest.raises(UserError, match="cannot be used"):
+        Store(tmp_path / "tensorlap.db")
+
+
+def test_an_altered_bundle_is_another_version_of_the_same_name(store, model, bundle, altered_bundle):
+    assert store.add_bundle(read_bundle(bundle)) == model
+    altered = store.add_bundle(read_bundle(altered_bundle))
+    assert [each.id for each in store.models("halves")] == [altered.id, model.id]
+
+
+def test_lost_files_are_noticed_and_restored(store, model, bundle):
+    shutil.rmtree(store.bundle_folder(model.id))
+    assert not store.model(model.id).runnable
+    assert store.add_bundle(read_bundle(bundle)).runnable
+
+
+def test_what_format_1_stored_still_opens_whole(tmp_path):
+    """The fixtures are never regenerated. A later format adds a folder beside them."""
+    with closing(sqlite3.connect(tmp_path / "tensorlap.db")) as database:
+        database.executescript((FORMAT_1 / "database.sql").read_text())
+    written = json.loads((FORMAT_1 / "results.json").read_text())
+    with closing(Store(tmp_path)) as store:
+        for results in (list(store.results(RunFilter())), read_results_file(FORMAT_1 / "results.json").results):
+            assert [each.model_dump(mode="json")["outcome"] for each in results] == [r["outcome"] for r in written["runs"]]
+        assert store.add_bundle(read_bundle(FORMAT_1 / "bundle")).id == written["models"][0]["id"]

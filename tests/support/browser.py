@@ -1,0 +1,67 @@
+"""Drive the production page."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from tensorlap.server.headless.locate import find_browser
+from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, SWIFTSHADER
+from tests.support.commands import ROOT
+
+expect.set_options(timeout=60_000)
+
+HAS_WEBGL = "Boolean(new OffscreenCanvas(1, 1).getContext('webgl2'))"
+
+
+@contextmanager
+def chromium(playwright):
+    """With Mesa's renderer if it is installed, and else with Chromium's own."""
+    for flags in (EGL, SWIFTSHADER):
+        browser = playwright.chromium.launch(executable_path=find_browser("chromium"), args=[*COMMON_FLAGS, *flags])
+        with browser.new_page() as page:
+            works = page.evaluate(HAS_WEBGL)
+        if works:
+            break
+        browser.close()
+    assert works, "Chromium has no WebGL"
+    yield browser
+    browser.close()
+
+
+def patch_realm(page, script):
+    """Runs `script` in every trial's realm, once TF.js is loaded as `tf` and before its backend starts."""
+    page.context.route(
+        "**/assets/tf-converter*",
+        lambda route: route.fulfill(response=(response := route.fetch()), body=f"{response.text()}\n;{script}"),
+    )
+
+
+def on_inference(number, script):
+    """For `patch_realm`: runs `script` during one inference."""
+    return f"""{{
+      const execute = tf.GraphModel.prototype.execute;
+      let count = 0;
+      tf.GraphModel.prototype.execute = function (...given) {{
+        let outputs = execute.apply(this, given);
+        if (++count === {number} || {number} === 0) {{ {script} }}
+        return outputs;
+      }};
+    }}"""
+
+
+def finished(page):
+    expect(page.get_by_role("link", name="Permanent link")).to_be_visible()
+
+
+def benchmark(page, server, settings):
+    """Opens a link that starts by itself. Returns the stored runs by backend."""
+    page.goto(f"{server.url}/?start&{settings}")
+    finished(page)
+    return {run["recipe"]["backend"]: run for run in server.runs()}
+
+
+def serious_axe_findings(page):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate((ROOT / "node_modules/axe-core/axe.min.js").read_text(encoding="utf-8"))
+    violations = page.evaluate("axe.run()")["violations"]
+    return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]

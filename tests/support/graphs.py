@@ -1,0 +1,65 @@
+"""Graphs from TensorFlow code, and bundles read back."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import tensorflow as tf
+
+from tensorlap.converter.bundle import REFERENCE_FILE, read_bundle
+from tensorlap.converter.execution import run_graph
+from tensorlap.converter.load.function import from_function
+from tensorlap.converter.passes.drop_identity import drop_identity
+from tensorlap.converter.reader import read_model
+
+
+def floats(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape).astype("float32")
+
+
+def function_of(formula, *examples, free=(0,)):
+    """A concrete function for inputs like `examples`, in which the axes in `free` may have any size."""
+    specs = [
+        tf.TensorSpec([None if axis in free else size for axis, size in enumerate(x.shape)], tf.as_dtype(x.dtype), f"x{i}")
+        for i, x in enumerate(examples)
+    ]
+    return tf.function(formula, autograph=False).get_concrete_function(*specs)
+
+
+class Subject:
+    """A formula as our graph, to apply passes to."""
+
+    def __init__(self, formula, *examples, free=(0,), after=(drop_identity,)):
+        self.model = from_function(function_of(formula, *examples, free=free))
+        self.feed = dict(zip(self.model.inputs, examples, strict=True))
+        self.graph = read_model(self.model)
+        for earlier in after:
+            earlier(self.graph)
+
+    @property
+    def ops(self):
+        return Counter(node.op for node in self.graph.nodes())
+
+    def assert_same_answers(self):
+        [found] = run_graph(self.graph, [self.feed])
+        for name, expected in self.model.answer(self.feed).items():
+            assert np.shape(found[name]) == expected.shape
+            np.testing.assert_allclose(found[name], expected, rtol=1e-4, atol=1e-5)
+
+
+def reference_of(folder):
+    """Each sample's inputs and outputs, by name."""
+    data = (folder / REFERENCE_FILE).read_bytes()
+
+    def arrays(tensors):
+        return {t.name: np.frombuffer(data[t.offset : t.end], t.dtype).reshape(t.shape) for t in tensors}
+
+    return [(arrays(sample.inputs), arrays(sample.outputs)) for sample in read_bundle(folder).manifest.reference.samples]
+
+
+def model_json(folder):
+    return json.loads((folder / "model.json").read_text())
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
