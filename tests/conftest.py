@@ -32,7 +32,9 @@ def trained_file(tmp_path_factory):
             layers.Dense(2, name="logits"),
         ]
     )
-    model.compile(keras.optimizers.Adam(0.02), keras.losses.SparseCategoricalCrossentropy(from_logits=True), metrics=["accuracy"])
+    model.compile(
+        keras.optimizers.Adam(0.02), keras.losses.SparseCategoricalCrossentropy(from_logits=True), metrics=["accuracy"]
+    )
     history = model.fit(images, top_is_brighter.astype("int32"), epochs=8, verbose=0)
     assert history.history["accuracy"][-1] > 0.85
     path = tmp_path_factory.mktemp("trained") / "halves.keras"

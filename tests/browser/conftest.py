@@ -25,7 +25,6 @@ def page(browser):
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield context.new_page()
-        context.unroute_all(behavior="ignoreErrors")
     assert faults == []
 
 

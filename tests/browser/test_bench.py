@@ -49,7 +49,9 @@ def test_a_wrong_answer_or_a_missed_budget_exits_1(bundle, altered_bundle):
 
 def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_path):
     square = floats(400, 400) / 20
-    heavy = convert(function_of(lambda x: (x + square) @ square @ square @ square, floats(1, 400)), tmp_path / "heavy", name="heavy")
+    heavy = convert(
+        function_of(lambda x: (x + square) @ square @ square @ square, floats(1, 400)), tmp_path / "heavy", name="heavy"
+    )
     done = tensorlap("bench", heavy.path, "--baseline", bundle, "--backends", "cpu", "--trials", 4, status=1)
     turns = [line.split()[0] for line in done.stderr.splitlines() if "trial" in line]
     assert turns == ["halves", "heavy", "heavy", "halves"] * 2

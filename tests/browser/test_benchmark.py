@@ -17,7 +17,9 @@ def test_a_keras_file_runs_and_is_stored_on_every_backend(page, trained_file):
         page.get_by_role("button", name="Run").click()
         expect(page.get_by_text(re.compile("trial 1 of 2"))).to_be_visible()
         finished(page)
-        expect(page.get_by_role("heading", name=re.compile("fastest to start .* All 4 backends give Python's answers"))).to_be_visible()
+        expect(
+            page.get_by_role("heading", name=re.compile("fastest to start .* All 4 backends give Python's answers"))
+        ).to_be_visible()
         expect(page.locator(".chart svg")).to_have_count(2)
         expect(page.get_by_role("img", name=re.compile(r"Median times.*TensorFlow \("))).to_be_visible()
         runs = server.runs()
@@ -35,7 +37,11 @@ def test_a_keras_file_runs_and_is_stored_on_every_backend(page, trained_file):
         assert (first["leaked_tensors"], engine["tfjs"]) == (0, "4.22.0")
         on_gpu = run["recipe"]["backend"] in ("webgpu", "webgl")
         assert bool(first["shaders"]) == bool(first["gpu_bytes"]) == bool(engine["renderer"]) == on_gpu
-        assert engine["software"] == (engine["renderer"] in ("llvmpipe", "SwiftShader")) == ("software" in run["backend_name"])
+        assert (
+            engine["software"]
+            == (engine["renderer"] in ("llvmpipe", "SwiftShader"))
+            == ("software" in run["backend_name"])
+        )
 
 
 @pytest.mark.parametrize(("cores", "flags", "threads"), [(8, "", 4), (8, "WASM_HAS_MULTITHREAD_SUPPORT:false", 1)])
@@ -78,7 +84,10 @@ def test_a_known_delay_anywhere_in_an_inference_is_read_within_5_percent(page, s
 
 def test_the_tolerance_follows_the_precision(page, server):
     runs = benchmark(page, server, "backends=webgl,cpu&trials=1&flags=WEBGL_FORCE_F16_TEXTURES:true")
-    found = {name: (run["outcome"]["engine"]["precision"], run["summary"]["worst_check"]["tolerance"]) for name, run in runs.items()}
+    found = {
+        name: (run["outcome"]["engine"]["precision"], run["summary"]["worst_check"]["tolerance"])
+        for name, run in runs.items()
+    }
     assert found == {"webgl": (16, 0.05), "cpu": (32, 0.001)}
     assert runs["webgl"]["outcome"]["verdict"] == "ok"
     assert runs["webgl"]["summary"]["worst_check"]["error"] > 1e-5
@@ -99,7 +108,9 @@ def test_main_thread_blocking_counts_work_and_not_waiting(page, server):
 
 
 def test_a_sustained_run_shows_throttling(page, server):
-    patch_realm(page, "const born = performance.now();" + on_inference(0, SPIN.format("(performance.now() - born) / 100")))
+    patch_realm(
+        page, "const born = performance.now();" + on_inference(0, SPIN.format("(performance.now() - born) / 100"))
+    )
     run = benchmark(page, server, "backends=cpu&trials=1&sustain=2")["cpu"]
     assert "throttling" in [caution["code"] for caution in run["cautions"]]
     page.goto(f"{server.url}/runs/{run['id']}")
@@ -108,7 +119,9 @@ def test_a_sustained_run_shows_throttling(page, server):
 
 def test_the_page_answers_and_stops_while_a_backend_spins_and_keeps_the_screen_awake_until_then(page, server):
     patch_realm(page, on_inference(1, "for (;;);"))
-    page.add_init_script("navigator.wakeLock.request = async () => ((window.awake = true), {release() { awake = false; }})")
+    page.add_init_script(
+        "navigator.wakeLock.request = async () => ((window.awake = true), {release() { awake = false; }})"
+    )
     page.goto(f"{server.url}/?backends=cpu")
     expect(page.get_by_role("button", name="Run")).to_be_enabled()
     page.get_by_role("button", name="Run").press("Enter")

@@ -1,6 +1,9 @@
 """Real faults, caused in a real browser."""
 
+import json
+import socket
 import subprocess
+from urllib.request import Request, urlopen
 
 import pytest
 from playwright.sync_api import Error, expect
@@ -17,13 +20,25 @@ BAD_GLSL = "const gl = WebGL2RenderingContext.prototype, set = gl.shaderSource; 
 @pytest.mark.parametrize(
     ("backend", "script", "verdict", "cause", "reason"),
     [
-        ("webgl", on_inference(4, "tf.backend().gpgpu.gl.getExtension('WEBGL_lose_context').loseContext();"), "failed", "lost", "WebGL context was lost"),
+        (
+            "webgl",
+            on_inference(4, "tf.backend().gpgpu.gl.getExtension('WEBGL_lose_context').loseContext();"),
+            "failed",
+            "lost",
+            "WebGL context was lost",
+        ),
         ("webgpu", on_inference(4, "tf.backend().device.destroy();"), "failed", "lost", "WebGPU device was lost"),
         ("webgpu", BAD_WGSL, "failed", "shader", "did not compile"),
         ("webgl", BAD_GLSL, "failed", "shader", "did not compile"),
         ("wasm", on_inference(2, "new ArrayBuffer(2 ** 50);"), "failed", "memory", "Memory ran out"),
         ("wasm", on_inference(2, "for (;;);"), "failed", "timeout", "hung for 3 s while warming up"),
-        ("webgpu", "navigator.gpu.requestAdapter = () => new Promise(() => {});", "failed", "timeout", "starting the backend"),
+        (
+            "webgpu",
+            "navigator.gpu.requestAdapter = () => new Promise(() => {});",
+            "failed",
+            "timeout",
+            "3 s while starting the backend",
+        ),
         ("webgpu", "navigator.gpu.requestAdapter = async () => null;", "unavailable", "missing", "no adapter"),
         ("webgl", "OffscreenCanvas.prototype.getContext = () => null;", "unavailable", "missing", "no WebGL 2"),
     ],
@@ -40,17 +55,28 @@ def test_a_fault_is_named_and_the_other_backends_go_on(page, server, backend, sc
 
 
 def test_a_hidden_tab_disturbs_the_run(playwright, server, tmp_path):
-    # Playwright's own browsers pretend that every tab is in view, so this one is started by hand.
-    flags = ["--headless", "--no-sandbox", "--no-first-run", "--remote-debugging-port=0", f"--user-data-dir={tmp_path}/profile"]
-    with subprocess.Popen([find_browser("chromium"), *QUIET_FLAGS, *flags, "about:blank"], stderr=subprocess.PIPE, text=True) as process:
+    # Under Playwright every tab counts as in view, so it lets go of this browser while another tab is in front.
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--no-first-run",
+        "--remote-debugging-port=0",
+        f"--user-data-dir={tmp_path}/profile",
+    ]
+    with subprocess.Popen(
+        [find_browser("chromium"), *QUIET_FLAGS, *flags, "about:blank"], stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             endpoint = next(line.split()[-1] for line in process.stderr if "DevTools listening" in line)
-            [page] = playwright.chromium.connect_over_cdp(endpoint, no_defaults=True).contexts[0].pages
-            page.goto(f"{server.url}/?start&backends=wasm,cpu&trials=1&sustain=3")
-            expect(page.get_by_text("running under sustained load")).to_be_visible()
-            page.context.new_page().bring_to_front()
-            page.evaluate("document.hidden || new Promise((go) => document.addEventListener('visibilitychange', go))")
-            page.bring_to_front()
+            with playwright.chromium.connect_over_cdp(endpoint) as browser:
+                [page] = browser.contexts[0].pages
+                page.goto(f"{server.url}/?start&backends=wasm,cpu&trials=1&sustain=4")
+                expect(page.get_by_text("running under sustained load")).to_be_visible()
+            tabs = f"http://{endpoint.split('/')[2]}/json"
+            with urlopen(Request(f"{tabs}/new", method="PUT")) as in_front:
+                urlopen(f"{tabs}/close/{json.load(in_front)['id']}").close()
+            pages = playwright.chromium.connect_over_cdp(endpoint).contexts[0].pages
+            [page] = [each for each in pages if each.url.startswith(server.url)]
             finished(page)
             expect(page.get_by_text("The tab was hidden")).to_be_visible()
         finally:
@@ -59,14 +85,17 @@ def test_a_hidden_tab_disturbs_the_run(playwright, server, tmp_path):
 
 
 @pytest.mark.parametrize("closes_the_tab", [False, True])
-def test_a_result_is_kept_while_the_server_is_down_and_sent_later(page, server, bundle, closes_the_tab):
-    page.goto(f"{server.url}/?start&backends=cpu&trials=1&sustain=3")
-    expect(page.get_by_text("running under sustained load")).to_be_visible()
-    server.stop()
+def test_a_result_is_kept_while_the_server_is_down_and_sent_later(page, bundle, closes_the_tab):
+    # A port that the server chose for itself cannot be taken again at once.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with serve(bundle, port=port) as server:
+        page.goto(f"{server.url}/?start&backends=cpu&trials=1&sustain=3")
+        expect(page.get_by_text("running under sustained load")).to_be_visible()
     expect(page.get_by_text("1 run could not be sent")).to_be_visible()
     if closes_the_tab:
         page.close()
-    with serve(bundle, port=server.port) as restarted:
+    with serve(bundle, port=port) as restarted:
         if closes_the_tab:
             page = page.context.new_page()
             page.goto(f"{restarted.url}/results")

@@ -31,10 +31,12 @@ def test_the_matrix_history_filters_and_comparison(page, runs, server):
     page.goto(f"{server.url}/results")
     matrix = page.get_by_role("table", name="Devices by backends")
     expect(matrix.locator("tbody tr")).to_have_count(2)
-    expect(matrix.locator("tbody tr").last).to_contain_text(re.compile(f"{re.escape(LABEL)}.*unavailable.*ok software.*100.ms.*10.ms.*wrong"))
+    expect(matrix.locator("tbody tr").last).to_contain_text(
+        re.compile(f"{re.escape(LABEL)}.*unavailable.*ok software.*100.ms.*10.ms.*wrong")
+    )
     expect(page.get_by_role("img", name=re.compile(r"WASM, \w+: 10.ms. WASM, \w+: 15.ms"))).to_be_visible()
 
-    page.get_by_label("Backend", exact=True).select_option("wasm")
+    page.get_by_role("combobox", name="Backend").select_option("wasm")
     rows = page.get_by_role("table", name="Runs").locator("tbody tr")
     expect(rows).to_have_count(2)
     for box in rows.get_by_role("checkbox").all():

@@ -19,7 +19,16 @@ from tests.support.commands import error_of, serve, tensorlap
 def test_convert_prints_its_steps_and_none_of_tensorflows_noise(trained_file, tmp_path):
     noisy = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
     done = subprocess.run(
-        [sys.executable, "-m", "tensorlap.converter", "convert", trained_file, tmp_path / "out", "--name", "[red]x :smile:"],
+        [
+            sys.executable,
+            "-m",
+            "tensorlap.converter",
+            "convert",
+            trained_file,
+            tmp_path / "out",
+            "--name",
+            "[red]x :smile:",
+        ],
         capture_output=True,
         encoding="utf-8",
         env=noisy | {"KERAS_BACKEND": "jax", "PYTHONUTF8": "1"},

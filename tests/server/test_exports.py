@@ -26,7 +26,10 @@ def test_an_export_imports_whole_and_only_once(store, model, tmp_path):
     elsewhere = ["--data", tmp_path / "elsewhere"]
     assert "Imported 5 runs." in tensorlap("import", tmp_path / "first.json", *elsewhere).stdout
     assert "Imported 0 runs; 5 already stored." in tensorlap("import", tmp_path / "first.json", *elsewhere).stdout
-    first, second = json.loads((tmp_path / "first.json").read_bytes()), json.loads(tensorlap("export", *elsewhere).stdout)
+    first, second = (
+        json.loads((tmp_path / "first.json").read_bytes()),
+        json.loads(tensorlap("export", *elsewhere).stdout),
+    )
     assert second["runs"] == first["runs"]
     assert second["models"] == [first["models"][0] | {"runnable": False}]
 
@@ -89,10 +92,17 @@ def test_export_names_what_it_cannot_find(store, model):
 
 
 def test_compare_exits_by_its_finding_and_writes_markdown(store, model, tmp_path):
-    for name, options in {"base": {}, "slow": {"taken": trials(13)}, "other": {"device": DEVICE | {"os": "iOS"}}}.items():
+    for name, options in {
+        "base": {},
+        "slow": {"taken": trials(13)},
+        "other": {"device": DEVICE | {"os": "iOS"}},
+    }.items():
         (tmp_path / name).write_text(exported(store, "json", id=stored(store, model, **options).id))
     slower = tensorlap("compare", "base", "slow", "--markdown", "pr.md", status=1, cwd=tmp_path)
     assert "30% slower" in slower.stdout
-    assert "| WASM | steady inference | 10 ms | 13 ms | 1.30 (1.28 to 1.32) | 30% slower |" in (tmp_path / "pr.md").read_text()
+    assert (
+        "| WASM | steady inference | 10 ms | 13 ms | 1.30 (1.28 to 1.32) | 30% slower |"
+        in (tmp_path / "pr.md").read_text()
+    )
     assert "within the threshold" in tensorlap("compare", "base", "slow", "--threshold", "50%", cwd=tmp_path).stdout
     assert "The devices differ" in tensorlap("compare", "base", "other", cwd=tmp_path).stdout

@@ -29,7 +29,11 @@ def simulated(rng, backend="wasm", slowdown=1.0, load=(1.0,) * 5, **options):
     def samples(centre):
         return (centre * rng.lognormal(0, SAMPLE_NOISE, 15) * np.where(rng.random(15) < PAUSES, 4, 1)).tolist()
 
-    return result(backend=backend, taken=[trial(samples(10 * slowdown * busy * luck()), 500 * busy * luck()) for busy in load], **options)
+    return result(
+        backend=backend,
+        taken=[trial(samples(10 * slowdown * busy * luck()), 500 * busy * luck()) for busy in load],
+        **options,
+    )
 
 
 def alarm_rate(slowdown, in_turns, threshold, repeats):
@@ -78,6 +82,12 @@ def test_swapping_the_sides_inverts_the_ratio(base, new):
     there, back = ratio(base, new), ratio(new, base)
     assert there.low <= there.value <= there.high
     assert [there.value * back.value, there.low * back.high] == pytest.approx([1, 1])
+
+
+def test_trials_that_agree_only_because_the_clock_is_coarse_prove_no_slowdown():
+    base, new = (result(taken=[trial(ms)] * 5, engine={"clock_ms": 0.1}) for ms in (0.3, 0.4))
+    assert base.summary.steady.low < 0.25 < 0.35 < base.summary.steady.high
+    assert [change.finding for change in compare([(base, new)]).changes] == ["same", "unclear"]
 
 
 def test_one_trial_has_no_interval():

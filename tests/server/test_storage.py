@@ -60,5 +60,7 @@ def test_what_format_1_stored_still_opens_whole(tmp_path):
     written = json.loads((FORMAT_1 / "results.json").read_text())
     with closing(Store(tmp_path)) as store:
         for results in (list(store.results(RunFilter())), read_results_file(FORMAT_1 / "results.json").results):
-            assert [each.model_dump(mode="json")["outcome"] for each in results] == [r["outcome"] for r in written["runs"]]
+            assert [each.model_dump(mode="json")["outcome"] for each in results] == [
+                r["outcome"] for r in written["runs"]
+            ]
         assert store.add_bundle(read_bundle(FORMAT_1 / "bundle")).id == written["models"][0]["id"]

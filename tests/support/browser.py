@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tensorlap.server.headless.locate import find_browser
 from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, SWIFTSHADER
+from tensorlap.server.page_files import PAGE_FOLDER
 from tests.support.commands import ROOT
 
 expect.set_options(timeout=60_000)
@@ -30,9 +31,10 @@ def chromium(playwright):
 
 def patch_realm(page, script):
     """Runs `script` in every trial's realm, once TF.js is loaded as `tf` and before its backend starts."""
+    [library] = PAGE_FOLDER.glob("assets/tf-converter*")
+    body = f"{library.read_text(encoding='utf-8')}\n;{script}"
     page.context.route(
-        "**/assets/tf-converter*",
-        lambda route: route.fulfill(response=(response := route.fetch()), body=f"{response.text()}\n;{script}"),
+        f"**/assets/{library.name}", lambda route: route.fulfill(body=body, content_type="text/javascript")
     )
 
 

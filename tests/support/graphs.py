@@ -20,7 +20,9 @@ def floats(*shape, seed=0):
 def function_of(formula, *examples, free=(0,)):
     """A concrete function for inputs like `examples`, in which the axes in `free` may have any size."""
     specs = [
-        tf.TensorSpec([None if axis in free else size for axis, size in enumerate(x.shape)], tf.as_dtype(x.dtype), f"x{i}")
+        tf.TensorSpec(
+            [None if axis in free else size for axis, size in enumerate(x.shape)], tf.as_dtype(x.dtype), f"x{i}"
+        )
         for i, x in enumerate(examples)
     ]
     return tf.function(formula, autograph=False).get_concrete_function(*specs)
@@ -54,7 +56,9 @@ def reference_of(folder):
     def arrays(tensors):
         return {t.name: np.frombuffer(data[t.offset : t.end], t.dtype).reshape(t.shape) for t in tensors}
 
-    return [(arrays(sample.inputs), arrays(sample.outputs)) for sample in read_bundle(folder).manifest.reference.samples]
+    return [
+        (arrays(sample.inputs), arrays(sample.outputs)) for sample in read_bundle(folder).manifest.reference.samples
+    ]
 
 
 def model_json(folder):

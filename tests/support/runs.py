@@ -7,7 +7,14 @@ from tensorlap.server.analysis.results import analyse
 from tensorlap.server.runs import Run
 
 BUNDLE = "0" * 20
-DEVICE = {"browser": "Chromium", "browser_version": "140.0.1", "os": "Linux", "cores": 8, "gpu": "Iris", "software": False}
+DEVICE = {
+    "browser": "Chromium",
+    "browser_version": "140.0.1",
+    "os": "Linux",
+    "cores": 8,
+    "gpu": "Iris",
+    "software": False,
+}
 ENGINE = {"tfjs": "4.22.0", "software": False, "precision": 32, "clock_ms": 0.005, "flags": {}}
 
 

@@ -1,8 +1,17 @@
 import { expect, test } from "vitest";
 import { worstOutput } from "../../web/src/measure/compare";
 
-const y = (values, shape = [values.length], dtype = "float32") => ({ name: "y", dtype, shape, values: Float64Array.from(values) });
-const distance = (found, ...expected) => worstOutput([[found]], expected.map((output) => ({ inputs: [], outputs: [output] })));
+const y = (values, shape = [values.length], dtype = "float32") => ({
+  name: "y",
+  dtype,
+  shape,
+  values: Float64Array.from(values),
+});
+const distance = (found, ...expected) =>
+  worstOutput(
+    [[found]],
+    expected.map((output) => ({ inputs: [], outputs: [output] })),
+  );
 
 test("an error is a share of the largest value in any sample", () => {
   expect(distance(y([1, 2.5]), y([1, 2]), y([0, -10])).error).toBe(0.05);
@@ -24,5 +33,13 @@ test("values that Python could not compute are left out, and the rest still coun
 
 test("the worst of several outputs and samples is reported", () => {
   const examples = [1, 2].map(() => ({ inputs: [], outputs: [y([1]), { ...y([1]), name: "z" }] }));
-  expect(worstOutput([[y([1.25]), y([1])], [y([1]), y([1.5])]], examples)).toMatchObject({ output: "z", error: 0.5 });
+  expect(
+    worstOutput(
+      [
+        [y([1.25]), y([1])],
+        [y([1]), y([1.5])],
+      ],
+      examples,
+    ),
+  ).toMatchObject({ output: "z", error: 0.5 });
 });

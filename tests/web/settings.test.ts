@@ -31,14 +31,21 @@ test("settings as people type them", () => {
   });
 });
 
-test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "start=maybe", "label=a%0Ab"])("%s is named", (search) => {
-  const { settings, problems } = parseSettings(search);
-  expect(settings).toEqual(DEFAULTS);
-  expect(problems).toEqual([expect.stringContaining(search.split("=")[0])]);
-});
+test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "start=maybe", "label=a%0Ab"])(
+  "%s is named",
+  (search) => {
+    const { settings, problems } = parseSettings(search);
+    expect(settings).toEqual(DEFAULTS);
+    expect(problems).toEqual([expect.stringContaining(search.split("=")[0])]);
+  },
+);
 
 test("the things compared take turns, back and forth", () => {
-  const { entries, turns } = plan({ ...DEFAULTS, backends: ["wasm", "cpu"], trials: 2 }, [{ id: "old" }, { id: "new" }], {});
+  const { entries, turns } = plan(
+    { ...DEFAULTS, backends: ["wasm", "cpu"], trials: 2 },
+    [{ id: "old" }, { id: "new" }],
+    {},
+  );
   expect(turns.map(({ entry, kind }) => `${kind} ${entries[entry].model.id} ${entries[entry].backend}`)).toEqual([
     ...["first old wasm", "first new wasm", "first old cpu", "first new cpu"],
     ...["repeat new cpu", "repeat old cpu", "repeat new wasm", "repeat old wasm"],

@@ -28,7 +28,7 @@ export const formatShare = (share: number): string =>
   share === 0 || share >= 0.001 ? String(digits(share, 2)) : share.toExponential(1);
 
 export const formatDate = (iso: string): string =>
-  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }).replace(/(?<=:\d\d) /, "\u00a0");
 
 export const formatVersion = (id: string): string => id.slice(0, 8);
 

@@ -40,7 +40,9 @@ def test_fold_constants():
 
 
 def test_fold_constants_leaves_what_is_random_or_would_grow():
-    subject = Subject(lambda x: x + tf.tile([1.0], [10**6]) + tf.raw_ops.RandomUniform(shape=[1], dtype="float32"), floats(1, 1))
+    subject = Subject(
+        lambda x: x + tf.tile([1.0], [10**6]) + tf.raw_ops.RandomUniform(shape=[1], dtype="float32"), floats(1, 1)
+    )
     log = fold_constants(subject.graph)
     assert (log.rewrites, log.declined) == (0, {"the result would enlarge the download": 1})
 

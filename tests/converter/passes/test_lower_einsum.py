@@ -37,5 +37,7 @@ def test_an_ellipsis_is_spelled_out(equation, shapes):
 
 
 def test_an_operand_of_unknown_rank_is_declined():
-    loose = tf.function(lambda x: tf.raw_ops.Einsum(inputs=[x], equation="...i->..."), input_signature=[tf.TensorSpec(None)])
+    def loose(x):
+        return tf.raw_ops.Einsum(inputs=[tf.squeeze(x)], equation="...i->...")
+
     assert lower_einsum(Subject(loose, floats(2, 3)).graph).declined == {"an operand's rank is unknown": 1}

@@ -44,7 +44,11 @@ export class Fault extends Error {
 export function asFault(error: unknown): Fault {
   if (error instanceof Fault) return error;
   const message = String((error as Error | null)?.message ?? error) || "An error with no message";
-  if (/out of memory|allocation failed|could not allocate|cannot enlarge memory|\bOOM\b/i.test(message)) {
+  if (
+    /out of memory|allocation failed|invalid array buffer length|could not allocate|cannot enlarge memory|\bOOM\b/i.test(
+      message,
+    )
+  ) {
     return new Fault("memory", `Memory ran out: ${message}`);
   }
   if (/(compile|link).*shader/i.test(message)) return new Fault("shader", `A shader did not compile: ${message}`);

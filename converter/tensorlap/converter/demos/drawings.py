@@ -93,4 +93,4 @@ def _render(strokes: list[Points], pen_width: float) -> npt.NDArray[np.float32]:
     for stroke in strokes:
         pixels = ((stroke - (low + high) / 2) * scale + SIDE / 2) * OVERSAMPLING
         ImageDraw.Draw(image).line(pixels.ravel().tolist(), fill=255, width=round(pen_width * OVERSAMPLING))
-    return (np.asarray(image.reduce(OVERSAMPLING)) / 255).astype(np.float32)
+    return np.asarray(np.asarray(image.reduce(OVERSAMPLING)) / 255, np.float32)

@@ -1,5 +1,6 @@
 """Is the new run slower than the base? The same sums serve the page, `bench --baseline` and `compare`."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -8,7 +9,7 @@ from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.metrics import METRIC_TITLES, Metric, trial_values
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.analysis.statistics import Estimate, estimate, paired_ratio, ratio
+from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, paired_ratio, ratio
 
 DEFAULT_THRESHOLD = 0.10
 
@@ -57,7 +58,10 @@ def compare(pairs: Sequence[tuple[Result, Result]], threshold: float = DEFAULT_T
         for metric in METRIC_TITLES:
             before, after = trial_values(base_outcome, metric), trial_values(new_outcome, metric)
             method = paired_ratio if took_turns and len(before) == len(after) else ratio
-            changes.append(_change(subject, metric, before, after, method(before, after, family), threshold))
+            rounding = math.hypot(
+                clock_error(before, base_outcome.engine.clock_ms), clock_error(after, new_outcome.engine.clock_ms)
+            )
+            changes.append(_change(subject, metric, before, after, method(before, after, family, rounding), threshold))
     return Comparison(
         verdict=_verdict(changes, broken, threshold),
         changes=changes,

@@ -25,14 +25,15 @@ class Estimate(Record):
     high: float | None
 
 
-def estimate(trials: Sequence[float], family: int = 1) -> Estimate:
+def estimate(trials: Sequence[float], family: int = 1, rounding: float = 0) -> Estimate:
+    """`rounding` is from `clock_error`."""
     logs = [math.log(value) for value in trials]
     if len(logs) < 2:
         return Estimate(value=trials[0], low=None, high=None)
-    return _interval(fmean(logs), math.sqrt(variance(logs) / len(logs)), len(logs) - 1, family)
+    return _interval(fmean(logs), math.hypot(math.sqrt(variance(logs) / len(logs)), rounding), len(logs) - 1, family)
 
 
-def ratio(base: Sequence[float], new: Sequence[float], family: int = 1) -> Estimate:
+def ratio(base: Sequence[float], new: Sequence[float], family: int = 1, rounding: float = 0) -> Estimate:
     """new / base, by Welch's method. The intervals of `family` such ratios hold all together 95% of the time."""
     sides = [[math.log(value) for value in side] for side in (base, new)]
     difference = fmean(sides[1]) - fmean(sides[0])
@@ -40,13 +41,18 @@ def ratio(base: Sequence[float], new: Sequence[float], family: int = 1) -> Estim
         return Estimate(value=math.exp(difference), low=None, high=None)
     shares = [variance(side) / len(side) for side in sides]
     spread = sum(share**2 / (len(side) - 1) for share, side in zip(shares, sides, strict=True))
-    freedom = sum(shares) ** 2 / spread if spread else 1
-    return _interval(difference, math.sqrt(sum(shares)), freedom, family)
+    freedom = sum(shares) ** 2 / spread if spread else min(map(len, sides)) - 1
+    return _interval(difference, math.hypot(math.sqrt(sum(shares)), rounding), freedom, family)
 
 
-def paired_ratio(base: Sequence[float], new: Sequence[float], family: int = 1) -> Estimate:
+def paired_ratio(base: Sequence[float], new: Sequence[float], family: int = 1, rounding: float = 0) -> Estimate:
     """The same for trials that took turns, which cancels whatever slowed both sides of a round."""
-    return estimate([after / before for before, after in zip(base, new, strict=True)], family)
+    return estimate([after / before for before, after in zip(base, new, strict=True)], family, rounding)
+
+
+def clock_error(trials: Sequence[float], clock_ms: float) -> float:
+    """The relative standard error of rounding to the clock's step, which can make every trial agree exactly."""
+    return clock_ms / math.sqrt(12) / median(trials)
 
 
 def percentile(samples: Sequence[float], rank: int) -> float | None:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.metrics import trial_values
-from tensorlap.server.analysis.statistics import Estimate, estimate, outliers, percentile, trend
+from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, outliers, percentile, trend
 from tensorlap.server.runs import Cache, Check, Measured, Trial
 
 SUSTAINED_PARTS = 5
@@ -48,11 +48,12 @@ def summarise(outcome: Measured) -> Summary:
     first_visits = [trial for trial in trials if trial.visit == "first"]
     steady = [sample for trial in trials for sample in trial.steady_ms]
     first, repeats = estimate(trial_values(outcome, "first")), trial_values(outcome, "repeat")
+    medians = trial_values(outcome, "steady")
     sustained = [stretch.median_ms for stretch in outcome.sustained or ()]
     return Summary(
         first=first,
         repeat=estimate(repeats) if repeats else None,
-        steady=estimate(trial_values(outcome, "steady")),
+        steady=estimate(medians, rounding=clock_error(medians, clock)),
         p90=percentile(steady, 90),
         p99=percentile(steady, 99),
         samples=len(steady),
