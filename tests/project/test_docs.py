@@ -1,0 +1,91 @@
+"""The docs name everything public, and their examples run."""
+
+import inspect
+import re
+import shlex
+import shutil
+
+import pytest
+import typer
+
+from tensorlap.converter import Report, convert
+from tensorlap.converter.commands import COMMANDS as CONVERTER_COMMANDS
+from tensorlap.server.commands import COMMANDS as SERVER_COMMANDS
+from tensorlap.server.http.api import api
+from tests.support.commands import ROOT
+
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+def parser(function):
+    app = typer.Typer(add_completion=False)
+    app.command()(function)
+    return typer.main.get_command(app)
+
+
+PARSERS = {function.__name__.rstrip("_"): parser(function) for function in [*CONVERTER_COMMANDS, *SERVER_COMMANDS]}
+
+
+def blocks(language):
+    return [block for text in PAGES.values() for block in re.findall(rf"```{language}\n(.*?)```", text, re.S)]
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_each_command_lists_its_options_and_no_others(name):
+    section = PAGES["docs/commands.md"].partition(f"\n## {name}\n")[2].partition("\n## ")[0]
+    shown = set(re.findall(r"^\| `(--[\w-]+)", section, re.M))
+    real = {option for parameter in PARSERS[name].params for option in parameter.opts if option.startswith("--")}
+    assert section
+    assert shown == real - {"--data", "--verbose"}
+
+
+def test_the_python_api_routes_and_page_settings_are_named():
+    settings = re.findall(
+        r'(?:single(?:<.*>)?\(|toggle\(|name: )"([\w-]+)"', (ROOT / "web/src/measure/settings.ts").read_text()
+    )
+    expected = {
+        "docs/converter.md": [*inspect.signature(convert).parameters, *Report.__dataclass_fields__],
+        "docs/server.md": [path for path in api.document()["paths"] if not path.startswith("/api/page/")],
+        "docs/devices.md": set(settings) - {"driven"},
+    }
+    for page, names in expected.items():
+        assert len(names) > 4
+        assert [name for name in names if not re.search(rf"[` ]{re.escape(name)}[`=]", PAGES[page])] == []
+
+
+def test_the_stated_presets_are_the_real_ones():
+    real = re.findall(r"^    \w+: ([\d_]+),", (ROOT / "web/src/measure/method.ts").read_text(), re.M)
+    rows = re.findall(r"^\|[^|]+\| ([\d,]+)(?: ms)? \| ([\d,]+)(?: ms)? \|$", PAGES["docs/method.md"], re.M)
+    assert len(real) == 16
+    assert [number.replace(",", "") for column in zip(*rows, strict=True) for number in column] == [
+        n.replace("_", "") for n in real
+    ]
+
+
+def test_every_example_command_parses():
+    lines = [
+        line
+        for block in [*blocks("sh"), *blocks("yaml")]
+        for line in re.findall(r"^(?: *(?:- )?run: )?tensorlap (.*)", block, re.M)
+    ]
+    assert len(lines) > 8
+    for line in lines:
+        name, *arguments = shlex.split(line, comments=True)
+        PARSERS[name].make_context(name, arguments)
+
+
+def test_every_python_example_runs(trained_file, tmp_path, monkeypatch):
+    shutil.copy(trained_file, tmp_path / "model.keras")
+    monkeypatch.chdir(tmp_path)
+    for block in blocks("python"):
+        exec(block, {})
+    assert list(tmp_path.rglob("model.json"))
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\((?!https?:)([^)#]+)", text)]
+    assert [link for page, link in links if not ((ROOT / page).parent / link).exists()] == []
+    assert {link for page, link in links if page == "README.md"} >= PAGES.keys() - {"README.md"}

@@ -1,0 +1,47 @@
+"""`npm start` on a machine that lacks something."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.commands import ROOT
+
+needs_sh = pytest.mark.skipif(os.name == "nt", reason="the stand-in for Python is a shell script")
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a copy of the checkout with nothing on its PATH but a `python3` that runs `script`."""
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    for name in ("pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+
+    def error(script=None, **env):
+        if script:
+            (tmp_path / "python3").write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / "python3").chmod(0o755)
+        env = {**os.environ, "PATH": str(tmp_path), "TENSORLAP_PYTHON": "", **env}
+        done = subprocess.run(
+            [shutil.which("node"), "scripts/start.mjs"], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        assert (done.returncode, done.stderr.count("\n"), (tmp_path / ".venv").exists()) == (2, 1, False), done.stderr
+        return done.stderr
+
+    return error
+
+
+def test_no_python(start):
+    assert "needs Python 3.11, 3.12 or 3.13, and found none. Install one" in start()
+    assert "at TENSORLAP_PYTHON (nowhere) found none" in start(TENSORLAP_PYTHON="nowhere")
+
+
+@needs_sh
+def test_an_old_python(start):
+    assert "found only Python 3.9" in start("echo 3.9")
+
+
+@needs_sh
+def test_a_python_without_venv(start):
+    assert "sudo apt install python3.12-venv" in start('case "$2" in *venv*) exit 1;; *) echo 3.12;; esac')
