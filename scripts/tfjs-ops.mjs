@@ -7,10 +7,10 @@ import { root } from "./setup/shell.mjs";
 const packages = path.join(root, "node_modules", "@tensorflow");
 const BACKENDS = ["webgpu", "webgl", "wasm", "cpu"];
 
-/** @typedef {{tfOpName: string, attrs?: {tfName: string, tfDeprecatedName?: string, notSupported?: boolean}[]}} OpMapping */
+/** @typedef {{tfOpName: string, inputs?: {start: number, type: string}[], attrs?: {tfName: string, tfDeprecatedName?: string, notSupported?: boolean}[]}} OpMapping */
 
-/** @returns {Promise<Record<string, string[]>>} each op, with the attributes that TF.js reads */
-async function ops() {
+/** @returns {Promise<OpMapping[]>} */
+async function opMappings() {
   const folder = path.join(packages, "tfjs-converter", "dist", "operations", "op_list");
   /** @type {OpMapping[]} */
   const mappings = [];
@@ -19,7 +19,26 @@ async function ops() {
     const source = readFileSync(path.join(folder, file)).toString("base64");
     mappings.push(...(await import(`data:text/javascript;base64,${source}`)).json);
   }
-  mappings.sort((a, b) => (a.tfOpName < b.tfOpName ? -1 : 1));
+  return mappings.sort((a, b) => (a.tfOpName < b.tfOpName ? -1 : 1));
+}
+
+/**
+ * @param {OpMapping[]} mappings
+ * @returns {Record<string, number[]>} the positions of the inputs whose values TF.js reads in JavaScript
+ */
+function parameters(mappings) {
+  const entries = mappings.map(({ tfOpName, inputs = [] }) => {
+    const positions = inputs.filter(({ type }) => !type.startsWith("tensor")).map(({ start }) => start);
+    return positions.length ? [[tfOpName, positions]] : [];
+  });
+  return Object.fromEntries(entries.flat());
+}
+
+/**
+ * @param {OpMapping[]} mappings
+ * @returns {Record<string, string[]>} each op, with the attributes that TF.js reads
+ */
+function ops(mappings) {
   return Object.fromEntries(
     mappings.map(({ tfOpName, attrs = [] }) => [
       tfOpName,
@@ -42,7 +61,9 @@ function missingKernels() {
 
 /** @returns {Promise<string>} JSON with one entry a line */
 export async function tfjsOps() {
-  const tables = Object.entries({ ops: await ops(), missingKernels: missingKernels() }).map(([title, table]) => {
+  const mappings = await opMappings();
+  const all = { ops: ops(mappings), parameters: parameters(mappings), missingKernels: missingKernels() };
+  const tables = Object.entries(all).map(([title, table]) => {
     const lines = Object.entries(table).map(([key, names]) => `    "${key}": ${JSON.stringify(names)}`);
     return `  "${title}": {\n${lines.join(",\n")}\n  }`;
   });

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tensorlap.converter.errors import UserError, gist
-from tensorlap.converter.manifest import FORMAT, ITEM_BYTES, Manifest
+from tensorlap.converter.manifest import FORMAT, Manifest
 
 MODEL_FILE = "model.json"
 EXTRAS_FOLDER = "tensorlap"
@@ -48,16 +47,15 @@ def bundle_folder(path: Path) -> Path | None:
 
 def read_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
-    shards = _whole_shards(folder)
+    shards = _whole_shards(folder, manifest.weight_bytes)
     tensors = [tensor for sample in manifest.reference.samples for tensor in [*sample.inputs, *sample.outputs]]
     if _size(folder, REFERENCE_FILE) < max(tensor.end for tensor in tensors):
         raise _damaged(folder, f"{REFERENCE_FILE} is cut short")
 
     # The native time differs between two conversions of one model, so it stays out of the id.
     digest = hashlib.sha256(manifest.name.encode())
-    digest.update(
-        repr((manifest.reference.tolerance, [(t.name, t.dtype, t.shape, t.offset) for t in tensors])).encode()
-    )
+    layout = [(t.name, t.dtype, t.shape, t.offset, t.strings) for t in tensors]
+    digest.update(json.dumps([manifest.reference.tolerance, layout]).encode())
     for name in [MODEL_FILE, *shards, REFERENCE_FILE]:
         with (folder / name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -77,13 +75,10 @@ def _read_manifest(folder: Path) -> Manifest:
         raise _damaged(folder, f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
 
 
-def _whole_shards(folder: Path) -> list[str]:
+def _whole_shards(folder: Path, expected: int) -> list[str]:
     document = _read_json(folder, MODEL_FILE)
     try:
-        groups = document["weightsManifest"]
-        shards = [name for group in groups for name in group["paths"]]
-        weights = [weight for group in groups for weight in group["weights"]]
-        expected = sum(math.prod(weight["shape"]) * ITEM_BYTES[weight["dtype"]] for weight in weights)
+        shards = [name for group in document["weightsManifest"] for name in group["paths"]]
         strays = [name for name in shards if not SHARD_NAME.fullmatch(name)]
     except (KeyError, TypeError) as error:
         raise _damaged(folder, f"{MODEL_FILE} has no valid list of weights") from error

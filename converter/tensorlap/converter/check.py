@@ -1,12 +1,11 @@
 """Run the rewritten graph in TensorFlow against the reference, before anything is written."""
 
-import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.errors import ConversionError, gist
-from tensorlap.converter.execution import run_graph
+from tensorlap.converter.execution import Watcher, run_graph
 from tensorlap.converter.graph import Graph
-from tensorlap.converter.reference import Answers, relative_error
+from tensorlap.converter.reference import Answers, largest, relative_error
 
 NEXT_STEP = (
     "Nothing was written. If the model gives the same answer each time, in tf.function as outside it, "
@@ -14,15 +13,17 @@ NEXT_STEP = (
 )
 
 
-def check_against_reference(graph: Graph, answers: Answers) -> None:
+def check_against_reference(graph: Graph, answers: Answers, watch: Watcher) -> None:
+    """`watch` sees the stored samples run."""
     cases = [*answers.cases, *answers.other_shapes]
     try:
-        results = run_graph(graph, [case.inputs for case in cases])
+        results = [run_graph(graph, case.inputs, watch) for case in answers.cases]
+        results += [run_graph(graph, case.inputs) for case in answers.other_shapes]
     except (tf.errors.OpError, ValueError) as error:
         raise ConversionError(f"The converted graph does not run: {gist(error)}. {NEXT_STEP}", 1) from error
     for case, result in zip(cases, results, strict=True):
         for name, expected in case.outputs.items():
-            scale = max(answers.scale(name), float(np.max(np.abs(expected[np.isfinite(expected)] * 1.0), initial=0)))
+            scale = max(answers.scale(name), largest(expected))
             distance = relative_error(result[name], expected, scale)
             if distance > answers.tolerance:
                 raise ConversionError(

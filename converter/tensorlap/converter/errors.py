@@ -1,6 +1,9 @@
 """Errors whose message is meant for the user: it names the cause and the next step."""
 
 import re
+from collections.abc import Sequence
+
+PLACES_SHOWN = 3
 
 
 class UserError(Exception):
@@ -21,3 +24,9 @@ def gist(error: BaseException, limit: int = 300) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m|\{\{.*?\}\}", "", text)
     text = " ".join(text.split("Arguments received by")[0].split()).rstrip(".") or type(error).__name__
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def some(names: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - PLACES_SHOWN
+    return ", ".join(distinct[:PLACES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -1,37 +1,102 @@
-"""Run our graph, or one node of it, on TensorFlow's CPU kernels."""
+"""Run our graph on TensorFlow's CPU kernels, node by node, so that no optimiser mends a fault that TF.js will not."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.graph import Array, Graph, Node
-from tensorlap.converter.graph_def import Export, for_tensorflow
-from tensorlap.converter.tf_private import run_kernel
+from tensorlap.converter.graph import (
+    CASE,
+    DOWNLOAD,
+    IF,
+    INPUT,
+    LOOKUP,
+    RESOURCE,
+    WHILE,
+    Array,
+    Graph,
+    Node,
+    Value,
+    upstream,
+)
+from tensorlap.converter.tf_private import op_definition, run_kernel
+
+Watcher = Callable[[Node, Sequence[tf.Tensor], Sequence[tf.Tensor]], None]  # a node, its inputs and its outputs
+
+# These wait for each other in TensorFlow 1's executor, and mean nothing alone.
+LOOP_OPS = {"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch", "RefEnter", "RefSwitch"}
 
 
-def imported(export: Export) -> tf.Graph:
-    with tf.Graph().as_default() as graph:
-        tf.import_graph_def(export.graph_def, name="")
-    return graph
-
-
-def run_graph(graph: Graph, feeds: Sequence[Mapping[str, Array]]) -> list[dict[str, Array]]:
-    export = for_tensorflow(graph)
-    weights = {f"{name}:0": array for name, array in export.weights.items()}
-    fetches = {name: f"{node}:0" for name, node in export.outputs.items()}
-    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
-    # The graph must run as it is written: TensorFlow's optimiser could mend a fault that TF.js will not.
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    with tf.compat.v1.Session(graph=imported(export), config=config) as session:
-        return [
-            session.run(fetches, weights | {f"{export.inputs[name]}:0": array for name, array in feed.items()})
-            for feed in feeds
-        ]
+def run_graph(graph: Graph, feed: Mapping[str, Array], watch: Watcher | None = None) -> dict[str, Array]:
+    with tf.device("/CPU:0"):
+        arguments = [tf.convert_to_tensor(feed[name], value.type.dtype) for name, value in graph.inputs.items()]
+        return dict(zip(graph.outputs, map(as_array, _run(graph, arguments, watch)), strict=True))
 
 
 def run_node(node: Node) -> list[Array]:
     """The outputs of a node whose inputs are all constants."""
-    with tf.device("/CPU:0"):
-        inputs = [tf.convert_to_tensor(value.array, value.type.dtype) for value in node.inputs]
-        return [np.asarray(tensor) for tensor in run_kernel(node.op, inputs, node.attrs, len(node.types))]
+    return list(run_graph(Graph.body([], node.outputs), {}).values())
+
+
+def constant_value(value: Value) -> Array | None:
+    """What `value` always is, if it follows from constants alone."""
+    if not all(node.array is not None or is_pure(node) for node in upstream([value])):
+        return None
+    return run_graph(Graph.body([], [value]), {})["out0"]
+
+
+def is_pure(node: Node) -> bool:
+    """Whether a kernel computes its outputs from its inputs and nothing else."""
+    if node.op == LOOKUP:
+        return True
+    if node.bodies or node.op in (INPUT, RESOURCE, *LOOP_OPS) or "Py" in node.op:
+        return False
+    definition = op_definition(node.op)
+    if definition is None or definition.is_stateful or any(argument.is_ref for argument in definition.input_arg):
+        return False
+    return all("func" not in attr.type for attr in definition.attr)
+
+
+def as_array(tensor: tf.Tensor | Array) -> Array:
+    """Strings are always objects: NumPy's own string type drops trailing zero bytes."""
+    value = tensor.numpy() if isinstance(tensor, tf.Tensor) else tensor
+    return np.asarray(value, object if isinstance(value, bytes) else None)
+
+
+def _run(graph: Graph, arguments: Sequence[tf.Tensor], watch: Watcher | None) -> list[tf.Tensor]:
+    nodes = graph.nodes()
+    tensors = {value.node: [argument] for value, argument in zip(graph.parameters, arguments, strict=True)}
+    waiting = Counter(value.node for value in [*graph.results, *(value for node in nodes for value in node.inputs)])
+    for node in nodes:
+        inputs = [tensors[value.node][value.index] for value in node.inputs]
+        if node not in tensors:
+            tensors[node] = _outputs(node, inputs, watch)
+        if watch:
+            watch(node, inputs, tensors[node])
+        for value in node.inputs:
+            waiting[value.node] -= 1
+            if not waiting[value.node]:
+                del tensors[value.node]
+    return [tensors[value.node][value.index] for value in graph.results]
+
+
+def _outputs(node: Node, inputs: list[tf.Tensor], watch: Watcher | None) -> list[tf.Tensor]:
+    if node.array is not None:
+        return [tf.convert_to_tensor(node.array, node.types[0].dtype)]
+    if node.op == DOWNLOAD:
+        return inputs
+    if node.op == WHILE:
+        while _run(node.bodies["cond"], inputs, watch)[0]:
+            inputs = _run(node.bodies["body"], inputs, watch)
+        return inputs
+    if node.op == IF:
+        return _run(node.bodies["then_branch" if inputs[0] else "else_branch"], inputs[1:], watch)
+    if node.op == CASE:
+        return _run(node.bodies.get(str(int(inputs[0])), [*node.bodies.values()][-1]), inputs[1:], watch)
+    if node.op == LOOKUP:
+        x, default, keys, values = map(as_array, inputs)
+        table = dict(zip(keys.tolist(), values.tolist(), strict=True))
+        found = np.array([table.get(key, default.item()) for key in x.ravel().tolist()], values.dtype)
+        return [tf.convert_to_tensor(found.reshape(x.shape), node.types[0].dtype)]
+    return run_kernel(node.op, inputs, node.attrs, len(node.types))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,11 @@ Array = npt.NDArray[Any]
 Shape = tuple[int | None, ...]
 
 INPUT, CONSTANT = "Placeholder", "Const"
-RESOURCE = "Resource"  # our own op: a variable or table that the model captured, in the attribute "handle"
+WHILE, IF, CASE = "StatelessWhile", "StatelessIf", "Case"
+# Ops of our own.
+RESOURCE = "Resource"  # a variable or table of the model's, in the attribute "resource"
+LOOKUP = "Lookup"  # (x, default, keys, values): each x's value in a table
+DOWNLOAD = "Download"  # its input, once that has arrived from the GPU
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,21 @@ class TensorType:
     def is_static(self) -> bool:
         return self.shape is not None and None not in self.shape
 
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    def refined(self, other: TensorType) -> TensorType:
+        """All that the two say about one tensor."""
+        if self == other:
+            return self
+        return TensorType.of(tf.TensorSpec(tf.TensorShape(self.shape).merge_with(other.shape), self.dtype))
+
+    def relaxed(self, other: TensorType) -> TensorType:
+        """What holds for a tensor of either type."""
+        shape = tf.TensorShape(self.shape).most_specific_compatible_shape(other.shape)
+        return TensorType.of(tf.TensorSpec(shape, self.dtype))
+
 
 @dataclass(eq=False, repr=False)
 class Node:
@@ -41,6 +60,8 @@ class Node:
     types: list[TensorType]
     attrs: dict[str, Any] = field(default_factory=dict)
     array: Array | None = None  # a constant's value, which never enters a protobuf
+    bodies: dict[str, Graph] = field(default_factory=dict)  # a loop's or branch's functions
+    declined: str | None = None  # why a pass last left it alone, for a refusal to quote
 
     @property
     def outputs(self) -> list[Value]:
@@ -50,7 +71,7 @@ class Node:
         return f"{self.op}({self.name})"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Value:
     """One output of a node."""
 
@@ -61,6 +82,14 @@ class Value:
     def type(self) -> TensorType:
         return self.node.types[self.index]
 
+    @type.setter
+    def type(self, value: TensorType) -> None:
+        self.node.types[self.index] = value
+
+    @property
+    def is_constant(self) -> bool:
+        return self.node.array is not None
+
     @property
     def array(self) -> Array:
         if self.node.array is None:
@@ -70,13 +99,44 @@ class Value:
 
 @dataclass
 class Graph:
+    """A model, or the body of a loop or branch. A body reads only its own inputs, constants and resources."""
+
     inputs: dict[str, Value]
     outputs: dict[str, Value]
-    effects: list[Node] = field(default_factory=list)  # ops that only change state, such as assignments
+
+    @staticmethod
+    def body(parameters: Iterable[Value], results: Iterable[Value]) -> Graph:
+        return Graph(
+            {f"in{index}": value for index, value in enumerate(parameters)},
+            {f"out{index}": value for index, value in enumerate(results)},
+        )
+
+    @property
+    def parameters(self) -> list[Value]:
+        return list(self.inputs.values())
+
+    @property
+    def results(self) -> list[Value]:
+        return list(self.outputs.values())
 
     def nodes(self) -> list[Node]:
         """Every node, after those it reads. Inputs come first, used or not."""
         return upstream([*self.inputs.values(), *self.outputs.values()])
+
+    def with_bodies(self) -> Iterator[Graph]:
+        """This graph, then those inside it. It may be changed before the next is asked for."""
+        yield self
+        for node in self.nodes():
+            for body in node.bodies.values():
+                yield from body.with_bodies()
+
+    def all_nodes(self) -> list[Node]:
+        return list(dict.fromkeys(node for graph in self.with_bodies() for node in graph.nodes()))
+
+    def substitute(self, replacements: Mapping[Value, Value]) -> None:
+        for node in self.nodes():
+            node.inputs = [replacements.get(value, value) for value in node.inputs]
+        self.outputs = {name: replacements.get(value, value) for name, value in self.outputs.items()}
 
 
 def upstream(values: Iterable[Value], known: Mapping[Node, object] | None = None) -> list[Node]:
@@ -98,7 +158,8 @@ def upstream(values: Iterable[Value], known: Mapping[Node, object] | None = None
 
 def constant(value: npt.ArrayLike, name: str, dtype: tf.DType | None = None) -> Value:
     array = np.asarray(value, dtype and dtype.as_numpy_dtype)
-    return Value(Node(CONSTANT, name, [], [TensorType(dtype or tf.as_dtype(array.dtype), array.shape)], array=array))
+    tensor_type = TensorType(dtype or tf.as_dtype(array.dtype), array.shape)
+    return Value(Node(CONSTANT, name, [], [tensor_type], array=array))
 
 
 def placeholder(name: str, tensor_type: TensorType) -> Value:

@@ -1,90 +1,136 @@
-"""From our graph to a GraphDef, with the weights kept outside it."""
+"""From our graph to the JSON form of a GraphDef that TF.js reads, with the weights kept outside it."""
 
 import re
 from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
+from google.protobuf.json_format import MessageToDict
 
 from tensorlap.converter.attributes import to_proto
-from tensorlap.converter.graph import CONSTANT, INPUT, Array, Graph, Node, Value
+from tensorlap.converter.graph import DOWNLOAD, IF, INPUT, LOOKUP, Array, Graph, Node, Value, placeholder
+from tensorlap.converter.kernels import browser_type
 
-# TensorFlow infers shapes from the values of small constants, such as a Reshape's target.
-LARGEST_INLINE_CONSTANT = 64
+Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Export:
-    graph_def: Any
-    names: dict[Node, str]
+    topology: Json
+    initializer: Json | None  # fills the tables, before the first inference
     inputs: dict[str, str]  # the user's name: the node's name
     outputs: dict[str, str]
     weights: dict[str, Array]
 
 
 def for_tfjs(graph: Graph) -> Export:
-    """Constants are Const nodes without a value, which TF.js fills from the shards."""
-    return _export(graph, runnable=False)
+    return _Exporter().export(graph)
 
 
-def for_tensorflow(graph: Graph) -> Export:
-    """Large constants are placeholders, to be fed from `weights`."""
-    return _export(graph, runnable=True)
+class _Exporter:
+    def __init__(self) -> None:
+        self._names: dict[object, str] = {}
+        # TF.js keeps nodes in plain objects, where these keys already mean something.
+        self._taken = {"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toString", "valueOf"}
+        self._repeats: dict[str, int] = {}
+        self._weights: dict[str, Array] = {}
+        self._functions: list[Json] = []
+        self._setup: dict[str, Json] = {}
 
+    def export(self, graph: Graph) -> Export:
+        # Inputs and outputs have first claim on their names.
+        inputs = {name: self._name(value.node, name) for name, value in graph.inputs.items()}
+        ends = _ends(graph, "")
+        outputs = {name: self._name(node, name) for name, node in zip(graph.outputs, ends, strict=True)}
+        versions = {"producer": tf.version.GRAPH_DEF_VERSION}
+        topology = {"node": self._nodes([*graph.nodes(), *ends]), "versions": versions}
+        if self._functions:
+            topology["library"] = {"function": self._functions}
+        initializer = {"node": list(self._setup.values()), "versions": versions} if self._setup else None
+        return Export(topology, initializer, inputs, outputs, self._weights)
 
-def _export(graph: Graph, runnable: bool) -> Export:
-    # Each output has a node of its own: TF.js keeps one name a node, and two outputs may be the same value.
-    outputs = {
-        name: Node("Identity", name, [value], [value.type], {"T": value.type.dtype})
-        for name, value in graph.outputs.items()
-    }
-    nodes = [*graph.nodes(), *outputs.values()]
-    names = _unique_names([*(value.node for value in graph.inputs.values()), *outputs.values(), *nodes])
-    graph_def = tf.compat.v1.GraphDef(versions={"producer": tf.version.GRAPH_DEF_VERSION})
-    weights = {}
+    def _nodes(self, nodes: list[Node]) -> list[Json]:
+        return list({each["name"]: each for node in nodes for each in self._node(node)}.values())
 
-    def reference(value: Value) -> str:
-        return f"{names[value.node]}:{value.index}" if value.index else names[value.node]
-
-    for node in nodes:
-        op, attrs = node.op, node.attrs
-        if node.op in (INPUT, CONSTANT):
-            attrs = {"dtype": node.types[0].dtype}
+    def _node(self, node: Node) -> list[Json]:
+        name, dtype = self._name(node, node.name), node.types[0].dtype
+        inputs = [self._reference(value) for value in node.inputs]
         if node.array is not None:
-            if runnable and node.array.size <= LARGEST_INLINE_CONSTANT:
-                attrs["value"] = tf.compat.v1.AttrValue(tensor=tf.make_tensor_proto(node.array, attrs["dtype"]))
-            else:
-                weights[names[node]] = node.array
-                op = INPUT if runnable else CONSTANT
-        if op == INPUT:
-            attrs["shape"] = tf.TensorShape(node.types[0].shape)
-        graph_def.node.add(
-            name=names[node],
-            op=op,
-            input=map(reference, node.inputs),
-            attr={key: to_proto(value) for key, value in attrs.items()},
+            self._weights[name] = node.array
+            return [_node_json(name, node.op, [], {"dtype": dtype})]
+        if node.op == INPUT:
+            return [_node_json(name, INPUT, [], {"dtype": dtype, "shape": tf.TensorShape(node.types[0].shape)})]
+        if node.op == LOOKUP:
+            table = self._table(*node.inputs[2:])
+            return [table, _node_json(name, "LookupTableFindV2", [table["name"], *inputs[:2]], {})]
+        if node.op == DOWNLOAD:
+            # A branch waits for its condition's values, and these two hand them on.
+            same = placeholder(f"{name}/argument", node.types[0])
+            both = dict.fromkeys(
+                ("then_branch", "else_branch"), self._function(f"{name}/same", Graph.body([same], [same]))
+            )
+            return [_node_json(name, IF, inputs * 2, both)]
+        functions = {key: self._function(f"{name}/{key}", body) for key, body in node.bodies.items()}
+        return [_node_json(name, node.op, inputs, node.attrs | functions)]
+
+    def _table(self, keys: Value, values: Value) -> Json:
+        name = self._name((keys, values), f"{keys.node.name}/table")
+        table = _node_json(name, "HashTableV2", [], {"key_dtype": keys.type.dtype, "value_dtype": values.type.dtype})
+        inputs = [name, self._reference(keys), self._reference(values)]
+        fill = _node_json(self._name(f"{name}/fill", f"{name}/fill"), "LookupTableImportV2", inputs, {})
+        self._setup |= {each["name"]: each for each in [*self._nodes([keys.node, values.node]), table, fill]}
+        return table
+
+    def _function(self, stem: str, body: Graph) -> Any:
+        name = self._name(stem, stem)
+        ends = _ends(body, f"{name}/")
+
+        def arguments(nodes: list[Node]) -> list[Json]:
+            return [{"name": self._name(node, node.name), "type": type_name(node.types[0].dtype)} for node in nodes]
+
+        inputs, outputs = arguments([value.node for value in body.parameters]), arguments(ends)
+        self._functions.append(
+            {
+                "signature": {"name": name, "inputArg": inputs, "outputArg": outputs},
+                "nodeDef": self._nodes([node for node in [*body.nodes(), *ends] if node.op != INPUT]),
+                "ret": {output["name"]: f"{output['name']}:output:0" for output in outputs},
+            }
         )
-    return Export(
-        graph_def,
-        names,
-        {name: names[value.node] for name, value in graph.inputs.items()},
-        {name: names[node] for name, node in outputs.items()},
-        weights,
-    )
+        return tf.compat.v1.AttrValue(func={"name": name})
+
+    def _reference(self, value: Value) -> str:
+        name = self._name(value.node, value.node.name)
+        return f"{name}:{value.index}" if value.index else name
+
+    def _name(self, thing: object, wanted: str) -> str:
+        """Unique across all functions, which share one map of weights."""
+        if thing not in self._names:
+            stem = re.sub(r"[^A-Za-z0-9_./-]", "_", wanted)
+            name = stem = stem if stem[:1].isalpha() else f"n{stem}"
+            while name in self._taken:
+                self._repeats[stem] = self._repeats.get(stem, 0) + 1
+                name = f"{stem}_{self._repeats[stem]}"
+            self._taken.add(name)
+            self._names[thing] = name
+        return self._names[thing]
 
 
-def _unique_names(nodes: list[Node]) -> dict[Node, str]:
-    """Earlier nodes have first claim on their names."""
-    names: dict[Node, str] = {}
-    # TF.js keeps nodes in plain objects, where these keys already mean something.
-    taken = {"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toString", "valueOf"}
-    repeats: dict[str, int] = {}
-    for node in dict.fromkeys(nodes):
-        stem = re.sub(r"[^A-Za-z0-9_./-]", "_", node.name)
-        name = stem = stem if stem[:1].isalpha() else f"n{stem}"
-        while name in taken:
-            repeats[stem] = repeats.get(stem, 0) + 1
-            name = f"{stem}_{repeats[stem]}"
-        taken.add(name)
-        names[node] = name
-    return names
+def type_name(dtype: tf.DType) -> str:
+    return str(MessageToDict(to_proto(_narrowed(dtype)))["type"])
+
+
+def _ends(graph: Graph, scope: str) -> list[Node]:
+    """A node for each output: two may be the same value, and a loop frees what its body returns, even a weight."""
+    return [
+        Node("Identity", scope + name, [value], [value.type], {"T": value.type.dtype})
+        for name, value in graph.outputs.items()
+    ]
+
+
+def _node_json(name: str, op: str, inputs: list[str], attrs: dict[str, Any]) -> Json:
+    attr = {key: MessageToDict(to_proto(_narrowed(attrs[key]))) for key in sorted(attrs)}
+    return {"name": name, "op": op, "input": inputs, "attr": attr}
+
+
+def _narrowed(attribute: Any) -> Any:
+    return tf.as_dtype(browser_type(attribute)) if isinstance(attribute, tf.DType) else attribute

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import tensorflow as tf
 
-from tensorlap.converter.graph import CONSTANT, INPUT, Graph, Node, Value
-from tensorlap.converter.support import MOVES
+from tensorlap.converter.graph import CONSTANT, INPUT, LOOKUP, Array, Graph, Node, Value
+from tensorlap.converter.kernels import MOVES
 
 KEEPS_VALUES = {*MOVES, "Cast", "Maximum", "Minimum"}
 PIXEL_SCALES = (1 / 256, 1 / 127)  # takes in 1/255, 1/128 and 1/127.5
@@ -22,12 +23,22 @@ def id_limits(graph: Graph) -> dict[str, int]:
     return limits
 
 
+def vocabularies(graph: Graph) -> dict[str, Array]:
+    """For each input that is looked up in a table, that table's keys."""
+    return {
+        name: keys.array
+        for x, _, keys, _ in (node.inputs for node in graph.nodes() if node.op == LOOKUP)
+        for name, offset in _sources(x)
+        if not offset and keys.array.size and keys.type.dtype.is_integer != (graph.inputs[name].type.dtype == tf.string)
+    }
+
+
 def pixel_inputs(graph: Graph) -> set[str]:
     """The inputs that the model scales down from 0 to 255 itself."""
     names: set[str] = set()
     for node in graph.nodes():
         if node.op in ("Mul", "RealDiv") and node.inputs[1].node.op == CONSTANT and node.inputs[1].array.size == 1:
-            factor = abs(float(node.inputs[1].array.item()))
+            factor = abs(node.inputs[1].array.item())
             scale = 1 / factor if node.op == "RealDiv" and factor else factor
             if PIXEL_SCALES[0] <= scale <= PIXEL_SCALES[1]:
                 names.update(name for name, _ in _sources(node.inputs[0], through={"ResizeBilinear"}))
@@ -36,6 +47,11 @@ def pixel_inputs(graph: Graph) -> set[str]:
 
 def _lookup(node: Node) -> tuple[Value, int] | None:
     if node.op == "OneHot" and node.inputs[1].node.op == CONSTANT:
+        return node.inputs[0], int(node.inputs[1].array)
+    if node.op.startswith("SparseSegment") or node.op == "Gather":
+        rows = (node.inputs[0].type.shape or [None])[0]
+        return (node.inputs[1], rows) if rows else None
+    if node.op == "DenseBincount" and node.inputs[1].is_constant:
         return node.inputs[0], int(node.inputs[1].array)
     if node.op == "GatherV2" and node.inputs[2].node.op == CONSTANT:
         table, ids, axis = node.inputs

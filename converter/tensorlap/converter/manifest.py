@@ -11,8 +11,8 @@ from tensorlap.converter.errors import ConversionError
 FORMAT: Final = 1
 MAX_NAME_LENGTH = 120
 
-BrowserType = Literal["float32", "int32", "bool"]
-ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1}
+BrowserType = Literal["float32", "int32", "bool", "string"]
+ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
 
 
 class Record(BaseModel):
@@ -32,12 +32,13 @@ class Port(Record):
 
 
 class StoredTensor(Record):
-    """A row-major, little-endian tensor that starts `offset` bytes into the reference file."""
+    """A row-major, little-endian tensor that starts `offset` bytes into the reference file, or else is `strings`."""
 
     name: str
     dtype: BrowserType
     shape: list[NonNegativeInt]
     offset: NonNegativeInt
+    strings: list[str] | None = None
 
     @property
     def end(self) -> int:
@@ -61,6 +62,13 @@ class NativeTime(Record):
     samples_ms: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
 
 
+class BackendVerdict(Record):
+    """What the converter expects of a backend. `doubtful` means wrong or failing on some devices or inputs."""
+
+    verdict: Literal["ok", "doubtful", "fails"]
+    reasons: list[str]
+
+
 class Manifest(Record):
     format: Literal[1]
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
@@ -71,6 +79,7 @@ class Manifest(Record):
     weight_bytes: NonNegativeInt
     reference: Reference
     native: NativeTime
+    backends: dict[str, BackendVerdict]
     warnings: list[str]
     versions: dict[str, str]
 

@@ -22,19 +22,18 @@ def timing_device(choice: Literal["auto", "cpu"]) -> str:
 
 def time_native(model: LoadedModel, feed: Feed, device: str) -> NativeTime:
     """As in the browser, a sample runs from arrays in main memory to arrays in main memory."""
+    run = model.runner(device)
 
     def once() -> float:
         start = time.perf_counter()
-        for output in model.traced(*model.tensors(feed)):
-            output.numpy()
+        run(feed)
         return (time.perf_counter() - start) * 1000
 
-    with tf.device(device):
-        for _ in range(WARMUP_CALLS):
-            once()
-        samples: list[float] = []
-        while len(samples) < MIN_SAMPLES or (len(samples) < MAX_SAMPLES and sum(samples) < BUDGET_SECONDS * 1000):
-            samples.append(round(once(), 4))
+    for _ in range(WARMUP_CALLS):
+        once()
+    samples: list[float] = []
+    while len(samples) < MIN_SAMPLES or (len(samples) < MAX_SAMPLES and sum(samples) < BUDGET_SECONDS * 1000):
+        samples.append(round(once(), 4))
     if device == CPU:
         return NativeTime(device="cpu", device_name=f"CPU, {os.cpu_count()} cores", samples_ms=samples)
     details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])

@@ -54,6 +54,11 @@ class Const(Op):
 class Match:
     node: Node
     bindings: Bindings
+    readers: Mapping[Value, int]
+
+    def is_read(self, index: int) -> bool:
+        """Whether anything reads that output of the node."""
+        return self.readers.get(Value(self.node, index), 0) > 0
 
     def __getitem__(self, name: str) -> Value:
         return self.bindings[name]
@@ -61,7 +66,7 @@ class Match:
 
 def match(pattern: Op, node: Node, readers: Mapping[Value, int]) -> Match | None:
     bindings = next(_match(pattern, Value(node), {}, readers), None)
-    return None if bindings is None else Match(node, bindings)
+    return None if bindings is None else Match(node, bindings, readers)
 
 
 def _match(pattern: Op | str, value: Value, bound: Bindings, readers: Mapping[Value, int]) -> Iterator[Bindings]:

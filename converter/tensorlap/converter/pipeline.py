@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -9,24 +10,24 @@ from typing import Literal
 import keras
 import tensorflow as tf
 
+from tensorlap.converter import analysis
 from tensorlap.converter.bundle import MANIFEST_FILE, read_bundle
-from tensorlap.converter.check import check_against_reference
 from tensorlap.converter.destination import staged
-from tensorlap.converter.load.dispatch import load
+from tensorlap.converter.kernels import ASYNCHRONOUS
+from tensorlap.converter.load.dispatch import loaded
 from tensorlap.converter.manifest import FORMAT, Manifest, Reference, usable_name
 from tensorlap.converter.native import time_native, timing_device
-from tensorlap.converter.passes import PASSES
-from tensorlap.converter.reader import read_model
-from tensorlap.converter.reference import collect_answers
+from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples import Feed
-from tensorlap.converter.support import check_support
+from tensorlap.converter.support import find_obstacles, refuse
 from tensorlap.converter.writer import ports, write_model, write_reference
 
 
 def run_pipeline(
     source: object,
     out: Path,
+    options: LoadOptions,
     *,
     name: str | None,
     device: Literal["auto", "cpu"],
@@ -37,22 +38,17 @@ def run_pipeline(
 ) -> Report:
     announce("Loading the model")
     native_device = timing_device(device)
-    with tf.device(native_device):  # puts a file's weights where they will be timed
-        model = load(source)
+    with ExitStack() as cleanup:
+        with tf.device(native_device):  # puts a file's weights where they will be timed
+            model = cleanup.enter_context(loaded(source, options))
+        graph = analysis.read(model, options)
+        lowered = analysis.lower(graph, announce)
+        refuse(find_obstacles(graph), model.name)
+        checked = analysis.check(model, lowered, announce, feeds)
+        answers = checked.answers
 
-    announce("Rewriting the graph")
-    graph = read_model(model)
-    pass_logs = [apply(graph) for apply in PASSES]
-    backend_warnings = check_support(graph, model.name)
-
-    announce("Checking the answers")
-    answers = collect_answers(model, graph, feeds)
-    check_against_reference(graph, answers)
-    flaws = answers.flaws()
-    flaw_warnings = [f"The output {output} {flaw}, so matching it proves nothing." for output, flaw in flaws.items()]
-
-    announce("Timing TensorFlow")
-    native = time_native(model, answers.cases[0].inputs, native_device)
+        announce("Timing TensorFlow")
+        native = time_native(model, answers.cases[0].inputs, native_device)
 
     announce("Writing the bundle")
     versions = {"tensorlap": version("tensorlap"), "tensorflow": tf.__version__, "keras": keras.__version__}
@@ -68,10 +64,11 @@ def run_pipeline(
             reference=Reference(
                 samples=write_reference(answers.cases, folder),
                 tolerance=answers.tolerance,
-                proves_nothing=len(flaws) == len(graph.outputs),
+                proves_nothing=len(answers.flaws()) == len(graph.outputs),
             ),
             native=native,
-            warnings=[*model.warnings, *flaw_warnings, *backend_warnings],
+            backends=checked.backends,
+            warnings=checked.warnings,
             versions=versions,
         )
         (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
@@ -85,6 +82,8 @@ def run_pipeline(
         weight_bytes=manifest.weight_bytes,
         native_ms=statistics.median(native.samples_ms),
         native_device=native.device_name,
-        passes=pass_logs,
+        needs_async=any(node.op in ASYNCHRONOUS for node in graph.nodes()),
+        backends=checked.backends,
+        passes=lowered.passes,
         warnings=manifest.warnings,
     )

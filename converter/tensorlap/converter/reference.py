@@ -14,9 +14,18 @@ from tensorlap.converter.samples import Feed, Guess, Sampler
 
 SAMPLE_COUNT = 3
 TOLERANCE = 1e-3
-HALF_PRECISION_TOLERANCE = 1e-2  # Python's own answer is then rounded to about three digits
+# Python's own answer is then rounded to about three digits, or two.
+LOW_PRECISION_TOLERANCES = {tf.float16: 1e-2, tf.bfloat16: 5e-2}
 GUESSES = [
-    Guess(free_size=size, integer_limit=limit) for size in (64, 224, 256, 16, 1) for limit in (Guess.integer_limit, 2)
+    *(
+        Guess(free_size=size, integer_limit=limit)
+        for size in (64, 224, 256, 16, 1)
+        for limit in (Guess.integer_limit, 2)
+    ),
+    Guess(positive=True),
+    Guess(batch=2),
+    Guess(free_size=16_000),  # a second of sound
+    Guess(ascending=True),
 ]
 MODEL_REFUSALS = (tf.errors.OpError, ValueError)
 
@@ -38,7 +47,9 @@ class Answers:
         flaws = {}
         for name, first in self.cases[0].outputs.items():
             values = [case.outputs[name] for case in self.cases]
-            if not all(np.isfinite(value).all() for value in values):
+            if not any(value.size for value in values):
+                flaws[name] = "is empty for every sample input"
+            elif not all(map(_is_finite, values)):
                 flaws[name] = "holds NaN or infinity"
             elif all(relative_error(value, first, self.scale(name)) <= self.tolerance for value in values):
                 flaws[name] = "is the same for every sample input, as in an untrained or saturated network"
@@ -46,28 +57,32 @@ class Answers:
 
     def scale(self, name: str) -> float:
         """What errors are a share of: the output's largest finite magnitude in any sample."""
-        values = np.concatenate([case.outputs[name].ravel() for case in self.cases]).astype(np.float64)
-        return float(np.max(np.abs(values[np.isfinite(values)]), initial=0)) or 1.0
+        return max(largest(case.outputs[name]) for case in self.cases) or 1.0
+
+
+def largest(array: Array) -> float:
+    values = np.zeros(0) if array.dtype.hasobject else array.astype(np.float64)
+    return float(np.max(np.abs(values[np.isfinite(values)]), initial=0))
 
 
 def relative_error(found: Array, expected: Array, scale: float) -> float:
     """The largest difference as a share of `scale`. Integers must be equal. Mirrored in web/src/measure/compare.ts."""
     if np.shape(found) != expected.shape:
         return np.inf
-    if expected.dtype.kind in "biu":
+    if expected.dtype.kind in "biuO":
         return 0.0 if np.array_equal(found, expected) else np.inf
     finite = np.isfinite(expected)
-    difference = np.abs(np.asarray(found, np.float64)[finite] - expected[finite])
+    difference = np.abs(np.asarray(found, np.float64)[finite] - expected.astype(np.float64)[finite])
     return float(np.max(np.nan_to_num(difference, nan=np.inf, posinf=np.inf), initial=0)) / scale
 
 
-def collect_answers(model: LoadedModel, graph: Graph, feeds: Sequence[Feed] = ()) -> Answers:
-    """Every answer comes from `model`. The graph only tells its precision and, without `feeds`, valid inputs."""
-    uses_half = any(output.dtype == tf.float16 for node in graph.nodes() for output in node.types)
-    tolerance = HALF_PRECISION_TOLERANCE if uses_half else TOLERANCE
+def collect_answers(model: LoadedModel, graph: Graph, sampler: Sampler, feeds: Sequence[Feed] = ()) -> Answers:
+    """Every answer comes from `model`. The graph only tells its precision."""
+    dtypes = {output.dtype for node in graph.all_nodes() for output in node.types}
+    tolerance = max(LOW_PRECISION_TOLERANCES.get(dtype, TOLERANCE) for dtype in dtypes)
     if feeds:
         return Answers([Case(feed, model.answer(feed)) for feed in feeds], [], tolerance)
-    return Answers(*_generated_cases(model, Sampler(graph)), tolerance)
+    return Answers(*_generated_cases(model, sampler), tolerance)
 
 
 def _generated_cases(model: LoadedModel, sampler: Sampler) -> tuple[list[Case], list[Case]]:
@@ -75,26 +90,35 @@ def _generated_cases(model: LoadedModel, sampler: Sampler) -> tuple[list[Case], 
         feeds = [sampler.feed(guess, seed) for seed in range(count)]
         return [Case(feed, model.answer(feed)) for feed in feeds]
 
-    errors = []
+    errors: list[Exception] = []
+    accepted: tuple[Guess, list[Case]] | None = None
     for guess in GUESSES:
         try:
             found = cases(guess)
-            break
-        except MODEL_REFUSALS as error:
+        except (*MODEL_REFUSALS, ConversionError) as error:  # the last: a sample would be too large
             errors.append(error)
-    else:
+            continue
+        # An input that is shorter than a window gives an empty answer.
+        if all(output.size for output in found[0].outputs.values()):
+            accepted = guess, found
+            break
+        accepted = accepted or (guess, found)
+    if accepted is None:
+        if isinstance(errors[0], ConversionError):
+            raise errors[0]
         shapes = ", ".join(f"{name} {list(shape)}" for name, shape in sampler.shapes(GUESSES[0]).items())
         raise ConversionError(
             f"{model.name} does not run in TensorFlow on generated inputs ({shapes}): {gist(errors[0])}. "
-            "Give its inputs fixed sizes that it accepts, and leave out checks on their values."
+            "Give it sizes that it accepts with --shape, and leave out checks on their values."
         ) from errors[0]
 
+    guess, found = accepted
     if not _all_finite(found):  # a log or a root, most likely
         with suppress(*MODEL_REFUSALS):
             if _all_finite(positive := cases(replace(guess, positive=True))):
                 guess, found = replace(guess, positive=True), positive
 
-    larger = replace(guess, batch=2, free_size=guess.free_size + 32)
+    larger = replace(guess, batch=guess.batch + 1, free_size=guess.free_size + 32)
     other_shapes = []
     if sampler.shapes(larger) != sampler.shapes(guess):
         with suppress(*MODEL_REFUSALS, ConversionError):
@@ -103,4 +127,8 @@ def _generated_cases(model: LoadedModel, sampler: Sampler) -> tuple[list[Case], 
 
 
 def _all_finite(cases: list[Case]) -> bool:
-    return all(np.isfinite(output).all() for case in cases for output in case.outputs.values())
+    return all(_is_finite(output) for case in cases for output in case.outputs.values())
+
+
+def _is_finite(array: Array) -> bool:
+    return array.dtype.hasobject or bool(np.isfinite(array).all())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tensorlap.converter.manifest import Port
+    from tensorlap.converter.manifest import BackendVerdict, Port
 
 
 @dataclass(frozen=True)
@@ -29,5 +29,7 @@ class Report:
     weight_bytes: int
     native_ms: float
     native_device: str
+    needs_async: bool
+    backends: dict[str, BackendVerdict]
     passes: list[PassLog]
     warnings: list[str]

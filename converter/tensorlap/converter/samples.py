@@ -7,11 +7,14 @@ import tensorflow as tf
 
 from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.graph import Array, Graph
-from tensorlap.converter.input_ranges import id_limits, pixel_inputs
+from tensorlap.converter.input_ranges import id_limits, pixel_inputs, vocabularies
 
 Feed = dict[str, Array]
 
 MAX_INPUT_VALUES = 2**26
+LARGEST_EXACT = {tf.bfloat16: 2**8, tf.float16: 2**11, tf.float32: 2**24, tf.float64: 2**24}
+UNKNOWN_SHARE = 0.25
+WORDS = np.array([word.encode() for word in ("lorem", "ipsum", "dolor", "sit", "amet", "café", "7")], object)
 
 
 @dataclass(frozen=True)
@@ -22,25 +25,29 @@ class Guess:
     batch: int = 1
     integer_limit: int = 10
     positive: bool = False
+    ascending: bool = False  # as segment ids must be
 
 
 class Sampler:
     def __init__(self, graph: Graph) -> None:
         self._types = {name: value.type for name, value in graph.inputs.items()}
         self._id_limits = id_limits(graph)
+        self._vocabularies = vocabularies(graph)
         self._pixels = pixel_inputs(graph)
 
     def feed(self, guess: Guess, seed: int) -> Feed:
         rng = np.random.default_rng(seed)
         return {
-            name: self._values(name, shape, guess, rng).astype(self._types[name].dtype.as_numpy_dtype)
+            name: np.asarray(self._values(name, shape, guess, rng), self._types[name].dtype.as_numpy_dtype)
             for name, shape in self.shapes(guess).items()
         }
 
     def shapes(self, guess: Guess) -> dict[str, tuple[int, ...]]:
+        # A lone vector is a signal, not a batch.
+        is_signal = [tensor_type.rank for tensor_type in self._types.values()] == [1]
         return {
             name: tuple(
-                (guess.free_size if axis else guess.batch) if size is None else size
+                (guess.free_size if axis or is_signal else guess.batch) if size is None else size
                 for axis, size in enumerate(tensor_type.shape or ())
             )
             for name, tensor_type in self._types.items()
@@ -53,15 +60,21 @@ class Sampler:
                 f"{MAX_INPUT_VALUES:,} values. Give the model a smaller input."
             )
         dtype = self._types[name].dtype
+        if dtype == tf.string or name in self._vocabularies:
+            strangers = rng.choice(WORDS, shape) if dtype == tf.string else rng.integers(0, guess.integer_limit, shape)
+            is_stranger = rng.random(shape) < (UNKNOWN_SHARE if guess.integer_limit > 2 else 0)
+            return np.where(is_stranger, strangers, rng.choice(self._vocabularies.get(name, WORDS), shape))
+        if guess.ascending and dtype.is_integer and shape:
+            return np.sort(rng.integers(0, min(self._id_limits.get(name, guess.integer_limit), 2**16), shape))
         if name in self._id_limits:
             # Ids may arrive as floats, which hold whole numbers only up to their precision.
-            exact = 2 ** (np.finfo(dtype.as_numpy_dtype).nmant + 1) if dtype.is_floating else 2
+            exact = LARGEST_EXACT.get(dtype, 2)
             return rng.integers(0, min(self._id_limits[name], dtype.max + 1 if dtype.is_integer else exact), shape)
         if name in self._pixels or dtype == tf.uint8:
             return rng.integers(0, 256, shape)
         if dtype == tf.bool or (dtype.is_integer and "mask" in name.lower()):
             return rng.integers(0, 2, shape)
         if dtype.is_integer:
-            return rng.integers(0, guess.integer_limit, shape)
+            return rng.integers(int(guess.positive), guess.integer_limit, shape)
         # Drawn as float32, so that a float64 model gets exactly what the browser gets.
-        return (rng.uniform(0.05, 0.95, shape) if guess.positive else rng.normal(size=shape)).astype(np.float32)
+        return np.asarray(rng.uniform(0.05, 0.95, shape) if guess.positive else rng.normal(size=shape), np.float32)

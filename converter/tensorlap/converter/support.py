@@ -1,123 +1,117 @@
-"""What TF.js can run. `tfjs_ops.json` is generated from the pinned npm packages by `npm run generate`."""
+"""What stops a graph from converting. `tfjs_ops.json` is generated from the pinned npm packages."""
 
 import json
+import posixpath
 from collections import defaultdict
 from importlib import resources
 
 import tensorflow as tf
 
-from tensorlap.converter.attributes import AttrValue, from_proto
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.graph import CONSTANT, INPUT, RESOURCE, Graph, Node
+from tensorlap.converter.attributes import from_proto
+from tensorlap.converter.errors import ConversionError, some
+from tensorlap.converter.execution import LOOP_OPS
+from tensorlap.converter.graph import CONSTANT, DOWNLOAD, INPUT, LOOKUP, RESOURCE, Graph, Node
+from tensorlap.converter.kernels import KERNELS, MAX_RANK, browser_type, data_positions, is_too_deep
 from tensorlap.converter.tf_private import op_definition
 
 _TABLE = json.loads(resources.files("tensorlap.converter").joinpath("tfjs_ops.json").read_bytes())
 ATTRIBUTES_READ: dict[str, list[str]] = _TABLE["ops"]
+PARAMETERS: dict[str, list[int]] = _TABLE["parameters"]
 MISSING_KERNELS: dict[str, list[str]] = _TABLE["missingKernels"]
 
-# These move values about without computing new ones; the values are their first input.
-MOVES = {
-    "BroadcastTo", "ExpandDims", "GatherV2", "Reshape", "ReverseV2", "Slice", "SplitV", "Squeeze", "StridedSlice",
-    "Tile", "Transpose", "Unpack",
-}  # fmt: skip
-WIDE_TYPES = {tf.float16, tf.float32, tf.float64, tf.int32, tf.int64, tf.bool}
-BYTE_TYPES = {tf.uint8, tf.int8}  # held as int32 in TF.js, where their arithmetic would not wrap
 # TF.js ignores these attributes, and the answer stays the same.
-HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "validate_indices", "incompatible_shape_error"}
-LOOP_OPS = {"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"}
-MAX_GPU_RANK = 4
-PLACES_SHOWN = 3
+HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "bad_indices_policy"}
+BELONGS_IN_JAVASCRIPT = "It decodes data, or works on text or ragged rows. Do that in JavaScript"
+# By a part of the op's name: what is wrong, and what to try.
+ADVICE = {
+    ("Random", "Multinomial", "TruncatedNormal", "Rng"): "It draws random numbers, so its answers cannot be checked. "
+    "Take the noise as an input, or export the model for inference, without dropout",
+    ("Cudnn",): "It runs on CUDA alone. Export the model with use_cudnn=False, or on a machine with no GPU",
+    ("PyFunc",): "It calls Python. Write that step with TensorFlow's ops",
+    ("CombinedNonMax",): "TensorFlow.js has no combined suppression. Use tf.image.non_max_suppression, or end the "
+    "model at its boxes and scores",
+    ("CTC",): "TensorFlow.js has no CTC op. End the model at its logits",
+    ("Decode", "Encode", "Parse", "String", "Regex", "Unicode", "Substr", "Ragged"): BELONGS_IN_JAVASCRIPT,
+}
+CUT_IT_OFF = (
+    "To leave out steps before or after the model proper, cut at a layer or node with --inputs NAME or --outputs NAME."
+)
+
+Obstacles = dict[str, list[str]]  # what is wrong: the nodes at which it is
 
 
-def is_self_contained(node: Node) -> bool:
-    """False for a node that means nothing without a function library, a captured resource or a loop around it."""
-    has_function = any(isinstance(attr, AttrValue) and not attr.HasField("tensor") for attr in node.attrs.values())
-    return not (has_function or node.op == RESOURCE or node.op in LOOP_OPS)
+def find_obstacles(graph: Graph) -> Obstacles:
+    places: Obstacles = defaultdict(list)
+    for each in graph.with_bodies():
+        for node in each.nodes():
+            if obstacle := _obstacle(node, in_body=each is not graph):
+                places[obstacle].append(node.attrs.get("changed_by", node.name))
+    for name, value in [*graph.inputs.items(), *graph.outputs.items()]:
+        if browser_type(value.type.dtype) is None:
+            places[f"A browser cannot take or give {value.type.dtype.name} tensors. Use real ones"].append(name)
+    return places
 
 
-def check_support(graph: Graph, model_name: str) -> list[str]:
-    """Refuse a graph that TF.js would fail on or get wrong. Returns warnings that concern only some backends."""
-    nodes = graph.nodes()
-    places: dict[str, list[str]] = defaultdict(list)
-    for node in graph.effects:
-        places[f"{node.op} changes state on every call, as stateful and random layers do"].append(node.name)
-    for node in nodes:
-        if obstacle := _obstacle(node):
-            places[obstacle].append(node.name)
-    if places:
-        lines = [f"  - {obstacle}: {_some(names)}" for obstacle, names in places.items()]
-        raise ConversionError(
-            "\n".join([f"{model_name} cannot be converted:", *lines])
-            + "\nReplace those layers, or convert the part of the model without them: keras.Model(inputs, outputs)."
-        )
-    return _backend_warnings(nodes)
+def describe(obstacles: Obstacles) -> list[str]:
+    return [f"{some(names)}: {obstacle}{_where_to_cut(obstacle, names)}." for obstacle, names in obstacles.items()]
 
 
-def _obstacle(node: Node) -> str | None:
-    if node.op == RESOURCE or node.op.startswith("TensorList"):
-        return None  # the table or loop that uses it is named instead
-    if not is_self_contained(node):
-        return "Loops and branches, which recurrent layers use, are not supported"
-    if any(value.type.dtype == tf.resource for value in node.inputs):
-        return f"{node.op} uses a lookup table or a variable in a way that is not supported"
-    if "Random" in node.op or node.op in ("Multinomial", "TruncatedNormal"):
-        return f"{node.op} draws random numbers, so the answers could not be checked"
-    # TF.js accepts the FakeQuant op, and skips it.
-    if node.op not in ATTRIBUTES_READ or node.op.startswith("FakeQuant"):
-        return f"TensorFlow.js has no {node.op} op"
-    return _type_obstacle(node) or _attribute_obstacle(node)
+def _where_to_cut(obstacle: str, names: list[str]) -> str:
+    layer = posixpath.commonpath([posixpath.dirname(name).strip("/") for name in names])
+    return f", and try --inputs {layer or names[-1]}" if obstacle == BELONGS_IN_JAVASCRIPT else ""
 
 
-def _type_obstacle(node: Node) -> str | None:
-    allowed = WIDE_TYPES | BYTE_TYPES if node.op in {INPUT, CONSTANT, "Cast", *MOVES} else WIDE_TYPES
-    for output in node.types:
-        if output.dtype not in allowed:
-            return f"{output.dtype.name} tensors are not supported"
-    return None
+def refuse(obstacles: Obstacles, model_name: str) -> None:
+    if obstacles:
+        lines = [f"  - {line}" for line in describe(obstacles)]
+        raise ConversionError("\n".join([f"{model_name} cannot be converted:", *lines, CUT_IT_OFF]))
+
+
+def _obstacle(node: Node, in_body: bool) -> str | None:
+    if node.op == RESOURCE:
+        if "changed_by" in node.attrs:
+            return "It changes state on every call, as stateful and random layers do. Pass the state in and out"
+        return None
+    if any("changed_by" in value.node.attrs for value in node.inputs):
+        return None  # the resource is named instead
+    if node.op in LOOP_OPS:
+        return "It has a loop or branch in TensorFlow 1's style. Export it with tf.compat.v1.enable_control_flow_v2()"
+    if node.op == LOOKUP and in_body:
+        return "It looks up a table inside a loop or branch. Look it up before"
+    if node.op in (CONSTANT, DOWNLOAD, INPUT, LOOKUP) or node.bodies:
+        return None
+    if node.op not in KERNELS or is_too_deep(node):
+        return _missing(node)
+    for position in data_positions(node)[:1]:
+        if browser_type(dtype := node.inputs[position].type.dtype) not in KERNELS[node.op]:
+            return f"TensorFlow.js has no {node.op} for {dtype.name} tensors"
+    return _attribute_obstacle(node)
+
+
+def _missing(node: Node) -> str | None:
+    if node.op == "Complex":
+        return None  # the op that reads it is named instead
+    for parts, advice in ADVICE.items():
+        if any(part in node.op for part in parts):
+            return advice
+    if node.declined:
+        return f"{node.op} cannot be rewritten for TensorFlow.js, because {node.declined}"
+    if node.op in KERNELS:
+        return f"{node.op} fails on a GPU with more than {MAX_RANK} dimensions. Reshape its input first"
+    if any(value.type.dtype == tf.variant for value in [*node.inputs, *node.outputs]):
+        return "It uses a TensorArray whose items have no known shape. Give it an element_shape"
+    if node.op in ATTRIBUTES_READ:
+        return f"TensorFlow.js does not give TensorFlow's answer for {node.op} on every backend. Replace that step"
+    return f"TensorFlow.js has no {node.op} op. Replace that step"
 
 
 def _attribute_obstacle(node: Node) -> str | None:
-    if node.op in (INPUT, CONSTANT):
-        return None
-    if node.attrs.get("data_format", "N").startswith("NC"):
-        return f"{node.op} in channels-first layout is not supported"
-    if node.op in ("Conv2D", "Conv3D"):
-        image, kernel = (value.type.shape for value in node.inputs)
-        if image and kernel and image[-1] not in (None, kernel[-2]):
-            return "Grouped convolution is not supported"
-    definition = op_definition(node.op)
-    for attr in definition.attr if definition else ():
+    if "Pool" in node.op and any(node.attrs[key][end] > 1 for key in ("ksize", "strides") for end in (0, -1)):
+        return f"TensorFlow.js cannot {node.op} across channels or batch items. Reshape, and reduce instead"
+    for attr in op_definition(node.op).attr:
         if attr.name in ATTRIBUTES_READ[node.op] or attr.name in HINTS or "type" in attr.type:
             continue
         default = from_proto(attr.default_value) if attr.HasField("default_value") else None
-        if default is not None and node.attrs.get(attr.name, default) != default and not _is_idle(node, attr.name):
-            return f"TensorFlow.js ignores {attr.name}={node.attrs[attr.name]} on {node.op}"
+        if default is not None and node.attrs.get(attr.name, default) != default:
+            return f"TensorFlow.js ignores {attr.name}={node.attrs[attr.name]} on {node.op}. Leave it at its default"
     return None
-
-
-def _is_idle(node: Node, attribute: str) -> bool:
-    """Whether an attribute that differs from its default still asks for what TF.js does."""
-    if node.op.startswith("FusedBatchNorm"):
-        return not node.attrs["is_training"]
-    shape = node.types[0].shape
-    return node.op == "OneHot" and attribute == "axis" and shape is not None and node.attrs["axis"] == len(shape) - 1
-
-
-def _backend_warnings(nodes: list[Node]) -> list[str]:
-    used = {node.op for node in nodes}
-    warnings = [
-        f"The {backend} backend has no kernel for {', '.join(lacking)}, so the model will fail there."
-        for backend, missing in MISSING_KERNELS.items()
-        if (lacking := sorted(used.intersection(missing)))
-    ]
-    if deep := [node.name for node in nodes if node.inputs and len(node.types[0].shape or ()) > MAX_GPU_RANK]:
-        warnings.append(
-            f"Tensors of more than {MAX_GPU_RANK} dimensions ({_some(deep)}) can give wrong answers on a GPU. "
-            "Check each backend with `tensorlap bench`."
-        )
-    return warnings
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - PLACES_SHOWN
-    return ", ".join(names[:PLACES_SHOWN]) + (f" and {more} more" if more > 0 else "")

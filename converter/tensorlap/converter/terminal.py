@@ -1,9 +1,11 @@
 """What all commands share: plain-text output, live progress, and errors without a traceback."""
 
 import io
+import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -13,6 +15,8 @@ from rich.console import Console
 from rich.text import Text
 
 from tensorlap.converter.errors import UserError, gist
+
+REPEAT_SECONDS = 3
 
 Command = Callable[..., None]
 
@@ -31,7 +35,7 @@ def run_commands(program: str, commands: Sequence[Command]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    _stop_once()
     try:
         app(prog_name=program)
     except UserError as error:
@@ -79,6 +83,20 @@ def format_ms(ms: float) -> str:
     if ms < 999.5:
         return f"{ms:.3g} ms" if ms >= 1 else f"{ms:.2g} ms"
     return f"{ms / 1000:.3g} s" if ms < 999_500 else f"{ms / 1000:.0f} s"
+
+
+def _stop_once() -> None:
+    """Clean up after SIGTERM as after Ctrl-C. npm repeats a terminal's signal, and that must not cut the clean-up."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > REPEAT_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
 
 
 def _show_version(asked: bool) -> None:

@@ -5,8 +5,12 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from keras.src.utils import python_utils
+from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import function_def_to_graph, op_def_registry
+
+SavedModel, AssetFileDef = saved_model_pb2.SavedModel, meta_graph_pb2.AssetFileDef
 
 
 def op_definition(op: str) -> Any:
@@ -24,15 +28,38 @@ def function_body(graph: tf.Graph, name: str) -> tf.Graph:
         return function_def_to_graph.function_def_to_graph(definition)
 
 
+def is_function(graph: tf.Graph, op: str) -> bool:
+    """In TensorFlow 1 a call is an op that has the function's name."""
+    return bool(graph._is_function(op))
+
+
+def add_op(op: str, inputs: Sequence[tf.Tensor], attrs: Mapping[str, Any]) -> list[tf.Tensor]:
+    return list(tf.compat.v1.get_default_graph()._create_op_internal(op, list(inputs), attrs=attrs).outputs)
+
+
 def run_kernel(op: str, inputs: Sequence[tf.Tensor], attrs: Mapping[str, Any], output_count: int) -> list[tf.Tensor]:
     flat_attrs = tuple(item for pair in attrs.items() for item in pair)
     return list(execute.quick_execute(op.encode(), output_count, list(inputs), flat_attrs, context.context()))
 
 
-def symbolic_structures(model: keras.Model) -> tuple[Any, Any] | None:
+def offer_to_lambdas(names: Mapping[str, object]) -> None:
+    """Keras 3 revives a Lambda's code with one of its own modules for globals, where no name of the user's is."""
+    for name, value in names.items():
+        vars(python_utils).setdefault(name, value)
+
+
+def all_layers(model: Any) -> list[Any]:
+    return list(model._flatten_layers(include_self=False))
+
+
+def symbolic_structures(model: Any) -> tuple[Any, Any] | None:
     """A functional model's inputs and the names of its output layers, nested as the user gave them."""
     functional = model._functional if isinstance(model, keras.Sequential) else model
-    if not hasattr(functional, "_inputs_struct"):
+    if hasattr(functional, "_inputs_struct"):
+        inputs, outputs = functional._inputs_struct, functional._outputs_struct
+    elif getattr(functional, "_is_graph_network", False):  # Keras 2
+        inputs, outputs = functional._nested_inputs, functional._nested_outputs
+    else:
         return None
 
     def layer_names(outputs: Any) -> Any:
@@ -40,6 +67,6 @@ def symbolic_structures(model: keras.Model) -> tuple[Any, Any] | None:
             return {key: layer_names(child) for key, child in outputs.items()}
         if isinstance(outputs, list | tuple):
             return [layer_names(child) for child in outputs]
-        return outputs._keras_history.operation.name
+        return outputs._keras_history[0].name
 
-    return functional._inputs_struct, layer_names(functional._outputs_struct)
+    return inputs, layer_names(outputs)

@@ -11,11 +11,12 @@ import tensorflow as tf
 from google.protobuf.json_format import MessageToDict
 
 from tensorlap.converter.bundle import MODEL_FILE, REFERENCE_FILE
-from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.graph import Array, Graph, Value
-from tensorlap.converter.graph_def import for_tfjs
+from tensorlap.converter.graph_def import for_tfjs, type_name
+from tensorlap.converter.kernels import browser_type
 from tensorlap.converter.manifest import BrowserType, Port, Sample, StoredTensor
 from tensorlap.converter.reference import Case
+from tensorlap.converter.verdicts import too_large
 
 SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
 STORED_AS = {"float32": "<f4", "int32": "<i4"}
@@ -23,14 +24,15 @@ STORED_AS = {"float32": "<f4", "int32": "<i4"}
 
 def ports(values: Mapping[str, Value]) -> list[Port]:
     return [
-        Port(name=name, dtype=_browser_type(value.type.dtype), shape=value.type.shape) for name, value in values.items()
+        Port(name=name, dtype=browser_type(value.type.dtype) or "float32", shape=value.type.shape)
+        for name, value in values.items()
     ]
 
 
 def write_model(graph: Graph, folder: Path, versions: Mapping[str, str]) -> int:
     """Returns the size of the weights in bytes."""
     export = for_tfjs(graph)
-    weights = {name: _narrowed(array, f"The constant {name}") for name, array in export.weights.items()}
+    weights = [_encoded(array, f"The constant {name}") for name, array in export.weights.items()]
     document = {
         "format": "graph-model",
         "generatedBy": versions["tensorflow"],
@@ -39,20 +41,25 @@ def write_model(graph: Graph, folder: Path, versions: Mapping[str, str]) -> int:
             "inputs": _signature(graph.inputs, export.inputs),
             "outputs": _signature(graph.outputs, export.outputs),
         },
-        # Protobuf's maps have no fixed order, and the same model must give the same bytes.
-        "modelTopology": json.loads(json.dumps(MessageToDict(export.graph_def), sort_keys=True)),
+        "modelTopology": export.topology,
+        **({"modelInitializer": export.initializer} if export.initializer else {}),
         "weightsManifest": [
             {
-                "paths": _write_shards(list(weights.values()), folder),
+                "paths": _write_shards(weights, folder),
                 "weights": [
-                    {"name": name, "shape": array.shape, "dtype": _browser_type(tf.as_dtype(array.dtype))}
-                    for name, array in weights.items()
+                    {"name": name, "shape": array.shape, "dtype": _type_of(array)}
+                    for name, array in export.weights.items()
                 ],
             }
         ],
     }
     (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
-    return sum(array.nbytes for array in weights.values())
+    return sum(array.nbytes for array in weights)
+
+
+def weight_bytes(graph: Graph) -> int:
+    arrays = [node.array for node in graph.all_nodes() if node.array is not None]
+    return sum(_encoded(a, "").nbytes if a.dtype.hasobject else a.size * (1 if a.dtype == bool else 4) for a in arrays)
 
 
 def write_reference(cases: list[Case], folder: Path) -> list[Sample]:
@@ -62,10 +69,11 @@ def write_reference(cases: list[Case], folder: Path) -> list[Sample]:
 
         def store(name: str, array: Array) -> StoredTensor:
             file.write(bytes(-file.tell() % 4))  # typed arrays must be aligned
-            offset, narrow = file.tell(), _narrowed(array, f"A sample of {name}")
-            file.write(narrow.tobytes())
-            dtype = _browser_type(tf.as_dtype(narrow.dtype))
-            return StoredTensor(name=name, dtype=dtype, shape=list(narrow.shape), offset=offset)
+            tensor = StoredTensor(name=name, dtype=_type_of(array), shape=list(array.shape), offset=file.tell())
+            if tensor.dtype == "string":
+                return tensor.model_copy(update={"strings": [text.decode(errors="replace") for text in array.flat]})
+            file.write(_encoded(array, f"A sample of {name}").tobytes())
+            return tensor
 
         return [
             Sample(
@@ -81,7 +89,7 @@ def _signature(values: Mapping[str, Value], node_names: Mapping[str, str]) -> di
         name: MessageToDict(
             tf.compat.v1.TensorInfo(
                 name=f"{node_names[name]}:0",
-                dtype=tf.as_dtype(_browser_type(value.type.dtype)).as_datatype_enum,
+                dtype=type_name(value.type.dtype),
                 tensor_shape=tf.TensorShape(value.type.shape).as_proto(),
             )
         )
@@ -103,22 +111,24 @@ def _write_shards(arrays: list[Array], folder: Path) -> list[str]:
     return names
 
 
-def _browser_type(dtype: tf.DType) -> BrowserType:
-    return "bool" if dtype == tf.bool else "int32" if dtype.is_integer else "float32"
+def _type_of(array: Array) -> BrowserType:
+    return browser_type(tf.as_dtype(array.dtype)) or "float32"
 
 
-def _narrowed(array: Array, what: str) -> Array:
-    """In the type that TF.js will hold it in."""
-    dtype = _browser_type(tf.as_dtype(array.dtype))
+def _encoded(array: Array, what: str) -> Array:
+    """As TF.js reads it from a shard."""
+    dtype = _type_of(array)
+    if dtype == "string":
+        return np.frombuffer(b"".join(len(text).to_bytes(4, "little") + text for text in array.flat), np.uint8)
     if dtype == "bool":
         return array
+    if array.dtype == np.int64:
+        # The ends of the range mean "no bound", as in a slice, and go on meaning that.
+        array = np.where(np.abs(array // 2) >= 2**62 - 1, np.clip(array, -(2**31), 2**31 - 1), array)
     with np.errstate(over="ignore"):
         narrow = array.astype(STORED_AS[dtype], copy=False)
-    if array.itemsize > narrow.itemsize:
+    if narrow.dtype != array.dtype:
         lost = narrow != array if dtype == "int32" else np.isfinite(array) & ~np.isfinite(narrow)
         if lost.any():
-            raise ConversionError(
-                f"{what} holds {array[lost].flat[0]}, which does not fit the {dtype} of TensorFlow.js. "
-                "Keep the model's values within that type."
-            )
+            raise too_large(what, array[lost].flat[0], dtype)
     return narrow

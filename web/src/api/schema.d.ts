@@ -3,6 +3,10 @@ export type paths = Record<string, never>;
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        BackendVerdict: {
+            verdict: "ok" | "doubtful" | "fails";
+            reasons: string[];
+        };
         BenchmarkResults: {
             models: components["schemas"]["ModelResults"][];
         };
@@ -110,6 +114,9 @@ export interface components {
             weight_bytes: number;
             reference: components["schemas"]["Reference"];
             native: components["schemas"]["NativeTime"];
+            backends: {
+                [key: string]: components["schemas"]["BackendVerdict"];
+            };
             warnings: string[];
             versions: {
                 [key: string]: string;
@@ -161,7 +168,7 @@ export interface components {
         };
         Port: {
             name: string;
-            dtype: "float32" | "int32" | "bool";
+            dtype: "float32" | "int32" | "bool" | "string";
             shape: (number | null)[] | null;
         };
         Recipe: {
@@ -229,9 +236,10 @@ export interface components {
         };
         StoredTensor: {
             name: string;
-            dtype: "float32" | "int32" | "bool";
+            dtype: "float32" | "int32" | "bool" | "string";
             shape: number[];
             offset: number;
+            strings: string[] | null;
         };
         Stretch: {
             at_ms: number;

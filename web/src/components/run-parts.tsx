@@ -38,6 +38,11 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
   };
   for (const run of runs) if (run.problem) add(run.problem, run.outcome.verdict, run.backend_name);
   for (const warning of model.manifest.warnings) add(warning, "caution", "Model");
+  for (const run of runs) {
+    for (const reason of model.manifest.backends[run.recipe.backend]?.reasons ?? []) {
+      add(reason, "caution", run.backend_name);
+    }
+  }
   for (const run of runs) for (const { message } of run.cautions) add(message, "caution", run.backend_name);
   if (!remarks.size) return null;
   return (

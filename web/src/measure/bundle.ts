@@ -28,7 +28,8 @@ export function httpCacheState(model: Model): Trial["http_cache"] {
 
 export async function downloadExamples(model: Model): Promise<Example[]> {
   const buffer = await download(model, "tensorlap/reference.bin", "default");
-  const read = ({ name, dtype, shape, offset }: StoredTensor): HostTensor => {
+  const read = ({ name, dtype, shape, offset, strings }: StoredTensor): HostTensor => {
+    if (dtype === "string") return { name, dtype, shape, values: strings ?? [] };
     const size = shape.reduce((product, side) => product * side, 1);
     // A copy of its own: some backends upload a view's whole buffer.
     return { name, dtype, shape, values: new ARRAYS[dtype](buffer, offset, size).slice() };

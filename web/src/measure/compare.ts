@@ -29,6 +29,10 @@ function distance(found: HostTensor | undefined, expected: HostTensor, scale: nu
   let most = 0;
   for (const [index, wanted] of expected.values.entries()) {
     const value = found.values[index] ?? Number.NaN;
+    if (typeof wanted === "string" || typeof value === "string") {
+      if (value === wanted) continue;
+      return { error: null, problem: `holds ${quoted(value)} where Python has ${quoted(wanted)}` };
+    }
     // GPUs owe nothing about NaN and infinity, and the converter has already flagged such a reference.
     if (!Number.isFinite(wanted)) continue;
     if (!Number.isFinite(value) || (expected.dtype !== "float32" && value !== wanted)) {
@@ -41,6 +45,10 @@ function distance(found: HostTensor | undefined, expected: HostTensor, scale: nu
 
 function largest(tensor: HostTensor | undefined): number {
   let most = 0;
-  for (const value of tensor?.values ?? []) if (Number.isFinite(value)) most = Math.max(most, Math.abs(value));
+  for (const value of tensor?.values ?? []) {
+    if (typeof value === "number" && Number.isFinite(value)) most = Math.max(most, Math.abs(value));
+  }
   return most;
 }
+
+const quoted = (value: string | number): string => JSON.stringify(String(value).slice(0, 12)).replaceAll("\x7f", "");

@@ -5,7 +5,7 @@ export interface HostTensor {
   name: string;
   dtype: StoredTensor["dtype"];
   shape: number[];
-  values: Float32Array | Int32Array | Uint8Array;
+  values: Float32Array | Int32Array | Uint8Array | string[];
 }
 
 export interface ModelFiles {

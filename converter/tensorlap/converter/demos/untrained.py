@@ -17,7 +17,7 @@ def mobilenet_v2(announce: Announce) -> Demo:
         IMAGE_SHAPE, weights=None, input_tensor=image, classes=10, classifier_activation=None
     )
     announce("Calibrating the weights")
-    _calibrate(model, np.random.default_rng(0).normal(size=(16, *IMAGE_SHAPE)).astype("float32"))
+    calibrate(model, np.random.default_rng(0).normal(size=(16, *IMAGE_SHAPE)).astype("float32"))
     return Demo(model, "MobileNetV2 on 96 × 96 images. Untrained: its speed is real, its predictions mean nothing.")
 
 
@@ -31,19 +31,20 @@ def transformer(announce: Announce) -> Demo:
         x = layers.LayerNormalization()(x + layers.Dense(WIDTH)(layers.Dense(4 * WIDTH, activation="gelu")(x)))
     model = keras.Model(tokens, layers.Dense(4, name="scores")(layers.GlobalAveragePooling1D()(x)))
     announce("Calibrating the weights")
-    _calibrate(model, np.random.default_rng(0).integers(0, VOCABULARY, (16, TOKENS)))
+    calibrate(model, np.random.default_rng(0).integers(0, VOCABULARY, (16, TOKENS)))
     return Demo(
         model,
         f"A {BLOCKS}-block encoder on {TOKENS} tokens. Untrained: its speed is real, its predictions mean nothing.",
     )
 
 
-def _calibrate(model: keras.Model, batch: np.typing.ArrayLike) -> None:
+def calibrate(model: keras.Model, batch: np.typing.ArrayLike) -> None:
     """Left as initialised, a deep network fades to a constant output, which any conversion would match."""
     rng = np.random.default_rng(0)
     for layer in model.layers:
         if isinstance(layer, layers.BatchNormalization | layers.LayerNormalization):
-            layer.gamma.assign(rng.uniform(0.8, 1.2, layer.gamma.shape))
+            if layer.scale:
+                layer.gamma.assign(rng.uniform(0.8, 1.2, layer.gamma.shape))
             layer.beta.assign(rng.normal(0.3, 0.1, layer.beta.shape))
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0.0  # so that one training call sets its statistics to the batch's

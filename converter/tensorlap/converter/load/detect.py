@@ -1,7 +1,11 @@
 """Tell from its content what a path holds. Needs no TensorFlow, so bad input is refused at once."""
 
+import codecs
+import re
+import tarfile
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,24 +13,31 @@ from tensorlap.converter.bundle import MODEL_FILE, bundle_folder
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.manifest import usable_name
 
-Format = Literal["keras", "h5", "saved_model"]
+Format = Literal["keras", "h5", "saved_model", "frozen_graph", "frozen_text", "archive"]
 
-ACCEPTED = "Give a .keras file, a .h5 file or a SavedModel folder."
+ACCEPTED = "Give a .keras or .h5 file, a SavedModel or an archive of one, or a frozen graph."
 SAVE_WHOLE = "Save the whole model with model.save('model.keras')."
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 ZIP_MAGIC, HDF5_MAGIC = b"PK\x03\x04", b"\x89HDF\r\n\x1a\n"
 LFS_MAGIC = b"version https://git-lfs"
+COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+GRAPH_START = re.compile(rb"\n[\x80-\xff]{0,4}[\x01-\x7f]\n")  # a node, its length, and the start of its name
+TEXT_GRAPH_START = re.compile(r"(\s|#.*\n)*+(node|versions|library)\s*:?\s*[{<]")
+MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb")
+HEAD_BYTES = 4096
 
 
 @dataclass(frozen=True)
 class ModelFile:
     path: Path
     format: Format
+    notes: Sequence[str] = ()
+    given: Path | None = None  # the folder that the user named, if the model is deeper inside
 
     @property
     def name(self) -> str:
-        path = self.path.absolute()
-        return usable_name(path.resolve().name if path.is_dir() else path.stem)
+        path = (self.given or self.path).absolute()
+        return usable_name(path.resolve().name if path.is_dir() else path.stem.removesuffix(".tar"))
 
 
 def detect(path: Path) -> ModelFile:
@@ -56,13 +67,35 @@ def _detect_folder(path: Path) -> ModelFile:
         return ModelFile(path, "keras")
     if (path / MODEL_FILE).is_file():
         raise _already_tfjs(path)
-    raise ConversionError(f"The folder {path} has no saved_model.pb. {ACCEPTED}")
+    return replace(_detect_inside(path), given=path)
+
+
+def _detect_inside(path: Path) -> ModelFile:
+    """Archives add a folder around a model, and an Estimator or TensorFlow Serving numbers its versions."""
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+    exports = [entry for entry in entries if any((entry / name).is_file() for name in SAVED_MODEL_FILES)]
+    if versions := [entry for entry in exports if entry.name.isdecimal()]:
+        latest = max(versions, key=lambda entry: int(entry.name))
+        notes = (
+            [f"{path} holds {len(versions)} versions. The latest, {latest.name}, was taken."] if versions[1:] else []
+        )
+        return replace(_detect_folder(latest), notes=notes)
+    models = exports or [entry for entry in entries if entry.suffix in MODEL_SUFFIXES and entry.is_file()]
+    if len(models) > 1:
+        raise ConversionError(f"{path} holds several models: {', '.join(entry.name for entry in models)}. Give one.")
+    folders = [entry for entry in entries if entry.is_dir() and not entry.is_symlink()]
+    if models or len(folders) == 1:
+        [only] = models or folders
+        return _detect_folder(only) if only.is_dir() else _detect_file(only)
+    if any(entry.name == "checkpoint" or entry.suffix == ".index" for entry in entries):
+        raise ConversionError(f"{path} holds a checkpoint, which has weights and no model. Export a SavedModel.")
+    raise ConversionError(f"{path} has no saved_model.pb, and no other model. {ACCEPTED}")
 
 
 def _detect_file(path: Path) -> ModelFile:
     _refuse_empty(path)
     with path.open("rb") as file:
-        head = file.read(64)
+        head = file.read(HEAD_BYTES)
     if ZIP_MAGIC.startswith(head[: len(ZIP_MAGIC)]):
         return _detect_zip(path)
     if HDF5_MAGIC.startswith(head[: len(HDF5_MAGIC)]):
@@ -71,7 +104,24 @@ def _detect_file(path: Path) -> ModelFile:
         raise ConversionError(f"{path} is a Git LFS pointer, not the model. Fetch the model with `git lfs pull`.")
     if path.name == MODEL_FILE:
         raise _already_tfjs(path)
+    if head.startswith(COMPRESSED) or tarfile.is_tarfile(path):
+        return ModelFile(path, "archive")
+    if TEXT_GRAPH_START.match(decode_text(head)):
+        return ModelFile(path, "frozen_text")
+    if GRAPH_START.match(head):
+        return ModelFile(path, "frozen_graph")
+    if head.startswith(b"\x08\x01\x12"):
+        raise ConversionError(f"{path} is a SavedModel's graph. Name it saved_model.pb, beside its variables folder.")
+    if head[4:8] == b"TFL3":
+        raise ConversionError(f"{path} is a LiteRT (TensorFlow Lite) model. Give the model it was made from.")
     raise ConversionError(f"{path} is not a model that tensorlap reads. {ACCEPTED}")
+
+
+def decode_text(content: bytes) -> str:
+    """As an editor or a shell's > may have saved it."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _detect_zip(path: Path) -> ModelFile:
@@ -80,9 +130,9 @@ def _detect_zip(path: Path) -> ModelFile:
             members = archive.namelist()
     except zipfile.BadZipFile as error:
         raise incomplete(path) from error
-    if "config.json" not in members:
-        raise ConversionError(f"{path} is a zip file, but not a Keras model. If it holds one, unpack it. {ACCEPTED}")
-    return ModelFile(path, "keras")
+    if any(name.endswith("/data.pkl") for name in members):
+        raise ConversionError(f"{path} is a PyTorch model, which tensorlap does not read. {ACCEPTED}")
+    return ModelFile(path, "keras" if "config.json" in members and "saved_model.pb" not in members else "archive")
 
 
 def _detect_hdf5(path: Path) -> ModelFile:

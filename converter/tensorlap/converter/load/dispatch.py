@@ -1,33 +1,75 @@
-"""Pick the loader for a source."""
+"""Pick the loader for a source, and apply the user's cuts."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
-import keras
 import tensorflow as tf
 
+from tensorlap.converter.cut import cut
 from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.load.detect import Format, ModelFile
+from tensorlap.converter.load.archive import unpack
+from tensorlap.converter.load.detect import ACCEPTED, Format, ModelFile, detect
+from tensorlap.converter.load.examples import with_features_as_inputs
+from tensorlap.converter.load.frozen import load_frozen
 from tensorlap.converter.load.function import from_function
 from tensorlap.converter.load.keras_file import load_keras_file
-from tensorlap.converter.load.keras_model import from_keras
+from tensorlap.converter.load.keras_model import from_keras, is_keras_model, part_between_layers
 from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.load.saved_model import load_saved_model
+from tensorlap.converter.options import LoadOptions
 
-LOADERS: dict[Format, Callable[[ModelFile], LoadedModel]] = {
-    "keras": load_keras_file,
-    "h5": load_keras_file,
+GRAPH_LOADERS: dict[Format, Callable[[ModelFile, LoadOptions], LoadedModel]] = {
     "saved_model": load_saved_model,
+    "frozen_graph": load_frozen,
+    "frozen_text": load_frozen,
 }
 
 
-def load(source: object) -> LoadedModel:
+@contextmanager
+def loaded(source: object, options: LoadOptions) -> Iterator[LoadedModel]:
+    if not isinstance(source, ModelFile):
+        yield _load(source, options)
+        return
+    with ExitStack() as cleanup:
+        file = cleanup.enter_context(_unpacked(source)) if source.format == "archive" else source
+        model = _load(file, options)
+        yield replace(model, name=source.name, warnings=[*file.notes, *model.warnings])
+
+
+@contextmanager
+def _unpacked(archive: ModelFile) -> Iterator[ModelFile]:
+    with tempfile.TemporaryDirectory(prefix="tensorlap-") as folder:
+        unpack(archive.path, Path(folder))
+        try:
+            inner = detect(Path(folder))
+            if inner.format == "archive":
+                raise ConversionError(f"{archive.path} holds another archive. {ACCEPTED}")
+            yield replace(inner, notes=[note.replace(folder, str(archive.path)) for note in inner.notes])
+        except ConversionError as error:
+            raise ConversionError(str(error).replace(folder, str(archive.path)), error.exit_status) from error
+
+
+def _load(source: object, options: LoadOptions) -> LoadedModel:
+    if options.signature is not None and getattr(source, "format", None) != "saved_model":
+        raise ConversionError("--signature is for a SavedModel, and this is not one. Leave it out.")
+    if isinstance(source, ModelFile) and source.format not in GRAPH_LOADERS:
+        source = load_keras_file(source, options)
+
     if isinstance(source, ModelFile):
-        return replace(LOADERS[source.format](source), name=source.name)
-    if isinstance(source, keras.Model):
-        return from_keras(source)
-    if isinstance(source, tf.types.experimental.PolymorphicFunction | tf.types.experimental.ConcreteFunction):
-        return from_function(source)
-    raise ConversionError(
-        f"A {type(source).__name__} cannot be converted. Give a Keras 3 model, a tf.function, or a model's path."
-    )
+        model = GRAPH_LOADERS[source.format](source, options)
+    elif is_keras_model(source):
+        if (part := part_between_layers(source, options)) is not None:
+            source, options = part, replace(options, inputs=(), outputs=())
+        model = from_keras(source, options.shapes)
+    elif isinstance(source, tf.types.experimental.PolymorphicFunction | tf.types.experimental.ConcreteFunction):
+        model = from_function(source)
+    else:
+        raise ConversionError(
+            f"A {type(source).__name__.lstrip('_')} cannot be converted. Give a Keras model, a tf.function, or "
+            "the path of a model's file or SavedModel folder."
+        )
+    model = with_features_as_inputs(model)
+    return cut(model, options.inputs, options.outputs) if options.inputs or options.outputs else model

@@ -6,7 +6,9 @@ from typing import Any
 import tensorflow as tf
 
 from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.load.model import LoadedModel, leaves, named, refill, trace
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.load.structures import leaves, named, refill
+from tensorlap.converter.load.traced import trace
 
 
 def from_function(function: Any) -> LoadedModel:

@@ -1,5 +1,6 @@
-"""`.keras` and `.h5` files."""
+"""`.keras` and `.h5` files, each loaded by the Keras that wrote it, because Keras 3 changed some formulas."""
 
+import json
 import re
 import shutil
 import tempfile
@@ -7,49 +8,106 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import h5py
 import keras
+import numpy as np
+import tensorflow as tf
 
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.load.detect import ModelFile, incomplete
-from tensorlap.converter.load.keras_model import from_keras, require_tensorflow_backend
-from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.load.keras_model import require_tensorflow_backend
+from tensorlap.converter.load.user_modules import custom_objects
+from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.tf_private import offer_to_lambdas
 
-FROM_PYTHON = "Load the model in Python and pass it to tensorlap.converter.convert(model, out)."
+# Keras 2 stores `x + 1` or `tf.reshape(x)` as the name of any function of TensorFlow's, and calls it on loading.
+PURE_FUNCTION = re.compile(r"(compat\.v1\.)?((math|nn|linalg|image|signal|strings|bitwise|__operators__)\.)?\w+")
+IMPURE_NAME = re.compile(r"(?i)print|py_|numpy_|load_|file|save|assert|function|import")
+RUNS_ANY_OP = re.compile(r"File|Save|Restore|Py|Print|Debug|Dataset|Reader|Checkpoint")
 
 
-def load_keras_file(source: ModelFile) -> LoadedModel:
+def load_keras_file(source: ModelFile, options: LoadOptions) -> Any:
     require_tensorflow_backend()
+    objects = custom_objects(options.imports)
     try:
+        version, config = _description(source)
+        library = keras
+        if version.partition(".")[0] in ("1", "2"):
+            import tf_keras as library  # type: ignore[no-redef]
+
+            if not options.trust and any(map(_runs_python, _layers(config))):
+                raise _needs_trust(source.path)
+        if options.trust:
+            usual = {"tf": tf, "np": np, "keras": library, "K": library.backend, "ops": keras.ops}
+            offer_to_lambdas(objects := usual | objects)
         with _with_proper_suffix(source) as path:
-            model = keras.saving.load_model(path, compile=False, safe_mode=True)
+            return library.models.load_model(path, objects, compile=False, safe_mode=not options.trust)
+    except ConversionError:
+        raise
     except Exception as error:
         raise _explained(source.path, error) from error
-    return from_keras(model)
+
+
+def _description(source: ModelFile) -> tuple[str, Any]:
+    """The version of Keras that wrote it, and the model's configuration."""
+    if source.format == "h5":
+        with h5py.File(source.path, "r") as file:
+            version, config = (file.attrs.get(key, "") for key in ("keras_version", "model_config"))
+        return version.decode() if isinstance(version, bytes) else str(version), json.loads(config)
+    root: Path | zipfile.Path = source.path if source.path.is_dir() else zipfile.Path(source.path)
+    metadata = json.loads((root / "metadata.json").read_bytes()) if (root / "metadata.json").exists() else {}
+    return str(metadata.get("keras_version", "3")), json.loads((root / "config.json").read_bytes())
+
+
+def _layers(config: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(config, dict) and "class_name" in config:
+        yield config
+    for child in config.values() if isinstance(config, dict) else config if isinstance(config, list) else ():
+        yield from _layers(child)
+
+
+def _runs_python(layer: dict[str, Any]) -> bool:
+    kind, config = str(layer["class_name"]), layer.get("config")
+    if kind.endswith("OpLambda"):
+        function = str(config["function"])  # type: ignore[index]
+        return not PURE_FUNCTION.fullmatch(function) or bool(IMPURE_NAME.search(function))
+    if kind.endswith("TensorFlowOpLayer"):
+        return bool(RUNS_ANY_OP.search(config["node_def"]["op"]))  # type: ignore[index]
+    return kind.endswith(("Lambda", "__lambda__", "ClassMethod"))
 
 
 @contextmanager
-def _with_proper_suffix(source: ModelFile) -> Iterator[Path]:
+def _with_proper_suffix(source: ModelFile) -> Iterator[str]:
     """Keras picks its reader by the suffix, whatever the file holds."""
     suffix = f".{source.format}"
     if source.path.is_dir() or source.path.suffix == suffix:
-        yield source.path
+        yield str(source.path)
         return
     with tempfile.TemporaryDirectory() as folder:
-        yield Path(shutil.copyfile(source.path, Path(folder, f"model{suffix}")))
+        yield str(shutil.copyfile(source.path, Path(folder, f"model{suffix}")))
+
+
+def _needs_trust(path: Path) -> ConversionError:
+    return ConversionError(
+        f"{path} holds Python code, such as a Lambda layer, which could do anything on this computer. "
+        "If you trust its author, run `tensorlap convert` with --trust."
+    )
 
 
 def _explained(path: Path, error: Exception) -> ConversionError:
     text = str(error)
     if "safe_mode" in text or "enable_unsafe_deserialization" in text:
+        return _needs_trust(path)
+    if custom := re.search(r"(?:Could not locate (?:class|function)|Unknown [\w ]+:) '(.+?)'", text):
         return ConversionError(
-            f"{path} holds Python code (a Lambda layer), which is not run from a file. {FROM_PYTHON}"
+            f"{path} uses {custom[1]}, which is not part of Keras. "
+            "Run `tensorlap convert` with --import and the module that defines it."
         )
-    if custom := re.search(r"(?:Could not locate (?:class|function)|Unknown layer:) '(.+?)'", text):
-        return ConversionError(f"{path} uses {custom[1]}, which is not part of Keras. {FROM_PYTHON}")
-    if isinstance(error, zipfile.BadZipFile | EOFError):
+    if isinstance(error, zipfile.BadZipFile | EOFError | json.JSONDecodeError):
         return incomplete(path)
     return ConversionError(
-        f"Keras {keras.__version__} could not load {path}: {gist(error)}. "
+        f"Keras could not load {path}: {gist(error)}. "
         "If the file is whole, export it as a SavedModel with the Keras that made it, and convert that."
     )

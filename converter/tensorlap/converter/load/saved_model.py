@@ -1,70 +1,134 @@
-"""A SavedModel folder, through its serving signature."""
+"""A SavedModel of TensorFlow 1 or 2, or a TF Hub folder, through one of its signatures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from google.protobuf.message import DecodeError
 
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.load.detect import ModelFile, incomplete
-from tensorlap.converter.load.model import LoadedModel, trace
+from tensorlap.converter.load.file_ops import LOADS_VOCABULARY, RESTORES, refuse_file_ops
+from tensorlap.converter.load.frozen import parse
+from tensorlap.converter.load.graph_defs import needed_part
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.load.reusable import load_reusable
+from tensorlap.converter.load.session import VARIABLES, from_graph_def
+from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.reader import CALLS
+from tensorlap.converter.tf_private import AssetFileDef, SavedModel
 
-DEFAULT_SIGNATURE = "serving_default"
+DEFAULT_SIGNATURES = ("serving_default", "default", "predict")
+INIT_SIGNATURE = "__saved_model_init_op"
+INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
+DAMAGED = (tf.errors.DataLossError, tf.errors.OutOfRangeError, tf.errors.NotFoundError)
 
 
-def load_saved_model(source: ModelFile) -> LoadedModel:
+def load_saved_model(source: ModelFile, options: LoadOptions) -> LoadedModel:
+    meta = _meta_graph(source.path)
+    keys = sorted(key for key in meta.signature_def if not key.startswith("__"))
+    if not keys and options.signature is None:
+        return load_reusable(source, meta)
+    signature = meta.signature_def[_signature_key(source, keys, options.signature)]
+    for name, tensor in [*signature.inputs.items(), *signature.outputs.items()]:
+        if not tensor.name:
+            raise ConversionError(f"{name} is ragged or sparse. TensorFlow.js needs a dense tensor.")
+    inputs = _in_order(meta.graph_def, {name: tensor.name for name, tensor in signature.inputs.items()})
+    outputs = {name: signature.outputs[name].name for name in sorted(signature.outputs, key=_natural_order)}
+
+    restore, setup = [meta.saver_def.restore_op_name] if meta.saver_def.restore_op_name else [], _setup_ops(meta)
+    assets = dict(_assets(meta, source.path))
+    used = [*inputs.values(), *outputs.values()]
     try:
-        loaded = tf.saved_model.load(str(source.path))
-    except Exception as error:
-        if _is_incomplete(error):
-            raise incomplete(source.path) from error
-        raise ConversionError(
-            f"TensorFlow {tf.__version__} could not load {source.path}: {gist(error)}. Export the model again."
-        ) from error
-    key = _signature_key(source, list(loaded.signatures))
-    inputs = _inputs_in_order(loaded.signatures[key])
+        for roots, allowed in ((used, ()), (restore, RESTORES), (setup, LOADS_VOCABULARY)):
+            refuse_file_ops(needed_part(meta.graph_def, roots), str(source.path), allowed)
+        part = needed_part(meta.graph_def, [*used, *restore, *setup, *assets])
+    except KeyError as error:
+        raise incomplete(source.path) from error
 
-    def call(tensors: Sequence[tf.Tensor]) -> dict[str, tf.Tensor]:
-        # Going through `loaded` keeps its variables alive.
-        outputs = loaded.signatures[key](**dict(zip(inputs, tensors, strict=True)))
-        return {name: outputs[name] for name in sorted(outputs, key=_natural_order)}
+    def initialise(session: Any) -> None:
+        checkpoint = str(source.path / "variables" / "variables")
+        try:
+            if restore and any(node.op in VARIABLES for node in part.node):
+                session.run(restore, {meta.saver_def.filename_tensor_name: checkpoint, **assets})
+            elif not restore:
+                _assign_by_name(session, checkpoint)
+            session.run(setup, assets)
+        except (tf.errors.OpError, RuntimeError) as error:
+            # A damaged index of variables arrives as a plain RuntimeError.
+            if isinstance(error, DAMAGED) or "sstable" in str(error):
+                raise incomplete(source.path) from error
+            raise ConversionError(f"{source.path} could not be set up: {gist(error)}. Export it again.") from error
 
-    return trace(source.name, inputs, call)
-
-
-def _is_incomplete(error: BaseException | None) -> bool:
-    kinds = (DecodeError, tf.errors.DataLossError, tf.errors.OutOfRangeError, tf.errors.NotFoundError, IndexError)
-    while error is not None:
-        # A damaged index of variables arrives as a plain RuntimeError.
-        if "sstable" in str(error) or (isinstance(error, kinds) and "Op type not registered" not in str(error)):
-            return True
-        error = error.__cause__ or error.__context__
-    return False
+    return replace(from_graph_def(source.name, part, inputs, outputs, initialise), signatures=keys)
 
 
-def _signature_key(source: ModelFile, keys: list[str]) -> str:
-    if DEFAULT_SIGNATURE in keys or len(keys) == 1:
-        return DEFAULT_SIGNATURE if DEFAULT_SIGNATURE in keys else keys[0]
-    if not keys:
-        raise ConversionError(
-            f"{source.path} has no signature. Save it with tf.saved_model.save(model, path, signatures=function)."
-        )
-    raise ConversionError(
-        f"{source.path} has the signatures {', '.join(keys)}, and no {DEFAULT_SIGNATURE}. "
-        "Pass one of tf.saved_model.load(path).signatures to tensorlap.converter.convert()."
+def _meta_graph(folder: Path) -> Any:
+    is_text = not (folder / "saved_model.pb").is_file()
+    graphs = parse(folder / ("saved_model.pbtxt" if is_text else "saved_model.pb"), SavedModel(), is_text).meta_graphs
+    if not graphs:
+        raise incomplete(folder)
+    # The one for serving on any device. In a TF Hub module that has no tag at all.
+    return min(graphs, key=lambda meta: (len(set(meta.meta_info_def.tags) - {"serve"}), -len(meta.meta_info_def.tags)))
+
+
+def _signature_key(source: ModelFile, keys: list[str], chosen: str | None) -> str:
+    usual = [key for key in DEFAULT_SIGNATURES if key in keys] or (keys if len(keys) == 1 else [])
+    if chosen in keys or (chosen is None and usual):
+        return chosen or usual[0]
+    problem = "no default signature" if chosen is None else f"no signature {chosen}"
+    raise ConversionError(f"{source.path} has {problem}. Choose with --signature from: {', '.join(keys) or 'none'}.")
+
+
+def _setup_ops(meta: Any) -> list[str]:
+    if INIT_SIGNATURE in meta.signature_def:
+        return [tensor.name for tensor in meta.signature_def[INIT_SIGNATURE].outputs.values()]
+    return next(
+        (list(meta.collection_def[key].node_list.value) for key in INIT_COLLECTIONS if key in meta.collection_def), []
     )
 
 
-def _inputs_in_order(signature: Any) -> dict[str, tf.TensorSpec]:
+def _assets(meta: Any, folder: Path) -> Iterator[tuple[str, str]]:
+    """The tensors that stand for a file, and where that is now."""
+    packed = (
+        meta.collection_def["saved_model_assets"].any_list.value if "saved_model_assets" in meta.collection_def else ()
+    )
+    for asset in meta.asset_file_def or [AssetFileDef.FromString(each.value) for each in packed]:
+        path = folder / "assets" / Path(asset.filename).name
+        if not path.is_file():
+            raise ConversionError(f"{folder} lacks its asset {path.name}. Copy the whole folder again.")
+        yield asset.tensor_info.name, str(path)
+
+
+def _assign_by_name(session: Any, checkpoint: str) -> None:
+    """A TF Hub module of TensorFlow 1 has no op that restores it."""
+    with session.graph.as_default():
+        for op in [op for op in session.graph.get_operations() if op.type in VARIABLES]:
+            if not Path(f"{checkpoint}.index").is_file():
+                raise tf.errors.NotFoundError(None, None, checkpoint)
+            value = tf.compat.v1.placeholder(op.get_attr("dtype"))
+            if op.type == "VarHandleOp":
+                assign = tf.raw_ops.AssignVariableOp(resource=op.outputs[0], value=value)
+            else:
+                assign = tf.raw_ops.Assign(ref=op.outputs[0], value=value).op
+            session.run(assign, {value: tf.train.load_variable(checkpoint, op.name)})
+
+
+def _in_order(graph_def: Any, inputs: dict[str, str]) -> dict[str, str]:
     """A signature sorts its inputs by name, but hands them to the function it wraps in that function's order."""
-    specs = signature.structured_input_signature[1]
-    names = {tensor.ref(): name for tensor, name in zip(signature.inputs, sorted(specs), strict=False)}
-    calls = [op for op in signature.graph.get_operations() if op.type in CALLS]
-    passed = [names[tensor.ref()] for tensor in calls[0].inputs if tensor.ref() in names] if len(calls) == 1 else []
-    return {name: specs[name] for name in [*passed, *sorted(specs, key=_natural_order)]}
+    names = {tensor.partition(":")[0]: name for name, tensor in inputs.items()}
+    functions = {function.signature.name: function for function in graph_def.library.function}
+    passed: list[str] = []
+    for call in (node for node in graph_def.node if node.op in CALLS and names.keys() <= set(node.input)):
+        wrapper = functions[call.attr["f"].func.name]
+        outer = {
+            parameter.name: given for parameter, given in zip(wrapper.signature.input_arg, call.input, strict=False)
+        }
+        inner = next((node.input for node in wrapper.node_def if node.op in CALLS), ())
+        passed += [names[outer[argument]] for argument in inner if outer.get(argument) in names]
+    return {name: inputs[name] for name in [*passed, *sorted(inputs, key=_natural_order)]}
 
 
 def _natural_order(name: str) -> list[tuple[int, str]]:

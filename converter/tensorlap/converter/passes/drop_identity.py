@@ -1,12 +1,16 @@
-"""Identity(x) → x, and likewise for the ops that only guide training or check a value."""
+"""Identity(x) → x, and likewise for the ops that only guide training or a compiler, or check or print a value."""
 
 from tensorlap.converter.graph import Value
 from tensorlap.converter.pattern import Match, Op
 from tensorlap.converter.rewrite import rewrite
 
-IDENTITIES = {"Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "CheckNumerics", "EnsureShape"}
+IDENTITIES = {
+    "CheckNumerics", "CheckNumericsV2", "DebugIdentity", "DebugIdentityV2", "DeepCopy", "EnsureShape", "GuaranteeConst",
+    "Identity", "IdentityN", "PlaceholderWithDefault", "PreventGradient", "Print", "RefIdentity", "Snapshot",
+    "StopGradient", "XlaOptimizationBarrier", "XlaSharding",
+}  # fmt: skip
 
 
-@rewrite(Op({*IDENTITIES, "PlaceholderWithDefault"}, ...))
+@rewrite(Op(IDENTITIES, ...))
 def drop_identity(found: Match) -> list[Value]:
-    return found.node.inputs
+    return found.node.inputs[: len(found.node.types)]

@@ -1,25 +1,23 @@
 """op(constants) → the constant that TensorFlow's own kernel computes."""
 
+import math
+
 import tensorflow as tf
 
-from tensorlap.converter.execution import run_node
-from tensorlap.converter.graph import CONSTANT, Node, Value, constant
+from tensorlap.converter.execution import is_pure, run_node
+from tensorlap.converter.graph import Node, Value, constant
+from tensorlap.converter.kernels import KERNELS
 from tensorlap.converter.pattern import Match, Op
 from tensorlap.converter.rewrite import Decline, rewrite
-from tensorlap.converter.support import is_self_contained
-from tensorlap.converter.tf_private import op_definition
 
-# Twice, because a cast from half precision doubles a weight.
-MAX_GROWTH, ALWAYS_SMALL_BYTES = 2, 65_536
+MAX_GROWTH, ALWAYS_SMALL_VALUES = 2, 16_384
 
 
 def _is_foldable(node: Node) -> bool:
     return (
         bool(node.inputs)
-        and all(value.node.op == CONSTANT for value in node.inputs)
-        and is_self_contained(node)
-        and (definition := op_definition(node.op)) is not None
-        and not definition.is_stateful
+        and all(value.is_constant for value in node.inputs)
+        and is_pure(node)
         and all(output.dtype.is_numpy_compatible for output in node.types)
     )
 
@@ -27,11 +25,16 @@ def _is_foldable(node: Node) -> bool:
 @rewrite(Op(None, ..., where=_is_foldable))
 def fold_constants(found: Match) -> list[Value]:
     node = found.node
+    allowed = max(MAX_GROWTH * sum(value.array.size for value in node.inputs), ALWAYS_SMALL_VALUES)
+
+    def refuse_growth(count: int) -> None:
+        if count > allowed and node.op in KERNELS:
+            raise Decline("the result would enlarge the download")
+
+    refuse_growth(sum(math.prod(size or 0 for size in output.shape or ()) for output in node.types))
     try:
         arrays = run_node(node)
     except tf.errors.OpError as error:
         raise Decline("TensorFlow cannot run it on the CPU") from error
-    before = sum(value.array.nbytes for value in node.inputs)
-    if sum(array.nbytes for array in arrays) > max(MAX_GROWTH * before, ALWAYS_SMALL_BYTES):
-        raise Decline("the result would enlarge the download")
+    refuse_growth(sum(array.size for array in arrays))
     return [constant(array, node.name, output.dtype) for array, output in zip(arrays, node.types, strict=True)]

@@ -9,37 +9,33 @@ Each label is batch (in a, b and the result), contracted (in a and b alone) or f
 A label found nowhere else is summed first.
 """
 
-import functools
-import operator
 import string
-from collections.abc import Sequence
-from typing import Any
 
 import tensorflow as tf
 
+from tensorlap.converter.formulas import Size, broadcast_sizes, emit_for, product, reshaped, sizes
 from tensorlap.converter.graph import Node, Value
 from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.reader import emit
 from tensorlap.converter.rewrite import Decline, rewrite
 
 
 @rewrite(Op("Einsum", ...))
-def lower_einsum(found: Match) -> Value:
-    operands, result = _labels(found.node)
-    _check_sizes(found.node, operands)
+def lower_einsum(found: Match) -> list[Value]:
+    operands, result, ellipsis = _labels(found.node)
 
     def formula(*tensors: tf.Tensor) -> tf.Tensor:
         if len(tensors) == 1:
-            return _transposed(*_summed(tensors[0], operands[0], keep=result), result)
-        a, left = _summed(tensors[0], operands[0], keep=result + operands[1])
-        b, right = _summed(tensors[1], operands[1], keep=result + operands[0])
-        return _transposed(*_product(a, left, b, right, result), result)
+            return _arranged(*_summed(*_diagonals(tensors[0], operands[0]), keep=result), result)
+        (a, left), (b, right) = _broadcast(list(map(_diagonals, tensors, operands)), ellipsis)
+        a, left = _summed(a, left, keep=result + right)
+        b, right = _summed(b, right, keep=result + left)
+        return _arranged(*_product(a, left, b, right, result), result)
 
-    return emit(found.node.name, formula, *found.node.inputs)
+    return emit_for(found.node, formula)
 
 
-def _labels(node: Node) -> tuple[list[str], str]:
-    """The labels of each operand and of the result, with `...` spelled out."""
+def _labels(node: Node) -> tuple[list[str], str, str]:
+    """The labels of each operand and of the result, with `...` spelled out, and those that it stands for."""
     equation = node.attrs["equation"]
     terms, result = equation.split("->")
     spare = "".join(letter for letter in string.ascii_letters if letter not in equation)
@@ -50,19 +46,30 @@ def _labels(node: Node) -> tuple[list[str], str]:
         hidden = len(value.type.shape) - len(term.replace("...", ""))
         widest = max(widest, hidden)
         operands.append(term.replace("...", spare[:hidden][::-1]))
-    result = result.replace("...", spare[:widest][::-1])
-    if any(len(set(labels)) < len(labels) for labels in [*operands, result]):
-        raise Decline("it takes a diagonal")
-    return operands, result
+    return operands, result.replace("...", spare[:widest][::-1]), spare[:widest]
 
 
-def _check_sizes(node: Node, operands: list[str]) -> None:
-    sizes: dict[str, int | None] = {}
-    for labels, value in zip(operands, node.inputs, strict=True):
-        for label, size in zip(labels, value.type.shape or (), strict=True):
-            other = sizes.setdefault(label, size)
-            if label not in node.attrs["equation"] and other != size and 1 in (other, size):
-                raise Decline("it broadcasts one operand against the other")
+def _diagonals(x: tf.Tensor, labels: str) -> tuple[tf.Tensor, str]:
+    """A label that an operand has twice takes its diagonal."""
+    while repeated := next((label for label in labels if labels.count(label) > 1), None):
+        pair = [labels.index(repeated), labels.rindex(repeated)]
+        others = [axis for axis in range(len(labels)) if axis not in pair]
+        x = tf.linalg.diag_part(tf.transpose(x, [*others, *pair]))
+        labels = "".join(labels[axis] for axis in others) + repeated
+    return x, labels
+
+
+def _broadcast(operands: list[tuple[tf.Tensor, str]], ellipsis: str) -> list[tuple[tf.Tensor, str]]:
+    """The axes behind `...` may have size 1 in one operand."""
+    shared = [label for label in ellipsis if all(label in labels for _, labels in operands)]
+    shapes = [dict(zip(labels, sizes(x), strict=True)) for x, labels in operands]
+    common, own = broadcast_sizes([[shape[label] for label in shared] for shape in shapes])
+    results = []
+    for (x, labels), shape, mine in zip(operands, shapes, own, strict=True):
+        if any(size is not wanted for size, wanted in zip(mine, common, strict=True)):
+            x = tf.broadcast_to(x, list((shape | dict(zip(shared, common, strict=True))).values()))
+        results.append((x, labels))
+    return results
 
 
 def _summed(x: tf.Tensor, labels: str, keep: str) -> tuple[tf.Tensor, str]:
@@ -75,28 +82,23 @@ def _product(a: tf.Tensor, left: str, b: tf.Tensor, right: str, result: str) -> 
     contracted = "".join(label for label in left if label not in result)
     rows = "".join(label for label in left if label not in right)
     columns = "".join(label for label in right if label not in left)
-    sizes: dict[str, Any] = {}
+    lengths: dict[str, Size] = {}
     for x, labels in ((a, left), (b, right)):
-        for axis, label in enumerate(labels):
-            if not isinstance(sizes.get(label), int):
-                sizes[label] = tf.shape(x)[axis] if x.shape[axis] is None else x.shape[axis]
+        for label, size in zip(labels, sizes(x), strict=True):
+            if not isinstance(lengths.get(label), int):
+                lengths[label] = size
 
     def matrices(x: tf.Tensor, labels: str, *groups: str) -> tf.Tensor:
         groups = (batch, *groups) if batch else groups
-        merged = [functools.reduce(operator.mul, (sizes[label] for label in group), 1) for group in groups]
-        return _reshaped(_transposed(x, labels, "".join(groups)), merged)
+        merged = [product([lengths[label] for label in group]) for group in groups]
+        return reshaped(_arranged(x, labels, "".join(groups)), merged)
 
-    product = tf.matmul(matrices(a, left, rows, contracted), matrices(b, right, contracted, columns))
+    result_matrices = tf.matmul(matrices(a, left, rows, contracted), matrices(b, right, contracted, columns))
     order = batch + rows + columns
-    return _reshaped(product, [sizes[label] for label in order]), order
+    return reshaped(result_matrices, [lengths[label] for label in order]), order
 
 
-def _transposed(x: tf.Tensor, labels: str, order: str) -> tf.Tensor:
+def _arranged(x: tf.Tensor, labels: str, order: str) -> tf.Tensor:
+    if len(set(order)) < len(order):
+        raise Decline("its result repeats a label")
     return x if labels == order else tf.transpose(x, [labels.index(label) for label in order])
-
-
-def _reshaped(x: tf.Tensor, sizes: Sequence[Any]) -> tf.Tensor:
-    """A single free size is left to Reshape, which spares the browser the arithmetic."""
-    if sum(not isinstance(size, int) for size in sizes) == 1:
-        sizes = [size if isinstance(size, int) else -1 for size in sizes]
-    return tf.reshape(x, sizes or tf.constant([], tf.int32))

@@ -36,7 +36,9 @@ def export(
         raise UserError(f"{data} is not a tensorlap data folder. Give the folder that `serve` or `bench` used.")
     if out:
         check_output(out)
-    chosen = file_format or Format.__members__.get(out.suffix[1:].lower() if out else "", Format.json)
+    chosen = file_format or Format.__members__.get((out and out.suffix[1:].lower()) or "json")
+    if chosen is None:
+        raise UserError(f"{out} has an ending that names no format. Use .json, .csv, .md or .html, or give --format.")
     with closing(Store(data)) as store:
         if model is not None and not store.models(model):
             names = ", ".join(dict.fromkeys(known.name for known in store.models())) or "none"

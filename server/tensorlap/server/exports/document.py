@@ -31,7 +31,9 @@ def model_blocks(title: str, model: Model, results: Sequence[Result]) -> Iterato
     yield headline(model, results)
     subjects: dict[str, list[str]] = {}
     for result in results:
-        for message in filter(None, [result.problem, *(caution.message for caution in result.cautions)]):
+        expected = model.manifest.backends.get(result.recipe.backend)
+        cautions = [*(expected.reasons if expected else ()), *(caution.message for caution in result.cautions)]
+        for message in filter(None, [result.problem, *cautions]):
             subjects.setdefault(message, []).append(result.backend_name)
     yield Note(
         [

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -26,6 +26,7 @@ class _ReceivedRun(Run):
 
 
 class _Contents(Record):
+    format: Literal[1]
     runs: list[_ReceivedRun]
     models: list[Model]
 
@@ -50,10 +51,8 @@ def read_results_file(path: Path) -> ResultsFile:
     document = _read_json(path)
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise UserError(f"{path} is not a results file. {WRITE_AGAIN}")
-    if document.get("format") != FORMAT:
-        raise UserError(
-            f"{path} has format {document.get('format')!r}; this release reads {FORMAT}. Upgrade tensorlap."
-        )
+    if isinstance(version := document.get("format"), int) and version > FORMAT:
+        raise UserError(f"{path} has format {version}; this release reads {FORMAT}. Upgrade tensorlap.")
     try:
         contents = _Contents.model_validate(document)
     except ValidationError as error:

@@ -35,7 +35,7 @@ export function usePrediction(model: Model, backend: Backend, strokes: readonly 
         setPrediction({
           name: "ready",
           software,
-          scores: answer && [...(answer.outputs[0]?.values ?? [])],
+          scores: answer && [...(answer.outputs[0]?.values ?? [])].map(Number),
           ms: answer?.ms ?? 0,
         });
         if (drawing === latest.current.strokes) {

@@ -1,0 +1,68 @@
+"""From a source to a graph that TF.js can run and that gives the model's answers. Writes nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tensorlap.converter.check import check_against_reference
+from tensorlap.converter.cut import fix_shapes
+from tensorlap.converter.errors import ConversionError
+from tensorlap.converter.graph import Graph
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.manifest import BackendVerdict
+from tensorlap.converter.narrowing import narrowing_warnings
+from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.passes import FREEZE, LOWER, TIDY
+from tensorlap.converter.reference import Answers, collect_answers
+from tensorlap.converter.report import PassLog
+from tensorlap.converter.rewrite import run_passes
+from tensorlap.converter.samples import Feed, Sampler
+from tensorlap.converter.verdicts import Observer, judge_backends
+
+
+@dataclass(frozen=True)
+class Lowered:
+    graph: Graph
+    sampler: Sampler
+    passes: list[PassLog]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Checked:
+    answers: Answers
+    backends: dict[str, BackendVerdict]
+    warnings: list[str]
+
+
+def read(model: LoadedModel, options: LoadOptions) -> Graph:
+    graph = model.read()
+    if not graph.inputs:
+        raise ConversionError(f"{model.name} takes no tensors, so there is nothing to run it on. Give it an input.")
+    fix_shapes(graph, options.shapes)
+    for name, value in graph.inputs.items():
+        if value.type.shape is None:
+            raise ConversionError(
+                f"The input {name} has no shape. Give it one, as in --shape '{name}=?,224,224,3', "
+                f"or '{name}=' for a scalar."
+            )
+    return graph
+
+
+def lower(graph: Graph, announce: Callable[[str], None]) -> Lowered:
+    announce("Rewriting the graph")
+    logs: dict[str, PassLog] = {}
+    run_passes((*FREEZE, *TIDY), graph, logs)
+    sampler, warnings = Sampler(graph), narrowing_warnings(graph)  # while its ops are still those that the user wrote
+    run_passes(LOWER, graph, logs)
+    return Lowered(graph, sampler, list(logs.values()), warnings)
+
+
+def check(model: LoadedModel, lowered: Lowered, announce: Callable[[str], None], feeds: Sequence[Feed] = ()) -> Checked:
+    announce("Checking the answers")
+    answers = collect_answers(model, lowered.graph, lowered.sampler, feeds)
+    observer = Observer()
+    check_against_reference(lowered.graph, answers, observer)
+    flaws = [
+        f"The output “{output}” {flaw}, so matching it proves nothing." for output, flaw in answers.flaws().items()
+    ]
+    return Checked(answers, judge_backends(lowered.graph, observer), [*model.warnings, *lowered.warnings, *flaws])

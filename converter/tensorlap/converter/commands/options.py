@@ -1,0 +1,44 @@
+"""The options that say how to read a source."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.options import LoadOptions
+
+Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A Keras file, SavedModel, frozen graph or archive.")]
+Signature = Annotated[str | None, typer.Option(metavar="NAME", help="A SavedModel's signature.")]
+Inputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="Start after these layers or nodes.")]
+Outputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="End at these layers or nodes.")]
+Shape = Annotated[list[str] | None, typer.Option(metavar="[NAME=]SIZES", help="Fix free sizes: image=1,224,224,3.")]
+Import = Annotated[list[str] | None, typer.Option("--import", metavar="MODULE", help="Defines custom layers.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Run Python code that the file holds.")]
+
+
+def load_options(
+    signature: str | None,
+    inputs: list[str] | None,
+    outputs: list[str] | None,
+    shapes: list[str] | None,
+    imports: list[str] | None,
+    trust: bool,
+) -> LoadOptions:
+    parsed = dict(map(_parse_shape, shapes or ()))
+    if len(parsed) < len(shapes or ()):
+        raise UserError("--shape is given twice for one input. Keep one of the two.")
+    return LoadOptions(signature, _names(inputs), _names(outputs), parsed, imports or (), trust)
+
+
+def _names(lists: list[str] | None) -> list[str]:
+    return [name.strip() for text in lists or () for name in text.split(",") if name.strip()]
+
+
+def _parse_shape(text: str) -> tuple[str, list[int | None]]:
+    name, _, written = text.rpartition("=")
+    sizes = re.findall(r"[^\s,x×]+", written.strip().strip("[]()").lower())
+    if not all(size in ("?", "none", "null", "-1") or (size.isdecimal() and len(size) < 11) for size in sizes):
+        raise UserError(f"--shape is {text!r}. Write it as in image=1,224,224,3, with ? for a size that stays free.")
+    return name.strip(), [int(size) if size.isdecimal() else None for size in sizes]

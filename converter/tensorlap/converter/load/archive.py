@@ -1,0 +1,49 @@
+"""Unpack a zip or tar file, within limits and inside its folder. Needs no TensorFlow."""
+
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.load.detect import incomplete
+
+MAX_BYTES, MAX_FILES = 8 * 2**30, 10_000
+
+Member = tuple[str, int, Callable[[], IO[bytes] | None]]  # a plain file's name, size and content
+
+
+def unpack(path: Path, folder: Path) -> None:
+    total = 0
+    try:
+        for count, (name, size, content) in enumerate(_members(path), 1):
+            total += size
+            if total > MAX_BYTES or count > MAX_FILES:
+                raise ConversionError(f"{path} holds over 8 GiB or {MAX_FILES:,} files. Unpack it yourself.")
+            relative = PurePosixPath(name.replace("\\", "/"))
+            if relative.is_absolute() or ".." in relative.parts or ":" in name:
+                raise ConversionError(f"{path} names a file outside itself, {name}. Pack the model's folder alone.")
+            target = folder.joinpath(*relative.parts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source := content():
+                with source, target.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        raise incomplete(path) from error
+    except (OSError, RuntimeError) as error:  # a zip with a password gives the second
+        raise ConversionError(f"{path} cannot be unpacked: {gist(error)}. Unpack it yourself.") from error
+
+
+def _members(path: Path) -> Iterator[Member]:
+    if zipfile.is_zipfile(path) and not tarfile.is_tarfile(path):
+        with zipfile.ZipFile(path) as zipped:
+            for entry in zipped.infolist():
+                if not entry.filename.endswith(("/", "\\")):
+                    yield entry.filename, entry.file_size, partial(zipped.open, entry)
+    else:
+        with tarfile.open(path) as tarred:
+            yield from ((each.name, each.size, partial(tarred.extractfile, each)) for each in tarred if each.isfile())
