@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.browser import chromium
+from scripts.walk.stock import Stock, chromium
 from tests.support.commands import serve
 
 
@@ -15,6 +15,11 @@ def playwright():
 def browser(playwright):
     with chromium(playwright) as launched:
         yield launched
+
+
+@pytest.fixture(scope="module")
+def stock(browser):
+    return Stock(browser)
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
 import tensorflow as tf
 
+from tensorlap.converter.formulas import emit
 from tensorlap.converter.graph import constant
 from tensorlap.converter.pattern import Const, Op
-from tensorlap.converter.reader import emit
 from tensorlap.converter.rewrite import Decline, rewrite
 from tests.support.graphs import Subject, floats
 

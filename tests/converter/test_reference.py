@@ -4,10 +4,10 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from tensorlap.converter import ConversionError, convert, pipeline
+from tensorlap.converter import ConversionError, analysis, convert
 from tensorlap.converter.bundle import read_bundle
+from tensorlap.converter.formulas import emit
 from tensorlap.converter.pattern import Op
-from tensorlap.converter.reader import emit
 from tensorlap.converter.rewrite import rewrite
 from tests.support.graphs import floats, function_of, reference_of
 
@@ -82,7 +82,7 @@ def test_one_sound_output_is_enough_to_prove_something(tmp_path):
 )
 def test_a_faulty_rewrite_stops_the_conversion(fault, tmp_path, monkeypatch):
     faulty = rewrite(Op("Sigmoid", "x"))(lambda found: emit("fault", lambda x: (fault(x / 2) + 1) / 2, found["x"]))
-    monkeypatch.setattr(pipeline, "PASSES", (*pipeline.PASSES, faulty))
+    monkeypatch.setattr(analysis, "LOWER", (*analysis.LOWER, faulty))
     with pytest.raises(ConversionError, match="differs from the model's own") as refusal:
         convert(function_of(tf.sigmoid, floats(1, 8)), tmp_path / "out")
     assert refusal.value.exit_status == 1
@@ -101,3 +101,19 @@ def test_half_precision_models_get_the_wider_tolerance(bundle, tmp_path):
     convert(chain((8,), layers.Dense(4, dtype="mixed_float16")), tmp_path)
     assert read_bundle(tmp_path).manifest.reference.tolerance == 1e-2
     assert read_bundle(bundle).manifest.reference.tolerance == 1e-3
+
+
+def test_a_waveform_is_long_enough_to_give_an_answer(tmp_path):
+    report = convert(function_of(lambda sound: tf.abs(tf.signal.stft(sound, 400, 160)), floats(9)), tmp_path)
+    inputs, outputs = reference_of(report.path)[0]
+    assert (inputs["x0"].shape, outputs["output"].shape, report.warnings) == ((16_000,), (98, 257), [])
+
+
+def test_narrowing_that_the_samples_cannot_test_is_warned_of(tmp_path):
+    def warnings(formula, dtype):
+        return " ".join(convert(function_of(formula, np.ones((1, 9), dtype)), tmp_path).warnings)
+
+    assert "mul multiplies 64-bit integers" in warnings(lambda x: x * 100_003 % 1000, "int64")
+    assert "x0 takes int32" in warnings(lambda x: x // 2, "int64")
+    assert "x0 takes float32" in warnings(lambda x: x - 1, "float64")
+    assert warnings(lambda ids: tf.gather(floats(50, 2), ids), "int64") == ""

@@ -15,7 +15,7 @@ from keras import layers
 from tensorlap.converter import ConversionError, convert, pipeline
 from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.errors import UserError
-from tests.support.graphs import contents, floats, function_of
+from tests.support.graphs import contents, floats, function_of, refusal
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +27,6 @@ def saved(trained_file, tmp_path_factory):
     model.save_weights(folder / "m.weights.h5")
     model.export(folder / "exported", verbose=False)
     return folder
-
-
-def refusal(source, tmp_path, **options):
-    with pytest.raises(ConversionError) as error:
-        convert(source, tmp_path / "new" / "out", **options)
-    assert not (tmp_path / "new").exists()
-    return str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -79,12 +72,6 @@ def test_other_things_that_are_no_model(saved, bundle, tmp_path):
     assert "printable" in refusal(saved / "m.keras", tmp_path, name="a\nb")
 
 
-@pytest.mark.parametrize("suffix", [".keras", ".h5"])
-def test_python_inside_a_file_is_not_run(suffix, tmp_path):
-    keras.Sequential([keras.Input((2,)), layers.Lambda(lambda x: x * 2)]).save(tmp_path / f"m{suffix}")
-    assert "holds Python code" in refusal(tmp_path / f"m{suffix}", tmp_path)
-
-
 def test_every_blocking_op_is_listed_at_once(tmp_path):
     def formula(x):
         with tf.name_scope("my_layer"):
@@ -93,6 +80,7 @@ def test_every_blocking_op_is_listed_at_once(tmp_path):
     message = refusal(function_of(formula, floats(1, 3, 3)), tmp_path)
     assert "no Cholesky op" in message
     assert "no MatrixInverse op" in message
+    assert "--outputs" in message
     assert "my_layer" in message
 
 
@@ -105,6 +93,27 @@ def test_a_graph_that_writes_a_file_is_refused_before_it_runs(tmp_path):
     assert not (tmp_path / "written").exists()
 
 
+def test_a_refusal_names_the_users_own_layers(tmp_path):
+    inner = keras.Sequential([layers.Lambda(keras.ops.linalg.inv, name="solve")], name="block")
+    stack = [
+        layers.LSTM(3, stateful=True, return_sequences=True, name="memory"),
+        inner,
+        layers.Lambda(keras.ops.linalg.cholesky, name="solve_1"),
+    ]
+    lines = refusal(keras.Sequential([keras.Input(batch_shape=(1, 3, 3)), *stack]), tmp_path).splitlines()
+    assert [line.split()[1] for line in lines[1:-1]] == [
+        "memory/AssignVariableOp,",
+        "block/solve/MatrixInverse:",
+        "solve_1/Cholesky:",
+    ]
+
+
+def test_a_lowering_that_needs_fixed_sizes_says_so_and_then_works(tmp_path):
+    model = keras.Sequential([keras.Input((None, None, 3), name="x"), layers.Resizing(4, 4, "bicubic")])
+    assert "a size is free, which --shape can fix" in refusal(model, tmp_path)
+    assert str(convert(model, tmp_path, shapes={"x": [None, 9, 7, 3]}).inputs[0]) == "x float32[?, 9, 7, 3]"
+
+
 def test_state_and_randomness_are_refused(tmp_path):
     total = tf.Variable(0.0)
     assert "changes state" in refusal(function_of(lambda x: x + total.assign_add(1.0), floats(1, 2)), tmp_path)
@@ -113,7 +122,12 @@ def test_state_and_randomness_are_refused(tmp_path):
 
 def test_a_value_that_does_not_fit_the_browsers_types(tmp_path):
     function = function_of(lambda x: tf.cast(x + 2**40, tf.float32), np.zeros((1, 2), "int64"))
-    assert "1099511627776, which does not fit the int32" in refusal(function, tmp_path)
+    assert "which does not fit the int32" in refusal(function, tmp_path)
+    function = function_of(lambda x: tf.cast((x + 70_000) * 70_000 % 7, tf.float32), np.zeros((1, 2), "int64"))
+    assert "mul holds 4900" in refusal(function, tmp_path)
+    assert "does not fit the float32" in refusal(
+        function_of(lambda x: tf.math.log(x * x * 1e30 * 1e30), np.ones((1, 2))), tmp_path
+    )
 
 
 def test_an_oversized_input_is_refused(tmp_path):

@@ -9,11 +9,7 @@ import tensorflow as tf
 from keras import layers
 
 from tensorlap.converter import ConversionError, convert
-from tests.support.graphs import contents, floats, model_json, reference_of
-
-
-def ports(report):
-    return [str(port) for port in [*report.inputs, *report.outputs]]
+from tests.support.graphs import contents, floats, model_json, ports, reference_of
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -45,3 +47,19 @@ def test_an_old_python(start):
 @needs_sh
 def test_a_python_without_venv(start):
     assert "sudo apt install python3.12-venv" in start('case "$2" in *venv*) exit 1;; *) echo 3.12;; esac')
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no process groups to signal")
+def test_ctrl_c_stops_npm_start(bundle):
+    command = [shutil.which("npm"), "start", "--", "--no-open", "--port", "0", str(bundle)]
+    with subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+    ) as npm:
+        try:
+            next(line for line in npm.stdout if "Ctrl-C" in line)
+            os.killpg(npm.pid, signal.SIGINT)
+            # The pipe closes only when the server has gone too.
+            assert "Traceback" not in npm.communicate(timeout=30)[0]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(npm.pid, signal.SIGKILL)

@@ -56,8 +56,8 @@ def test_lost_files_are_noticed_and_restored(store, model, bundle):
 def test_what_format_1_stored_still_opens_whole(tmp_path):
     """The fixtures are never regenerated. A later format adds a folder beside them."""
     with closing(sqlite3.connect(tmp_path / "tensorlap.db")) as database:
-        database.executescript((FORMAT_1 / "database.sql").read_text())
-    written = json.loads((FORMAT_1 / "results.json").read_text())
+        database.executescript((FORMAT_1 / "database.sql").read_text(encoding="utf-8"))
+    written = json.loads((FORMAT_1 / "results.json").read_text(encoding="utf-8"))
     with closing(Store(tmp_path)) as store:
         for results in (list(store.results(RunFilter())), read_results_file(FORMAT_1 / "results.json").results):
             assert [each.model_dump(mode="json")["outcome"] for each in results] == [

@@ -1,32 +1,11 @@
 """Drive the production page."""
 
-from contextlib import contextmanager
-
 from playwright.sync_api import expect
 
-from tensorlap.server.headless.locate import find_browser
-from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, SWIFTSHADER
 from tensorlap.server.page_files import PAGE_FOLDER
 from tests.support.commands import ROOT
 
 expect.set_options(timeout=60_000)
-
-HAS_WEBGL = "Boolean(new OffscreenCanvas(1, 1).getContext('webgl2'))"
-
-
-@contextmanager
-def chromium(playwright):
-    """With Mesa's renderer if it is installed, and else with Chromium's own."""
-    for flags in (EGL, SWIFTSHADER):
-        browser = playwright.chromium.launch(executable_path=find_browser("chromium"), args=[*COMMON_FLAGS, *flags])
-        with browser.new_page() as page:
-            works = page.evaluate(HAS_WEBGL)
-        if works:
-            break
-        browser.close()
-    assert works, "Chromium has no WebGL"
-    yield browser
-    browser.close()
 
 
 def patch_realm(page, script):

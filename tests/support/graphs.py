@@ -4,17 +4,16 @@ import json
 from collections import Counter
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
+from scripts.walk.arrays import floats as floats
+from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.bundle import REFERENCE_FILE, read_bundle
 from tensorlap.converter.execution import run_graph
 from tensorlap.converter.load.function import from_function
 from tensorlap.converter.passes.drop_identity import drop_identity
-from tensorlap.converter.reader import read_model
-
-
-def floats(*shape, seed=0):
-    return np.random.default_rng(seed).normal(size=shape).astype("float32")
+from tensorlap.converter.rewrite import run_passes
 
 
 def function_of(formula, *examples, free=(0,)):
@@ -25,7 +24,7 @@ def function_of(formula, *examples, free=(0,)):
         )
         for i, x in enumerate(examples)
     ]
-    return tf.function(formula, autograph=False).get_concrete_function(*specs)
+    return tf.function(lambda *xs: formula(*xs), autograph=False).get_concrete_function(*specs)
 
 
 class Subject:
@@ -33,20 +32,24 @@ class Subject:
 
     def __init__(self, formula, *examples, free=(0,), after=(drop_identity,)):
         self.model = from_function(function_of(formula, *examples, free=free))
-        self.feed = dict(zip(self.model.inputs, examples, strict=True))
-        self.graph = read_model(self.model)
-        for earlier in after:
-            earlier(self.graph)
+        self.graph = self.model.read()
+        self.feed = dict(zip(self.graph.inputs, examples, strict=True))
+        run_passes(after, self.graph, {})
 
     @property
     def ops(self):
-        return Counter(node.op for node in self.graph.nodes())
+        return Counter(node.op for node in self.graph.all_nodes())
 
     def assert_same_answers(self):
-        [found] = run_graph(self.graph, [self.feed])
+        found = run_graph(self.graph, self.feed)
         for name, expected in self.model.answer(self.feed).items():
-            assert np.shape(found[name]) == expected.shape
-            np.testing.assert_allclose(found[name], expected, rtol=1e-4, atol=1e-5)
+            assert (found[name].shape, found[name].dtype) == (expected.shape, expected.dtype)
+            if expected.dtype.kind == "f":
+                np.testing.assert_allclose(
+                    found[name], expected, rtol=1e-4, atol=1e-5 * max(1, np.abs(expected).max(initial=0))
+                )
+            else:
+                np.testing.assert_array_equal(found[name], expected)
 
 
 def reference_of(folder):
@@ -54,7 +57,9 @@ def reference_of(folder):
     data = (folder / REFERENCE_FILE).read_bytes()
 
     def arrays(tensors):
-        return {t.name: np.frombuffer(data[t.offset : t.end], t.dtype).reshape(t.shape) for t in tensors}
+        return {
+            t.name: np.reshape(t.strings or np.frombuffer(data[t.offset : t.end], t.dtype), t.shape) for t in tensors
+        }
 
     return [
         (arrays(sample.inputs), arrays(sample.outputs)) for sample in read_bundle(folder).manifest.reference.samples
@@ -67,3 +72,14 @@ def model_json(folder):
 
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def refusal(source, folder, **options):
+    with pytest.raises(ConversionError) as error:
+        convert(source, folder / "new" / "out", **options)
+    assert not (folder / "new").exists()
+    return str(error.value)
+
+
+def ports(report):
+    return [str(port) for port in [*report.inputs, *report.outputs]]

@@ -3,12 +3,15 @@
 import numpy as np
 import tensorflow as tf
 
+from tensorlap.converter.cut import fix_shapes
+from tensorlap.converter.passes import TIDY
 from tensorlap.converter.passes.drop_identity import drop_identity
 from tensorlap.converter.passes.fold_constants import fold_constants
 from tensorlap.converter.passes.fold_static_shape import fold_static_shape
 from tensorlap.converter.passes.freeze_variables import freeze_variables
 from tensorlap.converter.passes.infer_shapes import infer_shapes
-from tensorlap.converter.passes.merge_constants import merge_constants
+from tensorlap.converter.passes.keep_on_cpu import keep_on_cpu
+from tensorlap.converter.passes.merge_duplicates import merge_duplicates
 from tests.support.graphs import Subject, floats
 
 
@@ -54,18 +57,30 @@ def test_fold_static_shape_only_where_no_dimension_is_free():
         subject.assert_same_answers()
 
 
-def test_infer_shapes_sees_through_a_loosely_traced_function():
-    loose = tf.function(tf.tanh, input_signature=[tf.TensorSpec(None)])
-    subject = Subject(loose, floats(2, 3))
-    assert subject.graph.outputs["output"].type.shape is None
+def test_infer_shapes_carries_a_newly_fixed_size_through_a_branch():
+    subject = Subject(lambda x: -tf.cond(x[0, 0] > 0, lambda: tf.tanh(x), lambda: x * 2), floats(2, 3))
     infer_shapes(subject.graph)
     assert subject.graph.outputs["output"].type.shape == (None, 3)
+    fix_shapes(subject.graph, {"x0": [2, 3]})
+    infer_shapes(subject.graph)
+    assert subject.graph.outputs["output"].type.shape == (2, 3)
 
 
-def test_merge_constants_only_if_type_shape_and_values_agree():
+def test_merge_duplicates_only_if_type_shape_and_values_agree():
     ones = np.ones((2, 2), "float32")
     subject = Subject(lambda x: [x @ ones, x + ones, x * (ones + 1), x[:, :1] - ones.reshape(1, 4)], floats(2, 2))
-    merge_constants(subject.graph)
+    merge_duplicates(subject.graph)
     weights = [node.array for node in subject.graph.nodes() if node.op == "Const" and node.array.dtype == "float32"]
     assert sorted((array.shape, array.max()) for array in weights) == [((1, 4), 1), ((2, 2), 1), ((2, 2), 2)]
     subject.assert_same_answers()
+
+
+def test_keep_on_cpu_downloads_only_what_depends_on_the_data():
+    for length, downloads in [(lambda x: tf.shape(x)[0] * 2 - 1, 0), (lambda x: tf.argmax(x[0], 0, tf.int32), 1)]:
+        subject = Subject(
+            lambda x, length=length: tf.range(length(x)) + length(x), floats(2, 3), after=[*TIDY, merge_duplicates]
+        )
+        keep_on_cpu(subject.graph)
+        counting, total = subject.graph.results[0].node.inputs
+        assert (subject.ops["Download"], counting.node.inputs[1] == total) == (downloads, False)
+        subject.assert_same_answers()

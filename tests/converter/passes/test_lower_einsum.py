@@ -7,7 +7,7 @@ from tensorlap.converter.passes.lower_einsum import lower_einsum
 from tests.support.graphs import Subject, floats
 
 SIZES = {"a": 2, "b": 3, "c": 4, "d": 1, "e": 5}
-labels = st.lists(st.sampled_from("abcde"), unique=True, min_size=1, max_size=4).map("".join)
+labels = st.lists(st.sampled_from("abcde"), min_size=1, max_size=4).map("".join)
 
 
 def einsum_subject(equation, *shapes, free=(0,)):
@@ -28,7 +28,11 @@ def test_any_equation_becomes_a_matrix_product(operands, free, data):
 
 @pytest.mark.parametrize(
     ("equation", "shapes"),
-    [("...ij,...kj->...ik", [(2, 3, 4, 5), (2, 3, 6, 5)]), ("...ij,...jk->...ik", [(2, 3, 4, 5), (3, 5, 6)])],
+    [
+        ("...ij,...kj->...ik", [(2, 3, 4, 5), (2, 3, 6, 5)]),
+        ("...ij,...jk->...ik", [(2, 3, 4, 5), (3, 5, 6)]),
+        ("...ij,...jk->...ik", [(2, 1, 4, 5), (1, 3, 5, 6)]),
+    ],
 )
 def test_an_ellipsis_is_spelled_out(equation, shapes):
     subject = einsum_subject(equation, *shapes)

@@ -1,0 +1,125 @@
+"""A Chromium that holds nothing but published TensorFlow.js."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from playwright.sync_api import Browser, Error, Page, Playwright, Route
+
+from tensorlap.converter import Report
+from tensorlap.converter.graph import Array
+from tensorlap.server.headless.locate import find_browser
+from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, SWIFTSHADER
+
+PACKAGES = Path(__file__).parents[2] / "node_modules" / "@tensorflow"
+ORIGIN = "http://localhost"  # never reached: every request is answered from here
+# TF.js hands small tensors to the CPU, which would hide a test's GPU kernels. Shapes stay there, as they always do.
+FLAGS = "CPU_HANDOFF_SIZE_THRESHOLD:9,WEBGPU_CPU_HANDOFF_SIZE_THRESHOLD:9"
+ARRAYS = {"float32": "<f4", "int32": "<i4", "bool": "?"}
+
+RUN = """async ([backend, json]) => {
+  if (!await tf.setBackend(backend)) throw Error(`${backend} did not start`);
+  const {feeds, names, isAsync} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
+  const decode = ({dtype, shape, data}) =>
+    tf.tensor(dtype in arrays ? new arrays[dtype](Uint8Array.from(atob(data), (c) => c.charCodeAt(0)).buffer) : data, shape, dtype);
+  const model = await tf.loadGraphModel("/model/model.json"), answers = [], counts = [];
+  const work = async () => {
+    for (const given of feeds) {
+      const feed = Object.fromEntries(Object.entries(given).map(([name, tensor]) => [name, decode(tensor)]));
+      const outputs = [await model[isAsync ? "executeAsync" : "execute"](feed, names)].flat();
+      answers.push(await Promise.all(outputs.map(async (x) => ({
+        dtype: x.dtype, shape: x.shape, data: Array.from(await x.data(), String),
+      }))));
+      tf.dispose([feed, outputs]);
+      counts.push(tf.memory().numTensors);
+    }
+  };
+  await Promise.race([work(), new Promise((_, fail) => setTimeout(fail, 900_000, Error("no answer")))]);
+  model.dispose();
+  if (tf.backend().hasReadSyncWarned) throw Error("it read the GPU without waiting, which gives zeros in some browsers");
+  if (counts.at(-1) > counts[0]) throw Error(`${counts.at(-1) - counts[0]} tensors leaked`);
+  return JSON.stringify(answers);
+}"""  # noqa: E501
+
+
+class Failure(Exception):
+    """TF.js threw."""
+
+
+@contextmanager
+def chromium(playwright: Playwright) -> Iterator[Browser]:
+    """With Mesa's renderer if it is installed, and else with Chromium's own."""
+    for flags in (EGL, SWIFTSHADER):
+        with playwright.chromium.launch(
+            executable_path=find_browser("chromium"), args=[*COMMON_FLAGS, *flags]
+        ) as browser:
+            with browser.new_page() as page:
+                has_webgl = page.evaluate("Boolean(new OffscreenCanvas(1, 1).getContext('webgl2'))")
+            if has_webgl:
+                yield browser
+                return
+    raise Failure("Chromium has no WebGL")
+
+
+class Stock:
+    """Keeps a page for each backend, so that shaders are compiled once."""
+
+    def __init__(self, browser: Browser) -> None:
+        self._browser = browser
+        self._pages: dict[str, Page] = {}
+        self._bundle = Path()
+
+    def run(self, report: Report, backend: str, feeds: Sequence[Mapping[str, Array]]) -> list[list[Array]]:
+        self._bundle = report.path
+        request = {
+            "feeds": [{name: _encoded(x) for name, x in feed.items()} for feed in feeds],
+            "names": [port.name for port in report.outputs],
+            "isAsync": report.needs_async,
+        }
+        try:
+            answers = json.loads(self._page(backend).evaluate(RUN, [backend, json.dumps(request)]))
+        except Error as error:
+            self.forget(backend)
+            raise Failure(error.message.partition("\n")[0].removeprefix("Page.evaluate: ")[:200]) from error
+        return [[_decoded(**tensor) for tensor in answer] for answer in answers]
+
+    def forget(self, backend: str) -> None:
+        """After a fault a backend cannot be trusted."""
+        if page := self._pages.pop(backend, None):
+            page.close()
+
+    def _page(self, backend: str) -> Page:
+        if backend not in self._pages:
+            page = self._pages[backend] = self._browser.new_page()
+            page.route("**", self._answer)
+            page.goto(f"{ORIGIN}/?tfjsflags={FLAGS}")
+            for name in dict.fromkeys(("core", "backend-cpu", f"backend-{backend}", "converter")):
+                page.add_script_tag(url=f"/lib/tfjs-{name}/dist/tf-{name}.es2017.min.js")
+            page.evaluate("tf.wasm?.setWasmPaths('/lib/tfjs-backend-wasm/dist/')")
+            page.evaluate("'webgl' in tf && tf.env().set('SOFTWARE_WEBGL_ENABLED', true)")
+        return self._pages[backend]
+
+    def _answer(self, route: Route) -> None:
+        root, _, rest = route.request.url.removeprefix(f"{ORIGIN}/").partition("/")
+        if root in ("lib", "model"):
+            route.fulfill(path=(PACKAGES if root == "lib" else self._bundle) / rest)
+        else:
+            route.fulfill(content_type="text/html", body="<!doctype html>")
+
+
+def _encoded(array: Array) -> dict[str, Any]:
+    dtype = {"O": "string", "b": "bool", "i": "int32", "u": "int32"}.get(array.dtype.kind, "float32")
+    if dtype == "string":
+        data: Any = [text.decode() if isinstance(text, bytes) else text for text in array.flat]
+    else:
+        data = base64.b64encode(array.astype(ARRAYS[dtype]).tobytes()).decode()
+    return {"dtype": dtype, "shape": array.shape, "data": data}
+
+
+def _decoded(dtype: str, shape: list[int], data: list[str]) -> Array:
+    values = np.array([text.encode() for text in data], object) if dtype == "string" else np.array(data, np.float64)
+    return values.reshape(shape)

@@ -1,0 +1,76 @@
+"""Each rewrite three ways: it fires, the answers agree, and a near miss is untouched."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tensorlap.converter import passes
+from tensorlap.converter.kernels import is_too_deep
+from tensorlap.converter.passes import FREEZE, LOWER, TIDY, drop_identity
+from tensorlap.converter.rewrite import Rewrite, run_passes
+from tests.support.graphs import Subject, floats
+from tests.support.rewrites import CASES
+
+each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+
+
+def subject_of(case, formula):
+    after = [drop_identity] if case.first is None else [*FREEZE, *TIDY, *case.first]
+    return Subject(formula, *case.inputs, free=case.free, after=after)
+
+
+@each_case
+def test_it_fires_and_the_answers_agree(case):
+    subject = subject_of(case, case.fires)
+    log = case.rewrite(subject.graph)
+    assert (log.rewrites > 0, log.declined) == (True, {})
+    # TensorFlow's CPU cannot run all that one rewrite leaves, such as a grouped convolution.
+    run_passes([*FREEZE, *TIDY, *LOWER], subject.graph, {})
+    subject.assert_same_answers()
+
+
+@each_case
+def test_a_near_miss_is_untouched(case):
+    subject = subject_of(case, case.near_miss)
+    before = subject.graph.all_nodes()
+    assert case.rewrite(subject.graph).rewrites == 0
+    assert subject.graph.all_nodes() == before
+
+
+def test_no_rewrite_lacks_a_case():
+    in_other_files = {
+        "drop_identity",
+        "fold_constants",
+        "fold_static_shape",
+        "freeze_plain_variables",
+        "freeze_variables",
+    }
+    rewrites = {name for name, value in vars(passes).items() if isinstance(value, Rewrite)}
+    assert rewrites - {case.name for case in CASES} == in_other_files
+
+
+@settings(max_examples=25)
+@given(st.lists(st.integers(1, 3), min_size=5, max_size=7), st.data())
+def test_deep_tensors_of_any_shape_are_flattened(shape, data):
+    axes = st.sets(st.integers(0, len(shape) - 1))
+    order, reduced, ones = data.draw(st.permutations(range(len(shape)))), sorted(data.draw(axes)), data.draw(axes)
+    other = floats(*(1 if axis in ones else size for axis, size in enumerate(shape)), seed=1)
+    subject = Subject(
+        lambda x, y: tf.reduce_mean(tf.transpose(x - y, order), reduced),
+        floats(*shape),
+        other,
+        free=data.draw(axes),
+        after=[*TIDY, *LOWER],
+    )
+    assert not any(map(is_too_deep, subject.graph.nodes()))
+    subject.assert_same_answers()
+
+
+def test_hashing_agrees_for_every_length_of_number():
+    rng = np.random.default_rng(0)
+    numbers = (rng.uniform(-1, 1, (1, 400)) * 10 ** rng.uniform(0, 9.3, 400)).astype("int32")
+    subject = Subject(lambda n: tf.strings.to_hash_bucket_fast(tf.as_string(n), 2**23), numbers, after=[*TIDY, *LOWER])
+    assert "AsString" not in subject.ops
+    subject.assert_same_answers()

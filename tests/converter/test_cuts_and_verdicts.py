@@ -1,0 +1,115 @@
+"""--inputs, --outputs and --shape; what is said of each backend; and `inspect`."""
+
+import json
+import re
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from keras import layers
+
+from tensorlap.converter import convert, verdicts
+from tensorlap.converter.commands.options import load_options
+from tensorlap.converter.errors import UserError
+from tests.support.commands import tensorlap
+from tests.support.graphs import floats, function_of, ports, reference_of, refusal
+
+
+@pytest.fixture(scope="module")
+def text_model():
+    """Its first and last steps cannot be converted."""
+    text = keras.Input((1,), dtype="string", name="text")
+    x = layers.TextVectorization(vocabulary=["a", "b", "c"], output_sequence_length=3, name="tokens")(text)
+    x = layers.Dense(3, name="head")(layers.Embedding(5, 4, name="embed")(x))
+    return keras.Model(text, layers.Lambda(keras.ops.linalg.inv, name="invert")(x))
+
+
+@pytest.mark.parametrize("form", ["functional", "sequential", "exported"])
+def test_cutting_off_what_cannot_be_converted(text_model, form, tmp_path):
+    source = keras.Sequential(text_model.layers) if form == "sequential" else text_model
+    names = ["tokens", "head"]
+    if form == "exported":
+        text_model.export(source := tmp_path / "saved", verbose=False)
+    message = refusal(source, tmp_path)
+    assert re.search(r"try --inputs \S*tokens\.", message)
+    assert "invert" in message
+    report = convert(source, tmp_path / "out", inputs=names[:1], outputs=names[1:])
+    assert ports(report) == ["tokens int32[?, 3]", "head float32[?, 3, 3]"]
+    inputs, outputs = reference_of(report.path)[0]
+    np.testing.assert_allclose(
+        outputs["head"], text_model.get_layer("head")(text_model.get_layer("embed")(inputs["tokens"])), atol=1e-6
+    )
+
+
+def test_a_bad_cut_or_shape(tmp_path):
+    function = function_of(
+        lambda x, y: tf.tanh(tf.abs(x, "size"), "squash") + tf.exp(y, "grow"), floats(1, 2), floats(1, 2)
+    )
+    assert "no layer or node sqash. Did you mean squash" in refusal(function, tmp_path, outputs=["sqash"])
+    assert "No output depends on grow" in refusal(function, tmp_path, inputs=["grow"], outputs=["squash"])
+    assert "Give a list" in refusal(function, tmp_path, outputs="squash")
+    assert "inputs are x0, x1" in refusal(function, tmp_path, shapes={"z": [1, 2]})
+    assert "gives x0 [1, 3], but it is [?, 2]" in refusal(function, tmp_path, shapes={"x0": [1, 3]})
+    assert "do not fit together" in refusal(function, tmp_path, shapes={"x0": [2, 2], "x1": [3, 2]})
+    assert ports(convert(function, tmp_path, inputs=["size"]))[:2] == ["x1 float32[?, 2]", "size float32[?, 2]"]
+
+
+def test_an_input_with_no_shape_gets_one(tmp_path):
+    function = tf.function(tf.tanh, input_signature=[tf.TensorSpec(None, name="x")])
+    assert "--shape" in refusal(function, tmp_path)
+    assert ports(convert(function, tmp_path, shapes={"x": [None, 5]})) == ["x float32[?, 5]", "output float32[?, 5]"]
+
+
+@pytest.mark.parametrize("text", ["x=?,8,3", "x = [None, 8, 3]", "x=(-1, 8, 3,)", "x=?x8x3", "x=? 8 3"])
+def test_shapes_as_people_write_them(text):
+    assert load_options(None, None, None, [text], None, False).shapes == {"x": [None, 8, 3]}
+
+
+@pytest.mark.parametrize("texts", [["x=8.5"], ["x=big"], ["x=0,3"], ["x=-2"], ["x=1", "x=2"]])
+def test_a_shape_that_cannot_be_read(texts):
+    with pytest.raises(UserError, match="shape"):
+        load_options(None, None, None, texts, None, False)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected", "reason"),
+    [
+        (tf.tanh, {}, ""),
+        (lambda x: tf.multiply(x, 1e6, "grow"), {"webgl": "doubtful"}, "half precision of some phones (y, grow)"),
+        (
+            lambda x: tf.cast(x * 9, tf.int32) * 2**22 + 1,
+            {"webgl": "doubtful", "webgpu": "doubtful"},
+            "rounds integers",
+        ),
+        (lambda x: tf.unique(tf.reshape(x, [-1])).y, {"webgpu": "fails"}, "no kernel for Unique"),
+        (lambda x: tf.reduce_sum(tf.tile(x, [1, 20]), 1), {"webgl": "doubtful"}, "textures"),
+        (lambda x: tf.reduce_sum(tf.tile(x, [1, 40]), 1), {"webgl": "doubtful", "webgpu": "doubtful"}, "128 MiB"),
+    ],
+)
+def test_each_backend_gets_a_verdict(formula, expected, reason, tmp_path, monkeypatch):
+    monkeypatch.setattr(verdicts, "TEXTURE_SIDE", 10)
+    monkeypatch.setattr(verdicts, "BUFFER_BYTES", 1000)
+    backends = convert(function_of(formula, floats(1, 8)), tmp_path).backends
+    assert {name: each.verdict for name, each in backends.items()} == dict.fromkeys(
+        ["webgpu", "webgl", "wasm", "cpu"], "ok"
+    ) | expected
+    assert reason in " ".join(text for each in backends.values() for text in each.reasons)
+
+
+def test_inspect_shows_a_model_or_its_bundle_and_writes_nothing(trained_file, bundle, tmp_path):
+    found = json.loads(tensorlap("inspect", trained_file, "--json", cwd=tmp_path).stdout)
+    assert (found["ops"]["Conv2D"], found["backends"]["wasm"]["verdict"], found["obstacles"]) == (1, "ok", [])
+    assert "logits/MatMul" in found["nodes"]
+    converted = json.loads(tensorlap("inspect", bundle, "--json").stdout)
+    assert [converted[key] == found[key] for key in ("inputs", "outputs", "ops", "weight_bytes", "backends")] == [
+        True
+    ] * 5
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_inspect_lists_what_blocks_a_model(text_model, tmp_path):
+    text_model.export(tmp_path / "saved", verbose=False)
+    shown = tensorlap("inspect", tmp_path / "saved").stdout
+    assert "text string[?, 1]" in shown
+    assert "no MatrixInverse op" in " ".join(shown.split())
