@@ -4,7 +4,6 @@ Rewrites the walked sections of docs/support.md, unless --only is given. Exits 1
 """
 
 import argparse
-import re
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -61,8 +60,9 @@ def main() -> int:
             outcomes = walk(Stock(browser), section, options.only)
             wrong += sum(isinstance(outcome, Outcome) and outcome.verdict == "wrong" for outcome in outcomes.values())
             if not options.only:
-                before, after = re.split(rf"(?s)(?<=## keras\.{section}\n).*?(?=\n## |\Z)", PAGE.read_text("utf-8"))
-                PAGE.write_text(f"{before}\n{markdown(outcomes)}\n{after}", "utf-8")
+                before, heading, rest = PAGE.read_text("utf-8").partition(f"## keras.{section}\n")
+                after = "".join(rest.partition("\n## ")[1:])
+                PAGE.write_text(f"{before}{heading}\n{markdown(outcomes)}\n{after}", "utf-8")
     return 1 if wrong else 0
 
 

@@ -113,3 +113,17 @@ def test_inspect_lists_what_blocks_a_model(text_model, tmp_path):
     shown = tensorlap("inspect", tmp_path / "saved").stdout
     assert "text string[?, 1]" in shown
     assert "no MatrixInverse op" in " ".join(shown.split())
+
+
+def test_a_layer_that_gives_several_tensors_is_not_guessed_at(tmp_path):
+    def formula(x):
+        with tf.name_scope("pair"):
+            low, high = tf.negative(x, "low"), tf.exp(x, "high")
+        return low * high
+
+    function = function_of(formula, floats(1, 2))
+    assert "pair gives 2 tensors. Name the one you mean: pair/low:0, pair/high:0" in refusal(
+        function, tmp_path, outputs=["pair"]
+    )
+    inputs, outputs = reference_of(convert(function, tmp_path, outputs=["pair/low:0"]).path)[0]
+    np.testing.assert_array_equal(outputs["pair/low:0"], -inputs["x0"])

@@ -8,11 +8,13 @@ import tensorflow as tf
 
 from tensorlap.converter.errors import ConversionError, some
 from tensorlap.converter.execution import run_graph
-from tensorlap.converter.graph import Graph, TensorType, Value, placeholder, upstream
+from tensorlap.converter.graph import Graph, Node, TensorType, Value, placeholder, upstream
 from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.passes import FREEZE
 from tensorlap.converter.passes.infer_shapes import infer_shapes
 from tensorlap.converter.rewrite import run_passes
+
+CHOICES_SHOWN = 8
 
 
 def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> LoadedModel:
@@ -62,18 +64,30 @@ def _sizes(shape: Iterable[int | None]) -> str:
 
 
 def _find(graph: Graph, name: str, ports: Mapping[str, Value]) -> Value:
-    """By an input's or output's name, a node's, or a layer's, which means its last node."""
+    """By an input's or output's name, a node's, or a layer's."""
     if name in ports:
         return ports[name]
     stem, _, index = name.rpartition(":")
     stem, number = (stem, int(index)) if stem and index.isdecimal() else (name, 0)
-    nodes = [node for node in graph.nodes() if number < len(node.types)]
-    found = [node for node in nodes if node.name == stem] or [node for node in nodes if f"/{stem}/" in f"/{node.name}/"]
-    if not found:
+    nodes = graph.nodes()
+    if exact := [node for node in nodes if node.name == stem and number < len(node.types)]:
+        return Value(exact[-1], number)
+    results = _results_of(graph, {node for node in nodes if f"/{name}/" in f"/{node.name}/"})
+    if len(results) > 1:
+        choices = ", ".join(f"{value.node.name}:{value.index}" for value in results[:CHOICES_SHOWN])
+        raise ConversionError(f"{name} gives {len(results)} tensors. Name the one you mean: {choices}.")
+    if not results:
         names = {*ports, *(part for node in nodes for part in (node.name, *node.name.split("/")[:-1]))}
         near = difflib.get_close_matches(stem, sorted(names))
         raise ConversionError(
             f"The model has no layer or node {name}. "
             + (f"Did you mean {' or '.join(near)}?" if near else "`tensorlap inspect --json` lists its nodes.")
         )
-    return Value(found[-1], number)
+    return results[0]
+
+
+def _results_of(graph: Graph, layer: set[Node]) -> list[Value]:
+    """What the rest of the model reads from a layer, weights aside."""
+    read = [*graph.results, *(value for node in graph.nodes() if node not in layer for value in node.inputs)]
+    inputs = {value.node for value in graph.parameters}
+    return [value for value in dict.fromkeys(read) if value.node in layer and inputs.intersection(upstream([value]))]

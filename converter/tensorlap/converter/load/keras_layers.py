@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -52,8 +53,11 @@ def named_by_layer(graph: Graph, layers: list[Any]) -> Graph:
         path = dict.fromkeys(layers[int(number)].name for number in re.findall(r"(?:^|/)layer\.(\d+)\.", name))
         return "/".join([*path, name.removesuffix("/ReadVariableOp").rpartition("/")[2]])
 
+    repeats = Counter[str]()
     for node in graph.all_nodes():
-        node.name = renamed(node.name) if node.inputs or node.array is not None else node.name
+        if node.inputs or node.array is not None:
+            repeats[name := renamed(node.name)] += 1
+            node.name = name if repeats[name] == 1 else f"{name}.{repeats[name]}"
         if "changed_by" in node.attrs:
             node.attrs["changed_by"] = renamed(node.attrs["changed_by"])
     return graph
