@@ -47,6 +47,7 @@ def test_a_wrong_answer_or_a_missed_budget_exits_1(bundle, altered_bundle):
     assert "1 of 1 missed" in tensorlap("bench", bundle, *ONE_TRIAL, "--budget", "size=1kB", status=1).stdout
 
 
+@pytest.mark.thorough
 def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_path):
     square = floats(400, 400) / 20
     heavy = convert(
