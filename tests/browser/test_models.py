@@ -20,7 +20,6 @@ ACTIVATIONS = sorted(set(vars(keras.activations)) - {"deserialize", "get", "glu"
 ACTIVATIONS = [name for name in ACTIVATIONS if not name.startswith("_") and name != "exponential"]
 
 
-@st.composite
 def step(draw, x):
     """A random layer that fits `x`, applied to it."""
     *sides, channels = x.shape[1:]
@@ -68,7 +67,7 @@ def random_stack_agrees(stock, data):
 
     def stack(x):
         for _ in range(4):
-            x = data.draw(step(x))
+            x = step(data.draw, x)
         return x
 
     outcome = compare(stock, of_layer(stack, floats(2, *shape)))

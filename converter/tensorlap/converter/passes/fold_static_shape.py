@@ -20,7 +20,8 @@ def fold_static_shape(found: Match) -> Value | None:
     if shape is None or (None in shape and node.op != "Rank"):
         return None
     sizes = np.array([size or 0 for size in shape], np.int64)
-    return constant({"Shape": sizes, "Size": sizes.prod(), "Rank": len(shape)}[node.op], node.name, node.types[0].dtype)
+    value = sizes if node.op == "Shape" else np.array(sizes.prod() if node.op == "Size" else len(shape))
+    return constant(value, node.name, node.types[0].dtype)
 
 
 @rewrite(Op({"StridedSlice", "Slice", "GatherV2"}, Op("Shape", "x", name="shape"), ...))
