@@ -1,5 +1,7 @@
 """Every op and type in the converter's table of kernels, on all four backends of published TF.js."""
 
+import itertools
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -185,3 +187,20 @@ def test_every_kernel_gives_tensorflows_answer(stock, dtype):
         }
 
     assert compare(stock, of_function(formula, *OPERANDS[dtype]), [*BACKENDS, "cpu"]) == Outcome("matches")
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_every_small_window_stride_and_size_on_the_cpu_backends(stock, padding):
+    def formula(image):
+        outputs = {}
+        for size, rows, columns, stride in itertools.product((3, 4, 5, 6), (1, 2, 3), (1, 2), (1, 2, 3, 4)):
+            x, kernel, where = image[:, :size, :5], floats(rows, columns, 3, 3), f"{size} {rows}x{columns} {stride}"
+            outputs[f"conv {where}"] = y = tf.nn.conv2d(x, kernel, (stride, 1), padding)
+            outputs[f"back {where}"] = tf.nn.conv2d_transpose(y, kernel, x.shape, (stride, 1), padding)
+            outputs[f"depthwise {where}"] = tf.nn.depthwise_conv2d(x, kernel, (1, stride, stride, 1), padding)
+            outputs[f"max {where}"] = tf.nn.max_pool2d(x, (rows, columns), (stride, 1), padding)
+            outputs[f"mean {where}"] = tf.nn.avg_pool2d(x, (rows, columns), (stride, 1), padding)
+        return outputs
+
+    outcome = compare(stock, of_function(formula, floats(2, 6, 5, 3)), ["wasm", "cpu"])
+    assert outcome.verdict == "matches", outcome.detail

@@ -237,7 +237,7 @@ CASES = [
         lambda x, _: tf.nn.conv2d_transpose(x, floats(3, 3, 2, 4), [tf.shape(x)[0], 14, 12, 2], 2),
     ),
     Case(
-        passes.pad_sparse_conv3d,
+        passes.pad_sparse_conv,
         (VOLUME,),
         lambda v: tf.nn.conv3d(v, KERNEL_3D[:1], [1, 2, 2, 3, 1], "SAME"),
         lambda v: tf.nn.conv3d(v, KERNEL_3D, [1, 2, 2, 2, 1], "SAME"),

@@ -126,7 +126,7 @@ def along(x: tf.Tensor, axis: int, operation: Callable[[tf.Tensor], tf.Tensor], 
 
 def same_padding(size: Size, window: int, stride: int) -> list[Size]:
     """What padding="SAME" adds before and after."""
-    total = window - 1 if stride == 1 else larger((size - 1) // stride * stride + window - size, 0)
+    total = window - 1 if is_one(stride) or is_one(window) else larger((size - 1) // stride * stride + window - size, 0)
     return [total // 2, total - total // 2]
 
 

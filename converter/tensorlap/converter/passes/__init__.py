@@ -48,7 +48,7 @@ from tensorlap.converter.passes.lower_strings import lower_string_comparison, lo
 from tensorlap.converter.passes.lower_transposed_conv import lower_transposed_conv
 from tensorlap.converter.passes.merge_duplicates import merge_duplicates
 from tensorlap.converter.passes.merge_reshapes import merge_reshapes
-from tensorlap.converter.passes.pad_sparse_conv3d import pad_sparse_conv3d
+from tensorlap.converter.passes.pad_sparse_conv import pad_sparse_conv
 from tensorlap.converter.passes.prune_branches import prune_branches
 from tensorlap.converter.passes.prune_loop import prune_loop
 from tensorlap.converter.passes.reduce_last_axes import reduce_last_axes
@@ -91,7 +91,7 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_grouped_conv,
     lower_dilation,
     lower_transposed_conv,
-    pad_sparse_conv3d,
+    pad_sparse_conv,
     lower_pools,
     lower_blocks,
     lower_patches,
