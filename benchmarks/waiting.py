@@ -4,6 +4,7 @@ python benchmarks/waiting.py
 """
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -32,11 +33,12 @@ def seconds(command: list[str]) -> float:
 @contextmanager
 def npm_start(data: str) -> Iterator[str]:
     command = [shutil.which("npm") or "npm", "start", "--", "--no-open", "--port", "0", "--data", data]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             yield next(found[0] for line in process.stdout or () if (found := re.search(r"http://\S+", line)))
         finally:
-            process.send_signal(signal.SIGTERM)
+            os.killpg(process.pid, signal.SIGINT)  # as Ctrl-C would: npm passes no signal on through its shell
+            process.communicate()
 
 
 def models(address: str) -> Any:
