@@ -7,7 +7,7 @@ from tensorlap.converter.check import check_against_reference
 from tensorlap.converter.cut import fix_shapes
 from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.graph import Graph
-from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.load.model import Feed, LoadedModel
 from tensorlap.converter.manifest import BackendVerdict
 from tensorlap.converter.narrowing import narrowing_warnings
 from tensorlap.converter.options import LoadOptions
@@ -15,7 +15,7 @@ from tensorlap.converter.passes import FREEZE, LOWER, TIDY
 from tensorlap.converter.reference import Answers, collect_answers
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.rewrite import run_passes
-from tensorlap.converter.samples import Feed, Sampler
+from tensorlap.converter.samples import Sampler
 from tensorlap.converter.verdicts import Observer, judge_backends
 
 

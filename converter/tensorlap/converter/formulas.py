@@ -73,6 +73,11 @@ def rank(x: tf.Tensor) -> int:
     return int(x.shape.rank)
 
 
+def known_axes(x: tf.Tensor, given: tf.Tensor) -> list[int]:
+    """Counted from the front, in order, and each once."""
+    return sorted({axis % rank(x) for axis in tf.nest.flatten(known(given, "axis"))})
+
+
 def sizes(x: tf.Tensor) -> list[Size]:
     return [tf.shape(x)[axis] if x.shape[axis] is None else x.shape[axis] for axis in range(rank(x))]
 

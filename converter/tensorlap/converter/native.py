@@ -6,9 +6,8 @@ from typing import Literal
 
 import tensorflow as tf
 
-from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.load.model import Feed, LoadedModel
 from tensorlap.converter.manifest import NativeTime
-from tensorlap.converter.samples import Feed
 
 WARMUP_CALLS = 3
 MIN_SAMPLES, MAX_SAMPLES, BUDGET_SECONDS = 5, 50, 0.5

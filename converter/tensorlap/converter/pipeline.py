@@ -15,11 +15,11 @@ from tensorlap.converter.bundle import MANIFEST_FILE, read_bundle
 from tensorlap.converter.destination import staged
 from tensorlap.converter.kernels import ASYNCHRONOUS
 from tensorlap.converter.load.dispatch import loaded
+from tensorlap.converter.load.model import Feed
 from tensorlap.converter.manifest import FORMAT, Manifest, Reference, usable_name
 from tensorlap.converter.native import time_native, timing_device
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.report import Report
-from tensorlap.converter.samples import Feed
 from tensorlap.converter.support import find_obstacles, refuse
 from tensorlap.converter.writer import ports, write_model, write_reference
 

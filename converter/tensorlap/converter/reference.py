@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.graph import Array, Graph
-from tensorlap.converter.load.model import LoadedModel
-from tensorlap.converter.samples import Feed, Guess, Sampler
+from tensorlap.converter.load.model import Feed, LoadedModel
+from tensorlap.converter.samples import Guess, Sampler
 
 SAMPLE_COUNT = 3
 TOLERANCE = 1e-3

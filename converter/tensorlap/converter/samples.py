@@ -8,8 +8,7 @@ import tensorflow as tf
 from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.graph import Array, Graph
 from tensorlap.converter.input_ranges import id_limits, pixel_inputs, vocabularies
-
-Feed = dict[str, Array]
+from tensorlap.converter.load.model import Feed
 
 MAX_INPUT_VALUES = 2**26
 LARGEST_EXACT = {tf.bfloat16: 2**8, tf.float16: 2**11, tf.float32: 2**24, tf.float64: 2**24}

@@ -57,8 +57,10 @@ def describe(obstacles: Obstacles) -> list[str]:
 
 
 def _where_to_cut(obstacle: str, names: list[str]) -> str:
+    if obstacle != BELONGS_IN_JAVASCRIPT:
+        return ""
     layer = posixpath.commonpath([posixpath.dirname(name).strip("/") for name in names])
-    return f", and try --inputs {layer or names[-1]}" if obstacle == BELONGS_IN_JAVASCRIPT else ""
+    return f", and try --inputs {layer or names[-1]}"
 
 
 def refuse(obstacles: Obstacles, model_name: str) -> None:

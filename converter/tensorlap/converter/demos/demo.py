@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 
 import keras
 
-from tensorlap.converter.samples import Feed
+from tensorlap.converter.load.model import Feed
 
 Announce = Callable[[str], None]
 

@@ -8,19 +8,26 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.converter.formulas import along, elements, emit_for, known, product, rank, reshaped, same_op, sizes
+from tensorlap.converter.formulas import (
+    along,
+    elements,
+    emit_for,
+    known,
+    known_axes,
+    product,
+    rank,
+    reshaped,
+    same_op,
+    sizes,
+)
 from tensorlap.converter.graph import Node, Value
 from tensorlap.converter.kernels import REDUCTIONS, is_too_deep
 from tensorlap.converter.pattern import Match, Op
 from tensorlap.converter.rewrite import rewrite
 
 
-def _axes(x: tf.Tensor, given: tf.Tensor) -> list[int]:
-    return sorted({axis % rank(x) for axis in tf.nest.flatten(known(given, "axis"))})
-
-
 def _reduce(node: Node, x: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
-    axes, shape = _axes(x, given), sizes(x)
+    axes, shape = known_axes(x, given), sizes(x)
     runs = [list(run) for reduced, run in itertools.groupby(range(len(shape)), axes.__contains__) if reduced]
     for run in reversed(runs):
         x = along(x, run[0], lambda x: same_op(node, x, 1, keep_dims=False), span=len(run))
@@ -40,7 +47,7 @@ def _on_last_axis(node: Node, x: tf.Tensor, *rest: tf.Tensor) -> list[tf.Tensor]
 
 
 def _reverse(_: Node, x: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
-    for axis in _axes(x, given):
+    for axis in known_axes(x, given):
         x = along(x, axis, lambda x: tf.reverse(x, [1]))
     return x
 
@@ -65,7 +72,7 @@ def _unpack(node: Node, x: tf.Tensor) -> list[tf.Tensor]:
 
 
 def _gather(_: Node, x: tf.Tensor, ids: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
-    [axis], shape = _axes(x, given), sizes(x)
+    [axis], shape = known_axes(x, given), sizes(x)
     result = along(x, axis, lambda x: tf.gather(x, reshaped(ids, [product(sizes(ids))]), axis=1))
     return reshaped(result, [*shape[:axis], *sizes(ids), *shape[axis + 1 :]])
 

@@ -5,7 +5,7 @@ TF.js would transpose by itself, and on WebGPU its Transpose works for floats al
 
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit_for, known, rank, reshaped, same_op, sizes
+from tensorlap.converter.formulas import emit_for, known_axes, rank, reshaped, same_op, sizes
 from tensorlap.converter.graph import Value
 from tensorlap.converter.kernels import REDUCTIONS
 from tensorlap.converter.pattern import Match, Op
@@ -23,7 +23,7 @@ def reduce_last_axes(found: Match) -> list[Value] | None:
             return None
 
     def formula(x: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
-        axes = sorted({axis % rank(x) for axis in tf.nest.flatten(known(given, "axis"))})
+        axes = known_axes(x, given)
         order = [*(axis for axis in range(rank(x)) if axis not in axes), *axes]
         if node.op not in REDUCTIONS:
             result = same_op(node, tf.transpose(x, order), rank(x) - 1)
