@@ -6,7 +6,7 @@ import { run } from "./setup/shell.mjs";
 
 installPython();
 installNodePackages();
-installChromium();
+installChromium(python);
 
 const quiet = { KERAS_BACKEND: "tensorflow", TF_CPP_MIN_LOG_LEVEL: "3" };
 process.exit(run([python, "-m", "scripts.walk", ...process.argv.slice(2)], quiet) ? 0 : 1);

@@ -6,7 +6,7 @@ import { nodeTool, run } from "./setup/shell.mjs";
 
 installPython();
 buildPage();
-installChromium();
+installChromium(python);
 
 const results = [
   run([...nodeTool("vitest/vitest.mjs"), "run", "--dir", "tests/web"]),

@@ -1,13 +1,13 @@
 // Makes sure that there is a Chromium for the tests.
-import { python } from "./python.mjs";
 import { fail, output, run } from "./shell.mjs";
 
-const LOCATE = [python, "-m", "tensorlap.server.headless.locate"];
 // Mesa gives WebGL a software renderer that is four times as fast as Chromium's own.
 const DEBIAN_PACKAGES = ["chromium", "libegl1", "libegl-mesa0", "libgl1-mesa-dri", "libgles2"];
 
-export function installChromium() {
-  if (output(LOCATE) !== null) return;
+/** @param {string} python one that has tensorlap */
+export function installChromium(python) {
+  const locate = [python, "-m", "tensorlap.server.headless.locate"];
+  if (output(locate) !== null) return;
   if (process.env.TENSORLAP_CHROMIUM) {
     fail(`TENSORLAP_CHROMIUM is ${process.env.TENSORLAP_CHROMIUM}, which is not a program. Correct it, or unset it.`);
   }
@@ -22,7 +22,7 @@ export function installChromium() {
       DEBIAN_FRONTEND: "noninteractive",
     });
   }
-  if (output(LOCATE) === null) {
+  if (output(locate) === null) {
     fail("No Chromium could be found or installed. Install Chrome, Chromium or Edge, or set TENSORLAP_CHROMIUM.");
   }
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorlap.converter.graph import Array
+from tensorlap.converter.arrays import Array
 
 
 def floats(*shape: int, seed: int = 0) -> Array:

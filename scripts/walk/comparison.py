@@ -12,9 +12,9 @@ import tensorflow as tf
 
 from scripts.walk.stock import Failure, Stock
 from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.arrays import Array
 from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.execution import as_array
-from tensorlap.converter.graph import Array
 from tensorlap.converter.load.structures import leaves
 from tensorlap.converter.reference import largest, relative_error
 
@@ -64,12 +64,12 @@ def of_function(formula: Callable[..., Any], *arrays: Array, free: Sequence[int]
     return Example(traced, formula, [list(arrays)] * 2)
 
 
-def compare(stock: Stock, example: Example, backends: Sequence[str] = BACKENDS) -> Outcome:
+def compare(stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, **options: Any) -> Outcome:
     answers = [example.run(*map(tf.convert_to_tensor, feed)) for feed in example.feeds]
     expected = [[as_array(tensor) for _, tensor in leaves(answer)] for answer in answers]
     with tempfile.TemporaryDirectory() as folder:
         try:
-            report = convert(example.source, folder)
+            report = convert(example.source, folder, **options)
         except ConversionError as error:
             reasons = [line.partition(": ")[2] for line in str(error).splitlines() if line.startswith("  - ")]
             return Outcome("refused", " ".join(dict.fromkeys(reasons)) or str(error))

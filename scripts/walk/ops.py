@@ -10,7 +10,7 @@ from keras import ops
 
 from scripts.walk.arrays import booleans, floats, fractions, integers
 from scripts.walk.comparison import Example, of_function
-from tensorlap.converter.graph import Array
+from tensorlap.converter.arrays import Array
 
 NOT_FOR_A_GRAPH = {
     **dict.fromkeys(("convert_to_numpy", "dtype", "is_tensor", "ndim"), "It gives a Python value."),

@@ -11,7 +11,7 @@ import numpy as np
 from playwright.sync_api import Browser, Error, Page, Playwright, Route
 
 from tensorlap.converter import Report
-from tensorlap.converter.graph import Array
+from tensorlap.converter.arrays import Array
 from tensorlap.server.headless.locate import find_browser
 from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, SWIFTSHADER
 
@@ -23,14 +23,14 @@ ARRAYS = {"float32": "<f4", "int32": "<i4", "bool": "?"}
 
 RUN = """async ([backend, json]) => {
   if (!await tf.setBackend(backend)) throw Error(`${backend} did not start`);
-  const {feeds, names, isAsync} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
+  const {feeds, names, isAsync, isLayers} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
   const decode = ({dtype, shape, data}) =>
     tf.tensor(dtype in arrays ? new arrays[dtype](Uint8Array.from(atob(data), (c) => c.charCodeAt(0)).buffer) : data, shape, dtype);
-  const model = await tf.loadGraphModel("/model/model.json"), answers = [], counts = [];
+  const model = await tf[isLayers ? "loadLayersModel" : "loadGraphModel"]("/model/model.json"), answers = [], counts = [];
   const work = async () => {
     for (const given of feeds) {
       const feed = Object.fromEntries(Object.entries(given).map(([name, tensor]) => [name, decode(tensor)]));
-      const outputs = [await model[isAsync ? "executeAsync" : "execute"](feed, names)].flat();
+      const outputs = [isLayers ? model.predict(Object.values(feed)) : await model[isAsync ? "executeAsync" : "execute"](feed, names)].flat();
       answers.push(await Promise.all(outputs.map(async (x) => ({
         dtype: x.dtype, shape: x.shape, data: Array.from(await x.data(), String),
       }))));
@@ -74,18 +74,23 @@ class Stock:
         self._bundle = Path()
 
     def run(self, report: Report, backend: str, feeds: Sequence[Mapping[str, Array]]) -> list[list[Array]]:
-        self._bundle = report.path
         request = {
             "feeds": [{name: _encoded(x) for name, x in feed.items()} for feed in feeds],
             "names": [port.name for port in report.outputs],
             "isAsync": report.needs_async,
+            "isLayers": report.layout == "layers",
         }
+        answers = json.loads(self.evaluate(report.path, backend, RUN, [backend, json.dumps(request)]))
+        return [[_decoded(**tensor) for tensor in answer] for answer in answers]
+
+    def evaluate(self, folder: Path, backend: str, script: str, argument: object = None) -> Any:
+        """In a page that has `tf` with that backend and the cpu one, and `folder` under /model/."""
+        self._bundle = folder
         try:
-            answers = json.loads(self._page(backend).evaluate(RUN, [backend, json.dumps(request)]))
+            return self._page(backend).evaluate(script, argument)
         except Error as error:
             self.forget(backend)
             raise Failure(error.message.partition("\n")[0].removeprefix("Page.evaluate: ")[:200]) from error
-        return [[_decoded(**tensor) for tensor in answer] for answer in answers]
 
     def forget(self, backend: str) -> None:
         """After a fault a backend cannot be trusted."""
@@ -97,7 +102,7 @@ class Stock:
             page = self._pages[backend] = self._browser.new_page()
             page.route("**", self._answer)
             page.goto(f"{ORIGIN}/?tfjsflags={FLAGS}")
-            for name in dict.fromkeys(("core", "backend-cpu", f"backend-{backend}", "converter")):
+            for name in dict.fromkeys(("core", "backend-cpu", f"backend-{backend}", "converter", "layers")):
                 page.add_script_tag(url=f"/lib/tfjs-{name}/dist/tf-{name}.es2017.min.js")
             page.evaluate("tf.wasm?.setWasmPaths('/lib/tfjs-backend-wasm/dist/')")
             page.evaluate("'webgl' in tf && tf.env().set('SOFTWARE_WEBGL_ENABLED', true)")

@@ -32,7 +32,7 @@ def test_cutting_off_what_cannot_be_converted(text_model, form, tmp_path):
     if form == "exported":
         text_model.export(source := tmp_path / "saved", verbose=False)
     message = refusal(source, tmp_path)
-    assert re.search(r"try --inputs \S*tokens\.", message)
+    assert re.search(r"try --inputs \S*tokens(_1)?\.", message)
     assert "invert" in message
     report = convert(source, tmp_path / "out", inputs=names[:1], outputs=names[1:])
     assert ports(report) == ["tokens int32[?, 3]", "head float32[?, 3, 3]"]
@@ -76,7 +76,7 @@ def test_a_shape_that_cannot_be_read(texts):
     ("formula", "expected", "reason"),
     [
         (tf.tanh, {}, ""),
-        (lambda x: tf.multiply(x, 1e6, "grow"), {"webgl": "doubtful"}, "half precision of some phones (y, grow)"),
+        (lambda x: tf.multiply(x, 1e6, "grow"), {"webgl": "doubtful"}, "half precision of some phones"),
         (
             lambda x: tf.cast(x * 9, tf.int32) * 2**22 + 1,
             {"webgl": "doubtful", "webgpu": "doubtful"},

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 import tensorflow as tf
+from google.protobuf.text_format import MessageToString
 
 from tensorlap.converter import convert
 from tensorlap.converter.load import archive
@@ -128,9 +129,9 @@ def test_a_bad_archive(saved, tmp_path, monkeypatch):
     "encode",
     [
         lambda graph: graph.SerializeToString(),
-        lambda graph: str(graph).encode(),
-        lambda graph: codecs.BOM_UTF8 + f"# exported\n{graph}".replace("\n", "\r\n").encode(),
-        lambda graph: str(graph).encode("utf-16"),
+        lambda graph: MessageToString(graph).encode(),
+        lambda graph: codecs.BOM_UTF8 + f"# exported\n{MessageToString(graph)}".replace("\n", "\r\n").encode(),
+        lambda graph: MessageToString(graph).encode("utf-16"),
     ],
     ids=["binary", "text", "from an editor", "from PowerShell"],
 )

@@ -1,7 +1,11 @@
 """Bad input gets a message that names the cause, and leaves the disk as it was."""
 
 import errno
+import json
+import os
+import resource
 import shutil
+import zipfile
 from pathlib import Path
 
 import keras
@@ -12,10 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from keras import layers
 
-from tensorlap.converter import ConversionError, convert, pipeline
+from tensorlap.converter import ConversionError, convert, packing
 from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.errors import UserError
-from tests.support.graphs import contents, floats, function_of, refusal
+from tests.support.graphs import contents, floats, function_of, model_json, refusal
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +59,12 @@ def test_a_truncated_model_is_named_as_such(saved, tmp_path_factory, source, fil
         (b"", "is empty"),
         (b"hello", "is not a model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"\x08\x08\x12\x07pytorch\x1a\x032.1:\x10", "an ONNX model"),
+        (b"\x1c\0\0\0TFL3\0\0", "a TFLite"),
+        (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "a PyTorch file"),
+        (b"\x80\x04\x95cos\nsystem\n", "pickle, which tensorlap never opens"),
+        (b"\x02\0\0\0\0\0\0\0{}", "a safetensors file"),
+        (b'{"module": "keras", "class_name": "Sequential"}', "architecture, with no weights"),
     ],
 )
 def test_a_file_that_is_no_model(content, message, tmp_path):
@@ -70,6 +80,26 @@ def test_other_things_that_are_no_model(saved, bundle, tmp_path):
     assert "A dict cannot be converted" in refusal({}, tmp_path)
     assert "input_signature" in refusal(tf.function(tf.tanh), tmp_path)
     assert "printable" in refusal(saved / "m.keras", tmp_path, name="a\nb")
+
+
+def test_checkpoints_pointers_and_pytorch_files_are_recognised(saved, tmp_path):
+    prefix = tf.train.Checkpoint(v=tf.Variable([1.0])).save(tmp_path / "run" / "model")
+    for path in [prefix, tmp_path / "run", *(tmp_path / "run").iterdir()]:
+        assert "a checkpoint, which has weights and no model. Restore it" in refusal(path, tmp_path)
+    with zipfile.ZipFile(tmp_path / "m.pt", "w") as archive:
+        archive.writestr("archive/data.pkl", b"")
+    assert "a PyTorch file" in refusal(tmp_path / "m.pt", tmp_path)
+    copy = shutil.copytree(saved / "exported", tmp_path / "copy")
+    (copy / "variables/variables.data-00000-of-00001").write_text("version https://git-lfs.github.com/spec/v1")
+    assert "00001 is a Git LFS pointer" in refusal(copy, tmp_path)
+    assert "Download the model" in refusal("https://example.com/model", tmp_path)
+
+
+def test_a_source_past_the_size_limit_is_refused_before_tensorflow_starts(saved, tmp_path):
+    os.truncate(shutil.copy(saved / "m.h5", tmp_path / "huge.h5"), 9 * 2**30)
+    steps = []
+    assert "holds 9.0 GiB, and the limit is 8 GiB" in refusal(tmp_path / "huge.h5", tmp_path, progress=steps.append)
+    assert steps == []
 
 
 def test_every_blocking_op_is_listed_at_once(tmp_path):
@@ -145,6 +175,34 @@ def test_a_folder_with_other_files_is_left_alone(trained_file, bundle, stray, tm
     assert contents(out) == before
 
 
+def test_a_converters_output_is_replaced_and_a_model_that_a_browser_saved_is_not(trained_file, tmp_path):
+    for _ in range(2):
+        convert(trained_file, tmp_path, model_only=True)
+    assert set(contents(tmp_path)) == {"model.json", "group1-shard1of1.bin"}
+    (tmp_path / "model.json").write_text(json.dumps(model_json(tmp_path) | {"convertedBy": None}))
+    before = contents(tmp_path)
+    with pytest.raises(ConversionError, match=r"holds model\.json"):
+        convert(trained_file, tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_disk_that_really_refuses_the_shards_leaves_the_earlier_bundle(bundle, tmp_path):
+    out = shutil.copytree(bundle, tmp_path / "out")
+    weights = floats(200, 200)
+    function, before = function_of(lambda x: x @ weights, floats(1, 200)), resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_the_disk(step):
+        if step.startswith("Writing"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))
+
+    try:
+        with pytest.raises(ConversionError, match="Free some space"):
+            convert(function, out, progress=fill_the_disk)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert contents(out) == contents(bundle)
+
+
 def test_an_earlier_bundle_is_replaced_whole(bundle, tmp_path):
     out = shutil.copytree(bundle, tmp_path / "out")
     convert(function_of(tf.tanh, floats(1, 2)), out)
@@ -161,7 +219,7 @@ def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_p
         raise failure
 
     if moment == "writing":
-        monkeypatch.setattr(pipeline, "write_reference", fail)
+        monkeypatch.setattr(packing, "write_reference", fail)
     else:
         last = ("new", "model.json")
         monkeypatch.setattr(Path, "rename", lambda old, new: (fail if old.parts[-2:] == last else rename)(old, new))
@@ -173,7 +231,7 @@ def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_p
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
-        ("group1-shard1of1.bin", lambda data: data[:-4], "its shards hold"),
+        ("group1-shard1of1.bin", lambda data: data[:-4], "group1-shard1of1.bin is cut short, by 4 bytes"),
         ("tensorlap/reference.bin", lambda data: data[:-4], "reference.bin is cut short"),
         ("model.json", lambda data: data[:100], "model.json is not valid JSON"),
         ("model.json", lambda data: data.replace(b"group1-shard1of1.bin", b"../secret"), "not a shard"),

@@ -10,6 +10,7 @@ import typer
 
 from tensorlap.converter import Report, convert
 from tensorlap.converter.commands import COMMANDS as CONVERTER_COMMANDS
+from tensorlap.converter.terminal import add_command
 from tensorlap.server.commands import COMMANDS as SERVER_COMMANDS
 from tensorlap.server.http.api import api
 from tests.support.commands import ROOT
@@ -22,7 +23,7 @@ PAGES = {
 
 def parser(function):
     app = typer.Typer(add_completion=False)
-    app.command()(function)
+    add_command(app, function)
     return typer.main.get_command(app)
 
 

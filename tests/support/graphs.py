@@ -83,3 +83,11 @@ def refusal(source, folder, **options):
 
 def ports(report):
     return [str(port) for port in [*report.inputs, *report.outputs]]
+
+
+def weight_specs(folder):
+    return {spec["name"]: spec for group in model_json(folder)["weightsManifest"] for spec in group["weights"]}
+
+
+def encodings(folder):
+    return {name: spec.get("quantization", spec)["dtype"] for name, spec in weight_specs(folder).items()}

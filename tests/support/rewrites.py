@@ -118,7 +118,7 @@ def deep_moves(x):
     return [
         *(tf.reduce_sum(x, [1, 3, 4]), tf.reduce_max(x, [0, -1], keepdims=True), tf.argmax(x, 3), tf.cumsum(x, 1)),
         *(
-            tf.nn.softmax(x),
+            tf.nn.softmax(x[:, 0]),  # TensorFlow 2.19's own kernel stops at five dimensions
             *tf.math.top_k(x, 1),
             tf.pad(x, pads, constant_values=2),
             tf.pad(x[0], pads[1:], "SYMMETRIC"),

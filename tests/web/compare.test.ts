@@ -18,10 +18,10 @@ test("an error is a share of the largest value in any sample", () => {
 });
 
 test.each([
-  [y([Number.NaN, 2]), y([1, 2]), "holds NaN where Python has 1"],
-  [y([Infinity, 2]), y([1, 2]), "holds Infinity where Python has 1"],
+  [y([Number.NaN, 2]), y([1, 2]), "holds NaN where the reference has 1"],
+  [y([Infinity, 2]), y([1, 2]), "holds Infinity where the reference has 1"],
   [y([1, 2], [1, 2]), y([1, 2]), "has the shape [1, 2], not [2]"],
-  [y([100001], [1], "int32"), y([100000], [1], "int32"), "holds 100001 where Python has 100000"],
+  [y([100001], [1], "int32"), y([100000], [1], "int32"), "holds 100001 where the reference has 100000"],
   [undefined, y([1]), "is missing"],
 ])("no tolerance excuses case %#", (found, expected, problem) => {
   expect(distance(found, expected)).toEqual({ output: "y", error: null, problem });

@@ -14,6 +14,7 @@ import { useRunner } from "./pages/benchmark/runner";
 import { DrawPage } from "./pages/draw/page";
 import { usePlace } from "./router";
 
+const ModelPage = lazy(async () => (await import("./pages/model/page")).ModelPage);
 const ResultsPage = lazy(async () => (await import("./pages/results/page")).ResultsPage);
 const RunPage = lazy(async () => (await import("./pages/results/run-page")).RunPage);
 const ComparePage = lazy(async () => (await import("./pages/results/compare-page")).ComparePage);
@@ -40,12 +41,13 @@ export function App(): VNode {
   const pages: Record<string, () => VNode> = {
     "": () => <BenchmarkPage {...{ catalogue, survey, runner, search }} mayStart={!crashed} />,
     draw: () => <DrawPage catalogue={catalogue} survey={survey} />,
+    models: () => <ModelPage id={id} models={catalogue.models} survey={survey} />,
     results: () => <ResultsPage models={catalogue.models} search={search} />,
     runs: () => <RunPage id={id} models={catalogue.models} />,
     benchmarks: () => <StoredBenchmarkPage id={id} />,
     compare: () => <ComparePage search={search} />,
   };
-  const section = ["", "draw"].includes(view) ? view : "results";
+  const section = view === "draw" ? view : ["", "models"].includes(view) ? "" : "results";
   const tab = (target: string, title: ComponentChildren): VNode =>
     // Another view's work would disturb the trials.
     running && target !== "" ? (

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tensorlap.converter.arrays import Feed
 from tensorlap.converter.check import check_against_reference
 from tensorlap.converter.cut import fix_shapes
 from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.graph import Graph
-from tensorlap.converter.load.model import Feed, LoadedModel
+from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.manifest import BackendVerdict
 from tensorlap.converter.narrowing import narrowing_warnings
 from tensorlap.converter.options import LoadOptions
@@ -15,7 +16,7 @@ from tensorlap.converter.passes import FREEZE, LOWER, TIDY
 from tensorlap.converter.reference import Answers, collect_answers
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.rewrite import run_passes
-from tensorlap.converter.samples import Sampler
+from tensorlap.converter.samples.generated import Sampler
 from tensorlap.converter.verdicts import Observer, judge_backends
 
 
@@ -48,21 +49,26 @@ def read(model: LoadedModel, options: LoadOptions) -> Graph:
     return graph
 
 
+def freeze(graph: Graph, logs: dict[str, PassLog]) -> Sampler:
+    """Leaves the ops that the user wrote, which tell best what inputs suit the model."""
+    run_passes((*FREEZE, *TIDY), graph, logs)
+    return Sampler(graph)
+
+
 def lower(graph: Graph, announce: Callable[[str], None]) -> Lowered:
     announce("Rewriting the graph")
     logs: dict[str, PassLog] = {}
-    run_passes((*FREEZE, *TIDY), graph, logs)
-    sampler, warnings = Sampler(graph), narrowing_warnings(graph)  # while its ops are still those that the user wrote
+    sampler, warnings = freeze(graph, logs), narrowing_warnings(graph)
     run_passes(LOWER, graph, logs)
     return Lowered(graph, sampler, list(logs.values()), warnings)
 
 
-def check(model: LoadedModel, lowered: Lowered, announce: Callable[[str], None], feeds: Sequence[Feed] = ()) -> Checked:
+def check(
+    model: LoadedModel, lowered: Lowered, announce: Callable[[str], None], feeds: Sequence[tuple[str, Feed]] = ()
+) -> Checked:
     announce("Checking the answers")
     answers = collect_answers(model, lowered.graph, lowered.sampler, feeds)
     observer = Observer()
     check_against_reference(lowered.graph, answers, observer)
-    flaws = [
-        f"The output “{output}” {flaw}, so matching it proves nothing." for output, flaw in answers.flaws().items()
-    ]
-    return Checked(answers, judge_backends(lowered.graph, observer), [*model.warnings, *lowered.warnings, *flaws])
+    warnings = [*model.warnings, *lowered.warnings, *answers.warnings]
+    return Checked(answers, judge_backends(lowered.graph, observer), warnings)

@@ -1,13 +1,14 @@
-"""`convert`: checks what it cheaply can, and only then pays for importing TensorFlow."""
+"""`convert`: the converter as one function."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.options import SHARD_BYTES, LoadOptions, SampleOptions, WriteOptions
 from tensorlap.converter.report import Report
+
+Encoding = Literal["float16", "uint8", "uint16"]
 
 
 def convert(
@@ -16,11 +17,24 @@ def convert(
     *,
     name: str | None = None,
     signature: str | None = None,
+    tags: Sequence[str] | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     imports: Sequence[str] = (),
     trust: bool = False,
+    samples: Any = None,
+    labels: Sequence[str] | str | os.PathLike[str] | None = None,
+    image_range: str | None = None,
+    image_resize: Literal["stretch", "crop", "pad"] | None = None,
+    image_channels: Literal["rgb", "bgr"] | None = None,
+    layout: Literal["graph", "layers"] = "graph",
+    engine: Literal["tensorlap", "tensorflowjs"] = "tensorlap",
+    quantize: Encoding | Mapping[Encoding, Sequence[str]] | None = None,
+    max_error: float | None = None,
+    shard_bytes: int = SHARD_BYTES,
+    metadata: Mapping[str, object] | None = None,
+    model_only: bool = False,
     device: Literal["auto", "cpu"] = "auto",
     verbose: bool = False,
     progress: Callable[[str], None] | None = None,
@@ -29,35 +43,48 @@ def convert(
 
     Args:
         model_or_path: A Keras model, a `tf.function`, or the path of a model in any format that tensorlap reads.
-        out: A new or empty folder, or an earlier bundle to replace.
+        out: A new or empty folder, or an earlier conversion to replace.
         name: Groups a model's versions. Defaults to the name of the file or model.
         signature: Which of a SavedModel's signatures to convert.
+        tags: Which of a SavedModel's graphs to convert.
         inputs: Layers or nodes whose outputs become the model's inputs.
         outputs: Layers or nodes at which the model ends.
         shapes: For inputs by name, their sizes, with None for one that stays free.
         imports: Modules, or paths of .py files, that define a file's custom layers.
         trust: Run Python code that a file holds.
+        samples: Real inputs: an array or the path of a file or folder, or those by input name.
+        labels: A classifier's class names, or the path of a file of them.
+        image_range: What a photo's values become: "0,1", "-1,1", any other two numbers, "torch" or "caffe".
+        image_resize: How a photo is fitted to the input. Defaults to "stretch".
+        image_channels: Their order. Defaults to "rgb".
+        layout: "layers" writes a model for `tf.loadLayersModel`, which can go on training.
+        engine: "tensorflowjs" converts through the official package.
+        quantize: An encoding for all weights, or for each encoding the patterns of its weights' names.
+        max_error: Give each weight the smallest encoding that keeps the outputs within this share.
+        shard_bytes: The size of each file of weights.
+        metadata: Stored in model.json, for the app that loads it.
+        model_only: Write no manifest and no samples.
         device: Where TensorFlow's own time is measured. "auto" takes CUDA where there is one.
         verbose: Show TensorFlow's logs.
         progress: Called with a few words as each step starts.
     """
-    from tensorlap.converter.destination import check_destination
-    from tensorlap.converter.load.detect import detect
-    from tensorlap.converter.manifest import check_name
-    from tensorlap.converter.startup import tensorflow_started
+    from tensorlap.converter.job import Job, run_job
 
-    if device not in ("auto", "cpu"):
-        raise ConversionError(f"device is {device!r}. Give 'auto' or 'cpu'.")
-    if name is not None:
-        check_name(name)
-    options = LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust)
-    source = detect(Path(model_or_path)) if isinstance(model_or_path, str | os.PathLike) else model_or_path
-    folder = Path(out).expanduser()
-    check_destination(folder)
-    announce = progress or (lambda step: None)
-
-    announce("Starting TensorFlow")
-    with tensorflow_started(verbose):
-        from tensorlap.converter.pipeline import run_pipeline
-
-        return run_pipeline(source, folder, options, name=name, device=device, announce=announce)
+    given = samples if isinstance(samples, Mapping) else {} if samples is None else {"": samples}
+    job = Job(
+        Path(out).expanduser(),
+        name,
+        LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags),
+        SampleOptions(list(given.items()), labels, image_range, image_resize, image_channels),
+        WriteOptions(
+            layout,
+            engine,
+            {quantize: ()} if isinstance(quantize, str) else quantize or {},
+            max_error,
+            shard_bytes,
+            metadata or {},
+            model_only,
+        ),
+        device,
+    )
+    return run_job(model_or_path, job, verbose, progress or (lambda step: None))

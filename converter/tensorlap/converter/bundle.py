@@ -5,12 +5,12 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
-from tensorlap.converter.errors import UserError, gist
+from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import FORMAT, Manifest
+from tensorlap.converter.tfjs_model import Damage, check_shards, needs_async, read_json
 
 MODEL_FILE = "model.json"
 EXTRAS_FOLDER = "tensorlap"
@@ -32,6 +32,10 @@ class Bundle:
         return [MODEL_FILE, *self.shards, MANIFEST_FILE, REFERENCE_FILE]
 
     @property
+    def needs_async(self) -> bool:
+        return needs_async(read_json(self.folder / MODEL_FILE))
+
+    @property
     def download_bytes(self) -> int:
         return sum((self.folder / name).stat().st_size for name in [MODEL_FILE, *self.shards])
 
@@ -46,11 +50,18 @@ def bundle_folder(path: Path) -> Path | None:
 
 
 def read_bundle(folder: Path) -> Bundle:
-    manifest = _read_manifest(folder)
-    shards = _whole_shards(folder, manifest.weight_bytes)
-    tensors = [tensor for sample in manifest.reference.samples for tensor in [*sample.inputs, *sample.outputs]]
-    if _size(folder, REFERENCE_FILE) < max(tensor.end for tensor in tensors):
-        raise _damaged(folder, f"{REFERENCE_FILE} is cut short")
+    try:
+        manifest = _read_manifest(folder)
+        shards = _whole_shards(folder)
+        tensors = [tensor for sample in manifest.reference.samples for tensor in sample.tensors]
+        if not (folder / REFERENCE_FILE).is_file():
+            raise Damage(f"{REFERENCE_FILE} is missing")
+        if (folder / REFERENCE_FILE).stat().st_size < max((tensor.end for tensor in tensors), default=0):
+            raise Damage(f"{REFERENCE_FILE} is cut short")
+    except Damage as damage:
+        raise UserError(
+            f"The bundle {folder} is damaged: {damage}. Copy it again, or convert the model again."
+        ) from None
 
     # The native time differs between two conversions of one model, so it stays out of the id.
     digest = hashlib.sha256(manifest.name.encode())
@@ -63,7 +74,7 @@ def read_bundle(folder: Path) -> Bundle:
 
 
 def _read_manifest(folder: Path) -> Manifest:
-    document = _read_json(folder, MANIFEST_FILE)
+    document = read_json(folder / MANIFEST_FILE)
     version = document.get("format") if isinstance(document, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise UserError(f"The bundle {folder} has format {version}; this release reads {FORMAT}. Upgrade tensorlap.")
@@ -72,38 +83,13 @@ def _read_manifest(folder: Path) -> Manifest:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "its top level"
-        raise _damaged(folder, f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
+        raise Damage(f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
 
 
-def _whole_shards(folder: Path, expected: int) -> list[str]:
-    document = _read_json(folder, MODEL_FILE)
-    try:
-        shards = [name for group in document["weightsManifest"] for name in group["paths"]]
-        strays = [name for name in shards if not SHARD_NAME.fullmatch(name)]
-    except (KeyError, TypeError) as error:
-        raise _damaged(folder, f"{MODEL_FILE} has no valid list of weights") from error
-    if strays:
-        raise _damaged(folder, f"{MODEL_FILE} names {strays[0]!r}, which is not a shard")
-    found = sum(_size(folder, name) for name in shards)
-    if found != expected:
-        raise _damaged(folder, f"its shards hold {found:,} bytes, and the weights need {expected:,}")
+def _whole_shards(folder: Path) -> list[str]:
+    document = read_json(folder / MODEL_FILE)
+    check_shards(folder, document)
+    shards = [name for group in document["weightsManifest"] for name in group["paths"]]
+    if strays := [name for name in shards if not SHARD_NAME.fullmatch(name)]:
+        raise Damage(f"{MODEL_FILE} names {strays[0]!r}, which is not a shard")
     return shards
-
-
-def _read_json(folder: Path, name: str) -> Any:
-    try:
-        return json.loads((folder / name).read_bytes())
-    except OSError as error:
-        raise _damaged(folder, f"{name} cannot be read ({gist(error)})") from error
-    except (ValueError, RecursionError) as error:
-        raise _damaged(folder, f"{name} is not valid JSON") from error
-
-
-def _size(folder: Path, name: str) -> int:
-    if not (folder / name).is_file():
-        raise _damaged(folder, f"{name} is missing")
-    return (folder / name).stat().st_size
-
-
-def _damaged(folder: Path, cause: str) -> UserError:
-    return UserError(f"The bundle {folder} is damaged: {cause}. Copy it again, or convert the model again.")

@@ -21,9 +21,10 @@ def check_against_reference(graph: Graph, answers: Answers, watch: Watcher) -> N
         results += [run_graph(graph, case.inputs) for case in answers.other_shapes]
     except (tf.errors.OpError, ValueError) as error:
         raise ConversionError(f"The converted graph does not run: {gist(error)}. {NEXT_STEP}", 1) from error
+    scales = {name: answers.scale(name) for name in graph.outputs}
     for case, result in zip(cases, results, strict=True):
         for name, expected in case.outputs.items():
-            scale = max(answers.scale(name), largest(expected))
+            scale = max(scales[name], largest(expected))
             distance = relative_error(result[name], expected, scale)
             if distance > answers.tolerance:
                 raise ConversionError(

@@ -1,4 +1,4 @@
-"""The converter as the server's child process: `child.py file|demo SOURCE OUT [--verbose]`.
+"""The converter as the server's child process: `child.py tensorlap|tensorflowjs|demo SOURCE OUT [--verbose]`.
 
 Each line of its output is JSON: {"step": ...} as work proceeds, and {"error": ..., "status": ...} if it fails.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tensorlap.converter.api import convert
 from tensorlap.converter.errors import UserError
+from tensorlap.converter.manifest import Engine
 from tensorlap.converter.startup import tensorflow_started
 
 
@@ -26,8 +27,9 @@ def main(kind: str, source: str, out: str, *flags: str) -> None:
         send(step=step)
 
     try:
-        if kind == "file":
-            convert(source, out, verbose=verbose, progress=announce)
+        if kind != "demo":
+            engine: Engine = "tensorflowjs" if kind == "tensorflowjs" else "tensorlap"
+            convert(source, out, engine=engine, verbose=verbose, progress=announce)
             return
         announce("Starting TensorFlow")
         with tensorflow_started(verbose):

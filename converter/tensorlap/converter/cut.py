@@ -37,6 +37,7 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
     original = part()
     return replace(
         model,
+        origin=None,
         read=part,
         answer=lambda feed: run_graph(original, feed),
         runner=lambda _: lambda feed: run_graph(original, feed),

@@ -9,19 +9,26 @@ from pathlib import Path
 
 from tensorlap.converter.bundle import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, SHARD_NAME
 from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.tfjs_model import Damage, read_json
 
 STAGING_PREFIX = ".tensorlap-"
-DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".gitignore"}
+# What these wrote can be made again. A model that a browser trained and saved cannot.
+CONVERTERS = ("tensorlap", "TensorFlow.js Converter")
 
 
-def check_destination(out: Path) -> None:
+def check_destination(out: Path, beside_other_files: bool, source: Path | None = None) -> None:
     try:
+        if source is not None and source.resolve() == (out / MODEL_FILE).resolve():
+            raise ConversionError(f"{out} holds the source. Give another folder for the bundle.")
         nearest = next(path for path in [out.absolute(), *out.absolute().parents] if path.exists())
         if not nearest.is_dir():
             raise ConversionError(f"{nearest} is a file. Give a new or empty folder for the bundle.")
         if not os.access(nearest, os.W_OK):
             raise ConversionError(f"You may not write to {nearest}. Give another folder for the bundle.")
         foreign = _foreign_entries(out) if out.exists() else []
+        if beside_other_files:
+            foreign = [name for name in foreign if _is_ours_to_write(name.partition("/")[0])]
     except OSError as error:
         raise _unwritable(out, error) from error
     if foreign:
@@ -32,12 +39,12 @@ def check_destination(out: Path) -> None:
 
 
 @contextmanager
-def staged(out: Path) -> Iterator[Path]:
-    """Yield an empty folder whose contents replace those of `out` if the block succeeds.
+def staged(out: Path, beside_other_files: bool) -> Iterator[Path]:
+    """Yield an empty folder whose contents replace the earlier conversion in `out` if the block succeeds.
 
     It lies inside `out`, which may be a mount point or the working directory and so cannot itself be renamed.
     """
-    check_destination(out)
+    check_destination(out, beside_other_files)
     created = [path for path in [out, *out.parents] if not path.exists()]
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -49,7 +56,7 @@ def staged(out: Path) -> Iterator[Path]:
             old.mkdir()
             yield new
             _move_all(
-                [(entry, old / entry.name) for entry in _entries(out)]
+                [(entry, old / entry.name) for entry in _entries(out) if _is_ours_to_write(entry.name)]
                 + [(entry, out / entry.name) for entry in reversed(_entries(new))]
             )
     except BaseException as error:
@@ -76,17 +83,31 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 def _entries(folder: Path) -> list[Path]:
     """model.json first: it is the first to leave and the last to arrive, so it never names absent shards."""
-    entries = [e for e in folder.iterdir() if e.name not in DESKTOP_LITTER and not e.name.startswith(STAGING_PREFIX)]
+    entries = [e for e in folder.iterdir() if e.name not in LITTER and not e.name.startswith(STAGING_PREFIX)]
     return sorted(entries, key=lambda entry: (entry.name != MODEL_FILE, entry.name))
 
 
 def _foreign_entries(out: Path) -> list[str]:
     names = [entry.name for entry in _entries(out)]
-    if not (out / MANIFEST_FILE).is_file():
-        return names
-    names += [f"{EXTRAS_FOLDER}/{entry.name}" for entry in _entries(out / EXTRAS_FOLDER)]
-    ours = (MODEL_FILE, EXTRAS_FOLDER, MANIFEST_FILE, REFERENCE_FILE)
-    return [name for name in names if name not in ours and not SHARD_NAME.fullmatch(name)]
+    if (out / MANIFEST_FILE).is_file():
+        inner = [f"{EXTRAS_FOLDER}/{entry.name}" for entry in _entries(out / EXTRAS_FOLDER)]
+        strays = [name for name in inner if name not in (MANIFEST_FILE, REFERENCE_FILE)]
+        return [name for name in names if not _is_ours_to_write(name)] + strays
+    if _holds_a_conversion(out):
+        return [name for name in names if name == EXTRAS_FOLDER or not _is_ours_to_write(name)]
+    return names
+
+
+def _is_ours_to_write(name: str) -> bool:
+    return name in (MODEL_FILE, EXTRAS_FOLDER) or bool(SHARD_NAME.fullmatch(name))
+
+
+def _holds_a_conversion(out: Path) -> bool:
+    try:
+        document = read_json(out / MODEL_FILE)
+    except Damage:
+        return False
+    return isinstance(document, dict) and str(document.get("convertedBy")).startswith(CONVERTERS)
 
 
 def _unwritable(out: Path, error: OSError) -> ConversionError:

@@ -6,20 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.graph import (
-    CASE,
-    DOWNLOAD,
-    IF,
-    INPUT,
-    LOOKUP,
-    RESOURCE,
-    WHILE,
-    Array,
-    Graph,
-    Node,
-    Value,
-    upstream,
-)
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.graph import CASE, DOWNLOAD, IF, INPUT, LOOKUP, RESOURCE, WHILE, Graph, Node, Value, upstream
 from tensorlap.converter.tf_private import op_definition, run_kernel
 
 Watcher = Callable[[Node, Sequence[tf.Tensor], Sequence[tf.Tensor]], None]  # a node, its inputs and its outputs

@@ -10,7 +10,8 @@ import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
 
-Array = npt.NDArray[Any]
+from tensorlap.converter.arrays import Array
+
 Shape = tuple[int | None, ...]
 
 INPUT, CONSTANT = "Placeholder", "Const"

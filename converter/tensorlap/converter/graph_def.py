@@ -1,6 +1,7 @@
 """From our graph to the JSON form of a GraphDef that TF.js reads, with the weights kept outside it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,19 +9,15 @@ import tensorflow as tf
 from google.protobuf.json_format import MessageToDict
 
 from tensorlap.converter.attributes import to_proto
-from tensorlap.converter.graph import DOWNLOAD, IF, INPUT, LOOKUP, Array, Graph, Node, Value, placeholder
+from tensorlap.converter.graph import DOWNLOAD, IF, INPUT, LOOKUP, Graph, Node, Value, placeholder
 from tensorlap.converter.kernels import browser_type
-
-Json = dict[str, Any]
+from tensorlap.converter.tfjs_model import Json
 
 
 @dataclass(frozen=True)
 class Export:
-    topology: Json
-    initializer: Json | None  # fills the tables, before the first inference
-    inputs: dict[str, str]  # the user's name: the node's name
-    outputs: dict[str, str]
-    weights: dict[str, Array]
+    document: Json
+    constants: dict[str, Node]
 
 
 def for_tfjs(graph: Graph) -> Export:
@@ -33,7 +30,7 @@ class _Exporter:
         # TF.js keeps nodes in plain objects, where these keys already mean something.
         self._taken = {"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toString", "valueOf"}
         self._repeats: dict[str, int] = {}
-        self._weights: dict[str, Array] = {}
+        self._constants: dict[str, Node] = {}
         self._functions: list[Json] = []
         self._setup: dict[str, Json] = {}
 
@@ -46,8 +43,11 @@ class _Exporter:
         topology = {"node": self._nodes([*graph.nodes(), *ends]), "versions": versions}
         if self._functions:
             topology["library"] = {"function": self._functions}
-        initializer = {"node": list(self._setup.values()), "versions": versions} if self._setup else None
-        return Export(topology, initializer, inputs, outputs, self._weights)
+        signature = {"inputs": _signature(graph.inputs, inputs), "outputs": _signature(graph.outputs, outputs)}
+        document: Json = {"signature": signature, "modelTopology": topology}
+        if self._setup:  # fills the tables, before the first inference
+            document["modelInitializer"] = {"node": list(self._setup.values()), "versions": versions}
+        return Export(document, self._constants)
 
     def _nodes(self, nodes: list[Node]) -> list[Json]:
         return list({each["name"]: each for node in nodes for each in self._node(node)}.values())
@@ -56,7 +56,7 @@ class _Exporter:
         name, dtype = self._name(node, node.name), node.types[0].dtype
         inputs = [self._reference(value) for value in node.inputs]
         if node.array is not None:
-            self._weights[name] = node.array
+            self._constants[name] = node
             return [_node_json(name, node.op, [], {"dtype": dtype})]
         if node.op == INPUT:
             return [_node_json(name, INPUT, [], {"dtype": dtype, "shape": tf.TensorShape(node.types[0].shape)})]
@@ -86,7 +86,7 @@ class _Exporter:
         ends = _ends(body, f"{name}/")
 
         def arguments(nodes: list[Node]) -> list[Json]:
-            return [{"name": self._name(node, node.name), "type": type_name(node.types[0].dtype)} for node in nodes]
+            return [{"name": self._name(node, node.name), "type": _type_name(node.types[0].dtype)} for node in nodes]
 
         inputs, outputs = arguments([value.node for value in body.parameters]), arguments(ends)
         self._functions.append(
@@ -115,7 +115,20 @@ class _Exporter:
         return self._names[thing]
 
 
-def type_name(dtype: tf.DType) -> str:
+def _signature(values: Mapping[str, Value], node_names: Mapping[str, str]) -> Json:
+    return {
+        name: MessageToDict(
+            tf.compat.v1.TensorInfo(
+                name=f"{node_names[name]}:0",
+                dtype=_type_name(value.type.dtype),
+                tensor_shape=tf.TensorShape(value.type.shape).as_proto(),
+            )
+        )
+        for name, value in values.items()
+    }
+
+
+def _type_name(dtype: tf.DType) -> str:
     return str(MessageToDict(to_proto(_narrowed(dtype)))["type"])
 
 

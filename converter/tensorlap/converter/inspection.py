@@ -1,6 +1,5 @@
 """What `tensorlap inspect` shows: a model as it is, and as it would be converted."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -8,11 +7,22 @@ from typing import TYPE_CHECKING
 from tensorlap.converter.bundle import MODEL_FILE, Bundle
 from tensorlap.converter.manifest import BackendVerdict, Port, Record
 from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.tfjs_model import layers_of, nodes_of, read_json
 
 if TYPE_CHECKING:
     from tensorlap.converter.load.detect import ModelFile
 
-NOT_WORK = {"Const", "Identity", "Placeholder", "Resource", "ReadVariableOp"}
+NOT_WORK = {
+    "Const",
+    "Identity",
+    "Placeholder",
+    "Resource",
+    "ReadVariableOp",
+    "InputLayer",
+    "Model",
+    "Functional",
+    "Sequential",
+}
 
 
 class Inspection(Record):
@@ -31,20 +41,22 @@ class Inspection(Record):
 
 
 def inspect_bundle(bundle: Bundle) -> Inspection:
-    topology = json.loads((bundle.folder / MODEL_FILE).read_bytes())["modelTopology"]
-    functions = topology.get("library", {}).get("function", [])
-    nodes = [*topology["node"], *(node for function in functions for node in function["nodeDef"])]
+    manifest, document = bundle.manifest, read_json(bundle.folder / MODEL_FILE)
+    kinds = [layer["class_name"] for layer in layers_of(document)] or [node["op"] for node in nodes_of(document)]
     shared = {"name", "inputs", "outputs", "weight_bytes", "backends", "warnings"}
     return Inspection(
-        format="bundle", ops=_counts(node["op"] for node in nodes), **bundle.manifest.model_dump(include=shared)
+        format="bundle" if manifest.engine else f"tfjs_{manifest.layout}_model",
+        ops=_counts(kinds),
+        **manifest.model_dump(include=shared),
     )
 
 
 def inspect_model(source: "ModelFile", options: LoadOptions, announce: Callable[[str], None]) -> Inspection:
     from tensorlap.converter import analysis
+    from tensorlap.converter.kernels import ports
     from tensorlap.converter.load.dispatch import loaded
+    from tensorlap.converter.shards import stored_bytes
     from tensorlap.converter.support import MISSING_KERNELS, describe, find_obstacles
-    from tensorlap.converter.writer import ports, weight_bytes
 
     announce("Loading the model")
     with loaded(source, options) as model:
@@ -61,7 +73,7 @@ def inspect_model(source: "ModelFile", options: LoadOptions, announce: Callable[
         signatures=model.signatures,
         inputs=ports(graph.inputs),
         outputs=ports(graph.outputs),
-        weight_bytes=weight_bytes(graph),
+        weight_bytes=stored_bytes(node.array for node in graph.all_nodes() if node.array is not None),
         source_ops=source_ops,
         ops=_counts(node.op for node in graph.all_nodes()),
         nodes=list(dict.fromkeys(names)),

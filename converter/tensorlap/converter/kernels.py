@@ -3,10 +3,12 @@
 TF.js accepts more, and gets some of them silently wrong. tests/browser/test_kernels.py runs each entry in a browser.
 """
 
+from collections.abc import Mapping
+
 import tensorflow as tf
 
-from tensorlap.converter.graph import CONSTANT, DOWNLOAD, IF, INPUT, LOOKUP, WHILE, Node
-from tensorlap.converter.manifest import BrowserType
+from tensorlap.converter.graph import CONSTANT, DOWNLOAD, IF, INPUT, LOOKUP, WHILE, Node, Value
+from tensorlap.converter.manifest import BrowserType, Port
 from tensorlap.converter.tf_private import op_definition
 
 MAX_RANK = 4  # GPU shaders for deeper tensors fail to compile, or index wrongly
@@ -59,8 +61,6 @@ KERNELS = {
     **_each(FLOAT, "ArgMax ArgMin TopKV2 Transpose"),
     **_each(TEXT, "StringToHashBucketFast"),
 }
-# A model that holds one of these needs `executeAsync`.
-ASYNCHRONOUS = {DOWNLOAD, IF, WHILE, LOOKUP, "Where", *(op for op in KERNELS if op.startswith("NonMaxSuppression"))}
 # These move values about without computing new ones; the values are their first input.
 MOVES = {
     "BroadcastTo", "ExpandDims", "GatherV2", "Reshape", "ReverseV2", "Slice", "SplitV", "Squeeze", "StridedSlice",
@@ -73,6 +73,13 @@ def browser_type(dtype: tf.DType) -> BrowserType | None:
     if dtype.is_floating or dtype.is_integer:
         return "float32" if dtype.is_floating else "int32"
     return "bool" if dtype == tf.bool else "string" if dtype == tf.string else None
+
+
+def ports(values: Mapping[str, Value]) -> list[Port]:
+    return [
+        Port(name=name, dtype=browser_type(value.type.dtype) or "float32", shape=value.type.shape)
+        for name, value in values.items()
+    ]
 
 
 def data_positions(node: Node) -> list[int]:

@@ -2,16 +2,21 @@
 
 import math
 import unicodedata
-from typing import Annotated, Final, Literal
+from typing import Annotated, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from tensorlap.converter.errors import ConversionError
 
-FORMAT: Final = 1
+FORMAT: Final = 2  # the latest; a bundle that needs nothing of it is written as format 1
 MAX_NAME_LENGTH = 120
 
 BrowserType = Literal["float32", "int32", "bool", "string"]
+Encoding = Literal["float16", "uint8", "uint16"]
+Layout = Literal["graph", "layers"]
+Engine = Literal["tensorlap", "tensorflowjs"]
+Resize = Literal["stretch", "crop", "pad"]
+Yardstick = Literal["python", "quantised", "cpu"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
 
 
@@ -46,14 +51,58 @@ class StoredTensor(Record):
 
 
 class Sample(Record):
+    name: str | None = Field(None, description="Where it came from, unless it was generated.")
     inputs: list[StoredTensor]
-    outputs: list[StoredTensor] = Field(min_length=1)
+    outputs: list[StoredTensor] = Field(description="Python's; none for a model that came as TF.js files.")
+    quantised_outputs: list[StoredTensor] = Field([], description="Python's, with the weights as they are stored.")
+
+    @property
+    def tensors(self) -> list[StoredTensor]:
+        return [*self.inputs, *self.outputs, *self.quantised_outputs]
 
 
 class Reference(Record):
     samples: list[Sample] = Field(min_length=1)
     tolerance: float = Field(gt=0, lt=1)
     proves_nothing: bool
+    against: Yardstick = Field("python", description="Whose answers a backend must give.")
+
+    @model_validator(mode="after")
+    def _holds_the_answers(self) -> Self:
+        for sample in self.samples if self.against != "cpu" else ():
+            if not sample.outputs or (self.against == "quantised" and not sample.quantised_outputs):
+                raise ValueError("a sample lacks its outputs")
+        return self
+
+
+class ImageRecipe(Record):
+    """How a photo becomes the input: resized, its channels put in order, and each value times `scale` plus `offset`."""
+
+    input: str
+    height: PositiveInt
+    width: PositiveInt
+    resize: Resize
+    channels: Literal["rgb", "bgr", "grey"]
+    channels_first: bool
+    range: str
+    scale: list[float] = Field(min_length=1, max_length=3)
+    offset: list[float] = Field(min_length=1, max_length=3)
+
+    def __str__(self) -> str:
+        fit = {"stretch": "stretched", "crop": "cropped", "pad": "padded"}[self.resize]
+        channels = "grey" if self.channels == "grey" else self.channels.upper()
+        return f"{fit} to {self.width}×{self.height}, {channels}, range {self.range}"
+
+
+class Quantisation(Record):
+    """What quantising saved, and what it cost on the samples."""
+
+    original_bytes: NonNegativeInt
+    tensors: dict[str, NonNegativeInt] = Field(description="How many float tensors have each encoding.")
+    error: float | None = Field(ge=0, description="As a share of an output's largest value.")
+    top1_agreement: float | None = Field(ge=0, le=1)
+    max_error: float | None
+    notes: list[str]
 
 
 class NativeTime(Record):
@@ -70,15 +119,19 @@ class BackendVerdict(Record):
 
 
 class Manifest(Record):
-    format: Literal[1]
+    format: Literal[1, 2]
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
     description: str | None = None
+    layout: Layout = "graph"
+    engine: Engine | None = Field("tensorlap", description="Null for a model that came as TF.js files.")
     labels: list[str] | None = None
+    image: ImageRecipe | None = None
     inputs: list[Port]
     outputs: list[Port]
     weight_bytes: NonNegativeInt
     reference: Reference
-    native: NativeTime
+    quantisation: Quantisation | None = None
+    native: NativeTime | None
     backends: dict[str, BackendVerdict]
     warnings: list[str]
     versions: dict[str, str]

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from tensorlap.converter.errors import some
 from tensorlap.converter.graph import INPUT, Graph, Node
-from tensorlap.converter.input_ranges import id_limits, vocabularies
+from tensorlap.converter.samples.input_ranges import id_limits, vocabularies
 
 WIDE_INTEGERS = {tf.int64, tf.uint32, tf.uint64}
 GROWS = {"Cumprod", "LeftShift", "Mul", "Pow", "Prod", "Square"}

@@ -6,7 +6,8 @@ from typing import Literal
 
 import tensorflow as tf
 
-from tensorlap.converter.load.model import Feed, LoadedModel
+from tensorlap.converter.arrays import Feed
+from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.manifest import NativeTime
 
 WARMUP_CALLS = 3

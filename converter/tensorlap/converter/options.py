@@ -1,9 +1,19 @@
-"""How to read a source: the choices that `convert` and `inspect` share. Needs no TensorFlow."""
+"""How to read a source, which samples to run it on, and what to write. Needs no TensorFlow."""
 
+from __future__ import annotations
+
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from tensorlap.converter.errors import ConversionError
+from tensorlap.converter.errors import ConversionError, gist
+
+if TYPE_CHECKING:
+    from tensorlap.converter.manifest import Encoding, Engine, Layout, Resize
+
+SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
+OWN_METADATA = "tensorlap"
 
 
 @dataclass(frozen=True)
@@ -14,11 +24,76 @@ class LoadOptions:
     shapes: Mapping[str, Sequence[int | None]] = field(default_factory=dict)  # "" names a model's only input
     imports: Sequence[str] = ()
     trust: bool = False
+    tags: Sequence[str] | None = None
+    as_keras: bool = False  # revive the layers of a SavedModel that Keras 2 wrote
 
     def __post_init__(self) -> None:
-        for name in ("inputs", "outputs", "imports"):
+        for name in ("inputs", "outputs", "imports", "tags"):
             if isinstance(value := getattr(self, name), str):
                 raise ConversionError(f"{name} is {value!r}. Give a list, as in [{value!r}].")
         for name, shape in self.shapes.items():
             if not all(size is None or (isinstance(size, int) and 0 < size < 2**31) for size in shape):
                 raise ConversionError(f"The shape of {name or 'the input'} is {list(shape)}. Give sizes above 0.")
+
+
+@dataclass(frozen=True)
+class SampleOptions:
+    given: Sequence[tuple[str, object]] = ()  # an input's name or "", and a path or an array
+    labels: object = None  # a path, or the names
+    image_range: str | None = None
+    image_resize: Resize | None = None
+    image_channels: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("image_resize", self.image_resize, (None, "stretch", "crop", "pad"))
+        check_choice("image_channels", self.image_channels, (None, "rgb", "bgr"))
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    layout: Layout = "graph"
+    engine: Engine = "tensorlap"
+    # Patterns of weights' names. An encoding with none takes every weight that no pattern does.
+    quantize: Mapping[Encoding, Sequence[str]] = field(default_factory=dict)
+    max_error: float | None = None
+    shard_bytes: int = SHARD_BYTES
+    metadata: Mapping[str, object] = field(default_factory=dict)
+    model_only: bool = False
+    # For command lines that were written for tensorflowjs_converter.
+    skip_op_check: bool = False
+    control_flow_v2: bool = True
+    beside_other_files: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("layout", self.layout, ("graph", "layers"))
+        check_choice("engine", self.engine, ("tensorlap", "tensorflowjs"))
+        self._check_quantising()
+        if not isinstance(self.shard_bytes, int) or self.shard_bytes < 1:
+            raise ConversionError(f"The shard size is {self.shard_bytes!r}. Give a number of bytes above 0.")
+        if OWN_METADATA in self.metadata:
+            raise ConversionError(f"The metadata key {OWN_METADATA} is taken. Choose another.")
+        try:
+            json.dumps(dict(self.metadata), allow_nan=False)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConversionError(f"The metadata cannot be written as JSON: {gist(error)}. Change that.") from error
+
+    def _check_quantising(self) -> None:
+        for encoding, patterns in self.quantize.items():
+            check_choice("quantize", encoding, ("float16", "uint8", "uint16"))
+            if isinstance(patterns, str):
+                raise ConversionError(f"The patterns for {encoding} are {patterns!r}. Give a list of them.")
+        if len(bare := [encoding for encoding, patterns in self.quantize.items() if not patterns]) > 1:
+            raise ConversionError(f"{' and '.join(bare)} each ask for all weights. Give all but one some patterns.")
+        if self.max_error is None:
+            return
+        if not isinstance(self.max_error, int | float) or not 0 < self.max_error < 1:
+            raise ConversionError(f"--max-error is {self.max_error!r}. Give a share between 0 and 1, such as 0.02.")
+        if self.quantize:
+            raise ConversionError("--max-error chooses the encodings itself. Leave out either it or --quantize.")
+        if self.engine != "tensorlap":
+            raise ConversionError("--max-error needs tensorlap's own engine. Leave out --engine, or use --quantize.")
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        raise ConversionError(f"{name} is {value!r}. Give {' or '.join(map(repr, filter(None, choices)))}.")

@@ -1,89 +1,41 @@
 """The conversion from end to end: load, rewrite, check, write."""
 
-import statistics
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from importlib.metadata import version
-from pathlib import Path
-from typing import Literal
+from dataclasses import replace
 
 import keras
 import tensorflow as tf
 
 from tensorlap.converter import analysis
-from tensorlap.converter.bundle import MANIFEST_FILE, read_bundle
-from tensorlap.converter.destination import staged
-from tensorlap.converter.kernels import ASYNCHRONOUS
+from tensorlap.converter.job import Announce, Job
 from tensorlap.converter.load.dispatch import loaded
-from tensorlap.converter.load.model import Feed
-from tensorlap.converter.manifest import FORMAT, Manifest, Reference, usable_name
 from tensorlap.converter.native import time_native, timing_device
-from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.packing import pack
 from tensorlap.converter.report import Report
-from tensorlap.converter.support import find_obstacles, refuse
-from tensorlap.converter.writer import ports, write_model, write_reference
+from tensorlap.converter.samples.given import read_given
+from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.targets import Subject
+from tensorlap.converter.targets.graph_model import graph_model
+from tensorlap.converter.targets.layers_model import layers_model
+from tensorlap.converter.targets.official import official_model
 
 
-def run_pipeline(
-    source: object,
-    out: Path,
-    options: LoadOptions,
-    *,
-    name: str | None,
-    device: Literal["auto", "cpu"],
-    announce: Callable[[str], None],
-    description: str | None = None,
-    labels: list[str] | None = None,
-    feeds: Sequence[Feed] = (),
-) -> Report:
+def run_pipeline(source: object, job: Job, announce: Announce) -> Report:
     announce("Loading the model")
-    native_device = timing_device(device)
+    native_device = timing_device(job.device)
+    own_target = layers_model if job.write.layout == "layers" else graph_model
     with ExitStack() as cleanup:
         with tf.device(native_device):  # puts a file's weights where they will be timed
-            model = cleanup.enter_context(loaded(source, options))
-        graph = analysis.read(model, options)
-        lowered = analysis.lower(graph, announce)
-        refuse(find_obstacles(graph), model.name)
-        checked = analysis.check(model, lowered, announce, feeds)
-        answers = checked.answers
+            model = cleanup.enter_context(loaded(source, replace(job.load, as_keras=job.write.layout == "layers")))
+        graph = analysis.read(model, job.load)
+        slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
+        given = read_given(job.samples, slots)
+        target = official_model if job.write.engine == "tensorflowjs" else own_target
+        draft = target(Subject(model, graph, given, job, announce, cleanup))
 
         announce("Timing TensorFlow")
-        native = time_native(model, answers.cases[0].inputs, native_device)
+        native = time_native(model, dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True)), native_device)
 
-    announce("Writing the bundle")
-    versions = {"tensorlap": version("tensorlap"), "tensorflow": tf.__version__, "keras": keras.__version__}
-    with staged(out) as folder:
-        manifest = Manifest(
-            format=FORMAT,
-            name=name or usable_name(model.name),
-            description=description,
-            labels=labels,
-            inputs=ports(graph.inputs),
-            outputs=ports(graph.outputs),
-            weight_bytes=write_model(graph, folder, versions),
-            reference=Reference(
-                samples=write_reference(answers.cases, folder),
-                tolerance=answers.tolerance,
-                proves_nothing=len(answers.flaws()) == len(graph.outputs),
-            ),
-            native=native,
-            backends=checked.backends,
-            warnings=checked.warnings,
-            versions=versions,
-        )
-        (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-        bundle_id = read_bundle(folder).id
-    return Report(
-        path=out,
-        id=bundle_id,
-        name=manifest.name,
-        inputs=manifest.inputs,
-        outputs=manifest.outputs,
-        weight_bytes=manifest.weight_bytes,
-        native_ms=statistics.median(native.samples_ms),
-        native_device=native.device_name,
-        needs_async=any(node.op in ASYNCHRONOUS for node in graph.nodes()),
-        backends=checked.backends,
-        passes=lowered.passes,
-        warnings=manifest.warnings,
-    )
+        announce("Writing the bundle")
+        versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **draft.versions}
+        return pack(replace(draft, native=native, versions=versions), given, model.name, job)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import tensorflow as tf
 
+from tensorlap.converter.arrays import Array, Case, Feed
 from tensorlap.converter.errors import ConversionError, gist
-from tensorlap.converter.graph import Array, Graph
-from tensorlap.converter.load.model import Feed, LoadedModel
-from tensorlap.converter.samples import Guess, Sampler
+from tensorlap.converter.graph import Graph
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.samples.generated import Guess, Sampler
 
 SAMPLE_COUNT = 3
 TOLERANCE = 1e-3
@@ -31,14 +32,8 @@ MODEL_REFUSALS = (tf.errors.OpError, ValueError)
 
 
 @dataclass(frozen=True)
-class Case:
-    inputs: Feed
-    outputs: dict[str, Array]
-
-
-@dataclass(frozen=True)
 class Answers:
-    cases: list[Case]  # all of one shape, so that a browser can time any of them with the same shaders
+    cases: list[Case]
     other_shapes: list[Case]  # not stored: they show that free dimensions stayed free
     tolerance: float
 
@@ -46,14 +41,22 @@ class Answers:
         """The outputs that a faulty conversion could match too, and why."""
         flaws = {}
         for name, first in self.cases[0].outputs.items():
-            values = [case.outputs[name] for case in self.cases]
+            values, scale = [case.outputs[name] for case in self.cases], self.scale(name)
             if not any(value.size for value in values):
                 flaws[name] = "is empty for every sample input"
             elif not all(map(_is_finite, values)):
                 flaws[name] = "holds NaN or infinity"
-            elif all(relative_error(value, first, self.scale(name)) <= self.tolerance for value in values):
+            elif values[1:] and all(relative_error(each, first, scale) <= self.tolerance for each in values):
                 flaws[name] = "is the same for every sample input, as in an untrained or saturated network"
         return flaws
+
+    @property
+    def prove_nothing(self) -> bool:
+        return len(self.flaws()) == len(self.cases[0].outputs)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"The output “{name}” {flaw}, so matching it proves nothing." for name, flaw in self.flaws().items()]
 
     def scale(self, name: str) -> float:
         """What errors are a share of: the output's largest finite magnitude in any sample."""
@@ -76,13 +79,31 @@ def relative_error(found: Array, expected: Array, scale: float) -> float:
     return float(np.max(np.nan_to_num(difference, nan=np.inf, posinf=np.inf), initial=0)) / scale
 
 
-def collect_answers(model: LoadedModel, graph: Graph, sampler: Sampler, feeds: Sequence[Feed] = ()) -> Answers:
+def collect_answers(model: LoadedModel, graph: Graph, sampler: Sampler, feeds: Sequence[tuple[str, Feed]]) -> Answers:
     """Every answer comes from `model`. The graph only tells its precision."""
     dtypes = {output.dtype for node in graph.all_nodes() for output in node.types}
     tolerance = max(LOW_PRECISION_TOLERANCES.get(dtype, TOLERANCE) for dtype in dtypes)
-    if feeds:
-        return Answers([Case(feed, model.answer(feed)) for feed in feeds], [], tolerance)
-    return Answers(*_generated_cases(model, sampler), tolerance)
+    if not feeds:
+        return Answers(*_generated_cases(model, sampler), tolerance)
+    cases = [_given_case(model, name, feed) for name, feed in feeds]
+    first = cases[0].inputs
+    doubled = {
+        name: np.concatenate([x, x]) if (graph.inputs[name].type.shape or (1,))[0] is None else x
+        for name, x in first.items()
+    }
+    others = []
+    with suppress(*MODEL_REFUSALS):
+        others = [Case(doubled, model.answer(doubled))]
+    return Answers(cases, others, tolerance)
+
+
+def _given_case(model: LoadedModel, name: str, feed: Feed) -> Case:
+    try:
+        return Case(feed, model.answer(feed), name)
+    except MODEL_REFUSALS as error:
+        raise ConversionError(
+            f"{model.name} does not run in TensorFlow on the sample {name}: {gist(error)}. Correct or remove it."
+        ) from error
 
 
 def _generated_cases(model: LoadedModel, sampler: Sampler) -> tuple[list[Case], list[Case]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tensorlap.converter.manifest import BackendVerdict, Port
+    from tensorlap.converter.manifest import BackendVerdict, ImageRecipe, Layout, Port, Quantisation
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,13 @@ class Report:
     inputs: list[Port]
     outputs: list[Port]
     weight_bytes: int
-    native_ms: float
-    native_device: str
+    native_ms: float | None  # None for a model that came as TF.js files
+    native_device: str | None
     needs_async: bool
     backends: dict[str, BackendVerdict]
     passes: list[PassLog]
     warnings: list[str]
+    layout: Layout = "graph"
+    sample_count: int = 0  # of the user's own
+    image: ImageRecipe | None = None
+    quantisation: Quantisation | None = None

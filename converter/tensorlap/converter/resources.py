@@ -1,5 +1,6 @@
 """A model's variables and tables, which stay in TensorFlow until a pass asks for their contents."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,7 @@ from tensorlap.converter.graph import RESOURCE, Node, TensorType, Value, constan
 class Resource:
     handle: tf.Tensor
     run: Callable[[Callable[[], Any]], Any]  # builds ops where the handle lives, and returns their values
+    label: str = ""  # the variable's own name, such as kernel
     _constants: list[Value] = field(default_factory=list)
 
     def as_value(self, name: str) -> Value:
@@ -40,3 +42,8 @@ class Resource:
                 constant(np.asarray(values)[order], f"{name}/values", value_type),
             ]
         return self._constants
+
+
+def label_of(variable_name: str) -> str:
+    """From dense/kernel_1:0, kernel. TensorFlow's numbering depends on what else the process has built."""
+    return re.sub(r"^.*/|(_\d+)?(:\d+)?$", "", variable_name)

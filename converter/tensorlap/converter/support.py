@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tensorlap.converter.attributes import from_proto
 from tensorlap.converter.errors import ConversionError, some
-from tensorlap.converter.execution import LOOP_OPS
+from tensorlap.converter.execution import LOOP_OPS, is_pure
 from tensorlap.converter.graph import CONSTANT, DOWNLOAD, INPUT, LOOKUP, RESOURCE, Graph, Node
 from tensorlap.converter.kernels import KERNELS, MAX_RANK, browser_type, data_positions, is_too_deep
 from tensorlap.converter.tf_private import op_definition
@@ -40,11 +40,13 @@ CUT_IT_OFF = (
 Obstacles = dict[str, list[str]]  # what is wrong: the nodes at which it is
 
 
-def find_obstacles(graph: Graph) -> Obstacles:
+def find_obstacles(graph: Graph, any_op: bool = False) -> Obstacles:
+    """With `any_op`, an op is no obstacle as long as it can be written down and its answers checked."""
     places: Obstacles = defaultdict(list)
     for each in graph.with_bodies():
         for node in each.nodes():
-            if obstacle := _obstacle(node, in_body=each is not graph):
+            is_plain = is_pure(node) and node.op != LOOKUP and all(browser_type(x.dtype) for x in node.types)
+            if not (any_op and is_plain) and (obstacle := _obstacle(node, in_body=each is not graph)):
                 places[obstacle].append(node.attrs.get("changed_by", node.name))
     for name, value in [*graph.inputs.items(), *graph.outputs.items()]:
         if browser_type(value.type.dtype) is None:

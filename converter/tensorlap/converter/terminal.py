@@ -13,12 +13,14 @@ from typing import Annotated
 import typer
 from rich.console import Console
 from rich.text import Text
+from typer.core import TyperCommand
 
 from tensorlap.converter.errors import UserError, gist
 
 REPEAT_SECONDS = 3
 
 Command = Callable[..., None]
+_PARSERS: dict[Command, type[TyperCommand]] = {}
 
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's logs, and the traceback of a fault.")]
 
@@ -27,11 +29,25 @@ stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
+def parsed_by(parser: type[TyperCommand]) -> Callable[[Command], Command]:
+    """For a command whose arguments Typer alone cannot read."""
+
+    def mark(command: Command) -> Command:
+        _PARSERS[command] = parser
+        return command
+
+    return mark
+
+
+def add_command(app: typer.Typer, command: Command) -> None:
+    app.command(command.__name__.rstrip("_"), cls=_PARSERS.get(command))(command)
+
+
 def run_commands(program: str, commands: Sequence[Command]) -> None:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
     for command in commands:
-        app.command(command.__name__.rstrip("_"))(command)
+        add_command(app, command)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -69,6 +85,10 @@ def live_progress() -> Iterator[Callable[[str], None]]:
         Console(file=stream).status("") as status,
     ):
         yield lambda step: status.update(Text(printable(step)))
+
+
+def format_share(share: float) -> str:
+    return f"{100 * share:.2g}%" if 1e-6 <= share < 0.995 else f"{share:.0%}"
 
 
 def format_bytes(count: float) -> str:

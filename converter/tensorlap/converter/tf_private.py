@@ -1,6 +1,7 @@
 """Every use of a private part of TensorFlow or Keras, so that an upgrade has one file to check."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -52,15 +53,51 @@ def all_layers(model: Any) -> list[Any]:
     return list(model._flatten_layers(include_self=False))
 
 
-def symbolic_structures(model: Any) -> tuple[Any, Any] | None:
-    """A functional model's inputs and the names of its output layers, nested as the user gave them."""
+@dataclass(frozen=True)
+class Call:
+    """One use of a layer, or of an op of Keras 3, in a functional model."""
+
+    layer: Any
+    key: object  # the same for all the tensors that it gave
+    arguments: Sequence[Any]
+    keywords: Mapping[str, Any]
+
+
+def source_of(tensor: Any) -> tuple[Call, int]:
+    """The call that gave a symbolic tensor, and which of its outputs that is."""
+    layer, number, index = tensor._keras_history
+    node = layer._inbound_nodes[number]
+    given = (
+        (node.arguments.args, node.arguments.kwargs)
+        if hasattr(node, "arguments")
+        else (node.call_args, node.call_kwargs)
+    )
+    return Call(layer, node, *given), index
+
+
+def is_symbolic(thing: object) -> bool:
+    return hasattr(thing, "_keras_history")
+
+
+def mask_of(tensor: Any) -> Any:
+    return getattr(tensor, "_keras_mask", None)
+
+
+def symbolic_tensors(model: Any) -> tuple[Any, Any] | None:
+    """A functional model's inputs and outputs, nested as the user gave them."""
     functional = model._functional if isinstance(model, keras.Sequential) else model
     if hasattr(functional, "_inputs_struct"):
-        inputs, outputs = functional._inputs_struct, functional._outputs_struct
-    elif getattr(functional, "_is_graph_network", False):  # Keras 2
-        inputs, outputs = functional._nested_inputs, functional._nested_outputs
-    else:
+        return functional._inputs_struct, functional._outputs_struct
+    if getattr(functional, "_is_graph_network", False):  # Keras 2
+        return functional._nested_inputs, functional._nested_outputs
+    return None
+
+
+def symbolic_structures(model: Any) -> tuple[Any, Any] | None:
+    """`symbolic_tensors`, with each output's layer's name in its place."""
+    if (tensors := symbolic_tensors(model)) is None:
         return None
+    inputs, outputs = tensors
 
     def layer_names(outputs: Any) -> Any:
         if isinstance(outputs, dict):

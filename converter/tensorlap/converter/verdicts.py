@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.errors import ConversionError, some
+from tensorlap.converter.arrays import too_large
+from tensorlap.converter.errors import some
 from tensorlap.converter.graph import CONSTANT, LOOKUP, Graph, Node
 from tensorlap.converter.kernels import ANY_RANK, LARGEST_GPU_INTEGER, MAX_RANK
 from tensorlap.converter.manifest import BackendVerdict
@@ -58,13 +59,6 @@ class Observer:
                 found.append(INEXACT_INTEGER)
         for risk in found:
             self.risks[risk][node.name] = None
-
-
-def too_large(where: str, value: float, dtype: str) -> ConversionError:
-    return ConversionError(
-        f"{where} holds {value}, which does not fit the {dtype} of TensorFlow.js. "
-        "Keep the model's values within that type."
-    )
 
 
 def judge_backends(graph: Graph, observer: Observer) -> dict[str, BackendVerdict]:

@@ -10,9 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 import tensorlap.converter
+from tensorlap.converter.adoption import adopt
 from tensorlap.converter.bundle import Bundle, bundle_folder, read_bundle
 from tensorlap.converter.errors import UserError, gist
+from tensorlap.converter.job import Job
 from tensorlap.converter.load.detect import ModelFile, detect
+from tensorlap.converter.manifest import Engine
+from tensorlap.converter.tfjs_model import read_tfjs_model
 from tensorlap.server.models import Model
 from tensorlap.server.storage.store import Store
 
@@ -23,22 +27,36 @@ Source = Bundle | ModelFile
 def identify(path: Path) -> Source:
     """Quick, so that every source can be checked before any is converted."""
     folder = bundle_folder(path.expanduser())
-    return read_bundle(folder) if folder else detect(path)
+    if folder:
+        return read_bundle(folder)
+    source = detect(path)
+    if source.format == "tfjs":
+        read_tfjs_model(source.path)
+    return source
 
 
-def add_source(store: Store, source: Source, announce: Announce, verbose: bool = False) -> Model:
+def needs_converting(source: Source) -> bool:
+    return isinstance(source, ModelFile) and source.format != "tfjs"
+
+
+def add_source(
+    store: Store, source: Source, announce: Announce, verbose: bool = False, engine: Engine = "tensorlap"
+) -> Model:
     if isinstance(source, Bundle):
         return store.add_bundle(source)
-    fingerprint = _fingerprint(source)
+    if not needs_converting(source):
+        with store.scratch() as scratch:
+            return store.add_bundle(read_bundle(adopt(source, Job(scratch)).path))
+    fingerprint = _fingerprint(source, engine)
     if unchanged := store.converted(fingerprint):
         return unchanged
     with store.scratch() as scratch:
-        child = Child("file", str(source.path), scratch / "bundle", verbose)
+        child = Child(engine, str(source.path), scratch / "bundle", verbose)
         return store.add_bundle(child.finish(lambda step: announce(f"{source.name}: {step}")), fingerprint=fingerprint)
 
 
 class Child:
-    def __init__(self, kind: Literal["file", "demo"], source: str, out: Path, verbose: bool) -> None:
+    def __init__(self, kind: Engine | Literal["demo"], source: str, out: Path, verbose: bool) -> None:
         self._out = out
         self._log = out.with_name("log")
         # -P keeps a keras.py in the user's folder from being imported in place of Keras.
@@ -71,9 +89,9 @@ class Child:
         self._process.kill()
 
 
-def _fingerprint(source: ModelFile) -> str:
+def _fingerprint(source: ModelFile, engine: Engine) -> str:
     """Changes with the model's bytes or name, and with anything that could convert it differently."""
-    digest = hashlib.sha256(ascii((source.name, version("tensorflow"), version("keras"))).encode())
+    digest = hashlib.sha256(ascii((source.name, engine, version("tensorflow"), version("keras"))).encode())
     converter = Path(tensorlap.converter.__file__).parent
     files = sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]
     try:

@@ -7,7 +7,14 @@ from tensorlap.server.analysis.budget import Budget, check_budgets
 from tensorlap.server.analysis.comparison import compare
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.backends import GPU_BACKENDS
-from tensorlap.server.exports.document import Block, budget_blocks, comparison_blocks, method_blocks, model_blocks
+from tensorlap.server.exports.document import (
+    Block,
+    budget_blocks,
+    comparison_blocks,
+    method_blocks,
+    model_blocks,
+    side_by_side_blocks,
+)
 from tensorlap.server.models import Model
 
 
@@ -25,9 +32,12 @@ def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands)
     groups = [(model, results[index * each : (index + 1) * each]) for index, model in enumerate(models)]
     baselines = 0 if demands.threshold is None else 1
     blocks: list[Block] = []
-    for index, (model, runs) in enumerate(groups):
-        title = f"{model.name} ({'baseline, ' if index < baselines else ''}version {model.id[:8]})"
-        blocks += model_blocks(title, model, runs)
+    if len(groups) > 1 and not baselines:
+        blocks += side_by_side_blocks(groups)
+    else:
+        for index, (model, runs) in enumerate(groups):
+            title = f"{model.name} ({'baseline, ' if index < baselines else ''}version {model.id[:8]})"
+            blocks += model_blocks(title, model, runs)
     blocks += method_blocks(results)
 
     # A baseline's own faults are not the new version's.

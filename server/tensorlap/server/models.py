@@ -28,8 +28,18 @@ class Model(Record):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
-    def native_ms(self) -> float:
-        return statistics.median(self.manifest.native.samples_ms)
+    def native_ms(self) -> float | None:
+        """Null for a model that came as TF.js files."""
+        return statistics.median(self.manifest.native.samples_ms) if self.manifest.native else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def making(self) -> str:
+        """What sets this conversion apart from others of the same model."""
+        manifest = self.manifest
+        encodings = sorted(manifest.quantisation.tensors.keys() - {"float32"}) if manifest.quantisation else []
+        parts = [manifest.engine or "TF.js files", "layers" if manifest.layout == "layers" else "", "+".join(encodings)]
+        return ", ".join(filter(None, parts))
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, Field, StrictBool, StringConstraints, model_validator
 
-from tensorlap.converter.manifest import Record
+from tensorlap.converter.manifest import Record, Yardstick
 from tensorlap.server.backends import BACKEND_TITLES, Backend
 
 MAX_TRIALS, MAX_SAMPLES = 100, 5000
@@ -64,6 +64,8 @@ class Check(Record):
     error: float | None = Field(ge=0, description="As a share of the largest expected value; null with a `problem`.")
     problem: Line | None = None
     tolerance: float = Field(gt=0, lt=1)
+    against: Yardstick = Field("python", description="Python's answers, its quantised model's, or the cpu backend's.")
+    loss: float | None = Field(None, ge=0, description="For a quantised model, the distance from Python's answers.")
 
     @property
     def passed(self) -> bool:

@@ -45,6 +45,8 @@ export interface components {
             error: number | null;
             problem: string | null;
             tolerance: number;
+            against: "python" | "quantised" | "cpu";
+            loss: number | null;
         };
         Comparison: {
             verdict: string;
@@ -104,16 +106,31 @@ export interface components {
         Health: {
             status: "ok";
         };
+        ImageRecipe: {
+            input: string;
+            height: number;
+            width: number;
+            resize: "stretch" | "crop" | "pad";
+            channels: "rgb" | "bgr" | "grey";
+            channels_first: boolean;
+            range: string;
+            scale: number[];
+            offset: number[];
+        };
         Manifest: {
-            format: 1;
+            format: 1 | 2;
             name: string;
             description: string | null;
+            layout: "graph" | "layers";
+            engine: ("tensorlap" | "tensorflowjs") | null;
             labels: string[] | null;
+            image: components["schemas"]["ImageRecipe"] | null;
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
             weight_bytes: number;
             reference: components["schemas"]["Reference"];
-            native: components["schemas"]["NativeTime"];
+            quantisation: components["schemas"]["Quantisation"] | null;
+            native: components["schemas"]["NativeTime"] | null;
             backends: {
                 [key: string]: components["schemas"]["BackendVerdict"];
             };
@@ -138,7 +155,8 @@ export interface components {
             manifest: components["schemas"]["Manifest"];
             runnable: boolean;
             readonly name: string;
-            readonly native_ms: number;
+            readonly native_ms: number | null;
+            readonly making: string;
             readonly mobile_ms: number;
             readonly mobile_connection: string;
         };
@@ -171,6 +189,16 @@ export interface components {
             dtype: "float32" | "int32" | "bool" | "string";
             shape: (number | null)[] | null;
         };
+        Quantisation: {
+            original_bytes: number;
+            tensors: {
+                [key: string]: number;
+            };
+            error: number | null;
+            top1_agreement: number | null;
+            max_error: number | null;
+            notes: string[];
+        };
         Recipe: {
             backend: "webgpu" | "webgl" | "wasm" | "cpu";
             flags: {
@@ -181,6 +209,7 @@ export interface components {
             samples: components["schemas"]["Sample"][];
             tolerance: number;
             proves_nothing: boolean;
+            against: "python" | "quantised" | "cpu";
         };
         Result: {
             format: 1;
@@ -226,8 +255,13 @@ export interface components {
             next: number | null;
         };
         Sample: {
+            name: string | null;
             inputs: components["schemas"]["StoredTensor"][];
             outputs: components["schemas"]["StoredTensor"][];
+            quantised_outputs: components["schemas"]["StoredTensor"][];
+        };
+        Snippet: {
+            code: string;
         };
         Status: {
             demos: components["schemas"]["Demo"][];
@@ -261,6 +295,7 @@ export interface components {
             shaders: number | null;
             leaked_tensors: number;
             worst_check: components["schemas"]["Check"];
+            loss: number | null;
             blocking_first_ms: number | null;
             blocking_steady_ms: number | null;
             sustained_ratio: number | null;

@@ -12,6 +12,7 @@ export type Engine = Schemas["Engine"];
 export type Environment = Schemas["Environment"];
 export type ErrorBody = Schemas["ErrorBody"];
 export type Estimate = Schemas["Estimate"];
+export type ImageRecipe = Schemas["ImageRecipe"];
 export type Measured = Schemas["Measured"];
 export type Model = Schemas["Model"];
 export type ModelList = Schemas["ModelList"];
@@ -22,6 +23,7 @@ export type Result = Schemas["Result"];
 export type Run = Schemas["Run"];
 export type RunComparison = Schemas["RunComparison"];
 export type RunList = Schemas["RunList"];
+export type Snippet = Schemas["Snippet"];
 export type Status = Schemas["Status"];
 export type StoredTensor = Schemas["StoredTensor"];
 export type Stretch = Schemas["Stretch"];
@@ -31,6 +33,7 @@ export type Unmeasured = Schemas["Unmeasured"];
 
 export type Backend = Recipe["backend"];
 export type Cause = Unmeasured["cause"];
+export type Layout = Model["manifest"]["layout"];
 export type Verdict = Cell["verdict"];
 
 export const BACKENDS: readonly Backend[] = ["webgpu", "webgl", "wasm", "cpu"];

@@ -79,5 +79,6 @@ function browserIsUp(): Promise<void> {
 function progressText(benchmark: Benchmark): string {
   const { turn, entry } = upcoming(benchmark) ?? {};
   if (!turn || !entry) return "";
+  if (turn.kind === "reference") return `${entry.model.name}: ${turnTitle(turn, benchmark.settings)}`;
   return `${entry.model.name} on ${BACKEND_TITLES[entry.backend]}: ${turnTitle(turn, benchmark.settings)}`;
 }

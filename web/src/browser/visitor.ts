@@ -42,7 +42,7 @@ async function runAll(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["
     onPhase,
     spawnOnMainThread: spawnFrame,
     wasHidden: holdAttention(running.signal),
-    save: (state) => keep(NOTE, state),
+    save: (state) => keep(NOTE, { ...state, cpuAnswers: {} }),
     shaderCache({ model, backend }) {
       const key = `ran.${model.id}.${backend}`;
       const ranBefore = recall(key);

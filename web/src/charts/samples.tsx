@@ -25,14 +25,11 @@ export function SamplesChart({ runs, model }: { runs: readonly Result[]; model: 
       trials: measured(run)?.trials.map((trial) => trial.steady_ms) ?? [],
       outliers: run.summary?.outliers ?? [],
     })),
-    {
-      label: `TensorFlow (${native.device_name})`,
-      colour: "native",
-      median: model.native_ms,
-      trials: [native.samples_ms],
-      outliers: [],
-    },
   ];
+  if (native) {
+    const label = `TensorFlow (${native.device_name})`;
+    strips.push({ label, colour: "native", median: model.native_ms ?? 0, trials: [native.samples_ms], outliers: [] });
+  }
   const labels = strips.map(({ label, median }) => `${label}: ${formatMs(median)}`);
   return (
     <Chart

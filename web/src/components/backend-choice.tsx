@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Backend } from "../api/types";
+import { BACKENDS, type Backend } from "../api/types";
 import type { Survey } from "../measure/device";
 import { BackendName } from "./badges";
 
@@ -23,5 +23,29 @@ export function BackendChoice({ type, backend, survey, checked, onChange }: Prop
         </span>
       )}
     </label>
+  );
+}
+
+export function OneBackend(props: {
+  backend: Backend;
+  survey: Survey | null;
+  onChange(backend: Backend): void;
+}): VNode {
+  return (
+    <fieldset>
+      <legend>Backend</legend>
+      <div class="chips">
+        {BACKENDS.map((each) => (
+          <BackendChoice
+            key={each}
+            type="radio"
+            backend={each}
+            survey={props.survey}
+            checked={each === props.backend}
+            onChange={() => props.onChange(each)}
+          />
+        ))}
+      </div>
+    </fieldset>
   );
 }

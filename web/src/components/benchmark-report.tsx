@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import type { BenchmarkResults, ModelResults, Result } from "../api/types";
 import { PhasesChart } from "../charts/phases";
 import { SamplesChart } from "../charts/samples";
-import { formatBytes, formatDate, formatMs, formatVersion } from "../format";
+import { formatBytes, formatDate, formatMs, formatShare, formatVersion } from "../format";
 import { useFetch } from "../hooks";
 import { Time } from "./badges";
 import { type Column, DataTable } from "./data-table";
@@ -30,6 +30,8 @@ const COLUMNS: Column<Result>[] = [
     ),
   },
   VERDICT,
+  { title: "Against", cell: ({ summary }) => summary?.worst_check.against === "cpu" && "cpu backend" },
+  figure("Quantising loss", ({ loss }) => (loss === null ? null : formatShare(loss))),
   FIRST_RESULT,
   figure("Repeat visit", ({ repeat }) => repeat && <Time estimate={repeat} />),
   STEADY,
@@ -59,7 +61,8 @@ function ModelReport({ model, headline, runs }: ModelResults): VNode {
     <article class="stack">
       <section class={`card verdict ${broken ? "bad" : ranked.length ? "good" : "warn"}`}>
         <p class="eyebrow">
-          {model.name} · version {formatVersion(model.id)} · {first && formatDate(first.started_at)}
+          <a href={`/models/${model.id}`}>{model.name}</a> · version {formatVersion(model.id)}
+          {model.making !== "tensorlap" && ` (${model.making})`} · {first && formatDate(first.started_at)}
         </p>
         <h2>{headline}</h2>
         <p class="quiet">{first && deviceOf(first)}</p>

@@ -57,10 +57,11 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
 }
 
 export function ModelFacts({ model }: { model: Model }): VNode {
+  const { description, native } = model.manifest;
   return (
     <p class="quiet">
-      {model.manifest.description} Timed on an input of {formatInputs(model)}. TensorFlow itself takes{" "}
-      {formatMs(model.native_ms)} ({model.manifest.native.device_name}). The download is{" "}
+      {description} Timed on an input of {formatInputs(model)}.{" "}
+      {native && `TensorFlow itself takes ${formatMs(model.native_ms ?? 0)} (${native.device_name}). `}The download is{" "}
       {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
       {formatMs(model.mobile_ms)} on a mobile connection of {model.mobile_connection}.
     </p>

@@ -1,6 +1,6 @@
 // One run in full. The page and the single-file HTML report both show this.
 import type { ComponentChildren, VNode } from "preact";
-import { type Measured, type Model, measured, type Result, type Summary } from "../api/types";
+import { type Check, type Measured, type Model, measured, type Result, type Summary } from "../api/types";
 import { DistributionChart } from "../charts/distribution";
 import { PhasesChart } from "../charts/phases";
 import { SustainedChart } from "../charts/sustained";
@@ -8,9 +8,14 @@ import { WarmupChart } from "../charts/warmup";
 import { formatBytes, formatDate, formatMs, formatShare, formatVersion, plural } from "../format";
 import { formatFlags } from "../measure/settings";
 import { Time, VerdictBadge } from "./badges";
+import { FactList, type Facts } from "./fact-list";
 import { deviceOf, ModelFacts, Remarks } from "./run-parts";
 
-type Facts = [string, ComponentChildren][];
+const YARDSTICKS: Record<Check["against"], string> = {
+  python: "Python's answers",
+  quantised: "the quantised model's answers in Python",
+  cpu: "the cpu backend, for want of Python's answers",
+};
 
 export function RunReport({
   model,
@@ -65,21 +70,6 @@ export function RunReport({
   );
 }
 
-function FactList({ facts, class: variant }: { facts: Facts; class: string }): VNode {
-  return (
-    <dl class={variant}>
-      {facts
-        .filter(([, value]) => value)
-        .map(([title, value]) => (
-          <div key={title}>
-            <dt>{title}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-    </dl>
-  );
-}
-
 function figures(summary: Summary): Facts {
   const optional = (ms: number | null): string | null => (ms === null ? null : formatMs(ms));
   const withheld = <small>too few samples</small>;
@@ -97,7 +87,7 @@ function figures(summary: Summary): Facts {
 }
 
 function method(run: Result, { engine, trials }: Measured, summary: Summary): Facts {
-  const { error, problem, tolerance, output } = summary.worst_check;
+  const { error, problem, tolerance, output, against } = summary.worst_check;
   const outliers = summary.outliers.flat().length;
   return [
     [
@@ -105,6 +95,8 @@ function method(run: Result, { engine, trials }: Measured, summary: Summary): Fa
       `${output} ${problem ?? `is off by ${formatShare(error ?? 0)} of its largest value`}; ` +
         `${tolerance} is allowed at ${engine.precision}-bit precision`,
     ],
+    ["Compared with", YARDSTICKS[against]],
+    ["Quantising loss", summary.loss !== null && `${formatShare(summary.loss)} of the original's largest output`],
     [
       "Samples",
       `${summary.samples.toLocaleString("en")} in ${plural(trials.length, "trial")} (${run.preset} preset), ` +
@@ -120,13 +112,21 @@ function method(run: Result, { engine, trials }: Measured, summary: Summary): Fa
 
 function setting(run: Result, model: Model): Facts {
   const { tensorflow, keras } = model.manifest.versions;
-  const tfjs = measured(run)?.engine.tfjs;
+  const versions = {
+    tensorlap: run.page_version,
+    "TF.js": measured(run)?.engine.tfjs,
+    TensorFlow: tensorflow,
+    Keras: keras,
+  };
   return [
     ["Browser", `${run.device.browser} ${run.device.browser_version}`],
     ["Flags set", formatFlags(run.recipe.flags).replaceAll(",", ", ")],
+    ["Converted by", model.making],
     [
       "Versions",
-      `tensorlap ${run.page_version}, ${tfjs ? `TF.js ${tfjs}, ` : ""}TensorFlow ${tensorflow}, Keras ${keras}`,
+      Object.entries(versions)
+        .flatMap(([name, version]) => (version ? `${name} ${version}` : []))
+        .join(", "),
     ],
     ["Run", run.id],
   ];

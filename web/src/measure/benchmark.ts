@@ -13,7 +13,7 @@ import { passed } from "./compare";
 import type { Phase, Task } from "./jobs";
 import { METHODS } from "./method";
 import { Realm, type Spawn, spawnWorker } from "./realm";
-import { asFault, Fault } from "./runtime";
+import { asFault, Fault, type HostTensor } from "./runtime";
 import type { Settings } from "./settings";
 
 const MAX_REASON_LENGTH = 600;
@@ -28,7 +28,7 @@ export interface Entry {
 
 export interface Turn {
   entry: number;
-  kind: Trial["visit"] | "blocking" | "sustain";
+  kind: Trial["visit"] | "reference" | "blocking" | "sustain";
   round: number;
 }
 
@@ -39,6 +39,8 @@ export interface Benchmark {
   device: Device;
   entries: Entry[];
   turns: Turn[];
+  /** By model, for those with no reference. */
+  cpuAnswers: Record<string, HostTensor[][]>;
   /** The index of the turn to take next. */
   next: number;
   /** Whether that turn has begun. If a saved state says so, its tab crashed. */
@@ -61,7 +63,9 @@ export function plan(settings: Settings, models: readonly Model[], device: Devic
     models.map((model) => ({ id: crypto.randomUUID(), model, backend, outcome: null })),
   );
   const order = [...entries.keys()];
-  const turns: Turn[] = [];
+  const turns = models.flatMap(({ manifest }, entry): Turn[] =>
+    manifest.reference.against === "cpu" ? [{ entry, round: 0, kind: "reference" }] : [],
+  );
   for (let round = 0; round < trialCount(settings); round++) {
     // Back and forth, so that a steady drift favours no one.
     for (const entry of round % 2 ? [...order].reverse() : order) {
@@ -73,12 +77,23 @@ export function plan(settings: Settings, models: readonly Model[], device: Devic
   if (settings.mainThread) turns.push(...order.map((entry): Turn => ({ entry, round: 0, kind: "blocking" })));
   if (settings.sustainSeconds) turns.push(...order.map((entry): Turn => ({ entry, round: 0, kind: "sustain" })));
   const startedAt = new Date().toISOString();
-  return { id: crypto.randomUUID(), startedAt, settings, device, entries, turns, next: 0, underWay: false };
+  return {
+    id: crypto.randomUUID(),
+    startedAt,
+    settings,
+    device,
+    entries,
+    turns,
+    cpuAnswers: {},
+    next: 0,
+    underWay: false,
+  };
 }
 
 const trialCount = (settings: Settings): number => settings.trials ?? METHODS[settings.preset].trials;
 
 export function turnTitle({ kind, round }: Turn, settings: Settings): string {
+  if (kind === "reference") return "the cpu backend's answers, to compare with";
   if (kind === "blocking") return "on the main thread";
   if (kind === "sustain") return `${settings.sustainSeconds} s of load`;
   return `trial ${round + 1} of ${trialCount(settings)}${settings.driven && kind === "repeat" ? ", repeat visit" : ""}`;
@@ -119,12 +134,18 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
   };
   const realm = new Realm(turn.kind === "blocking" ? host.spawnOnMainThread : spawnWorker, watch);
   try {
-    const outcome = await measure(realm, turn, taskFor(benchmark.settings, entry, turn, host), entry);
-    excused();
-    entry.outcome = hidden && outcome.verdict === "ok" ? { ...outcome, verdict: "disturbed" } : outcome;
+    const task = taskFor(benchmark, entry, turn, host);
+    if (turn.kind === "reference") {
+      const recipe = { backend: "cpu" as const, flags: {} };
+      benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe });
+    } else {
+      const outcome = await measure(realm, turn, task, entry);
+      excused();
+      entry.outcome = hidden && outcome.verdict === "ok" ? { ...outcome, verdict: "disturbed" } : outcome;
+    }
   } catch (error) {
     host.signal.throwIfAborted();
-    entry.outcome = failure(asFault(error));
+    fail(benchmark, turn, entry, asFault(error));
   } finally {
     realm.close();
   }
@@ -134,10 +155,21 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
 
 /** For a saved state: if a turn was under way, its tab died. */
 export function noteCrash(benchmark: Benchmark): void {
-  const { entry } = upcoming(benchmark) ?? {};
-  if (benchmark.underWay && entry)
-    entry.outcome = failure(new Fault("crash", "The tab crashed or froze during a trial"));
+  const { turn, entry } = upcoming(benchmark) ?? {};
+  if (benchmark.underWay && turn && entry) {
+    fail(benchmark, turn, entry, new Fault("crash", "The tab crashed or froze during a trial"));
+  }
   benchmark.underWay = false;
+}
+
+/** With nothing to compare with, none of a model's backends can be judged. */
+function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): void {
+  if (turn.kind !== "reference") {
+    entry.outcome = failure(fault);
+    return;
+  }
+  const unjudged = new Fault(fault.kind, `The cpu backend, which stands in for a reference, failed: ${fault.message}`);
+  for (const each of entries) if (each.model.id === entry.model.id) each.outcome = failure(unjudged);
 }
 
 /** Model by model, in the order they were given. An entry that never had a turn makes no run. */
@@ -163,7 +195,7 @@ export function runsOf({ id: benchmark, startedAt, settings, device, entries }: 
   );
 }
 
-function taskFor(settings: Settings, entry: Entry, turn: Turn, host: Host): Task {
+function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, host: Host): Task {
   return {
     model: entry.model,
     recipe: { backend: entry.backend, flags: flagsFor(entry.backend, settings) },
@@ -171,6 +203,8 @@ function taskFor(settings: Settings, entry: Entry, turn: Turn, host: Host): Task
     visit: turn.kind === "first" ? "first" : "repeat",
     shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
     sustainMs: settings.sustainSeconds * 1000,
+    checkAll: entry.outcome === null,
+    cpuAnswers: cpuAnswers[entry.model.id] ?? null,
   };
 }
 

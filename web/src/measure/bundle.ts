@@ -4,7 +4,10 @@ import { Fault, type HostTensor, type ModelFiles } from "./runtime";
 
 export interface Example {
   inputs: HostTensor[];
+  /** What a backend must answer. */
   outputs: HostTensor[];
+  /** The answers of the model before it was converted or quantised, if they are known. */
+  original: HostTensor[];
 }
 
 const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
@@ -36,7 +39,8 @@ export async function downloadExamples(model: Model): Promise<Example[]> {
   };
   return model.manifest.reference.samples.map((each) => ({
     inputs: each.inputs.map(read),
-    outputs: each.outputs.map(read),
+    outputs: (each.quantised_outputs.length ? each.quantised_outputs : each.outputs).map(read),
+    original: each.outputs.map(read),
   }));
 }
 

@@ -1,4 +1,4 @@
-// Are these Python's answers? Mirrors relative_error in the converter's reference.py.
+// Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/trial.py.
 import type { Check } from "../api/types";
 import type { Example } from "./bundle";
 import type { HostTensor } from "./runtime";
@@ -11,14 +11,35 @@ export const passed = (check: Check): boolean => check.error !== null && check.e
 
 /** The worst output of all. `answers[i]` is the browser's answer to `examples[i]`; there may be fewer. */
 export function worstOutput(answers: readonly HostTensor[][], examples: readonly Example[]): Distance {
+  const scales = scalesOf(examples.map((each) => each.outputs));
   const distances = examples.slice(0, answers.length).flatMap((example, at) =>
-    example.outputs.map((expected, index) => {
-      const scale = Math.max(...examples.map((each) => largest(each.outputs[index]))) || 1;
-      return { output: expected.name, ...distance(answers[at]?.[index], expected, scale) };
-    }),
+    example.outputs.map((expected, index) => ({
+      output: expected.name,
+      ...distance(answers[at]?.[index], expected, scales[index] ?? 1),
+    })),
   );
   const badness = ({ error }: Distance): number => error ?? Number.POSITIVE_INFINITY;
   return distances.reduce((worst, each) => (badness(each) > badness(worst) ? each : worst));
+}
+
+/** How far quantising has moved the answers from the original's. For integers and text, the share that differ. */
+export function worstLoss(answers: readonly HostTensor[][], examples: readonly Example[]): number {
+  const scales = scalesOf(examples.map((each) => each.original));
+  const losses = answers.flatMap((answer, at) =>
+    (examples[at]?.original ?? []).map((expected, index) => {
+      const found = answer[index];
+      if (!found || String(found.shape) !== String(expected.shape)) return 1;
+      if (expected.dtype === "float32") return distance(found, expected, scales[index] ?? 1).error ?? 1;
+      const differing = Array.from<unknown>(expected.values).filter((value, place) => value !== found.values[place]);
+      return differing.length / (expected.values.length || 1);
+    }),
+  );
+  return Math.max(0, ...losses);
+}
+
+/** For each output, its largest magnitude in any sample. */
+function scalesOf(samples: readonly HostTensor[][]): number[] {
+  return (samples[0] ?? []).map((_, index) => Math.max(...samples.map((outputs) => largest(outputs[index]))) || 1);
 }
 
 function distance(found: HostTensor | undefined, expected: HostTensor, scale: number): Omit<Distance, "output"> {
@@ -31,12 +52,12 @@ function distance(found: HostTensor | undefined, expected: HostTensor, scale: nu
     const value = found.values[index] ?? Number.NaN;
     if (typeof wanted === "string" || typeof value === "string") {
       if (value === wanted) continue;
-      return { error: null, problem: `holds ${quoted(value)} where Python has ${quoted(wanted)}` };
+      return { error: null, problem: `holds ${quoted(value)} where the reference has ${quoted(wanted)}` };
     }
     // GPUs owe nothing about NaN and infinity, and the converter has already flagged such a reference.
     if (!Number.isFinite(wanted)) continue;
     if (!Number.isFinite(value) || (expected.dtype !== "float32" && value !== wanted)) {
-      return { error: null, problem: `holds ${value} where Python has ${Number(wanted.toPrecision(10))}` };
+      return { error: null, problem: `holds ${value} where the reference has ${Number(wanted.toPrecision(10))}` };
     }
     most = Math.max(most, Math.abs(value - wanted));
   }

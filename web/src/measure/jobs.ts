@@ -1,12 +1,14 @@
 // What happens inside a fresh realm.
 import type { Blocking, Check, Engine, Model, Recipe, Stretch, Trial } from "../api/types";
 import { downloadExamples, downloadModel, type Example, httpCacheState } from "./bundle";
-import { HALF_PRECISION_TOLERANCE, worstOutput } from "./compare";
+import { HALF_PRECISION_TOLERANCE, worstLoss, worstOutput } from "./compare";
 import type { Method } from "./method";
 import type { HostTensor, Infer, Runtime } from "./runtime";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
 
 export type Phase = "scripts" | "backend" | "download" | "load" | "first" | "warmup" | "steady" | "check" | "sustain";
+
+const SAMPLES_RECHECKED = 3;
 
 export interface Task {
   model: Model;
@@ -15,6 +17,10 @@ export interface Task {
   visit: Trial["visit"];
   shaderCache: Trial["shader_cache"];
   sustainMs: number;
+  /** Whether to check every sample afterwards, or only the first few. */
+  checkAll: boolean;
+  /** For a model with no reference. */
+  cpuAnswers: HostTensor[][] | null;
 }
 
 export interface Surroundings {
@@ -26,7 +32,10 @@ export interface Surroundings {
 
 export async function runTrial(task: Task, around: Surroundings): Promise<{ engine: Engine; trial: Trial }> {
   const { runtime, now, breathe } = around;
-  const { infer, examples, times } = await startUp(task, around);
+  const { reference, quantisation } = task.model.manifest;
+  const { against } = reference;
+  const { infer, examples: stored, times } = await startUp(task, around);
+  const examples = stored.map((each, at) => ({ ...each, outputs: task.cpuAnswers?.[at] ?? each.outputs }));
   await breathe("first");
   const [firstAnswer, first_ms] = await timed(now, () => infer(inputsOf(examples, 0)));
   await runtime.checkHealth();
@@ -38,21 +47,22 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
   const usage = runtime.usage();
 
   const lastAnswers: HostTensor[][] = [];
-  for (const example of examples) {
+  for (const example of task.checkAll ? examples : examples.slice(0, SAMPLES_RECHECKED)) {
     await breathe("check");
     lastAnswers.push(await infer(example.inputs));
   }
   await runtime.checkHealth();
 
   const engine = { ...runtime.describe(), clock_ms };
-  const tolerance = Math.max(
-    task.model.manifest.reference.tolerance,
-    engine.precision === 16 ? HALF_PRECISION_TOLERANCE : 0,
-  );
-  const checks: Check[] = [
-    { when: "first", tolerance, ...worstOutput([firstAnswer], examples) },
-    { when: "last", tolerance, ...worstOutput(lastAnswers, examples) },
-  ];
+  const tolerance = Math.max(reference.tolerance, engine.precision === 16 ? HALF_PRECISION_TOLERANCE : 0);
+  const check = (when: Check["when"], answers: HostTensor[][]): Check => ({
+    when,
+    tolerance,
+    against,
+    ...worstOutput(answers, examples),
+    loss: quantisation && against !== "python" ? worstLoss(answers, examples) : null,
+  });
+  const checks = [check("first", [firstAnswer]), check("last", lastAnswers)];
   return {
     engine,
     trial: {
@@ -70,6 +80,18 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
       checks,
     },
   };
+}
+
+/** Every sample's outputs, as plain JSON. */
+export async function runSamples(task: Task, around: Surroundings): Promise<HostTensor[][]> {
+  const { infer, examples } = await startUp(task, around);
+  const answers: HostTensor[][] = [];
+  for (const { inputs } of examples) {
+    await around.breathe("check");
+    const outputs = await infer(inputs);
+    answers.push(outputs.map((x) => ({ ...x, values: Array.from<unknown>(x.values) as number[] | string[] })));
+  }
+  return answers;
 }
 
 export async function runSustained(task: Task, around: Surroundings): Promise<Stretch[]> {
@@ -102,25 +124,27 @@ export async function startUp(
   { runtime, now, breathe }: Surroundings,
 ): Promise<{ infer: Infer; examples: Example[]; times: Pick<Trial, "backend_ms" | "download_ms" | "load_ms"> }> {
   await breathe("scripts");
-  await runtime.prepare(recipe);
+  await runtime.prepare(recipe, model.manifest);
   const examples = await downloadExamples(model);
-  const outputNames = model.manifest.outputs.map((output) => output.name);
   await breathe("backend");
   const [, backend_ms] = await timed(now, () => runtime.start());
   await runtime.watch();
   await breathe("download");
   const [files, download_ms] = await timed(now, () => downloadModel(model, visit === "first" ? "reload" : "default"));
   await breathe("load");
-  const [infer, load_ms] = await timed(now, () => runtime.load(files, outputNames));
+  const [infer, load_ms] = await timed(now, () => runtime.load(files));
   return { infer, examples, times: { backend_ms, download_ms, load_ms } };
 }
 
 /** The samples take turns, so that a backend cannot pass by repeating its last answer. */
 function inTurn(phase: Phase, infer: Infer, examples: Example[], { now, breathe }: Surroundings): Once {
+  // A sample of another shape would need shaders of its own, and take another time.
+  const shapesOf = (example?: Example): string => JSON.stringify(example?.inputs.map(({ shape }) => shape));
+  const alike = examples.filter((example) => shapesOf(example) === shapesOf(examples[0]));
   let count = 0;
   return async () => {
     await breathe(phase);
-    const inputs = inputsOf(examples, ++count);
+    const inputs = inputsOf(alike, ++count);
     return (await timed(now, () => infer(inputs)))[1];
   };
 }

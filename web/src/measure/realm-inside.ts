@@ -1,6 +1,15 @@
 // A realm's end of the conversation with the page. realm.ts is the other.
 import type { Cause } from "../api/types";
-import { type Phase, runBlocking, runSustained, runTrial, type Surroundings, startUp, type Task } from "./jobs";
+import {
+  type Phase,
+  runBlocking,
+  runSamples,
+  runSustained,
+  runTrial,
+  type Surroundings,
+  startUp,
+  type Task,
+} from "./jobs";
 import { asFault, type HostTensor, type Infer, type Runtime } from "./runtime";
 import { rounded } from "./timing";
 
@@ -17,6 +26,7 @@ function jobsOn(around: Surroundings) {
   let open: Infer | undefined;
   return {
     trial: (task: Task) => runTrial(task, around),
+    samples: (task: Task) => runSamples(task, around),
     sustain: (task: Task) => runSustained(task, around),
     blocking: (task: Task) => runBlocking(task, around),
     /** Loads a model and keeps it for `predict`. */

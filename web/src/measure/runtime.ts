@@ -1,11 +1,11 @@
 // What the measuring code needs from a library that runs models. tfjs/ is the one there is.
-import type { Cause, Engine, Recipe, StoredTensor } from "../api/types";
+import type { Cause, Engine, Model, Recipe, StoredTensor } from "../api/types";
 
 export interface HostTensor {
   name: string;
   dtype: StoredTensor["dtype"];
   shape: number[];
-  values: Float32Array | Int32Array | Uint8Array | string[];
+  values: Float32Array | Int32Array | Uint8Array | string[] | number[];
 }
 
 export interface ModelFiles {
@@ -18,12 +18,12 @@ export type Infer = (inputs: readonly HostTensor[]) => Promise<HostTensor[]>;
 
 export interface Runtime {
   /** Fetches the library's scripts. This is the page's cost, not the model's, and is not timed. */
-  prepare(recipe: Recipe): Promise<void>;
+  prepare(recipe: Recipe, manifest: Model["manifest"]): Promise<void>;
   /** Starts that very backend or throws: there is no falling back. */
   start(): Promise<void>;
   /** Starts looking out for GPU faults. Apart from `start`, so that it is not timed. */
   watch(): Promise<void>;
-  load(files: ModelFiles, outputNames: string[]): Promise<Infer>;
+  load(files: ModelFiles): Promise<Infer>;
   describe(): Omit<Engine, "clock_ms">;
   usage(): { gpuBytes: number | null; shaders: number | null; tensors: number };
   /** Throws if the GPU has failed in one of the ways that leave the library returning garbage. */

@@ -1,32 +1,57 @@
+import os
 import shlex
 import subprocess
 import sys
 import tempfile
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from tensorlap.converter import api
 from tensorlap.converter.commands import options as shared
-from tensorlap.converter.commands.summary import backend_rows, print_rows, signature_rows
+from tensorlap.converter.commands.official_flags import WithOfficialFlags, apply_flags
+from tensorlap.converter.commands.summary import print_report
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.options import SampleOptions, WriteOptions
 from tensorlap.converter.report import Report
-from tensorlap.converter.terminal import Verbose, format_ms, live_progress, printable, stdout, warn
+from tensorlap.converter.terminal import Verbose, live_progress, parsed_by, printable, stdout, warn
 
 
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-
-
+@parsed_by(WithOfficialFlags)
 def convert(
+    context: typer.Context,
     source: shared.Source,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder, or a bundle to replace.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder, or a conversion to replace.")],
     name: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Groups a model's versions. Default: the file's name.")
     ] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Also check the answers in a headless browser.")] = False,
+    sample: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV or images.")
+    ] = None,
+    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Class names, one a line or as JSON.")] = None,
+    image_range: Annotated[
+        str | None, typer.Option(metavar="RANGE", help="What pixels become: 0,1 or -1,1 or 0,255, torch or caffe.")
+    ] = None,
+    image_resize: Annotated[
+        Literal["stretch", "crop", "pad"] | None, typer.Option(metavar="HOW", help="stretch (default), crop or pad.")
+    ] = None,
+    image_channels: Annotated[
+        Literal["rgb", "bgr"] | None, typer.Option(metavar="ORDER", help="rgb (default) or bgr.")
+    ] = None,
+    quantize: Annotated[
+        Literal["float16", "uint16", "uint8"] | None, typer.Option(metavar="TYPE", help="float16, uint16 or uint8.")
+    ] = None,
+    max_error: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Quantise as far as this error allows, as in 0.02.")
+    ] = None,
+    layout: Annotated[
+        Literal["graph", "layers"], typer.Option(metavar="KIND", help="graph, or layers to train in the browser.")
+    ] = "graph",
+    engine: Annotated[
+        Literal["tensorlap", "tensorflowjs"], typer.Option(metavar="NAME", help="tensorlap, or tensorflowjs.")
+    ] = "tensorlap",
+    model_only: Annotated[bool, typer.Option("--model-only", help="Write no samples and no manifest.")] = False,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
@@ -34,35 +59,42 @@ def convert(
     imports: shared.Import = None,
     trust: shared.Trust = False,
     device: Annotated[
-        Device, typer.Option(help="Where TensorFlow is timed; auto takes CUDA if present.")
-    ] = Device.auto,
+        Literal["auto", "cpu"], typer.Option(metavar="WHERE", help="TensorFlow is timed on: auto (CUDA first) or cpu.")
+    ] = "auto",
     verbose: Verbose = False,
 ) -> None:
-    """Convert a model into a bundle that TensorFlow.js loads."""
-    options = shared.load_options(signature, inputs, outputs, shape, imports, trust)
+    """Convert a model into a bundle that TensorFlow.js loads.
+
+    The flags of tensorflowjs_converter work too: see docs/migrating.md.
+    """
+    from tensorlap.converter.job import Job, run_job
+
+    if verify and model_only:
+        raise UserError("--verify needs the samples that --model-only leaves out. Convert once with each.")
+    job = Job(
+        out.expanduser(),
+        name,
+        shared.load_options(signature, inputs, outputs, shape, imports, trust),
+        SampleOptions(list(map(_named_path, sample or ())), labels, image_range, image_resize, image_channels),
+        WriteOptions(layout, engine, {quantize: ()} if quantize else {}, max_error, model_only=model_only),
+        device,
+    )
     with live_progress() as show:
-        report = api.convert(
-            source, out, name=name, device=device.value, verbose=verbose, progress=show, **vars(options)
-        )
-    _print(report, verbose)
+        report = run_job(source, apply_flags(context.obj, source, job), verbose, show)
+    print_report(report, verbose)
     for warning in report.warnings:
         warn(warning)
     if verify:
         raise typer.Exit(_run_in_browser(report))
-    stdout.print(printable(f"Try it in a browser: tensorlap bench {shlex.quote(str(report.path))}"))
+    advice = (
+        "For code that loads it: tensorlap inspect --snippet" if model_only else "Try it in a browser: tensorlap bench"
+    )
+    stdout.print(printable(f"{advice} {shlex.quote(str(report.path))}"))
 
 
-def _print(report: Report, with_passes: bool) -> None:
-    rows = [
-        *signature_rows(report.inputs, report.outputs, report.weight_bytes),
-        ("TensorFlow", f"{format_ms(report.native_ms)} an inference ({report.native_device})"),
-        ("Run it with", "model.executeAsync()" if report.needs_async else "model.execute()"),
-        *backend_rows(report.backends),
-    ]
-    for log in report.passes if with_passes else ():
-        declined = "".join(f"; left {count} because {reason}" for reason, count in log.declined.items())
-        rows += [("Pass", f"{log.name}: {log.rewrites}{declined}")] if log.rewrites or declined else []
-    print_rows(f"Converted {report.name} into {report.path}", rows)
+def _named_path(text: str) -> tuple[str, str]:
+    name, mark, path = text.partition("=")
+    return (name, path) if mark and not os.path.exists(text) else ("", text)  # noqa: PTH110
 
 
 def _run_in_browser(report: Report) -> int:

@@ -4,12 +4,14 @@ import typer
 
 from tensorlap.converter.commands import options as shared
 from tensorlap.converter.commands.summary import backend_rows, print_rows, signature_rows
+from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress, warn
 
 
 def inspect(
     source: shared.Source,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, with the name of every node.")] = False,
+    snippet: Annotated[bool, typer.Option("--snippet", help="Print JavaScript that loads and runs it.")] = False,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
@@ -21,21 +23,33 @@ def inspect(
     """Show a model's signature, sizes and ops, and where it would run. Writes nothing."""
     import contextlib
     import sys
+    import tempfile
+    from pathlib import Path
 
     from tensorlap.converter.bundle import bundle_folder, read_bundle
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
+    from tensorlap.converter.job import Job, run_job
     from tensorlap.converter.load.detect import detect
+    from tensorlap.converter.snippet import snippet as write_snippet
     from tensorlap.converter.startup import tensorflow_started
 
+    if snippet and json:
+        raise UserError("--snippet prints JavaScript, and --json prints JSON. Keep one of the two.")
     options = shared.load_options(signature, inputs, outputs, shape, imports, trust)
-    if folder := bundle_folder(source.expanduser()):
-        found = inspect_bundle(read_bundle(folder))
-    else:
-        model_file = detect(source)
-        with live_progress() as show, contextlib.redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as scratch, live_progress() as show, contextlib.redirect_stdout(sys.stderr):
+        folder = bundle_folder(source.expanduser())
+        if folder is None and (snippet or detect(source).format == "tfjs"):
+            folder = run_job(source, Job(Path(scratch), load=options), verbose, show).path
+        if folder is None:
             show("Starting TensorFlow")
             with tensorflow_started(verbose):
-                found = inspect_model(model_file, options, show)
+                found = inspect_model(detect(source), options, show)
+        else:
+            bundle = read_bundle(folder)
+            found, code = inspect_bundle(bundle), write_snippet(bundle.manifest, bundle.needs_async)
+    if snippet:
+        print(code, end="")
+        return
     if json:
         print(found.model_dump_json(indent=1))
         return

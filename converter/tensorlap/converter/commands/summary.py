@@ -1,4 +1,4 @@
-"""The rows that `convert` and `inspect` both print."""
+"""The rows that `convert` and `inspect` print."""
 
 from __future__ import annotations
 
@@ -7,13 +7,43 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tensorlap.converter.terminal import format_bytes, printable, stdout
+from tensorlap.converter.terminal import format_bytes, format_ms, format_share, printable, stdout
 
 if TYPE_CHECKING:
     from tensorlap.converter.manifest import BackendVerdict, Port
+    from tensorlap.converter.report import Report
 
 Row = tuple[str, str]
 LABEL_WIDTH = 14
+
+
+def print_report(report: Report, with_passes: bool) -> None:
+    execute = "model.executeAsync()" if report.needs_async else "model.execute()"
+    rows = [*signature_rows(report.inputs, report.outputs, report.weight_bytes), *_price_rows(report)]
+    rows += [("Samples", f"{report.sample_count} of your own")] if report.sample_count else []
+    rows += [("Images", str(report.image))] if report.image else []
+    if report.native_ms is not None:
+        rows.append(("TensorFlow", f"{format_ms(report.native_ms)} an inference ({report.native_device})"))
+    rows.append(("Run it with", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
+    rows += backend_rows(report.backends)
+    for log in report.passes if with_passes else ():
+        declined = "".join(f"; left {count} because {reason}" for reason, count in log.declined.items())
+        rows += [("Pass", f"{log.name}: {log.rewrites}{declined}")] if log.rewrites or declined else []
+    print_rows(f"Converted {report.name} into {report.path}", rows)
+
+
+def _price_rows(report: Report) -> list[Row]:
+    if (price := report.quantisation) is None:
+        return []
+    saved = price.original_bytes - report.weight_bytes
+    encodings = ", ".join(f"{count} {encoding}" for encoding, count in price.tensors.items())
+    text = f"{format_bytes(saved)} saved of {format_bytes(price.original_bytes)}"
+    if price.error is not None:
+        text += f", for an error of {price.error:.2g} ({format_share(price.error)} of the largest output)"
+    rows = [("Quantised", f"{text}. Tensors: {encodings or 'none'}."), *(("", note) for note in price.notes)]
+    if price.top1_agreement is not None:
+        rows.append(("Top-1", f"{price.top1_agreement:.0%} agreement with the original, on the samples"))
+    return rows
 
 
 def signature_rows(inputs: Sequence[Port], outputs: Sequence[Port], weight_bytes: int) -> list[Row]:

@@ -5,7 +5,8 @@ import keras
 from tensorlap.converter.demos.demo import Announce
 from tensorlap.converter.demos.shapes import shapes
 from tensorlap.converter.demos.untrained import mobilenet_v2, transformer
-from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.job import Job
+from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.pipeline import run_pipeline
 
 BUILDERS = {"shapes": shapes, "mobilenet_v2": mobilenet_v2, "transformer": transformer}
@@ -14,14 +15,5 @@ BUILDERS = {"shapes": shapes, "mobilenet_v2": mobilenet_v2, "transformer": trans
 def build_demo(name: str, out: Path, announce: Announce) -> None:
     keras.utils.set_random_seed(0)
     demo = BUILDERS[name](announce)
-    run_pipeline(
-        demo.model,
-        out,
-        LoadOptions(),
-        name=name,
-        device="auto",
-        announce=announce,
-        description=demo.description,
-        labels=demo.labels,
-        feeds=demo.feeds,
-    )
+    samples = SampleOptions([] if demo.samples is None else [("", demo.samples)], demo.labels)
+    run_pipeline(demo.model, Job(out, name, samples=samples, description=demo.description), announce)

@@ -1,9 +1,9 @@
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import keras
 
-from tensorlap.converter.load.model import Feed
+from tensorlap.converter.arrays import Array
 
 Announce = Callable[[str], None]
 
@@ -13,4 +13,4 @@ class Demo:
     model: keras.Model
     description: str
     labels: list[str] | None = None
-    feeds: list[Feed] = field(default_factory=list)
+    samples: Array | None = None

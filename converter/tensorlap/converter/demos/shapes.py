@@ -36,5 +36,5 @@ def shapes(announce: Announce) -> Demo:
         model,
         f"Recognises {len(LABELS)} drawn shapes, {accuracy:.1%} right on {len(truth):,} held-out drawings.",
         LABELS,
-        [{"drawing": image[None]} for image in held_out[:3]],
+        held_out[:3],
     )

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from tensorlap.converter.errors import ConversionError, gist
-from tensorlap.converter.load.detect import incomplete
+from tensorlap.converter.load.detect import MAX_BYTES, incomplete
 
-MAX_BYTES, MAX_FILES = 8 * 2**30, 10_000
+MAX_FILES = 10_000
 
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]  # a plain file's name, size and content
 

@@ -1,6 +1,5 @@
 """Tell from its content what a path holds. Needs no TensorFlow, so bad input is refused at once."""
 
-import codecs
 import re
 import tarfile
 import zipfile
@@ -11,19 +10,27 @@ from typing import Literal
 
 from tensorlap.converter.bundle import MODEL_FILE, bundle_folder
 from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.load.strangers import (
+    ACCEPTED,
+    CHECKPOINT,
+    PYTORCH,
+    SAVE_WHOLE,
+    refuse_pointers,
+    refuse_stranger,
+)
 from tensorlap.converter.manifest import usable_name
+from tensorlap.converter.text_files import decode_text
 
-Format = Literal["keras", "h5", "saved_model", "frozen_graph", "frozen_text", "archive"]
+Format = Literal["keras", "h5", "saved_model", "frozen_graph", "frozen_text", "archive", "tfjs"]
 
-ACCEPTED = "Give a .keras or .h5 file, a SavedModel or an archive of one, or a frozen graph."
-SAVE_WHOLE = "Save the whole model with model.save('model.keras')."
+MAX_BYTES = 8 * 2**30
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 ZIP_MAGIC, HDF5_MAGIC = b"PK\x03\x04", b"\x89HDF\r\n\x1a\n"
-LFS_MAGIC = b"version https://git-lfs"
 COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
 GRAPH_START = re.compile(rb"\n[\x80-\xff]{0,4}[\x01-\x7f]\n")  # a node, its length, and the start of its name
 TEXT_GRAPH_START = re.compile(r"(\s|#.*\n)*+(node|versions|library)\s*:?\s*[{<]")
 MODEL_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb")
+STRANGE_SUFFIXES = (".onnx", ".tflite", ".pt", ".pth", ".safetensors")
 HEAD_BYTES = 4096
 
 
@@ -37,6 +44,7 @@ class ModelFile:
     @property
     def name(self) -> str:
         path = (self.given or self.path).absolute()
+        path = path.parent if path.name == MODEL_FILE else path
         return usable_name(path.resolve().name if path.is_dir() else path.stem.removesuffix(".tar"))
 
 
@@ -44,6 +52,10 @@ def detect(path: Path) -> ModelFile:
     path = path.expanduser()
     try:
         if not path.exists():
+            if re.match(r"https?:", str(path)):
+                raise ConversionError("SOURCE is a web address. Download the model, and give its folder or archive.")
+            if Path(f"{path}.index").is_file():
+                raise ConversionError(f"{path} is {CHECKPOINT}")
             raise ConversionError(f"{path} does not exist. Check the path. {ACCEPTED}")
         if bundle_folder(path):
             raise ConversionError(f"{path} is already a bundle. Give it to `tensorlap bench` or `tensorlap serve`.")
@@ -58,15 +70,30 @@ def incomplete(path: Path) -> ConversionError:
     return ConversionError(f"{path} is cut short or damaged. Copy or save the model again.")
 
 
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ConversionError(
+            f"{path} holds {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30} GiB: no browser would load it. "
+            "Save it without its optimiser's state, or give a smaller model."
+        )
+
+
+def _checked_folder(path: Path, kind: Format, patterns: Sequence[str]) -> ModelFile:
+    files = [file for pattern in patterns for file in path.glob(pattern) if file.is_file()]
+    refuse_pointers(files)
+    _check_size(path, sum(file.stat().st_size for file in files))
+    return ModelFile(path, kind)
+
+
 def _detect_folder(path: Path) -> ModelFile:
     for graph_file in (path / name for name in SAVED_MODEL_FILES):
         if graph_file.is_file():
             _refuse_empty(graph_file)
-            return ModelFile(path, "saved_model")
+            return _checked_folder(path, "saved_model", [graph_file.name, "variables/*"])
     if (path / "config.json").is_file() and (path / "model.weights.h5").is_file():
-        return ModelFile(path, "keras")
+        return _checked_folder(path, "keras", ["model.weights.h5"])
     if (path / MODEL_FILE).is_file():
-        raise _already_tfjs(path)
+        return _detect_file(path / MODEL_FILE)
     return replace(_detect_inside(path), given=path)
 
 
@@ -88,50 +115,45 @@ def _detect_inside(path: Path) -> ModelFile:
         [only] = models or folders
         return _detect_folder(only) if only.is_dir() else _detect_file(only)
     if any(entry.name == "checkpoint" or entry.suffix == ".index" for entry in entries):
-        raise ConversionError(f"{path} holds a checkpoint, which has weights and no model. Export a SavedModel.")
+        raise ConversionError(f"{path} holds {CHECKPOINT}")
+    for entry in entries:
+        if entry.suffix in STRANGE_SUFFIXES and entry.is_file():
+            return _detect_file(entry)
     raise ConversionError(f"{path} has no saved_model.pb, and no other model. {ACCEPTED}")
 
 
 def _detect_file(path: Path) -> ModelFile:
     _refuse_empty(path)
+    _check_size(path, path.stat().st_size)
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     if ZIP_MAGIC.startswith(head[: len(ZIP_MAGIC)]):
         return _detect_zip(path)
     if HDF5_MAGIC.startswith(head[: len(HDF5_MAGIC)]):
         return _detect_hdf5(path)
-    if head.startswith(LFS_MAGIC):
-        raise ConversionError(f"{path} is a Git LFS pointer, not the model. Fetch the model with `git lfs pull`.")
-    if path.name == MODEL_FILE:
-        raise _already_tfjs(path)
+    refuse_stranger(path, head)
+    if path.name == MODEL_FILE or re.search(r'^\s*\{[\s\S]*"(modelTopology|weightsManifest)"', decode_text(head)):
+        return ModelFile(path, "tfjs")
     if head.startswith(COMPRESSED) or tarfile.is_tarfile(path):
         return ModelFile(path, "archive")
     if TEXT_GRAPH_START.match(decode_text(head)):
         return ModelFile(path, "frozen_text")
     if GRAPH_START.match(head):
         return ModelFile(path, "frozen_graph")
-    if head.startswith(b"\x08\x01\x12"):
-        raise ConversionError(f"{path} is a SavedModel's graph. Name it saved_model.pb, beside its variables folder.")
-    if head[4:8] == b"TFL3":
-        raise ConversionError(f"{path} is a LiteRT (TensorFlow Lite) model. Give the model it was made from.")
     raise ConversionError(f"{path} is not a model that tensorlap reads. {ACCEPTED}")
-
-
-def decode_text(content: bytes) -> str:
-    """As an editor or a shell's > may have saved it."""
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _detect_zip(path: Path) -> ModelFile:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.namelist()
+            _check_size(path, sum(entry.file_size for entry in archive.infolist()))
     except zipfile.BadZipFile as error:
         raise incomplete(path) from error
     if any(name.endswith("/data.pkl") for name in members):
-        raise ConversionError(f"{path} is a PyTorch model, which tensorlap does not read. {ACCEPTED}")
+        raise ConversionError(f"{path} is {PYTORCH}")
+    if members and all(name.endswith(".npy") for name in members):
+        raise ConversionError(f"{path} holds NumPy arrays and no model. {SAVE_WHOLE}")
     return ModelFile(path, "keras" if "config.json" in members and "saved_model.pb" not in members else "archive")
 
 
@@ -151,9 +173,3 @@ def _detect_hdf5(path: Path) -> ModelFile:
 def _refuse_empty(path: Path) -> None:
     if path.stat().st_size == 0:
         raise ConversionError(f"{path} is empty (0 bytes). Copy or save the model again.")
-
-
-def _already_tfjs(path: Path) -> ConversionError:
-    return ConversionError(
-        f"{path} is a TensorFlow.js model with no reference outputs from Python. Give the model it was made from."
-    )

@@ -11,14 +11,15 @@ import tensorflow as tf
 from tensorlap.converter.cut import cut
 from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.load.archive import unpack
-from tensorlap.converter.load.detect import ACCEPTED, Format, ModelFile, detect
+from tensorlap.converter.load.detect import Format, ModelFile, detect
 from tensorlap.converter.load.examples import with_features_as_inputs
 from tensorlap.converter.load.frozen import load_frozen
 from tensorlap.converter.load.function import from_function
-from tensorlap.converter.load.keras_file import load_keras_file
+from tensorlap.converter.load.keras_file import KERAS_METADATA, load_keras_file
 from tensorlap.converter.load.keras_model import from_keras, is_keras_model, part_between_layers
 from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.load.saved_model import load_saved_model
+from tensorlap.converter.load.strangers import ACCEPTED
 from tensorlap.converter.options import LoadOptions
 
 GRAPH_LOADERS: dict[Format, Callable[[ModelFile, LoadOptions], LoadedModel]] = {
@@ -55,11 +56,16 @@ def _unpacked(archive: ModelFile) -> Iterator[ModelFile]:
 def _load(source: object, options: LoadOptions) -> LoadedModel:
     if options.signature is not None and getattr(source, "format", None) != "saved_model":
         raise ConversionError("--signature is for a SavedModel, and this is not one. Leave it out.")
+    if isinstance(source, ModelFile) and source.format == "tfjs":
+        raise ConversionError(f"{source.path} is a TensorFlow.js model. Unpack it, and give its model.json.")
+    if options.as_keras and isinstance(source, ModelFile) and (source.path / KERAS_METADATA).is_file():
+        load_saved_model(source, options)  # refuses a graph that touches files, before Keras revives it
+        source = load_keras_file(source, options)
     if isinstance(source, ModelFile) and source.format not in GRAPH_LOADERS:
         source = load_keras_file(source, options)
 
     if isinstance(source, ModelFile):
-        model = GRAPH_LOADERS[source.format](source, options)
+        model = replace(GRAPH_LOADERS[source.format](source, options), origin=source)
     elif is_keras_model(source):
         if (part := part_between_layers(source, options)) is not None:
             source, options = part, replace(options, inputs=(), outputs=())

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import tensorflow as tf
 
+from tensorlap.converter.arrays import Array, Feed
 from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.execution import constant_value
 from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Array, Graph, Node, TensorType, Value, placeholder, upstream
-from tensorlap.converter.load.model import Feed, LoadedModel
+from tensorlap.converter.graph import Graph, Node, TensorType, Value, placeholder, upstream
+from tensorlap.converter.load.model import LoadedModel
 
 PASSES_ON = {"Identity", "Reshape", "Squeeze"}
 
@@ -38,6 +39,7 @@ def with_features_as_inputs(model: LoadedModel) -> LoadedModel:
     rank = model.read().inputs[parser.records].type.rank
     return replace(
         model,
+        origin=None,
         read=read,
         answer=lambda feed: model.answer(serialised(feed)),
         runner=lambda device: lambda feed: model.runner(device)(serialised(feed)),

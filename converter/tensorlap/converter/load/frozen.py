@@ -8,12 +8,13 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from tensorlap.converter.errors import ConversionError, some
-from tensorlap.converter.load.detect import ModelFile, decode_text, incomplete
+from tensorlap.converter.load.detect import ModelFile, incomplete
 from tensorlap.converter.load.file_ops import refuse_file_ops
 from tensorlap.converter.load.graph_defs import needed_part
 from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.load.session import VARIABLES, from_graph_def
 from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.text_files import decode_text
 from tensorlap.converter.tf_private import op_definition
 
 FILLS_A_TABLE = {"InitializeTableV2", "LookupTableImportV2"}

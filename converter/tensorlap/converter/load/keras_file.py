@@ -25,6 +25,7 @@ from tensorlap.converter.tf_private import offer_to_lambdas
 # Keras 2 stores `x + 1` or `tf.reshape(x)` as the name of any function of TensorFlow's, and calls it on loading.
 PURE_FUNCTION = re.compile(r"(compat\.v1\.)?((math|nn|linalg|image|signal|strings|bitwise|__operators__)\.)?\w+")
 IMPURE_NAME = re.compile(r"(?i)print|py_|numpy_|load_|file|save|assert|function|import")
+KERAS_METADATA = "keras_metadata.pb"  # in a SavedModel that Keras 2 wrote
 RUNS_ANY_OP = re.compile(r"File|Save|Restore|Py|Print|Debug|Dataset|Reader|Checkpoint")
 
 
@@ -56,6 +57,11 @@ def _description(source: ModelFile) -> tuple[str, Any]:
         with h5py.File(source.path, "r") as file:
             version, config = (file.attrs.get(key, "") for key in ("keras_version", "model_config"))
         return version.decode() if isinstance(version, bytes) else str(version), json.loads(config)
+    if source.format == "saved_model":
+        from tf_keras.protobuf.saved_metadata_pb2 import SavedMetadata
+
+        saved = SavedMetadata.FromString((source.path / KERAS_METADATA).read_bytes())
+        return "2", [json.loads(node.metadata) for node in saved.nodes]
     root: Path | zipfile.Path = source.path if source.path.is_dir() else zipfile.Path(source.path)
     metadata = json.loads((root / "metadata.json").read_bytes()) if (root / "metadata.json").exists() else {}
     return str(metadata.get("keras_version", "3")), json.loads((root / "config.json").read_bytes())

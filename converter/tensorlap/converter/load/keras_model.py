@@ -54,7 +54,7 @@ def from_keras(model: Any, shapes: Mapping[str, Sequence[int | None]]) -> Loaded
     layers = all_layers(model)
     specs = {name: _spec(tensor, shapes.get(name, shapes.get(""))) for name, tensor in inputs.items()}
     traced = trace(model.name, specs, call, lambda: marked(layers))
-    return replace(traced, read=lambda: named_by_layer(traced.read(), layers), warnings=warnings)
+    return replace(traced, read=lambda: named_by_layer(traced.read(), layers), warnings=warnings, origin=model)
 
 
 def part_between_layers(model: Any, options: LoadOptions) -> Any:

@@ -1,15 +1,14 @@
 """What every loader returns."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.converter.graph import Array, Graph
-
-Feed = Mapping[str, Array]
-Run = Callable[[Feed], dict[str, Array]]
+from tensorlap.converter.arrays import Array, Feed, Run
+from tensorlap.converter.graph import Graph
 
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
 
@@ -22,6 +21,8 @@ class LoadedModel:
     runner: Callable[[str], Run]  # for a device: TensorFlow's usual way to run it, for timing
     warnings: list[str] = field(default_factory=list)
     signatures: list[str] = field(default_factory=list)
+    call: Any = None  # for a model that lives in Python: from tensors in order to tensors by name
+    origin: Any = None  # the Keras model, concrete function or file, unless the model was cut from it
 
 
 def or_compiled(plain: Run, compiled: Run) -> Run:

@@ -1,7 +1,7 @@
 """A SavedModel of TensorFlow 1 or 2, or a TF Hub folder, through one of its signatures."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ DAMAGED = (tf.errors.DataLossError, tf.errors.OutOfRangeError, tf.errors.NotFoun
 
 
 def load_saved_model(source: ModelFile, options: LoadOptions) -> LoadedModel:
-    meta = _meta_graph(source.path)
+    meta = _meta_graph(source.path, options.tags)
     keys = sorted(key for key in meta.signature_def if not key.startswith("__"))
     if not keys and options.signature is None:
         return load_reusable(source, meta)
@@ -65,11 +65,16 @@ def load_saved_model(source: ModelFile, options: LoadOptions) -> LoadedModel:
     return replace(from_graph_def(source.name, part, inputs, outputs, initialise), signatures=keys)
 
 
-def _meta_graph(folder: Path) -> Any:
+def _meta_graph(folder: Path, tags: Sequence[str] | None) -> Any:
     is_text = not (folder / "saved_model.pb").is_file()
     graphs = parse(folder / ("saved_model.pbtxt" if is_text else "saved_model.pb"), SavedModel(), is_text).meta_graphs
     if not graphs:
         raise incomplete(folder)
+    if tags is not None:
+        if tagged := [meta for meta in graphs if set(meta.meta_info_def.tags) == set(tags)]:
+            return tagged[0]
+        choices = " or ".join(repr(",".join(meta.meta_info_def.tags)) for meta in graphs)
+        raise ConversionError(f"{folder} has no graph with the tags {','.join(tags)!r}. Choose {choices}.")
     # The one for serving on any device. In a TF Hub module that has no tag at all.
     return min(graphs, key=lambda meta: (len(set(meta.meta_info_def.tags) - {"serve"}), -len(meta.meta_info_def.tags)))
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import tensorflow as tf
 
+from tensorlap.converter.arrays import Array, Feed, Run
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.execution import as_array
-from tensorlap.converter.graph import Array, Graph, TensorType, Value, placeholder
+from tensorlap.converter.graph import Graph, TensorType, Value, placeholder
 from tensorlap.converter.load.graph_defs import give_functions_new_names, needed_part
-from tensorlap.converter.load.model import Feed, LoadedModel, Run, or_compiled
+from tensorlap.converter.load.model import LoadedModel, or_compiled
 from tensorlap.converter.reader import read_graph
-from tensorlap.converter.resources import Resource
+from tensorlap.converter.resources import Resource, label_of
 
 VARIABLES = {"VarHandleOp", "Variable", "VariableV2"}
 TABLES = {"HashTableV2", "MutableHashTableV2"}
@@ -66,7 +67,8 @@ def from_graph_def(
         given: dict[str, Value] = {inputs[key].partition(":")[0]: value for key, value in fed.items()}
         for op in body.get_operations():
             if op.type in VARIABLES | TABLES:
-                given[op.name] = Resource(graph.get_tensor_by_name(f"{op.name}:0"), evaluate).as_value(op.name)
+                resource = Resource(graph.get_tensor_by_name(f"{op.name}:0"), evaluate, label_of(op.name))
+                given[op.name] = resource.as_value(op.name)
             elif op.type == "Placeholder" and op.name not in given:
                 raise ConversionError(f"{name} needs {op.name}, which is not among its inputs. Export it with that.")
         results = read_graph(body, given, [body.get_tensor_by_name(tensor) for tensor in outputs.values()])

@@ -5,13 +5,14 @@ from contextlib import AbstractContextManager, nullcontext
 
 import tensorflow as tf
 
+from tensorlap.converter.arrays import Array, Feed, Run
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.execution import as_array
-from tensorlap.converter.graph import Array, Graph, TensorType, Value, constant, placeholder
+from tensorlap.converter.graph import Graph, TensorType, Value, constant, placeholder
 from tensorlap.converter.load.file_ops import refuse_file_ops
-from tensorlap.converter.load.model import Feed, LoadedModel, Run, or_compiled
+from tensorlap.converter.load.model import LoadedModel, or_compiled
 from tensorlap.converter.reader import read_graph
-from tensorlap.converter.resources import Resource
+from tensorlap.converter.resources import Resource, label_of
 
 FlatCall = Callable[[Sequence[tf.Tensor]], dict[str, tf.Tensor]]
 
@@ -35,7 +36,8 @@ def trace(
 
     def read() -> Graph:
         fed = {key: placeholder(key, TensorType.of(spec)) for key, spec in inputs.items()}
-        arguments = [*fed.values(), *map(_captured, traced.captured_inputs)]
+        names = {id(variable.handle): variable.name for variable in traced.variables}
+        arguments = [*fed.values(), *(_captured(each, names.get(id(each), "")) for each in traced.captured_inputs)]
         given = {parameter.op.name: value for parameter, value in zip(traced.graph.inputs, arguments, strict=True)}
         return Graph(fed, dict(zip(output_names, read_graph(traced.graph, given, traced.graph.outputs), strict=True)))
 
@@ -48,7 +50,14 @@ def trace(
 
     compiled = tf.function(lambda *given: traced(*given), jit_compile=True, autograph=False)
     answer = or_compiled(on("/CPU:0", lambda *given: list(call(given).values())), on("/CPU:0", compiled))
-    return LoadedModel(name, read, answer, lambda device: or_compiled(on(device, traced), on(device, compiled)))
+    return LoadedModel(
+        name,
+        read,
+        answer,
+        lambda device: or_compiled(on(device, traced), on(device, compiled)),
+        call=call,
+        origin=traced,
+    )
 
 
 def _traced(
@@ -83,7 +92,7 @@ def _traced(
     return traced, output_names
 
 
-def _captured(tensor: tf.Tensor) -> Value:
+def _captured(tensor: tf.Tensor, name: str) -> Value:
     if tensor.dtype == tf.resource:
-        return Resource(tensor, lambda build: [as_array(each) for each in build()]).as_value("resource")
+        return Resource(tensor, lambda build: [as_array(each) for each in build()], label_of(name)).as_value("resource")
     return constant(as_array(tensor), "captured", tensor.dtype)

@@ -2,6 +2,8 @@
 ResourceGather(v, ids) → GatherV2(the value of v, ids, axis = batch_dims)
 """
 
+import posixpath
+
 import tensorflow as tf
 
 from tensorlap.converter.formulas import emit
@@ -20,7 +22,9 @@ def is_unchanging(resource: Node) -> bool:
 def freeze_variables(found: Match) -> Value | list[Value]:
     node, variable = found.node, found["variable"].node
     name = node.name.removesuffix("/ReadVariableOp")
-    weights: Value = variable.attrs["resource"].variable(name, node.attrs.get("dtype", tf.float32))
+    resource = variable.attrs["resource"]
+    own_name = posixpath.join(posixpath.dirname(name), resource.label) if resource.label else name
+    weights: Value = resource.variable(own_name, node.attrs.get("dtype", tf.float32))
     if node.op == "ReadVariableOp":
         return weights
     if node.op == "VariableShape":

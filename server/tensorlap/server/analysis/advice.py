@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Literal
 
-from tensorlap.converter.manifest import Record
+from tensorlap.converter.manifest import Record, Yardstick
 from tensorlap.converter.terminal import format_ms
 from tensorlap.server.analysis.statistics import trend
 from tensorlap.server.analysis.summary import Summary
@@ -24,6 +24,11 @@ NEXT_STEPS: dict[Cause, str] = {
     "download": "Check that the server is running and can be reached, then run it again.",
     "crash": "A tab usually crashes for lack of memory. Try a smaller model or input, or another backend.",
     "error": "Use another backend, or replace the layer that the message names.",
+}
+WRONG_NEXT_STEPS: dict[Yardstick, str] = {
+    "python": "If every backend is wrong, convert the model again; otherwise keep off this backend.",
+    "quantised": "Quantising is not the cause: that is against the quantised model. Keep off this backend.",
+    "cpu": "That is against the cpu backend, for want of Python's answers. Keep off this backend.",
 }
 
 
@@ -45,10 +50,7 @@ def explain(run: Run, summary: Summary | None) -> str | None:
         check.problem or f"is off by {check.error or 0:.2g} of its largest value, where {check.tolerance:g} is allowed"
     )
     moment = "on the first inference" if check.when == "first" else "after the last timed inference"
-    return (
-        f"The output {check.output} {fault}, {moment}. "
-        "If every backend is wrong, convert the model again; otherwise keep off this backend."
-    )
+    return f"The output {check.output} {fault}, {moment}. {WRONG_NEXT_STEPS[check.against]}"
 
 
 def cautions(outcome: Measured, summary: Summary) -> list[Caution]:

@@ -1,15 +1,22 @@
 """The verdict on one model's runs, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
-from tensorlap.converter.terminal import format_ms
+from tensorlap.converter.manifest import Yardstick
+from tensorlap.converter.terminal import format_ms, format_share
 from tensorlap.server.analysis.metrics import Metric, trial_values
 from tensorlap.server.analysis.statistics import estimate, ratio
+from tensorlap.server.backends import BACKENDS
 from tensorlap.server.models import Model
 from tensorlap.server.runs import Run, Verdict
 
+Title = Callable[[Run], str]
+
+BY_BACKEND: Title = attrgetter("backend_title")
 CLEAR_LEAD = 1.25  # stands in for an interval where there is one trial
+WHOSE: dict[Yardstick, str] = {"python": "Python's", "quantised": "the quantised model's", "cpu": "the cpu backend's"}
 FATES: dict[Verdict, tuple[str, str]] = {
     "wrong": ("gives wrong answers", "give wrong answers"),
     "failed": ("failed", "failed"),
@@ -21,6 +28,28 @@ FATES: dict[Verdict, tuple[str, str]] = {
 def headline(model: Model, runs: Sequence[Run]) -> str:
     ranked = [run for run in runs if run.outcome.verdict == "ok"]
     return " ".join(filter(None, [_speed(ranked), *_correctness(model, runs, ranked)]))
+
+
+def leaders(groups: Sequence[tuple[Model, Sequence[Run]]]) -> list[str]:
+    """For each backend, which of several models runs fastest."""
+    names = {model.id: model.name for model, _ in groups}
+    if len(set(names.values())) < len(names):
+        names = {model.id: f"{model.name} by {model.making}" for model, _ in groups}
+    if len(set(names.values())) < len(names):
+        names = {model.id: f"{model.name} ({model.id[:8]})" for model, _ in groups}
+    sentences = []
+    for backend in BACKENDS:
+        runs = [
+            run
+            for _, all_runs in groups
+            for run in all_runs
+            if (run.recipe.backend, run.outcome.verdict) == (backend, "ok")
+        ]
+        if runs[1:]:
+            steady = _rank(runs, "steady", lambda run: names[run.bundle])
+            best = steady.best
+            sentences.append(f"{best.backend_title}: {names[best.bundle]} is fastest ({steady.time}{steady.margin}).")
+    return sentences
 
 
 @dataclass(frozen=True)
@@ -41,34 +70,39 @@ def _speed(runs: Sequence[Run]) -> str | None:
     return f"{starter} is fastest to start ({start.time}{start.margin}){runner} to run ({steady.time}{steady.margin})."
 
 
-def _rank(runs: Sequence[Run], metric: Metric) -> _Ranking:
+def _rank(runs: Sequence[Run], metric: Metric, title: Title = BY_BACKEND) -> _Ranking:
     timed = [(run, trial_values(run.measured, metric)) for run in runs if run.measured]
     (best, best_values), *rest = sorted(timed, key=lambda pair: estimate(pair[1]).value)
     gaps = [(run, ratio(best_values, values)) for run, values in rest]
     margin = ""
     if tied := [run for run, gap in gaps if (gap.value < CLEAR_LEAD if gap.low is None else gap.low <= 1)]:
-        margin = f", not clearly ahead of {_list(tied)}"
+        margin = f", not clearly ahead of {_list(tied, title)}"
     elif gaps and metric == "steady":
-        margin = (
-            f", {gaps[0][1].value:.{1 if gaps[0][1].value > 2 else 2}f} times as fast as {gaps[0][0].backend_title}"
-        )
+        margin = f", {gaps[0][1].value:.{1 if gaps[0][1].value > 2 else 2}f} times as fast as {title(gaps[0][0])}"
     return _Ranking(best, format_ms(estimate(best_values).value), margin)
 
 
 def _correctness(model: Model, runs: Sequence[Run], ranked: Sequence[Run]) -> list[str]:
     sentences = []
+    against = model.manifest.reference.against
+    answers = f"{WHOSE[against]} answers"
     if ranked and model.manifest.reference.proves_nothing:
         sentences.append("The answers are unproven, because Python's own outputs are constant or not finite.")
     elif len(ranked) == len(runs) > 1:
-        sentences.append(f"{'Both' if len(runs) == 2 else f'All {len(runs)}'} backends give Python's answers.")
+        sentences.append(f"{'Both' if len(runs) == 2 else f'All {len(runs)}'} backends give {answers}.")
     elif ranked:
-        sentences.append(f"{'It gives' if len(ranked) == 1 else f'{_list(ranked)} give'} Python's answers.")
+        sentences.append(f"{'It gives' if len(ranked) == 1 else f'{_list(ranked)} give'} {answers}.")
+    losses = [check.loss for run in ranked if run.measured for trial in run.measured.trials for check in trial.checks]
+    if known := [loss for loss in losses if loss is not None]:
+        sentences.append(f"Those are up to {format_share(max(known))} of the largest output from the original's.")
+    elif ranked and against == "cpu":
+        sentences.append("There is no reference from Python.")
     for verdict, (one, several) in FATES.items():
         if alike := [run for run in runs if run.outcome.verdict == verdict]:
             sentences.append(f"{_list(alike)} {one if len(alike) == 1 else several}.")
     return sentences
 
 
-def _list(runs: Sequence[Run]) -> str:
-    *most, last = (run.backend_title for run in runs)
+def _list(runs: Sequence[Run], title: Title = BY_BACKEND) -> str:
+    *most, last = map(title, runs)
     return f"{', '.join(most)} and {last}" if most else last

@@ -38,6 +38,7 @@ class Summary(Record):
     shaders: int | None
     leaked_tensors: int
     worst_check: Check
+    loss: float | None = Field(description="How far a quantised model's answers were from Python's.")
     blocking_first_ms: float | None
     blocking_steady_ms: float | None
     sustained_ratio: float | None = Field(description="The end of a sustained run over its start.")
@@ -66,6 +67,7 @@ def summarise(outcome: Measured) -> Summary:
         shaders=max((trial.shaders for trial in trials if trial.shaders is not None), default=None),
         leaked_tensors=max(trial.leaked_tensors for trial in trials),
         worst_check=max((check for trial in trials for check in trial.checks), key=_badness),
+        loss=max((check.loss for trial in trials for check in trial.checks if check.loss is not None), default=None),
         blocking_first_ms=outcome.blocking.first_ms if outcome.blocking else None,
         blocking_steady_ms=median(outcome.blocking.steady_ms) if outcome.blocking else None,
         sustained_ratio=trend(sustained, clock, SUSTAINED_PARTS) if sustained else None,

@@ -1,15 +1,18 @@
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress
-from tensorlap.server.backends import BACKENDS, Backend
+from tensorlap.server.backends import BACKENDS
 from tensorlap.server.commands.options import Data, Markdown, Threshold, parse_threshold
 
+Choice = TypeVar("Choice", bound=str)
+
+ENGINES: tuple[Literal["tensorlap", "tensorflowjs"], ...] = ("tensorlap", "tensorflowjs")
 MAX_LABEL_LENGTH = 200
 BASELINE_TRIALS = 10  # the quick preset's five would miss too many slowdowns
 
@@ -28,10 +31,13 @@ class BrowserChoice(StrEnum):
 
 
 def bench(
-    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Models or bundles.")],
+    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Models, bundles or TF.js models.")],
     backends: Annotated[
         str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: all that the browser has.")
     ] = None,
+    engine: Annotated[
+        str, typer.Option(metavar="LIST", help="Convert with each of these, from tensorlap,tensorflowjs.")
+    ] = "tensorlap",
     preset: Annotated[Preset, typer.Option(help="How many trials and samples to take.")] = Preset.quick,
     trials: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=50, help="Default: 5; 10 if thorough or with --baseline.")
@@ -53,8 +59,9 @@ def bench(
     verbose: Verbose = False,
 ) -> None:
     """Time models in a headless browser, and check their answers."""
+    from tensorlap.converter.startup import require_official_package
     from tensorlap.server.analysis.budget import parse_budgets
-    from tensorlap.server.conversion import add_source, identify
+    from tensorlap.server.conversion import add_source, identify, needs_converting
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.markdown import markdown as as_markdown
     from tensorlap.server.exports.output import check_output, write_output
@@ -65,13 +72,18 @@ def bench(
     from tensorlap.server.page_files import require_page
     from tensorlap.server.storage.store import RunFilter, Store
 
-    chosen = BACKENDS if backends is None else _parse_backends(backends)
+    chosen = BACKENDS if backends is None else _parse_list("--backends", backends, BACKENDS)
     demands = Demands(
         every_backend=backends is not None,
         gpu=require_gpu,
         budgets=[] if budget is None else parse_budgets(budget, chosen),
         threshold=parse_threshold(threshold) if baseline else None,
     )
+    engines = _parse_list("--engine", engine, ENGINES)
+    if "tensorflowjs" in engines:
+        require_official_package()
+    if baseline and engines[1:]:
+        raise UserError("--baseline is compared with one conversion. Give one --engine.")
     if baseline and len(sources) > 1:
         raise UserError("--baseline is compared with one SOURCE. Give one, or run the command for each.")
     if label and not (label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
@@ -84,7 +96,11 @@ def bench(
 
     with closing(Store(data)) as store:
         with live_progress() as show:
-            models = [add_source(store, source, show, verbose) for source in identified]
+            models = [
+                add_source(store, source, show, verbose, each)
+                for source in identified
+                for each in (engines if needs_converting(source) else engines[:1])
+            ]
             settings = {
                 "model": [model.id for model in models],
                 "backends": ",".join(chosen),
@@ -114,8 +130,8 @@ def bench(
     raise typer.Exit(0 if passed else 1)
 
 
-def _parse_backends(text: str) -> tuple[Backend, ...]:
+def _parse_list(option: str, text: str, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
     names = text.lower().replace(",", " ").split()
-    if not names or set(names).difference(BACKENDS):
-        raise UserError(f"--backends is {text!r}. Choose from {','.join(BACKENDS)}.")
-    return tuple(backend for backend in BACKENDS if backend in names)
+    if not names or set(names).difference(choices):
+        raise UserError(f"{option} is {text!r}. Choose from {','.join(choices)}.")
+    return tuple(choice for choice in choices if choice in names)

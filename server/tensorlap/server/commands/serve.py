@@ -14,7 +14,7 @@ DEFAULT_PORT = 8642
 
 def serve(
     sources: Annotated[
-        list[Path] | None, typer.Argument(metavar="[SOURCE]...", help="Models or bundles to add first.")
+        list[Path] | None, typer.Argument(metavar="[SOURCE]...", help="Models, bundles or TF.js models.")
     ] = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = DEFAULT_PORT,
     data: Data = None,

@@ -49,6 +49,8 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "label": _at("label"),
     "problem": _at("problem"),
     "cautions": lambda result: " ".join(caution.code for caution in result.cautions),
+    "against": _at("summary.worst_check.against"),
+    "quantising_loss": _at("summary.loss"),
 }
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from tensorlap.converter.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
-from tensorlap.server.analysis.headline import headline
+from tensorlap.server.analysis.headline import headline, leaders
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.exports.tables import Table, budget_table, comparison_table, runs_table
+from tensorlap.server.exports.tables import Table, budget_table, comparison_table, models_table, runs_table
 from tensorlap.server.models import Model
 
 
@@ -28,7 +28,21 @@ Block = Heading | Table | Note | str
 def model_blocks(title: str, model: Model, results: Sequence[Result]) -> Iterator[Block]:
     yield Heading(title)
     yield runs_table(results)
+    yield from _verdict_blocks(model, results)
+
+
+def side_by_side_blocks(groups: Sequence[tuple[Model, Sequence[Result]]]) -> Iterator[Block]:
+    yield models_table(groups)
+    if leads := leaders(groups):
+        yield Note(leads)
+    for model, results in groups:
+        yield Heading(f"{model.name} (version {model.id[:8]}, by {model.making})")
+        yield from _verdict_blocks(model, results)
+
+
+def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
     yield headline(model, results)
+    native = model.manifest.native
     subjects: dict[str, list[str]] = {}
     for result in results:
         expected = model.manifest.backends.get(result.recipe.backend)
@@ -39,7 +53,7 @@ def model_blocks(title: str, model: Model, results: Sequence[Result]) -> Iterato
         [
             *(f"{', '.join(backends)}: {message}" for message, backends in subjects.items()),
             *model.manifest.warnings,
-            f"TensorFlow itself takes {format_ms(model.native_ms)} ({model.manifest.native.device_name}).",
+            *([f"TensorFlow itself takes {format_ms(model.native_ms or 0)} ({native.device_name})."] if native else ()),
             f"The download is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
             f"about {format_ms(model.mobile_ms)} at {model.mobile_connection}.",
         ]

@@ -9,11 +9,14 @@ from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.metrics import METRIC_TITLES
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
+from tensorlap.server.backends import BACKENDS
+from tensorlap.server.models import Model
 
 Row = Mapping[str, str | None]
 
 FIGURE_COLUMNS = {
     "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
+    "Quantising loss", "Download",
 }  # fmt: skip
 
 
@@ -35,6 +38,24 @@ class Table:
 
 def runs_table(results: Iterable[Result]) -> Table:
     return Table([_run_row(result) for result in results])
+
+
+def models_table(groups: Sequence[tuple[Model, Sequence[Result]]]) -> Table:
+    """Several models' runs, with those of one backend next to each other."""
+    pairs = [(model, run) for model, runs in groups for run in runs]
+    is_mixed = len({model.making for model, _ in groups}) > 1
+    return Table(
+        [
+            {
+                "Backend": None,
+                "Model": f"{model.name} ({model.id[:8]})",
+                "Converted by": model.making if is_mixed else None,
+                **_run_row(run),
+                "Download": format_bytes(model.download_bytes),
+            }
+            for model, run in sorted(pairs, key=lambda pair: BACKENDS.index(pair[1].recipe.backend))
+        ]
+    )
 
 
 def export_table(results: Iterable[Result]) -> Table:
@@ -83,6 +104,8 @@ def _run_row(result: Result) -> Row:
     return {
         "Backend": result.backend_name,
         "Verdict": result.outcome.verdict,
+        "Against": "cpu backend" if result.summary and result.summary.worst_check.against == "cpu" else None,
+        "Quantising loss": f"{summary.loss:.2g}" if summary and summary.loss is not None else None,
         "First result": _time(summary.first) if summary else None,
         "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
         "Steady": _time(summary.steady) if summary else None,

@@ -7,8 +7,11 @@ from uuid import UUID
 from flask import Response
 from pydantic import Field
 
+from tensorlap.converter.bundle import MODEL_FILE
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
+from tensorlap.converter.snippet import snippet
+from tensorlap.converter.tfjs_model import needs_async, read_json
 from tensorlap.server.analysis.comparison import Comparison, compare
 from tensorlap.server.analysis.headline import headline
 from tensorlap.server.analysis.overview import Environment, by_environment
@@ -21,7 +24,7 @@ from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import JSON, Api
 from tensorlap.server.lan import qr_svg
 from tensorlap.server.models import Model
-from tensorlap.server.runs import Line, Run
+from tensorlap.server.runs import BundleId, Line, Run
 from tensorlap.server.storage.store import RunConflict, RunFilter, UnknownBundle
 
 MAX_PAGE = 200
@@ -65,6 +68,14 @@ class ModelResults(Record):
 
 class BenchmarkResults(Record):
     models: list[ModelResults]
+
+
+class SnippetQuery(Record):
+    bundle: BundleId
+
+
+class Snippet(Record):
+    code: str
 
 
 class OverviewQuery(Record):
@@ -182,6 +193,15 @@ def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
         runs = sorted((r for r in results if r.bundle == model.id), key=lambda run: BACKENDS.index(run.recipe.backend))
         reports.append(ModelResults(model=model, headline=headline(model, runs), runs=runs))
     return BenchmarkResults(models=reports)
+
+
+@api.route("GET", "/api/page/snippet")
+def get_snippet(query: SnippetQuery) -> Snippet:
+    """JavaScript that loads and runs a model."""
+    store = context().store
+    if (model := store.model(query.bundle)) is None or not model.runnable:
+        raise ApiError(404, "not_found", f"This server has no files of the model {query.bundle}. Check the link.")
+    return Snippet(code=snippet(model.manifest, needs_async(read_json(store.bundle_folder(model.id) / MODEL_FILE))))
 
 
 @api.route("GET", "/api/page/overview")

@@ -26,6 +26,7 @@ blueprint = Blueprint("files", __name__)
 @blueprint.get("/")
 @blueprint.get("/<any(draw, results, compare):view>")
 @blueprint.get("/<any(runs, benchmarks):view>/<uuid:record>")
+@blueprint.get("/models/<string(length=20):record>")
 def page(**_: object) -> Response:
     return send_from_directory(PAGE_FOLDER, "index.html", mimetype=MEDIA_TYPES[".html"])
 

@@ -11,10 +11,12 @@ import type * as converter from "@tensorflow/tfjs-converter";
 import converterScript from "@tensorflow/tfjs-converter/dist/tf-converter.es2017.min.js?url";
 import type * as core from "@tensorflow/tfjs-core";
 import coreScript from "@tensorflow/tfjs-core/dist/tf-core.es2017.min.js?url";
-import type { Backend } from "../../api/types";
+import type * as layers from "@tensorflow/tfjs-layers";
+import layersScript from "@tensorflow/tfjs-layers/dist/tf-layers.es2017.min.js?url";
+import type { Backend, Layout } from "../../api/types";
 import { Fault } from "../runtime";
 
-export type Tf = typeof core & typeof converter & { wasm: typeof wasm };
+export type Tf = typeof core & typeof converter & Pick<typeof layers, "loadLayersModel"> & { wasm: typeof wasm };
 export type LoadScript = (url: string) => Promise<void>;
 
 const BACKEND_SCRIPTS: Record<Backend, string> = {
@@ -25,13 +27,15 @@ const BACKEND_SCRIPTS: Record<Backend, string> = {
 };
 
 /** With one backend alone, so that TF.js has nothing to fall back to. */
-export async function loadTfjs(backend: Backend, loadScript: LoadScript): Promise<Tf> {
+export async function loadTfjs(backend: Backend, layout: Layout, loadScript: LoadScript): Promise<Tf> {
   try {
-    for (const url of [coreScript, BACKEND_SCRIPTS[backend], converterScript]) await loadScript(url);
+    const loader = layout === "layers" ? layersScript : converterScript;
+    for (const url of [coreScript, BACKEND_SCRIPTS[backend], loader]) await loadScript(url);
   } catch (error) {
     throw new Fault("download", `TF.js could not be fetched: ${(error as Error).message}`);
   }
   const { tf } = globalThis as unknown as { tf: Tf };
+  if (layout === "layers") addChainedOps(tf);
   if (backend === "wasm") {
     tf.wasm.setWasmPaths({
       "tfjs-backend-wasm.wasm": plainBinary,
@@ -40,4 +44,15 @@ export async function loadTfjs(backend: Backend, loadScript: LoadScript): Promis
     });
   }
   return tf;
+}
+
+/** The orthogonal initialiser calls these as methods, which only the all-in-one package adds. */
+function addChainedOps(tf: Tf): void {
+  const flatten = (x: core.Tensor): core.Tensor => tf.reshape(x, [x.size]);
+  const { reshape, sign, stridedSlice, transpose } = tf;
+  for (const [name, op] of Object.entries({ flatten, reshape, sign, stridedSlice, transpose })) {
+    Reflect.set(tf.Tensor.prototype, name, function (this: core.Tensor, ...rest: unknown[]) {
+      return Reflect.apply(op, undefined, [this, ...rest]);
+    });
+  }
 }

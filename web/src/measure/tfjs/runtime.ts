@@ -1,8 +1,8 @@
-import type { io, NamedTensorMap, Tensor } from "@tensorflow/tfjs-core";
-import type { Engine, Recipe } from "../../api/types";
+import type { Engine, Model, Recipe } from "../../api/types";
 import { probeWebgl, probeWebgpu } from "../gpu";
 import { Fault, type HostTensor, type Infer, type ModelFiles, type Runtime } from "../runtime";
 import { type LoadScript, loadTfjs, type Tf } from "./library";
+import { loadModel } from "./models";
 import { MONITORS, type Monitor } from "./monitors";
 
 export class TfjsRuntime implements Runtime {
@@ -11,6 +11,7 @@ export class TfjsRuntime implements Runtime {
   #onLost!: (fault: Fault) => void;
   #tf!: Tf;
   #recipe!: Recipe;
+  #manifest!: Model["manifest"];
   #monitor: Monitor | undefined;
 
   constructor(loadScript: LoadScript) {
@@ -20,9 +21,10 @@ export class TfjsRuntime implements Runtime {
     });
   }
 
-  async prepare(recipe: Recipe): Promise<void> {
+  async prepare(recipe: Recipe, manifest: Model["manifest"]): Promise<void> {
     this.#recipe = recipe;
-    this.#tf = await loadTfjs(recipe.backend, this.#loadScript);
+    this.#manifest = manifest;
+    this.#tf = await loadTfjs(recipe.backend, manifest.layout, this.#loadScript);
     const env = this.#tf.env();
     if (recipe.backend === "webgl") {
       env.set("SOFTWARE_WEBGL_ENABLED", true);
@@ -52,31 +54,16 @@ export class TfjsRuntime implements Runtime {
     if (!started) throw await this.#whyNot(lastWarning.split("\n", 1)[0]);
   }
 
-  async load({ description, shards }: ModelFiles, outputNames: string[]): Promise<Infer> {
+  async load(files: ModelFiles): Promise<Infer> {
     const tf = this.#tf;
-    const json = description as Required<io.ModelJSON>;
-    const artifacts = tf.io.getModelArtifactsForJSONSync(json, tf.io.getWeightSpecs(json.weightsManifest), shards);
-    const model = tf.loadGraphModelSync(tf.io.fromMemorySync(artifacts));
-
-    // executeAsync is slower, and needed only where a shape or a branch depends on the data.
-    let needsAsync = false;
-    const execute = (feed: NamedTensorMap): Tensor | Tensor[] | Promise<Tensor | Tensor[]> => {
-      try {
-        if (!needsAsync) return model.execute(feed, outputNames);
-      } catch (error) {
-        if (!String(error).includes("executeAsync")) throw error;
-        needsAsync = true;
-      }
-      return model.executeAsync(feed, outputNames);
-    };
-
+    const execute = await loadModel(tf, files, this.#manifest);
     return async (inputs) => {
-      const feed = Object.fromEntries(inputs.map((x) => [x.name, tf.tensor(x.values, x.shape, x.dtype)]));
-      const outputs = [await execute(feed)].flat();
+      const feed = inputs.map((x) => tf.tensor(x.values, x.shape, x.dtype));
+      const outputs = await execute(feed);
       const results = await Promise.all(
         outputs.map(async (output, index) => {
-          const values = await output.data();
-          return { name: outputNames[index], dtype: output.dtype, shape: output.shape, values } as HostTensor;
+          const { dtype, shape } = output;
+          return { name: this.#manifest.outputs[index]?.name, dtype, shape, values: await output.data() } as HostTensor;
         }),
       );
       tf.dispose([feed, outputs]);

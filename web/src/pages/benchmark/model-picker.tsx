@@ -63,15 +63,18 @@ function ModelCard(props: Pick<Props, "chosen" | "onChoose"> & { versions: Model
         </span>
       </label>
       {model.manifest.reference.proves_nothing && <span class="badge disturbed">answers cannot be checked</span>}
+      <a class="details" href={`/models/${model.id}`} aria-label={`Try and deploy ${model.name}`}>
+        Try and deploy
+      </a>
       {versions.length > 1 && (
         <select
           aria-label={`Version of ${model.name}`}
           value={model.id}
           onChange={(event) => onChoose(event.currentTarget.value)}
         >
-          {versions.map(({ id, added_at }) => (
+          {versions.map(({ id, added_at, making }) => (
             <option key={id} value={id}>
-              {formatVersion(id)} · {formatDate(added_at)}
+              {formatVersion(id)} · {making} · {formatDate(added_at)}
             </option>
           ))}
         </select>

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { BACKEND_TITLES, BACKENDS, type Backend, type Model } from "../../api/types";
+import { BACKEND_TITLES, type Backend, type Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { BackendChoice } from "../../components/backend-choice";
+import { OneBackend } from "../../components/backend-choice";
 import { DemoProgress } from "../../components/demo-progress";
 import { Notice } from "../../components/notice";
 import { formatMs, formatPercent } from "../../format";
@@ -49,21 +49,7 @@ export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: 
               </div>
             )
           )}
-          <fieldset>
-            <legend>Backend</legend>
-            <div class="chips">
-              {BACKENDS.map((each) => (
-                <BackendChoice
-                  key={each}
-                  type="radio"
-                  backend={each}
-                  survey={survey}
-                  checked={each === backend}
-                  onChange={() => setBackend(each)}
-                />
-              ))}
-            </div>
-          </fieldset>
+          <OneBackend backend={backend} survey={survey} onChange={setBackend} />
         </div>
       </div>
     </div>

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.graph import Array, Graph
-from tensorlap.converter.input_ranges import id_limits, pixel_inputs, vocabularies
-from tensorlap.converter.load.model import Feed
+from tensorlap.converter.arrays import Array, Feed, check_sample_size
+from tensorlap.converter.graph import Graph
+from tensorlap.converter.samples.input_ranges import id_limits, pixel_inputs, vocabularies
 
-MAX_INPUT_VALUES = 2**26
 LARGEST_EXACT = {tf.bfloat16: 2**8, tf.float16: 2**11, tf.float32: 2**24, tf.float64: 2**24}
 UNKNOWN_SHARE = 0.25
 WORDS = np.array([word.encode() for word in ("lorem", "ipsum", "dolor", "sit", "amet", "café", "7")], object)
@@ -53,11 +51,7 @@ class Sampler:
         }
 
     def _values(self, name: str, shape: tuple[int, ...], guess: Guess, rng: np.random.Generator) -> Array:
-        if np.prod(shape, dtype=float) > MAX_INPUT_VALUES:
-            raise ConversionError(
-                f"A sample of {name} would have the shape {list(shape)}, which is over the limit of "
-                f"{MAX_INPUT_VALUES:,} values. Give the model a smaller input."
-            )
+        check_sample_size(name, shape)
         dtype = self._types[name].dtype
         if dtype == tf.string or name in self._vocabularies:
             strangers = rng.choice(WORDS, shape) if dtype == tf.string else rng.integers(0, guess.integer_limit, shape)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.graph import CONSTANT, INPUT, LOOKUP, Array, Graph, Node, Value
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.graph import CONSTANT, INPUT, LOOKUP, Graph, Node, Value
 from tensorlap.converter.kernels import MOVES
 
 KEEPS_VALUES = {*MOVES, "Cast", "Maximum", "Minimum"}

@@ -1,0 +1,65 @@
+"""Tensors as NumPy holds them. Needs no TensorFlow."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tensorlap.converter.errors import ConversionError
+from tensorlap.converter.manifest import BrowserType
+
+Array = npt.NDArray[Any]
+Feed = Mapping[str, Array]
+Run = Callable[[Feed], dict[str, Array]]
+
+MAX_INPUT_VALUES = 2**26
+KINDS: dict[str, BrowserType] = {"b": "bool", "i": "int32", "u": "int32", "O": "string"}
+STORED_AS = {"float32": "<f4", "int32": "<i4"}
+
+
+@dataclass(frozen=True)
+class Case:
+    inputs: Feed
+    outputs: dict[str, Array]
+    name: str | None = None  # where a user's own sample came from
+    quantised: dict[str, Array] | None = None  # the outputs once the weights are quantised
+
+
+def stored_type(array: Array) -> BrowserType:
+    return KINDS.get(array.dtype.kind, "float32")
+
+
+def encoded(array: Array, what: str) -> Array:
+    """As TF.js reads it from a shard."""
+    dtype = stored_type(array)
+    if dtype == "string":
+        return np.frombuffer(b"".join(len(text).to_bytes(4, "little") + text for text in array.flat), np.uint8)
+    if dtype == "bool":
+        return array
+    if array.dtype == np.int64:
+        # The ends of the range mean "no bound", as in a slice, and go on meaning that.
+        array = np.where(np.abs(array // 2) >= 2**62 - 1, np.clip(array, -(2**31), 2**31 - 1), array)
+    with np.errstate(over="ignore"):
+        narrow = array.astype(STORED_AS[dtype], copy=False)
+    if narrow.dtype != array.dtype:
+        lost = narrow != array if dtype == "int32" else np.isfinite(array) & ~np.isfinite(narrow)
+        if lost.any():
+            raise too_large(what, array[lost].flat[0], dtype)
+    return narrow
+
+
+def too_large(where: str, value: float, dtype: str) -> ConversionError:
+    return ConversionError(
+        f"{where} holds {value}, which does not fit the {dtype} of TensorFlow.js. "
+        "Keep the model's values within that type."
+    )
+
+
+def check_sample_size(name: str, shape: tuple[int, ...]) -> None:
+    if np.prod(shape, dtype=float) > MAX_INPUT_VALUES:
+        raise ConversionError(
+            f"A sample of {name} would have the shape {list(shape)}, which is over the limit of "
+            f"{MAX_INPUT_VALUES:,} values. Give the model a smaller input."
+        )

@@ -1,0 +1,52 @@
+"""One conversion: check what can be checked cheaply, and only then pay for importing TensorFlow."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from tensorlap.converter.destination import check_destination
+from tensorlap.converter.load.detect import ModelFile, detect
+from tensorlap.converter.manifest import check_name
+from tensorlap.converter.options import LoadOptions, SampleOptions, WriteOptions, check_choice
+from tensorlap.converter.report import Report
+from tensorlap.converter.startup import require_official_package, tensorflow_started
+
+Announce = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    out: Path
+    name: str | None = None
+    load: LoadOptions = field(default_factory=LoadOptions)
+    samples: SampleOptions = field(default_factory=SampleOptions)
+    write: WriteOptions = field(default_factory=WriteOptions)
+    device: Literal["auto", "cpu"] = "auto"
+    description: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("device", self.device, ("auto", "cpu"))
+        if self.name is not None:
+            check_name(self.name)
+
+
+def run_job(model_or_path: object, job: Job, verbose: bool, announce: Announce) -> Report:
+    from tensorlap.converter.samples.given import check_paths
+
+    source = detect(Path(model_or_path)) if isinstance(model_or_path, str | os.PathLike) else model_or_path
+    check_destination(job.out, job.write.beside_other_files, source.path if isinstance(source, ModelFile) else None)
+    check_paths(job.samples)
+    if isinstance(source, ModelFile) and source.format == "tfjs":
+        from tensorlap.converter.adoption import adopt
+
+        return adopt(source, job)
+    if job.write.engine == "tensorflowjs":
+        require_official_package()
+
+    announce("Starting TensorFlow")
+    with tensorflow_started(verbose):
+        from tensorlap.converter.pipeline import run_pipeline
+
+        return run_pipeline(source, job, announce)

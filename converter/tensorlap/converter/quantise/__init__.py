@@ -1,0 +1,1 @@
+"""Store weights in fewer bytes, and find out what that costs."""

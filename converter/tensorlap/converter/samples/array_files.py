@@ -1,0 +1,88 @@
+"""NumPy and JSON files, as arrays by input name."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.errors import ConversionError, gist, some
+from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.text_files import parse_json, read_text
+
+MAX_UNPACKED_BYTES = 2**31
+ENVELOPES = ("instances", "inputs")  # as in a request to TensorFlow Serving
+
+
+def read_numpy(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
+    try:
+        if not zipfile.is_zipfile(path):
+            return {only(slots, str(path)).name: [np.load(path, mmap_mode="r", allow_pickle=False)]}
+        with np.load(path, allow_pickle=False) as file:
+            if sum(entry.file_size for entry in file.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise ConversionError(f"{path} unpacks to over 2 GiB. Give a part of it.")
+            return {name: [np.asarray(file[key])] for name, key in _keys(list(file), slots, path).items()}
+    except (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        if "object" in str(error).lower() or "pickle" in str(error):
+            raise ConversionError(
+                f"{path} holds pickled Python objects, which tensorlap never loads. "
+                "Save a plain array, as in np.save(path, np.asarray(x, 'float32'))."
+            ) from error
+        raise ConversionError(f"{path} is not a whole NumPy file: {gist(error)}. Save it again.") from error
+
+
+def read_json(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
+    document = parse_json(read_text(path), path)
+    names = {slot.name for slot in slots}
+    while isinstance(document, dict) and (envelopes := [key for key in ENVELOPES if key in document.keys() - names]):
+        document = document[envelopes[0]]
+    is_records = isinstance(document, list) and document and all(isinstance(each, dict) for each in document)
+    found: dict[str, list[Array]] = {}
+    for record in document if is_records else [document]:
+        if not isinstance(record, dict):
+            record = {only(slots, str(path)).name: record}
+        for name, key in _keys(list(record), slots, path).items():
+            found.setdefault(name, []).extend(as_arrays(record[key], str(path)))
+    return found
+
+
+def as_arrays(value: Any, where: str) -> list[Array]:
+    """Nested lists as one array, or as one for each item if their lengths differ."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        try:
+            return [_plain(np.asarray(item), item, where) for item in value]
+        except ValueError as error:
+            raise ConversionError(f"{where} has lists of unequal length within one sample. Make them alike.") from error
+    return [_plain(array, value, where)]
+
+
+def only(slots: Sequence[Slot], where: str) -> Slot:
+    if len(slots) > 1:
+        raise ConversionError(
+            f"The model has the inputs {', '.join(slot.name for slot in slots)}. Say which one {where} is for, "
+            f"as in --sample {slots[0].name}=FILE."
+        )
+    return slots[0]
+
+
+def _plain(array: Array, value: Any, where: str) -> Array:
+    if array.dtype.kind in "OU" and not all(isinstance(x, str | bytes) for x in np.asarray(value, object).flat):
+        raise ConversionError(f"{where} holds a null, an object, or text among numbers. Give plain nested lists.")
+    return array
+
+
+def _keys(keys: list[str], slots: Sequence[Slot], path: Path) -> Mapping[str, str]:
+    """Which of a file's arrays each input takes. Others, such as a data set's labels, are left."""
+    if named := {slot.name: slot.name for slot in slots if slot.name in keys}:
+        return named
+    if len(keys) == len(slots) == 1:
+        return {slots[0].name: keys[0]}
+    raise ConversionError(
+        f"{path} holds {some(keys) or 'nothing'}, and the model's inputs are {', '.join(slot.name for slot in slots)}. "
+        "Name each array after its input."
+    )

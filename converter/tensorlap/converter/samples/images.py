@@ -1,0 +1,103 @@
+"""From a photo to a tensor. web/src/pages/model/photo.ts and the snippet follow the same recipe."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.manifest import ImageRecipe
+from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.samples.slot import Slot, show
+
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
+MAX_PIXELS = 2**27
+# ImageNet's means and deviations by channel, as Keras's two modes of preprocess_input apply them.
+TORCH_MEAN, TORCH_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+CAFFE_MEAN = np.array([123.68, 116.779, 103.939])
+RANGES = "0,1 or -1,1 or 0,255, or torch or caffe for those modes of Keras's preprocess_input"
+
+
+def recipe_for(slot: Slot, options: SampleOptions) -> ImageRecipe:
+    item = list(slot.shape[1:])
+    channels_first = len(item) == 3 and item[2] not in (1, 3)
+    if not takes_images(slot):
+        raise ConversionError(
+            f"The input {slot.name} takes {show(slot.shape)}, which is not an image's shape, such as [?, 224, 224, 3]."
+        )
+    height, width, count = [*item[1:], item[0]] if channels_first else [*item, 1][:3]
+    if height is None or width is None:
+        raise ConversionError(
+            f"The input {slot.name} takes any size. Choose one, as in --shape '{slot.name}=?,224,224,{count}'."
+        )
+    named = options.image_range or ("0,255" if np.dtype(slot.dtype).kind in "iu" else None)
+    if named is None:
+        raise ConversionError(f"Say what range of values the model was trained on, with --image-range: {RANGES}.")
+    scale, offset = scaling(named)
+    if count == 1 and (named in ("torch", "caffe") or options.image_channels):
+        raise ConversionError(f"The input {slot.name} is grey, so it takes a plain --image-range and no channel order.")
+    is_reversed = options.image_channels == "bgr" or (named == "caffe" and options.image_channels is None)
+    order = slice(None, None, -1) if is_reversed else slice(count)
+    return ImageRecipe(
+        input=slot.name,
+        height=height,
+        width=width,
+        resize=options.image_resize or "stretch",
+        channels="grey" if count == 1 else "bgr" if is_reversed else "rgb",
+        channels_first=channels_first,
+        range=named,
+        scale=scale[order].tolist(),
+        offset=offset[order].tolist(),
+    )
+
+
+def takes_images(slot: Slot) -> bool:
+    item = slot.shape[1:]
+    return not slot.is_text and (len(item) == 2 or (len(item) == 3 and bool({item[0], item[2]} & {1, 3})))
+
+
+def scaling(named: str) -> tuple[Array, Array]:
+    """For red, green and blue from 0 to 255: what each is multiplied by, and what is then added."""
+    if named == "torch":
+        return 1 / (255 * TORCH_DEVIATION), -TORCH_MEAN / TORCH_DEVIATION
+    if named == "caffe":
+        return np.ones(3), -CAFFE_MEAN
+    try:
+        low, high = map(float, named.split(","))
+    except (ValueError, AttributeError):
+        low = high = math.nan
+    if not math.isfinite(high - low) or low == high:
+        raise ConversionError(f"--image-range is {named!r}. Give {RANGES}.")
+    return np.full(3, (high - low) / 255), np.full(3, low)
+
+
+def read_image(path: Path, recipe: ImageRecipe, shape: Sequence[int | None], whole: bool) -> Array:
+    """One item, for an input of that `shape`; rounded if it takes `whole` numbers."""
+    size = (recipe.width, recipe.height)
+    try:
+        with Image.open(path, formats=FORMATS) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise Image.DecompressionBombError(f"it is over the limit of {MAX_PIXELS:,} pixels")
+            photo = _opaque(ImageOps.exif_transpose(file))
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise ConversionError(f"{path} cannot be read as an image: {gist(error)}. Save it as JPEG or PNG.") from error
+    if recipe.resize == "stretch":
+        photo = photo.resize(size, Image.Resampling.BILINEAR)
+    else:
+        photo = (ImageOps.fit if recipe.resize == "crop" else ImageOps.pad)(photo, size, Image.Resampling.BILINEAR)
+    pixels = np.atleast_3d(np.asarray(photo.convert("L") if recipe.channels == "grey" else photo))
+    values: Array = (pixels[..., ::-1] if recipe.channels == "bgr" else pixels) * np.array(recipe.scale) + recipe.offset
+    values = np.moveaxis(values, -1, 0) if recipe.channels_first else values[..., 0] if len(shape) == 3 else values
+    return np.rint(values) if whole else values
+
+
+def _opaque(photo: Image.Image) -> Image.Image:
+    """Eight bits of red, green and blue, with white behind whatever is transparent."""
+    if photo.mode.startswith("I;16"):  # Pillow would clip it
+        photo = Image.fromarray(np.rint(np.asarray(photo) / 257).astype(np.uint8))
+    elif photo.mode in ("I", "F"):
+        raise ValueError("its 32-bit values have no set range")
+    return Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA")).convert("RGB")

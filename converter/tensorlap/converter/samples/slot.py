@@ -1,0 +1,84 @@
+"""An input of the model, and how an array of any making becomes samples of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.errors import ConversionError
+
+Shape = Sequence[int | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    name: str
+    dtype: Any  # NumPy's; object for text
+    shape: Shape
+
+    @property
+    def is_text(self) -> bool:
+        return bool(np.dtype(self.dtype).hasobject)
+
+    @property
+    def item_size(self) -> int | None:
+        """How many values one item of a batch has."""
+        return None if None in self.shape[1:] else math.prod(size or 0 for size in self.shape[1:])
+
+    def split(self, array: Array, where: str, alone: bool) -> list[Array]:
+        """Samples, each with the smallest batch that the model takes. `alone`: it is the model's only input."""
+        shape, item = self.shape, self.shape[1:]
+        if not array.size:
+            raise ConversionError(f"{where} holds no values. Give a sample of the shape {show(shape)}.")
+        # A lone vector of free length is a signal, not a batch.
+        if _fits(array.shape, shape) and (not shape or shape[0] is not None or (alone and not item)):
+            return [array]
+        if shape:
+            batch = shape[0] or 1
+            for rows in _readings(array, item):
+                if len(rows) % batch == 0 and not (alone and list(shape) == [None]):
+                    return [rows[start : start + batch] for start in range(0, len(rows), batch)]
+        if array.ndim and _fits(array.shape[1:], shape):
+            return [array[index, ...] for index in range(len(array))]
+        raise ConversionError(
+            f"{where} has the shape {show(array.shape)}, and the input {self.name} takes {show(shape)}. "
+            "Give one item of that shape, or several stacked."
+        )
+
+    def cast(self, array: Array, where: str) -> Array:
+        if self.is_text != (array.dtype.kind in "OSU") or array.dtype.kind not in "OSUbiuf":
+            wanted = "text" if self.is_text else "numbers"
+            raise ConversionError(f"The input {self.name} takes {wanted}, and {where} holds something else.")
+        if self.is_text:
+            texts = [text if isinstance(text, bytes) else str(text).encode(errors="replace") for text in array.flat]
+            return np.array(texts, object).reshape(array.shape)
+        kind = np.dtype(self.dtype).kind
+        with np.errstate(all="ignore"):
+            # By way of the browser's type, so that Python gets exactly what the browser gets.
+            fitted = array.astype(np.int32 if kind in "biu" else np.float32).astype(self.dtype)
+            lost = fitted != array if kind in "biu" else ~np.isfinite(fitted)
+        if lost.any():
+            raise ConversionError(
+                f"{where} holds {array[lost].flat[0]}, which the {np.dtype(self.dtype).name} input {self.name} "
+                "cannot take in a browser. Correct that value."
+            )
+        return fitted
+
+
+def show(shape: Shape) -> str:
+    return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
+
+
+def _readings(array: Array, item: Shape) -> list[Array]:
+    """The array as a stack of items: as it is, with no batch axis, or with no axis for its one channel."""
+    readings = [array, array[None]]
+    if item and item[-1] == 1:
+        readings += [array[..., None], array[None, ..., None]]
+    return [rows for rows in readings if rows.ndim and _fits(rows.shape[1:], item)]
+
+
+def _fits(found: Shape, wanted: Shape) -> bool:
+    return len(found) == len(wanted) and all(size in (None, other) for other, size in zip(found, wanted, strict=True))

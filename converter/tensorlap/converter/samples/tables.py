@@ -1,0 +1,157 @@
+"""CSV as spreadsheets and scripts save it."""
+
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.text_files import read_text
+
+NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+TRUTHS = {"true": "1", "false": "0"}
+LINES_SAMPLED = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+def read_table(path: Path, slots: Sequence[Slot]) -> dict[str, Array]:
+    """For several inputs, the columns that the header names after them. For one, the whole table."""
+    has_text = any(slot.is_text for slot in slots)
+    delimiter, rows = _rows(path, read_text(path, "strict" if has_text else "replace"), has_text)
+    names = {slot.name.casefold() for slot in slots}
+    for at, header in enumerate(rows[:LINES_SAMPLED]):
+        titles = [cell.strip().casefold() for cell in header.cells]
+        # The title of a lone column may happen to be the name of an input that takes the whole row.
+        if names <= set(titles) and all(slot.item_size == 1 for slot in slots):
+            if twice := [name for name in names if titles.count(name) > 1]:
+                raise ConversionError(f"{path} has two columns named {twice[0]}. Keep one of them.")
+            body = _rectangle(path, [header, *rows[at + 1 :]])[1:]
+            columns = {slot: titles.index(slot.name.casefold()) for slot in slots}
+            return {
+                slot.name: _values(path, [Row(row.line, [row.cells[index]]) for row in body], slot, delimiter).ravel()
+                for slot, index in columns.items()
+            }
+    if len(slots) > 1:
+        raise ConversionError(
+            f"The model has the inputs {', '.join(slot.name for slot in slots)}. Write --sample NAME={path}, "
+            "or, if each takes one value, give the file a header with those names."
+        )
+    [slot] = slots
+    body = rows if has_text else _without_headings(rows)
+    return {slot.name: _shaped(_values(path, _rectangle(path, body), slot, delimiter), slot)}
+
+
+def _rows(path: Path, text: str, has_text: bool) -> tuple[str, list[Row]]:
+    lines = [line for line in text[: 2**20].splitlines() if line.strip()]
+    # Titles come first and may hold any mark, so the delimiter is the one that the last lines have.
+    last = re.sub(r'"[^"]*"', "", lines[:LINES_SAMPLED][-1] if lines else "")
+    marks = ";\t|," if has_text else ";\t|, "
+    delimiter = next((mark for mark in marks if mark in last.strip(" ")), ",")
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        rows = [Row(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
+    except csv.Error as error:
+        raise ConversionError(f"{path}, line {reader.line_num}, is not CSV: {gist(error)}. Correct that.") from error
+    rows = [row for row in rows if has_text or not row.cells[0].startswith("#")]
+    if not rows:
+        raise ConversionError(f"{path} holds no values. Give it a row for each sample.")
+    return delimiter, rows
+
+
+def _without_headings(rows: list[Row]) -> list[Row]:
+    def filled(row: Row) -> list[str]:
+        return [cell for cell in row.cells if cell.strip()]
+
+    def is_heading(row: Row) -> bool:
+        numbers = [_is_number(cell) for cell in filled(row)]
+        is_title = not all(numbers) and not numbers[0] and len(numbers) < len(filled(rows[-1]))
+        return is_title or not any(numbers)
+
+    body = list(itertools.dropwhile(is_heading, rows)) or rows
+    header = rows[len(rows) - len(body) - 1] if len(body) < len(rows) else None
+    # pandas numbers its columns where they have no names, and writes the index under an empty title.
+    numbered = filled(body[0]) == [str(number) for number in range(len(filled(body[0])))]
+    has_fractions = any(not cell.strip().lstrip("-").isdecimal() for cell in filled(body[-1]))
+    if header is None and numbered and body[1:] and (not body[0].cells[0] or has_fractions):
+        header, body = body[0], body[1:]
+    if header and not header.cells[0].strip() and len(filled(header)) == len(filled(body[0])) - 1:
+        return [Row(row.line, row.cells[1:]) for row in body]
+    return body
+
+
+def _rectangle(path: Path, rows: list[Row]) -> list[Row]:
+    """Without the empty columns at either side."""
+    used = [index for row in rows for index, cell in enumerate(row.cells) if cell.strip()]
+    start, end = min(used), max(used) + 1
+    for row in rows:
+        if len(row.cells) < end:
+            raise ConversionError(
+                f"{path}, line {row.line}, has {len(row.cells)} values where others have {end}. Make all rows alike."
+            )
+    return [Row(row.line, row.cells[start:end]) for row in rows]
+
+
+def _values(path: Path, rows: list[Row], slot: Slot, delimiter: str) -> Array:
+    if slot.is_text:
+        return np.array([row.cells for row in rows], object)
+    cells = [(row.line, _plain(cell)) for row in rows for cell in row.cells]
+    mark = _decimal_mark(path, cells, delimiter)
+    numbers = []
+    for line, cell in cells:
+        if not NUMBER.fullmatch(cell) or cell.count(mark) > 1 or {",": ".", ".": ","}[mark] in cell:
+            found = f"{cell[:30]!r}, which is not a plain number like 1234{mark}5" if cell else "an empty cell"
+            raise ConversionError(f"{path}, line {line}, has {found}. Correct it, or remove that row or column.")
+        numbers.append(float(cell.replace(",", ".")))
+    return np.reshape(numbers, (len(rows), len(rows[0].cells) if rows else 0))
+
+
+def _decimal_mark(path: Path, cells: list[tuple[int, str]], delimiter: str) -> str:
+    marked = [(line, cell) for line, cell in cells if NUMBER.fullmatch(cell) and ("," in cell or "." in cell)]
+    if telling := [cell for _, cell in marked if not GROUPED.fullmatch(cell) and len(re.findall("[.,]", cell)) == 1]:
+        return "," if "," in telling[0] else "."
+    usual = "," if delimiter == ";" else "."
+    for line, cell in marked:
+        if GROUPED.fullmatch(cell) and usual not in cell:
+            raise ConversionError(
+                f"{path}, line {line}, has {cell}, which could mean {cell.replace(',', '.')} or "
+                f"{re.sub('[.,]', '', cell)}. Save it with commas between values and a point before decimals."
+            )
+    return usual
+
+
+def _shaped(table: Array, slot: Slot) -> Array:
+    """A row is an item. Failing that, so is the whole table, or its one column."""
+    item, columns = slot.shape[1:], table.shape[1]
+    if len(slot.shape) == 1 and 1 in table.shape:
+        return table.ravel()
+    if columns == slot.item_size:
+        return table.reshape(len(table), *(size or 0 for size in item))
+    if columns == 1 and len(item) == 1 and item[0] in (None, len(table)):
+        return table.T
+    if len(item) > 1 and None not in item and columns == math.prod(size or 0 for size in item[1:]):
+        steps = item[0] or 0
+        return table.reshape(-1, *(size or 0 for size in item)) if len(table) % steps == 0 else table
+    return table
+
+
+def _plain(cell: str) -> str:
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    return TRUTHS.get(text.lower(), text)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(_plain(cell)))

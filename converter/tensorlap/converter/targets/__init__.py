@@ -1,0 +1,28 @@
+"""One file for each way of making a TF.js model. Each turns a `Subject` into a `Draft`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import tensorflow as tf
+
+from tensorlap.converter.graph import Graph
+from tensorlap.converter.job import Job
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.samples.given import Given
+from tensorlap.converter.tfjs_model import Json
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: LoadedModel
+    graph: Graph  # as it was read
+    given: Given
+    job: Job
+    announce: Callable[[str], None]
+    cleanup: ExitStack  # closes once the bundle is written
+
+
+def heading(model_format: str) -> Json:
+    return {"format": model_format, "generatedBy": tf.__version__, "convertedBy": f"tensorlap {version('tensorlap')}"}

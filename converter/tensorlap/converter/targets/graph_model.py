@@ -1,0 +1,72 @@
+"""A graph model, for `tf.loadGraphModel`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+
+from tensorlap.converter import analysis
+from tensorlap.converter.arrays import Array, Run
+from tensorlap.converter.execution import run_graph
+from tensorlap.converter.graph import LOOKUP, Graph, Node
+from tensorlap.converter.graph_def import for_tfjs
+from tensorlap.converter.kernels import ports
+from tensorlap.converter.manifest import BackendVerdict
+from tensorlap.converter.packing import Draft
+from tensorlap.converter.quantise.plan import quantise
+from tensorlap.converter.shards import write_shards
+from tensorlap.converter.support import describe, find_obstacles, refuse
+from tensorlap.converter.targets import Subject, heading
+
+# A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
+DECIDES = (
+    "Cast", "Ceil", "Equal", "Floor", "Greater", "Less", LOOKUP, "LowerBound", "NonMaxSuppression", "NotEqual",
+    "Pow", "Range", "Round", "UpperBound",
+)  # fmt: skip
+
+
+def graph_model(subject: Subject) -> Draft:
+    graph, options = subject.graph, subject.job.write
+    lowered = analysis.lower(graph, subject.announce)
+    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.model.name)
+    checked = analysis.check(subject.model, lowered, subject.announce, subject.given.feeds)
+    backends = checked.backends
+    if unchecked := [f"Let through by --skip_op_check: {line}" for line in describe(find_obstacles(graph))]:
+        backends = {
+            name: BackendVerdict(
+                verdict="fails" if was.verdict == "fails" else "doubtful", reasons=was.reasons + unchecked
+            )
+            for name, was in backends.items()
+        }
+
+    export = for_tfjs(graph)
+    weights = {name: node.array for name, node in export.constants.items() if node.array is not None}
+    deciding = {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
+    exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
+    substitute = partial(_with_weights, graph, export.constants)
+    quantised = quantise(weights, exact, substitute, checked.answers, options, subject.announce)
+    return Draft(
+        document=heading("graph-model") | export.document,
+        write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),
+        inputs=ports(graph.inputs),
+        outputs=ports(graph.outputs),
+        cases=quantised.cases,
+        tolerance=checked.answers.tolerance,
+        proves_nothing=checked.answers.prove_nothing,
+        against="quantised" if quantised.packed else "python",
+        quantisation=quantised.report,
+        backends=backends,
+        passes=lowered.passes,
+        warnings=[*checked.warnings, *quantised.warnings],
+    )
+
+
+@contextmanager
+def _with_weights(graph: Graph, constants: Mapping[str, Node], weights: Mapping[str, Array]) -> Iterator[Run]:
+    own = {name: constants[name].array for name in weights}
+    for name, array in weights.items():
+        constants[name].array = array
+    try:
+        yield partial(run_graph, graph)
+    finally:
+        for name, original in own.items():
+            constants[name].array = original

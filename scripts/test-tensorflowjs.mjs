@@ -1,0 +1,17 @@
+// npm run test:tensorflowjs: the official converter as an engine, and our own on the oldest TensorFlow it supports.
+import { installChromium } from "./setup/browser.mjs";
+import { buildPage } from "./setup/page.mjs";
+import { installPython } from "./setup/python.mjs";
+import { run } from "./setup/shell.mjs";
+
+const python = installPython({
+  folder: ".venv-tensorflowjs",
+  constraints: "tests/tensorflowjs/constraints.txt",
+  extras: "test,tensorflowjs",
+  versions: ["3.11", "3.12"],
+});
+buildPage();
+installChromium(python);
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["tests/tensorflowjs", "tests/converter"];
+process.exit(run([python, "-m", "pytest", "-m", "not thorough", ...chosen]) ? 0 : 1);

@@ -1,0 +1,35 @@
+// TF.js's two kinds of model, behind one function.
+import type { io, Tensor } from "@tensorflow/tfjs-core";
+import type { Model } from "../../api/types";
+import type { ModelFiles } from "../runtime";
+import type { Tf } from "./library";
+
+/** Inputs and outputs are in the manifest's order. */
+export type Execute = (inputs: Tensor[]) => Tensor[] | Promise<Tensor[]>;
+
+export async function loadModel(tf: Tf, files: ModelFiles, manifest: Model["manifest"]): Promise<Execute> {
+  const json = files.description as Required<io.ModelJSON>;
+  const artifacts = tf.io.getModelArtifactsForJSONSync(json, tf.io.getWeightSpecs(json.weightsManifest), files.shards);
+  // A graph model may give its outputs in an object.
+  const listed = (result: Tensor | Tensor[]): Tensor[] =>
+    result instanceof tf.Tensor ? [result] : Object.values(result);
+  if (manifest.layout === "layers") {
+    const model = await tf.loadLayersModel(tf.io.fromMemory(artifacts));
+    return (inputs) => listed(model.predict(inputs));
+  }
+
+  const model = tf.loadGraphModelSync(tf.io.fromMemorySync(artifacts));
+  const names = manifest.outputs.map(({ name }) => name);
+  // executeAsync is slower, and needed only where a shape or a branch depends on the data.
+  let needsAsync = false;
+  return (inputs) => {
+    const feed = Object.fromEntries(inputs.map((input, index) => [manifest.inputs[index]?.name, input]));
+    try {
+      if (!needsAsync) return listed(model.execute({ ...feed }, names));
+    } catch (error) {
+      if (!String(error).includes("executeAsync")) throw error;
+      needsAsync = true;
+    }
+    return model.executeAsync(feed, names).then(listed);
+  };
+}

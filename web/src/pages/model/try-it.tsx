@@ -1,0 +1,113 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { BACKEND_TITLES, type Backend, type ImageRecipe, type Model } from "../../api/types";
+import { OneBackend } from "../../components/backend-choice";
+import { Notice } from "../../components/notice";
+import { downloadExamples } from "../../measure/bundle";
+import type { Survey } from "../../measure/device";
+import type { HostTensor } from "../../measure/runtime";
+import { useClassifier } from "./classifier";
+import { readPhoto, toPixels, toTensor } from "./photo";
+import { type Subject, TopFive } from "./top-five";
+
+const SHOWN_AT_FIRST = 6;
+const MAX_PHOTO_BYTES = 100e6;
+
+export function TryIt({ model, survey }: { model: Model; survey: Survey | null }): VNode {
+  const { image, labels } = model.manifest;
+  const [backend, setBackend] = useState<Backend>("wasm");
+  const [samples, setSamples] = useState<Subject[]>([]);
+  const [shown, setShown] = useState(SHOWN_AT_FIRST);
+  const [photo, setPhoto] = useState<Subject | null>(null);
+  const [problem, setProblem] = useState<string | null>(null);
+  const classifier = useClassifier(model, backend);
+  useEffect(() => {
+    subjectsOf(model).then(setSamples, (error: Error) => setProblem(`${error.message}. Reload the page.`));
+  }, [model.id]);
+
+  const take = async (file: File | undefined): Promise<void> => {
+    if (!file || !image || !samples[0]) return;
+    try {
+      if (file.size > MAX_PHOTO_BYTES) throw Error("too large");
+      setPhoto(await photoSubject(file, image, samples[0].inputs));
+      setProblem(null);
+    } catch {
+      setProblem(`This browser cannot read ${file.name} as a photo. Choose a JPEG or PNG of up to 100 MB.`);
+    }
+  };
+  return (
+    <section class="card stack">
+      <h2>Try it</h2>
+      <OneBackend backend={backend} survey={survey} onChange={setBackend} />
+      {classifier.name === "failed" && (
+        <Notice tone="bad">
+          {BACKEND_TITLES[backend]} cannot run it. {classifier.reason}. Choose another backend.
+        </Notice>
+      )}
+      {problem && <Notice tone="bad">{problem}</Notice>}
+      {image && (
+        <div class="subjects">
+          <DropZone onFile={take} disabled={!samples.length} />
+          <ul aria-live="polite">{photo && <TopFive subject={photo} {...{ classifier, labels }} />}</ul>
+        </div>
+      )}
+      <h2>The samples{samples[0]?.original.length ? ", here and in Python" : ""}</h2>
+      <ul class="subjects">
+        {samples.slice(0, shown).map((subject, index) => (
+          <TopFive key={index} {...{ subject, classifier, labels }} />
+        ))}
+      </ul>
+      {samples.length > shown && (
+        <p>
+          <button type="button" onClick={() => setShown(samples.length)}>
+            Show all {samples.length}
+          </button>
+        </p>
+      )}
+    </section>
+  );
+}
+
+function DropZone({ onFile, disabled }: { onFile(file: File | undefined): void; disabled: boolean }): VNode {
+  const [over, setOver] = useState(false);
+  return (
+    <label
+      class={over ? "drop over" : "drop"}
+      onDragOver={(event) => {
+        event.preventDefault();
+        setOver(true);
+      }}
+      onDragLeave={() => setOver(false)}
+      onDrop={(event) => {
+        event.preventDefault();
+        setOver(false);
+        onFile(event.dataTransfer?.files[0]);
+      }}
+    >
+      <input
+        type="file"
+        accept="image/*"
+        disabled={disabled}
+        onChange={(event) => onFile(event.currentTarget.files?.[0])}
+      />
+      <strong>Drop a photo here, or choose one</strong>
+      <span class="quiet">It stays in this browser.</span>
+    </label>
+  );
+}
+
+async function subjectsOf(model: Model): Promise<Subject[]> {
+  const { image, reference } = model.manifest;
+  return (await downloadExamples(model)).map(({ inputs, original }, index) => {
+    const pixels = inputs.find(({ name }) => name === image?.input);
+    const title = reference.samples[index]?.name ?? `Generated sample ${index + 1}`;
+    return { title, inputs, original, picture: image && pixels ? toPixels(pixels, image) : null };
+  });
+}
+
+/** Any other input keeps the first sample's value. */
+async function photoSubject(file: File, recipe: ImageRecipe, like: HostTensor[]): Promise<Subject> {
+  const picture = await readPhoto(file, recipe);
+  const inputs = like.map((input) => (input.name === recipe.input ? toTensor(picture, recipe, input) : input));
+  return { title: file.name, inputs, picture, original: [] };
+}
