@@ -32,13 +32,14 @@ def test_cutting_off_what_cannot_be_converted(text_model, form, tmp_path):
     if form == "exported":
         text_model.export(source := tmp_path / "saved", verbose=False)
     message = refusal(source, tmp_path)
-    assert re.search(r"try --inputs \S*tokens(_1)?\.", message)
+    [suffix] = re.findall(r"try --inputs \S*tokens(_1|)\.", message)  # older versions of Keras export with one
+    names = [name + suffix for name in names]
     assert "invert" in message
     report = convert(source, tmp_path / "out", inputs=names[:1], outputs=names[1:])
-    assert ports(report) == ["tokens int32[?, 3]", "head float32[?, 3, 3]"]
+    assert ports(report) == [f"{names[0]} int32[?, 3]", f"{names[1]} float32[?, 3, 3]"]
     inputs, outputs = reference_of(report.path)[0]
     np.testing.assert_allclose(
-        outputs["head"], text_model.get_layer("head")(text_model.get_layer("embed")(inputs["tokens"])), atol=1e-6
+        outputs[names[1]], text_model.get_layer("head")(text_model.get_layer("embed")(inputs[names[0]])), atol=1e-6
     )
 
 

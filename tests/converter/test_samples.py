@@ -70,6 +70,7 @@ def test_any_table_comes_back_as_it_was_written(tmp_path_factory, rows, marks, h
         ("s.csv", "1,2,3\n4,5", "line 2, has 2 values where others have 3"),
         ("s.csv", "1,,3\n4,5,6", "line 1, has an empty cell"),
         ("s.csv", "1,n/a,3\n4,5,6", "line 1, has 'n/a'"),
+        ("s.csv", "#DIV/0!,2,3\n4,5,6", "line 1, has '#DIV/0!'"),
         ("s.csv", "1,234\t2\t3", "could mean 1.234 or 1234"),
         ("s.csv", "1.234;2;3", "could mean 1.234 or 1234"),
         ("s.csv", "1.234,5;2,5;3", "'1.234,5', which is not a plain number"),

@@ -15,7 +15,7 @@ from tensorlap.server.storage.database import open_database
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tables import metadata
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
@@ -53,14 +53,24 @@ def test_lost_files_are_noticed_and_restored(store, model, bundle):
     assert store.add_bundle(read_bundle(bundle)).runnable
 
 
-def test_what_format_1_stored_still_opens_whole(tmp_path):
+def holds(found, written):
+    """Everything that was written, beside the fields that were added since."""
+    if isinstance(written, dict):
+        return all(holds(found[key], value) for key, value in written.items())
+    if isinstance(written, list):
+        return len(found) == len(written) and all(map(holds, found, written))
+    return found == written
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name)
+def test_what_each_format_stored_still_opens_whole(folder, tmp_path):
     """The fixtures are never regenerated. A later format adds a folder beside them."""
     with closing(sqlite3.connect(tmp_path / "tensorlap.db")) as database:
-        database.executescript((FORMAT_1 / "database.sql").read_text(encoding="utf-8"))
-    written = json.loads((FORMAT_1 / "results.json").read_text(encoding="utf-8"))
+        database.executescript((folder / "database.sql").read_text(encoding="utf-8"))
+    written = json.loads((folder / "results.json").read_text(encoding="utf-8"))
     with closing(Store(tmp_path)) as store:
-        for results in (list(store.results(RunFilter())), read_results_file(FORMAT_1 / "results.json").results):
-            assert [each.model_dump(mode="json")["outcome"] for each in results] == [
-                r["outcome"] for r in written["runs"]
-            ]
-        assert store.add_bundle(read_bundle(FORMAT_1 / "bundle")).id == written["models"][0]["id"]
+        for results in (list(store.results(RunFilter())), read_results_file(folder / "results.json").results):
+            for result, run in zip(results, written["runs"], strict=True):
+                assert holds(result.model_dump(mode="json"), {key: run[key] for key in ("recipe", "device", "outcome")})
+        model = store.add_bundle(read_bundle(folder / "bundle"))
+        assert holds(model.model_dump(mode="json"), {key: written["models"][0][key] for key in ("id", "manifest")})

@@ -64,10 +64,14 @@ def lower(graph: Graph, announce: Callable[[str], None]) -> Lowered:
 
 
 def check(
-    model: LoadedModel, lowered: Lowered, announce: Callable[[str], None], feeds: Sequence[tuple[str, Feed]] = ()
+    model: LoadedModel,
+    lowered: Lowered,
+    announce: Callable[[str], None],
+    feeds: Sequence[tuple[str, Feed]] = (),
+    quantising: bool = False,
 ) -> Checked:
     announce("Checking the answers")
-    answers = collect_answers(model, lowered.graph, lowered.sampler, feeds)
+    answers = collect_answers(model, lowered.graph, lowered.sampler, feeds, quantising)
     observer = Observer()
     check_against_reference(lowered.graph, answers, observer)
     warnings = [*model.warnings, *lowered.warnings, *answers.warnings]

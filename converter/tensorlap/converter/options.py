@@ -77,6 +77,10 @@ class WriteOptions:
         except (TypeError, ValueError, RecursionError) as error:
             raise ConversionError(f"The metadata cannot be written as JSON: {gist(error)}. Change that.") from error
 
+    @property
+    def quantises(self) -> bool:
+        return bool(self.quantize) or self.max_error is not None
+
     def _check_quantising(self) -> None:
         for encoding, patterns in self.quantize.items():
             check_choice("quantize", encoding, ("float16", "uint8", "uint16"))

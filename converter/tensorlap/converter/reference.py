@@ -13,7 +13,7 @@ from tensorlap.converter.graph import Graph
 from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.samples.generated import Guess, Sampler
 
-SAMPLE_COUNT = 3
+SAMPLE_COUNT, SAMPLE_COUNT_TO_QUANTISE = 3, 8
 TOLERANCE = 1e-3
 # Python's own answer is then rounded to about three digits, or two.
 LOW_PRECISION_TOLERANCES = {tf.float16: 1e-2, tf.bfloat16: 5e-2}
@@ -79,12 +79,16 @@ def relative_error(found: Array, expected: Array, scale: float) -> float:
     return float(np.max(np.nan_to_num(difference, nan=np.inf, posinf=np.inf), initial=0)) / scale
 
 
-def collect_answers(model: LoadedModel, graph: Graph, sampler: Sampler, feeds: Sequence[tuple[str, Feed]]) -> Answers:
+def collect_answers(
+    model: LoadedModel, graph: Graph, sampler: Sampler, feeds: Sequence[tuple[str, Feed]], quantising: bool = False
+) -> Answers:
     """Every answer comes from `model`. The graph only tells its precision."""
     dtypes = {output.dtype for node in graph.all_nodes() for output in node.types}
     tolerance = max(LOW_PRECISION_TOLERANCES.get(dtype, TOLERANCE) for dtype in dtypes)
     if not feeds:
-        return Answers(*_generated_cases(model, sampler), tolerance)
+        return Answers(
+            *_generated_cases(model, sampler, SAMPLE_COUNT_TO_QUANTISE if quantising else SAMPLE_COUNT), tolerance
+        )
     cases = [_given_case(model, name, feed) for name, feed in feeds]
     first = cases[0].inputs
     doubled = {
@@ -106,8 +110,8 @@ def _given_case(model: LoadedModel, name: str, feed: Feed) -> Case:
         ) from error
 
 
-def _generated_cases(model: LoadedModel, sampler: Sampler) -> tuple[list[Case], list[Case]]:
-    def cases(guess: Guess, count: int = SAMPLE_COUNT) -> list[Case]:
+def _generated_cases(model: LoadedModel, sampler: Sampler, wanted: int) -> tuple[list[Case], list[Case]]:
+    def cases(guess: Guess, count: int = wanted) -> list[Case]:
         feeds = [sampler.feed(guess, seed) for seed in range(count)]
         return [Case(feed, model.answer(feed)) for feed in feeds]
 

@@ -39,7 +39,7 @@ def quantise(
     announce: Callable[[str], None],
 ) -> Quantised:
     """The weights named in `exact` are left as they are."""
-    if not options.quantize and options.max_error is None:
+    if not options.quantises:
         return Quantised(answers.cases)
     announce("Quantising")
     floats = {name: array for name, array in weights.items() if stored_type(array) == "float32" and array.size}

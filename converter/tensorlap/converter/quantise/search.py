@@ -1,7 +1,8 @@
 """Give each weight the smallest encoding that keeps the whole model within an error.
 
-All start at 16 bits. If that is too coarse, they start at float32 and are taken down one by one. Then each is
-tried at 8 bits, in the order of harm done for bytes saved, and kept so if the whole model stays within the error.
+Each weight's harm is measured alone. Independent errors add up as their squares, so weights are taken in the order of
+harm done for bytes saved until that sum fills the budget, and then the whole is checked. Keeping whatever passes a
+check of the whole would give smaller files, but only by picking errors that cancel on these very samples.
 """
 
 import json
@@ -12,7 +13,8 @@ from tensorlap.converter.quantise.encodings import distance, encode
 from tensorlap.converter.quantise.trial import Trial
 from tensorlap.converter.shards import Packed
 
-RANKING_SAMPLES = 3
+RANKING_SAMPLES = 8
+RETREAT, MAX_RETREATS = 0.7, 20
 HEADROOM = 0.99  # leaves room for a backend's own rounding
 
 
@@ -30,16 +32,21 @@ def search(
     if trial.error(wide | narrow, limit) <= limit:
         return wide | narrow
 
-    def improved(chosen: dict[str, Packed], offers: dict[str, Packed], bits: int) -> dict[str, Packed]:
-        def harm_per_byte(name: str) -> float:
-            # Independent errors add up as their squares.
-            return trial.error({name: offers[name]}, samples=RANKING_SAMPLES) ** 2 / weights[name].size
-
+    def improved(base: dict[str, Packed], offers: dict[str, Packed], bits: int) -> dict[str, Packed]:
         announce(f"Trying {len(offers)} weights at {bits} bits")
-        for name in sorted(offers, key=harm_per_byte):
-            if trial.error(attempt := chosen | {name: offers[name]}, limit) <= limit:
-                chosen = attempt
-        return chosen
+        harm = {name: trial.error({name: offers[name]}, limit, RANKING_SAMPLES) ** 2 for name in offers}
+        order = sorted(offers, key=lambda name: harm[name] / weights[name].size)
+        budget = limit**2 - trial.error(base) ** 2
+        for _ in range(MAX_RETREATS):
+            taken: dict[str, Packed] = {}
+            spent = 0.0
+            for name in order:
+                if spent + harm[name] <= budget:
+                    taken[name], spent = offers[name], spent + harm[name]
+            if trial.error(base | taken, limit) <= limit:
+                return base | taken
+            budget = spent * RETREAT
+        return base
 
     return improved(wide if trial.error(wide, limit) <= limit else improved({}, wide, 16), narrow, 8)
 

@@ -18,6 +18,7 @@ from tensorlap.converter.text_files import read_text
 
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#)")  # not a spreadsheet's error, such as #N/A
 TRUTHS = {"true": "1", "false": "0"}
 LINES_SAMPLED = 50
 
@@ -66,7 +67,7 @@ def _rows(path: Path, text: str, has_text: bool) -> tuple[str, list[Row]]:
         rows = [Row(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
     except csv.Error as error:
         raise ConversionError(f"{path}, line {reader.line_num}, is not CSV: {gist(error)}. Correct that.") from error
-    rows = [row for row in rows if has_text or not row.cells[0].startswith("#")]
+    rows = [row for row in rows if has_text or not COMMENT.match(row.cells[0])]
     if not rows:
         raise ConversionError(f"{path} holds no values. Give it a row for each sample.")
     return delimiter, rows

@@ -28,7 +28,7 @@ def graph_model(subject: Subject) -> Draft:
     graph, options = subject.graph, subject.job.write
     lowered = analysis.lower(graph, subject.announce)
     refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.model.name)
-    checked = analysis.check(subject.model, lowered, subject.announce, subject.given.feeds)
+    checked = analysis.check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
     backends = checked.backends
     if unchecked := [f"Let through by --skip_op_check: {line}" for line in describe(find_obstacles(graph))]:
         backends = {

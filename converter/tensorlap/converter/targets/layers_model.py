@@ -37,7 +37,7 @@ def layers_model(subject: Subject) -> Draft:
         raise ConversionError("\n".join([f"{model.name} cannot be a layers model:", *lines, USE_A_GRAPH]))
 
     subject.announce("Collecting the reference")
-    answers = collect_answers(model, graph, analysis.freeze(graph, {}), subject.given.feeds)
+    answers = collect_answers(model, graph, analysis.freeze(graph, {}), subject.given.feeds, options.quantises)
     variables = {name: weight for name, weight in topology.weights.items() if not isinstance(weight, np.ndarray)}
     weights = {name: _value(weight).astype(np.float32, copy=False) for name, weight in topology.weights.items()}
     substitute = partial(_with_weights, model.answer, variables)

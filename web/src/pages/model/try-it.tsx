@@ -90,7 +90,7 @@ function DropZone({ onFile, disabled }: { onFile(file: File | undefined): void; 
         disabled={disabled}
         onChange={(event) => onFile(event.currentTarget.files?.[0])}
       />
-      <strong>Drop a photo here, or choose one</strong>
+      <strong>Drop or choose a photo</strong>
       <span class="quiet">It stays in this browser.</span>
     </label>
   );
