@@ -43,7 +43,7 @@ test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "start=maybe
 test("the things compared take turns, back and forth", () => {
   const { entries, turns } = plan(
     { ...DEFAULTS, backends: ["wasm", "cpu"], trials: 2 },
-    [{ id: "old" }, { id: "new" }],
+    ["old", "new"].map((id) => ({ id, manifest: { reference: { against: "python" } } })),
     {},
   );
   expect(turns.map(({ entry, kind }) => `${kind} ${entries[entry].model.id} ${entries[entry].backend}`)).toEqual([

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -51,7 +52,8 @@ class WithOfficialFlags(TyperCommand):
         for flag in (argument.partition("=")[0] for argument in args):
             if flag in INSTEAD:
                 raise UserError(f"{flag} of tensorflowjs_converter is not supported. {INSTEAD[flag]}")
-        ctx.obj, rest = _parser().parse_known_args(list(map(_marked_if_bare, args, [*args[1:], "-"])))
+        own = {name for param in self.params if not getattr(param, "is_flag", True) for name in param.opts}
+        ctx.obj, rest = _parser().parse_known_args(_with_bare_flags_marked(args, own | {f"--{x}" for x in VALUED}))
         return super().parse_args(ctx, rest)
 
 
@@ -102,11 +104,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _marked_if_bare(argument: str, following: str) -> str:
-    """What follows a bare flag is another flag or the source, which exists."""
-    if argument.removeprefix("--") not in MAY_BE_BARE or not argument.startswith("--"):
-        return argument
-    return f"{argument}=" if following.startswith("-") or os.path.exists(following) else argument  # noqa: PTH110
+def _with_bare_flags_marked(arguments: list[str], valued: set[str]) -> list[str]:
+    """The word after such a flag is its value, unless it is a path or is needed for SOURCE or OUT."""
+    words = [word for before, word in pairwise(["", *arguments]) if before not in valued and not word.startswith("-")]
+    spare, marked = len(words) - 2, []
+    for argument, following in pairwise([*arguments, "-"]):
+        if not argument.startswith("--") or argument[2:] not in MAY_BE_BARE:
+            marked.append(argument)
+            continue
+        has_value = spare > 0 and not following.startswith("-") and not os.path.exists(following)  # noqa: PTH110
+        marked.append(argument if has_value else f"{argument}=")
+        spare -= has_value
+    return marked
 
 
 def _check_formats(kind: str | None, out: str | None, source: Path) -> None:

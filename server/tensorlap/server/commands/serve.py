@@ -61,7 +61,7 @@ def serve(
             if not no_open:
                 _open_browser(address)
             while True:
-                time.sleep(3600)
+                time.sleep(0.5)  # a signal that lands on another thread is noticed only between sleeps
 
 
 def _open_browser(address: str) -> None:
