@@ -36,6 +36,7 @@ def chain(*stack):
 
 def merges(x):
     a, b = L.Dense(4)(x), L.Dense(4, "tanh")(x)
+    a = a * a + a
     merged = [kind()([a, b]) for kind in (L.Add, L.Average, L.Maximum, L.Minimum, L.Multiply)]
     return L.Concatenate()([*merged, L.Dot(-1)([a, b]), keras.ops.concatenate([a * b, (1 - a / 2) * 3 + 1 + b - 2], 1)])
 
@@ -121,8 +122,8 @@ CASES = {
     # Training these is random, or differs in a variance's correction.
     "noise": lambda: of_layer(
         chain(
-            L.Conv2D(2, 1), L.BatchNormalization(scale=False), L.SpatialDropout2D(0.2), L.GaussianNoise(0.1),
-            L.GaussianDropout(0.1), L.Reshape((7, 12)), L.SpatialDropout1D(0.1), L.Dropout(0.5),
+            L.Conv2D(3, 1), L.BatchNormalization(scale=False), L.LayerNormalization(center=False), L.SpatialDropout2D(0.2), L.GaussianNoise(0.1),
+            L.GaussianDropout(0.1), L.Reshape((7, 18)), L.SpatialDropout1D(0.1), L.Dropout(0.5),
         ),
         IMAGES,
     ),
@@ -237,3 +238,11 @@ def test_what_tfjs_lacks_or_computes_differently_is_refused_by_name(build, x, me
     assert lines[1].startswith("  - it: ")
     assert message in lines[1]
     assert "--output_format tfjs_graph_model" in lines[2]
+
+
+@pytest.mark.parametrize(
+    ("shape", "layer", "message"),
+    [((), lambda: L.Embedding(3, 2), "has the shape ()"), ((None, None, 1), lambda: L.Cropping2D(1), "free size")],
+)
+def test_shapes_that_tfjs_cannot_take(shape, layer, message, tmp_path):
+    assert message in refusal(keras.Sequential([keras.Input(shape), layer()]), tmp_path, layout="layers")

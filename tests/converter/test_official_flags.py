@@ -71,6 +71,7 @@ def factor_of(folder):
         (["--input_format=keras_keras"], "m.keras", "layers-model"),
         (["--input_format=keras_saved_model"], "keras2", "layers-model"),
         (["--input_format=keras", "--output_format=tfjs_graph_model"], "m.h5", "graph-model"),
+        (["--input_format=keras", "--layout", "graph"], "m.h5", "graph-model"),
         (["--output_format", "tfjs_layers_model"], "m.keras", "layers-model"),
         (
             ["--input_format=tf_saved_model", "--strip_debug_ops=True", "--control_flow_v2", "true"],

@@ -175,10 +175,11 @@ def test_a_folder_with_other_files_is_left_alone(trained_file, bundle, stray, tm
     assert contents(out) == before
 
 
-def test_a_converters_output_is_replaced_and_a_model_that_a_browser_saved_is_not(trained_file, tmp_path):
+@pytest.mark.parametrize("model_only", [True, False])
+def test_a_converters_output_is_replaced_and_a_model_that_a_browser_saved_is_not(trained_file, model_only, tmp_path):
     for _ in range(2):
-        convert(trained_file, tmp_path, model_only=True)
-    assert set(contents(tmp_path)) == {"model.json", "group1-shard1of1.bin"}
+        convert(trained_file, tmp_path, model_only=model_only)
+    assert len(contents(tmp_path)) == (2 if model_only else 4)
     (tmp_path / "model.json").write_text(json.dumps(model_json(tmp_path) | {"convertedBy": None}))
     before = contents(tmp_path)
     with pytest.raises(ConversionError, match=r"holds model\.json"):

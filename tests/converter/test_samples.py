@@ -81,6 +81,7 @@ def test_any_table_comes_back_as_it_was_written(tmp_path_factory, rows, marks, h
         ("s.json", '{"a": [1], "b": [2]}', "holds a, b, and the model's inputs are x"),
         ("s.json", "[[1, 2", "not valid JSON"),
         ("s.npy", b"\x93NUMPY\x01", "not a whole NumPy file"),
+        ("s.npy", "junk", "not a whole NumPy file"),
         ("s.npy", pickle.dumps(ROWS), "pickled"),
         ("s.xlsx", "", "not a kind of sample"),
         ("s.png", "", "not an image's shape"),
@@ -89,6 +90,29 @@ def test_any_table_comes_back_as_it_was_written(tmp_path_factory, rows, marks, h
 def test_what_is_ambiguous_or_ill_shaped_is_named(name, content, message, tmp_path):
     with pytest.raises(ConversionError, match=message):
         read(written(tmp_path, name, content), VECTOR)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "slot", "expected", "warns"),
+    [
+        ("s.csv", "0\n0.5\n1.0", Slot("x", np.float32, (None, None, 1)), [[[0], [0.5], [1]]], True),
+        ("s.csv", "0,1,2\n5,9,7", VECTOR, [[0, 1, 2], [5, 9, 7]], True),
+        ("s.csv", "temp\n20,5\n21", Slot("x", np.float32, (None, None, 1)), [[[20.5], [21]]], False),
+        ("s.csv", "20,5\n21,25", Slot("x", np.float32, (None, 1)), [[20.5], [21.25]], False),
+        ("s.csv", "Export\n20,5\n21,25", Slot("x", np.float32, (None, 2)), [[20, 5], [21, 25]], False),
+        ("s.csv", "review\nbad", Slot("x", object, (None, 1)), [[b"review"], [b"bad"]], True),
+        ("s.txt", "good, very\nbad", Slot("x", object, (None,)), [b"good, very", b"bad"], False),
+    ],
+)
+def test_a_first_line_or_a_comma_that_could_be_read_two_ways(name, text, slot, expected, warns, tmp_path):
+    path = written(tmp_path, name, text)
+    assert read(path, slot) == {"x": expected}
+    assert bool(read_given(SampleOptions([("", path)]), [slot]).warnings) == warns
+
+
+def test_a_colour_image_is_not_taken_for_a_stack_of_grey_ones():
+    with pytest.raises(ConversionError, match=r"has the shape \[8, 8, 3\]"):
+        read(floats(8, 8, 3), Slot("x", np.float32, (None, None, None, 1)))
 
 
 def test_an_array_of_objects_is_never_unpickled(tmp_path):
@@ -178,7 +202,7 @@ def test_a_folder_of_photos_becomes_the_reference_and_model_only_leaves_it_out(t
     for number in range(3):
         (tmp_path / f"photos/class{number}").mkdir(parents=True)
         Image.new("L", (30, 20), 51 * number).save(tmp_path / f"photos/class{number}/private.JPG", "JPEG")
-    for litter in (".DS_Store", "index.csv", "class0/._private.JPG"):
+    for litter in (".DS_Store", "index.csv", "class0/._private.JPG", "new.heic"):
         (tmp_path / "photos" / litter).write_text("litter")
     options = {"samples": tmp_path / "photos", "labels": ["low", "high"]}
     assert "with --image-range" in refusal(trained_file, tmp_path, **options)
@@ -187,7 +211,7 @@ def test_a_folder_of_photos_becomes_the_reference_and_model_only_leaves_it_out(t
         trained_file, tmp_path, **options | {"labels": list("abc")}
     )
 
-    convert(trained_file, tmp_path / "full", **options)
+    assert convert(trained_file, tmp_path / "full", **options).warnings[0].endswith("does not read: new.heic.")
     manifest, model = read_bundle(tmp_path / "full").manifest, keras.saving.load_model(trained_file)
     assert (manifest.labels, str(manifest.image)) == (["low", "high"], "stretched to 12×12, grey, range 0,1")
     assert manifest.reference.samples[2].name == "class2/private.JPG"

@@ -12,6 +12,8 @@ import { type Survey, surveyDevice } from "./measure/device";
 import { BenchmarkPage } from "./pages/benchmark/page";
 import { useRunner } from "./pages/benchmark/runner";
 import { DrawPage } from "./pages/draw/page";
+import { TunePage } from "./pages/tune/page";
+import { useTuner } from "./pages/tune/tuner";
 import { usePlace } from "./router";
 
 const ModelPage = lazy(async () => (await import("./pages/model/page")).ModelPage);
@@ -23,7 +25,10 @@ const StoredBenchmarkPage = lazy(async () => (await import("./pages/results/benc
 export function App(): VNode {
   const { path, search } = usePlace();
   const runner = useRunner();
-  const running = runner.state.name === "running";
+  const tuner = useTuner();
+  // The view whose trials are under way, if any. Another view's work would disturb them.
+  const busy = runner.state.name === "running" ? "" : tuner.state.name === "running" ? "tune" : null;
+  const running = busy !== null;
   const catalogue = useCatalogue(running);
   const [survey, setSurvey] = useState<Survey | null>(null);
   const [crashed, setCrashed] = useState<Run | null>(null);
@@ -40,6 +45,7 @@ export function App(): VNode {
   const [, view = "", id = ""] = path.split("/");
   const pages: Record<string, () => VNode> = {
     "": () => <BenchmarkPage {...{ catalogue, survey, runner, search }} mayStart={!crashed} />,
+    tune: () => <TunePage {...{ catalogue, survey, tuner, search }} />,
     draw: () => <DrawPage catalogue={catalogue} survey={survey} />,
     models: () => <ModelPage id={id} models={catalogue.models} survey={survey} />,
     results: () => <ResultsPage models={catalogue.models} search={search} />,
@@ -47,10 +53,9 @@ export function App(): VNode {
     benchmarks: () => <StoredBenchmarkPage id={id} />,
     compare: () => <ComparePage search={search} />,
   };
-  const section = view === "draw" ? view : ["", "models"].includes(view) ? "" : "results";
+  const section = ["draw", "tune"].includes(view) ? view : ["", "models"].includes(view) ? "" : "results";
   const tab = (target: string, title: ComponentChildren): VNode =>
-    // Another view's work would disturb the trials.
-    running && target !== "" ? (
+    running && target !== busy ? (
       <span>{title}</span>
     ) : (
       <a href={`/${target}${running ? search : ""}`} aria-current={section === target ? "page" : undefined}>
@@ -70,6 +75,7 @@ export function App(): VNode {
         </span>
         <nav aria-label="Views">
           {tab("", "Benchmark")}
+          {tab("tune", "Tune")}
           {tab("draw", "Draw")}
           {tab("results", "Results")}
         </nav>
@@ -83,7 +89,7 @@ export function App(): VNode {
           </Notice>
         )}
         <OutboxNotice />
-        {pages[running ? "" : view]?.()}
+        {pages[busy ?? view]?.()}
       </main>
     </>
   );

@@ -12,7 +12,7 @@ from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.manifest import BackendVerdict
 from tensorlap.converter.narrowing import narrowing_warnings
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.passes import FREEZE, LOWER, TIDY
+from tensorlap.converter.passes import FREEZE, LOWER, LOWER_AND_OPTIMISE, TIDY
 from tensorlap.converter.reference import Answers, collect_answers
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.rewrite import run_passes
@@ -55,11 +55,11 @@ def freeze(graph: Graph, logs: dict[str, PassLog]) -> Sampler:
     return Sampler(graph)
 
 
-def lower(graph: Graph, announce: Callable[[str], None]) -> Lowered:
+def lower(graph: Graph, announce: Callable[[str], None], optimise: bool = True) -> Lowered:
     announce("Rewriting the graph")
     logs: dict[str, PassLog] = {}
     sampler, warnings = freeze(graph, logs), narrowing_warnings(graph)
-    run_passes(LOWER, graph, logs)
+    run_passes(LOWER_AND_OPTIMISE if optimise else LOWER, graph, logs)
     return Lowered(graph, sampler, list(logs.values()), warnings)
 
 

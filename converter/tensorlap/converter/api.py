@@ -35,6 +35,7 @@ def convert(
     shard_bytes: int = SHARD_BYTES,
     metadata: Mapping[str, object] | None = None,
     model_only: bool = False,
+    optimize: bool = True,
     device: Literal["auto", "cpu"] = "auto",
     verbose: bool = False,
     progress: Callable[[str], None] | None = None,
@@ -64,6 +65,7 @@ def convert(
         shard_bytes: The size of each file of weights.
         metadata: Stored in model.json, for the app that loads it.
         model_only: Write no manifest and no samples.
+        optimize: Fold and fuse ops, for speed.
         device: Where TensorFlow's own time is measured. "auto" takes CUDA where there is one.
         verbose: Show TensorFlow's logs.
         progress: Called with a few words as each step starts.
@@ -84,6 +86,7 @@ def convert(
             shard_bytes,
             metadata or {},
             model_only,
+            optimize,
         ),
         device,
     )

@@ -13,6 +13,10 @@ NEXT_STEP = (
 )
 
 
+class Mismatch(ConversionError):
+    """The rewritten graph runs, and gives other answers."""
+
+
 def check_against_reference(graph: Graph, answers: Answers, watch: Watcher) -> None:
     """`watch` sees the stored samples run."""
     cases = [*answers.cases, *answers.other_shapes]
@@ -27,7 +31,7 @@ def check_against_reference(graph: Graph, answers: Answers, watch: Watcher) -> N
             scale = max(scales[name], largest(expected))
             distance = relative_error(result[name], expected, scale)
             if distance > answers.tolerance:
-                raise ConversionError(
+                raise Mismatch(
                     f"The converted graph's output {name} differs from the model's own by {distance:.2g} of its "
                     f"largest value; {answers.tolerance:g} is allowed. {NEXT_STEP}",
                     1,

@@ -90,6 +90,8 @@ def _entries(folder: Path) -> list[Path]:
 def _foreign_entries(out: Path) -> list[str]:
     names = [entry.name for entry in _entries(out)]
     if (out / MANIFEST_FILE).is_file():
+        if _was_saved_over(out):
+            return [MODEL_FILE]
         inner = [f"{EXTRAS_FOLDER}/{entry.name}" for entry in _entries(out / EXTRAS_FOLDER)]
         strays = [name for name in inner if name not in (MANIFEST_FILE, REFERENCE_FILE)]
         return [name for name in names if not _is_ours_to_write(name)] + strays
@@ -100,6 +102,16 @@ def _foreign_entries(out: Path) -> list[str]:
 
 def _is_ours_to_write(name: str) -> bool:
     return name in (MODEL_FILE, EXTRAS_FOLDER) or bool(SHARD_NAME.fullmatch(name))
+
+
+def _was_saved_over(bundle: Path) -> bool:
+    """As by a browser that went on training it."""
+    try:
+        manifest, _ = read_json(bundle / MANIFEST_FILE), read_json(bundle / MODEL_FILE)
+    except Damage:
+        return False
+    is_a_copy = isinstance(manifest, dict) and manifest.get("engine", "tensorlap") is None
+    return not is_a_copy and not _holds_a_conversion(bundle)
 
 
 def _holds_a_conversion(out: Path) -> bool:

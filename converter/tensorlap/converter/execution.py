@@ -7,7 +7,20 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.graph import CASE, DOWNLOAD, IF, INPUT, LOOKUP, RESOURCE, WHILE, Graph, Node, Value, upstream
+from tensorlap.converter.graph import (
+    CASE,
+    DOWNLOAD,
+    FUSED,
+    IF,
+    INPUT,
+    LOOKUP,
+    RESOURCE,
+    WHILE,
+    Graph,
+    Node,
+    Value,
+    upstream,
+)
 from tensorlap.converter.tf_private import op_definition, run_kernel
 
 Watcher = Callable[[Node, Sequence[tf.Tensor], Sequence[tf.Tensor]], None]  # a node, its inputs and its outputs
@@ -87,4 +100,17 @@ def _outputs(node: Node, inputs: list[tf.Tensor], watch: Watcher | None) -> list
         table = dict(zip(keys.tolist(), values.tolist(), strict=True))
         found = np.array([table.get(key, default.item()) for key in x.ravel().tolist()], values.dtype)
         return [tf.convert_to_tensor(found.reshape(x.shape), node.types[0].dtype)]
+    if node.op in FUSED:
+        return [_run_fused(node, *inputs)]
     return run_kernel(node.op, inputs, node.attrs, len(node.types))
+
+
+def _run_fused(node: Node, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, *slope: tf.Tensor) -> tf.Tensor:
+    attrs = {key: value for key, value in node.attrs.items() if key not in ("fused_ops", "leakyrelu_alpha", "num_args")}
+    result = tf.nn.bias_add(run_kernel(FUSED[node.op], [x, kernel], attrs, 1)[0], bias)
+    if slope:
+        return tf.where(result < 0, result * slope[0], result)
+    for activation in node.attrs["fused_ops"][1:]:
+        alpha = {"alpha": node.attrs["leakyrelu_alpha"]} if activation == "LeakyRelu" else {}
+        [result] = run_kernel(activation, [result], {"T": result.dtype, **alpha}, 1)
+    return result

@@ -20,6 +20,8 @@ WHILE, IF, CASE = "StatelessWhile", "StatelessIf", "Case"
 RESOURCE = "Resource"  # a variable or table of the model's, in the attribute "resource"
 LOOKUP = "Lookup"  # (x, default, keys, values): each x's value in a table
 DOWNLOAD = "Download"  # its input, once that has arrived from the GPU
+# TF.js's ops for a layer with its bias and activation, and the op that each starts with.
+FUSED = {"_FusedConv2D": "Conv2D", "FusedDepthwiseConv2dNative": "DepthwiseConv2dNative", "_FusedMatMul": "MatMul"}
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ class WriteOptions:
     shard_bytes: int = SHARD_BYTES
     metadata: Mapping[str, object] = field(default_factory=dict)
     model_only: bool = False
+    optimize: bool = True
     # For command lines that were written for tensorflowjs_converter.
     skip_op_check: bool = False
     control_flow_v2: bool = True

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import tensorflow as tf
@@ -15,6 +16,7 @@ from tensorlap.converter.samples.generated import Guess, Sampler
 
 SAMPLE_COUNT, SAMPLE_COUNT_TO_QUANTISE = 3, 8
 TOLERANCE = 1e-3
+NUDGE = 4e-6  # about what rounding adds up to in a deep model
 # Python's own answer is then rounded to about three digits, or two.
 LOW_PRECISION_TOLERANCES = {tf.float16: 1e-2, tf.bfloat16: 5e-2}
 GUESSES = [
@@ -87,7 +89,8 @@ def collect_answers(
     tolerance = max(LOW_PRECISION_TOLERANCES.get(dtype, TOLERANCE) for dtype in dtypes)
     if not feeds:
         return Answers(
-            *_generated_cases(model, sampler, SAMPLE_COUNT_TO_QUANTISE if quantising else SAMPLE_COUNT), tolerance
+            *_generated_cases(model, sampler, SAMPLE_COUNT_TO_QUANTISE if quantising else SAMPLE_COUNT, tolerance),
+            tolerance,
         )
     cases = [_given_case(model, name, feed) for name, feed in feeds]
     first = cases[0].inputs
@@ -110,7 +113,9 @@ def _given_case(model: LoadedModel, name: str, feed: Feed) -> Case:
         ) from error
 
 
-def _generated_cases(model: LoadedModel, sampler: Sampler, wanted: int) -> tuple[list[Case], list[Case]]:
+def _generated_cases(
+    model: LoadedModel, sampler: Sampler, wanted: int, tolerance: float
+) -> tuple[list[Case], list[Case]]:
     def cases(guess: Guess, count: int = wanted) -> list[Case]:
         feeds = [sampler.feed(guess, seed) for seed in range(count)]
         return [Case(feed, model.answer(feed)) for feed in feeds]
@@ -143,12 +148,32 @@ def _generated_cases(model: LoadedModel, sampler: Sampler, wanted: int) -> tuple
             if _all_finite(positive := cases(replace(guess, positive=True))):
                 guess, found = replace(guess, positive=True), positive
 
+    if steady := [case for case in found if _is_steady(model, case, tolerance)]:
+        spare = (sampler.feed(guess, seed) for seed in range(wanted, 3 * wanted))
+        with suppress(*MODEL_REFUSALS):
+            others = (case for feed in spare if _is_steady(model, case := Case(feed, model.answer(feed)), tolerance))
+            found = [*steady, *islice(others, wanted - len(steady))]
+
     larger = replace(guess, batch=guess.batch + 1, free_size=guess.free_size + 32)
     other_shapes = []
     if sampler.shapes(larger) != sampler.shapes(guess):
         with suppress(*MODEL_REFUSALS, ConversionError):
             other_shapes = cases(larger, 1)
     return found, other_shapes
+
+
+def _is_steady(model: LoadedModel, case: Case, tolerance: float) -> bool:
+    """Noise can drive a model to where a change in the last digits flips its answer. No backend could match that."""
+    rng = np.random.default_rng(0)
+    nudged = {
+        name: np.asarray(x * (1 + NUDGE * rng.random(x.shape)), x.dtype) if x.dtype == np.float32 else x
+        for name, x in case.inputs.items()
+    }
+    try:
+        moved = model.runner("/CPU:0")(nudged)
+    except MODEL_REFUSALS:
+        return False
+    return all(relative_error(moved[name], y, largest(y) or 1) <= tolerance / 2 for name, y in case.outputs.items())
 
 
 def _all_finite(cases: list[Case]) -> bool:

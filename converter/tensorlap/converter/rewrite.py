@@ -99,6 +99,9 @@ class Repeat:
     then: Sequence[Pass | Repeat] = ()
 
 
+Steps = tuple[Pass | Repeat, ...]
+
+
 def run_passes(steps: Sequence[Pass | Repeat], graph: Graph, logs: dict[str, PassLog]) -> int:
     """Adds to each pass's log. Returns how many changes were made."""
     total = 0

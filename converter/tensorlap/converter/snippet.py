@@ -16,7 +16,7 @@ def snippet(manifest: Manifest, is_async: bool) -> str:
     lines = [
         "// Needs `tf`: TensorFlow.js 4.22, with whichever of these backends you want.",
         'async function loadModel(url = "model.json") {',
-        f"  for (const backend of {_js(backends)}) {{",
+        f"  for (const backend of {as_js(backends)}) {{",
         "    if (tf.findBackendFactory(backend) && (await tf.setBackend(backend))) break;",
         "  }",
         f"  const model = await tf.{loader}(url);",
@@ -35,8 +35,10 @@ def snippet(manifest: Manifest, is_async: bool) -> str:
 def _predict(manifest: Manifest, is_async: bool) -> list[str]:
     feed, takes = [], []
     for port in manifest.inputs:
-        name, is_image = _js(port.name), manifest.image is not None and manifest.image.input == port.name
-        made = f"fromImage(inputs[{name}])" if is_image else f"tf.tensor(inputs[{name}], undefined, {_js(port.dtype)})"
+        name, is_image = as_js(port.name), manifest.image is not None and manifest.image.input == port.name
+        made = (
+            f"fromImage(inputs[{name}])" if is_image else f"tf.tensor(inputs[{name}], undefined, {as_js(port.dtype)})"
+        )
         feed.append(f"      {made}," if manifest.layout == "layers" else f"      {name}: {made},")
         shape = ", ".join(str(size or "any") for size in port.shape or ())
         takes.append(f"{name}: " + ("an image, video or canvas" if is_image else f"nested arrays of shape [{shape}]"))
@@ -45,7 +47,7 @@ def _predict(manifest: Manifest, is_async: bool) -> list[str]:
     return [
         f"  // Takes {{ {', '.join(takes)} }}. Gives nested arrays by name.",
         "  async function predict(inputs) {",
-        f"    const names = {_js([port.name for port in manifest.outputs])};",
+        f"    const names = {as_js([port.name for port in manifest.outputs])};",
         f"    const feed = {opening}",
         *feed,
         f"    {closing};",
@@ -72,7 +74,7 @@ def _warm_up(manifest: Manifest) -> str:
         return value
 
     given = manifest.reference.samples[0].inputs
-    return "{ " + ", ".join(f"{_js(x.name)}: {blank(x.name, x.dtype, x.shape)}" for x in given) + " }"
+    return "{ " + ", ".join(f"{as_js(x.name)}: {blank(x.name, x.dtype, x.shape)}" for x in given) + " }"
 
 
 def _from_image(image: ImageRecipe, manifest: Manifest) -> list[str]:
@@ -111,7 +113,7 @@ def _from_image(image: ImageRecipe, manifest: Manifest) -> list[str]:
         "  return tf.tidy(() => {",
         f'    let x = tf.cast(tf.browser.fromPixels(context.getImageData(0, 0, {width}, {height})), "float32");',
         *(f"    x = {step};" for step in steps),
-        f"    return tf.reshape(x, {_js(sample.shape)});",
+        f"    return tf.reshape(x, {as_js(sample.shape)});",
         "  });",
         "}",
     ]
@@ -122,6 +124,6 @@ def _numbers(values: list[float]) -> str:
     return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
 
 
-def _js(value: object) -> str:
+def as_js(value: object) -> str:
     """Safe inside a comment and a script element too."""
     return json.dumps(value).replace("<", "\\u003c")

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorlap.converter.attributes import from_proto
 from tensorlap.converter.errors import ConversionError, some
 from tensorlap.converter.execution import LOOP_OPS, is_pure
-from tensorlap.converter.graph import CONSTANT, DOWNLOAD, INPUT, LOOKUP, RESOURCE, Graph, Node
+from tensorlap.converter.graph import CONSTANT, DOWNLOAD, FUSED, INPUT, LOOKUP, RESOURCE, Graph, Node
 from tensorlap.converter.kernels import KERNELS, MAX_RANK, browser_type, data_positions, is_too_deep
 from tensorlap.converter.tf_private import op_definition
 
@@ -82,7 +82,7 @@ def _obstacle(node: Node, in_body: bool) -> str | None:
         return "It has a loop or branch in TensorFlow 1's style. Export it with tf.compat.v1.enable_control_flow_v2()"
     if node.op == LOOKUP and in_body:
         return "It looks up a table inside a loop or branch. Look it up before"
-    if node.op in (CONSTANT, DOWNLOAD, INPUT, LOOKUP) or node.bodies:
+    if node.op in (CONSTANT, DOWNLOAD, INPUT, LOOKUP, *FUSED) or node.bodies:
         return None
     if node.op not in KERNELS or is_too_deep(node):
         return _missing(node)

@@ -55,7 +55,8 @@ def read_tfjs_model(path: Path) -> TfjsModel:
         document = read_json(path)
         if not isinstance(document, dict) or not isinstance(document.get("modelTopology"), dict):
             raise Damage("it has no modelTopology")
-        document.setdefault("weightsManifest", [])
+        if "weightsManifest" not in document:
+            raise Damage("it has no weightsManifest")
         check_shards(path.parent, document)
     except Damage as damage:
         raise ConversionError(

@@ -1,6 +1,7 @@
 """A run as the page posts it. This is a stored format: a field may be added with a default, and none removed."""
 
 import hashlib
+import json
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 from uuid import UUID
@@ -31,6 +32,27 @@ Flags = Annotated[dict[Line, StrictBool | int | float | Line], Field(max_length=
 class Recipe(Record):
     backend: Backend
     flags: Flags = Field({}, description="The TF.js flags that were asked for.")
+    precompile: bool = Field(False, description="Compile all shaders side by side, in a pass that computes nothing.")
+    readback: Literal["async", "sync"] = Field("async", description="data() or dataSync().")
+    threads: Annotated[int, Field(ge=1, le=256, strict=True)] | None = Field(None, description="For WASM.")
+
+    @property
+    def steps(self) -> list[str]:
+        """All that it asks for besides flags."""
+        named = {
+            "precompile": self.precompile,
+            "sync": self.readback == "sync",
+            f"threads:{self.threads}": self.threads,
+        }
+        return [name for name, is_on in named.items() if is_on]
+
+    @property
+    def changes(self) -> list[str]:
+        """From the defaults, as a link spells them."""
+        return [*(f"{name}:{json.dumps(value)}" for name, value in self.flags.items()), *self.steps]
+
+    def __str__(self) -> str:
+        return ",".join([self.backend, *self.changes])
 
 
 class Device(Record):
@@ -84,6 +106,7 @@ class Trial(Record):
     settled: bool
     steady_ms: SomeSamples
     gpu_bytes: Count | None = None
+    gpu_peak_bytes: Count | None = Field(None, description="The most that was held during an inference.")
     shaders: Count | None = None
     leaked_tensors: Count = 0
     checks: list[Check] = Field(min_length=2, max_length=2)
@@ -149,7 +172,8 @@ class Run(Record):
     @property
     def backend_title(self) -> str:
         software = self.measured is not None and self.measured.engine.software
-        return BACKEND_TITLES[self.recipe.backend] + (" (software)" if software else "")
+        title = BACKEND_TITLES[self.recipe.backend] + (" (software)" if software else "")
+        return f"{title} with a recipe" if self.recipe.changes else title
 
     @property
     def device_title(self) -> str:
@@ -166,7 +190,7 @@ class Run(Record):
     @property
     def environment(self) -> str:
         """Runs are alike, and may share a row or a line in a chart, only if this is the same."""
-        traits = (self.device_title, self.label, sorted(self.recipe.flags.items()))
+        traits = (self.device_title, self.label, sorted(self.recipe.flags.items()), *self.recipe.steps)
         return hashlib.sha256(ascii(traits).encode()).hexdigest()[:16]
 
 

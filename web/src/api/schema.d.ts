@@ -3,6 +3,12 @@ export type paths = Record<string, never>;
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Attempt: {
+            result: components["schemas"]["Result"];
+            change: string;
+            outcome: "defaults" | "kept" | "no gain" | "wrong" | "failed" | "unavailable" | "disturbed";
+            counts: boolean;
+        };
         BackendVerdict: {
             verdict: "ok" | "doubtful" | "fails";
             reasons: string[];
@@ -86,9 +92,7 @@ export interface components {
             id: string;
             device_name: string;
             label: string | null;
-            flags: {
-                [key: string]: boolean | number | string;
-            };
+            recipe: string[];
             cells: components["schemas"]["Cell"][];
         };
         ErrorBody: {
@@ -173,6 +177,12 @@ export interface components {
             device_name: string;
             samples_ms: number[];
         };
+        Outcome: {
+            headline: string;
+            notes: string[];
+            confirmation: components["schemas"]["Result"][];
+            winner: components["schemas"]["Winner"] | null;
+        };
         Overview: {
             versions: components["schemas"]["Model"][];
             environments: components["schemas"]["Environment"][];
@@ -204,6 +214,9 @@ export interface components {
             flags: {
                 [key: string]: boolean | number | string;
             };
+            precompile: boolean;
+            readback: "async" | "sync";
+            threads: number | null;
         };
         Reference: {
             samples: components["schemas"]["Sample"][];
@@ -268,6 +281,12 @@ export interface components {
             guest: boolean;
             lan_link: string | null;
         };
+        Step: {
+            title: string;
+            recipes: components["schemas"]["Recipe"][];
+            trials: number;
+            confirms: boolean;
+        };
         StoredTensor: {
             name: string;
             dtype: "float32" | "int32" | "bool" | "string";
@@ -292,6 +311,7 @@ export interface components {
             http_cache: "cold" | "warm" | "unknown";
             shader_cache: "cold" | "warm" | "unknown";
             gpu_bytes: number | null;
+            gpu_peak_bytes: number | null;
             shaders: number | null;
             leaked_tensors: number;
             worst_check: components["schemas"]["Check"];
@@ -312,14 +332,34 @@ export interface components {
             settled: boolean;
             steady_ms: number[];
             gpu_bytes: number | null;
+            gpu_peak_bytes: number | null;
             shaders: number | null;
             leaked_tensors: number;
             checks: components["schemas"]["Check"][];
+        };
+        Tuning: {
+            bundle: string;
+            goal: "first" | "steady" | "memory";
+            backends: ("webgpu" | "webgl" | "wasm" | "cpu")[];
+            budget_seconds: number;
+            spent_seconds: number;
+            tried: components["schemas"]["Run"][];
+            confirmation: components["schemas"]["Run"][];
+        };
+        TuningAnswer: {
+            step: components["schemas"]["Step"] | null;
+            attempts: components["schemas"]["Attempt"][];
+            outcome: components["schemas"]["Outcome"] | null;
         };
         Unmeasured: {
             verdict: "failed" | "unavailable";
             cause: "missing" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "error";
             reason: string;
+        };
+        Winner: {
+            recipe: components["schemas"]["Recipe"];
+            code: string;
+            file: string;
         };
     };
     responses: never;

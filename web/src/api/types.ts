@@ -2,6 +2,7 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Attempt = Schemas["Attempt"];
 export type BenchmarkResults = Schemas["BenchmarkResults"];
 export type Blocking = Schemas["Blocking"];
 export type Cell = Schemas["Cell"];
@@ -29,10 +30,12 @@ export type StoredTensor = Schemas["StoredTensor"];
 export type Stretch = Schemas["Stretch"];
 export type Summary = Schemas["Summary"];
 export type Trial = Schemas["Trial"];
+export type TuningAnswer = Schemas["TuningAnswer"];
 export type Unmeasured = Schemas["Unmeasured"];
 
 export type Backend = Recipe["backend"];
 export type Cause = Unmeasured["cause"];
+export type Goal = Schemas["Tuning"]["goal"];
 export type Layout = Model["manifest"]["layout"];
 export type Verdict = Cell["verdict"];
 

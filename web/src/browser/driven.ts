@@ -80,5 +80,5 @@ function progressText(benchmark: Benchmark): string {
   const { turn, entry } = upcoming(benchmark) ?? {};
   if (!turn || !entry) return "";
   if (turn.kind === "reference") return `${entry.model.name}: ${turnTitle(turn, benchmark.settings)}`;
-  return `${entry.model.name} on ${BACKEND_TITLES[entry.backend]}: ${turnTitle(turn, benchmark.settings)}`;
+  return `${entry.model.name} on ${BACKEND_TITLES[entry.recipe.backend]}: ${turnTitle(turn, benchmark.settings)}`;
 }

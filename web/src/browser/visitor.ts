@@ -10,12 +10,20 @@ const NOTE = "benchmark";
 const LOCK = "tensorlap-benchmark";
 
 export async function runAsVisitor(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {
-  await exclusively(
-    () => runAll(benchmark, signal, onPhase),
-    () => Promise.reject(Error("Another tab is running a benchmark, and the two would disturb each other.")),
-  );
+  await alone(() => runAll(benchmark, signal, onPhase, false));
   await submit(runsOf(benchmark));
 }
+
+/** For a search, whose trials must each compile afresh. Stores nothing. */
+export async function measureCold(benchmark: Benchmark, signal: AbortSignal): Promise<Run[]> {
+  await alone(() => runAll(benchmark, signal, () => {}, true));
+  return runsOf(benchmark);
+}
+
+const alone = (work: () => Promise<void>): Promise<void> =>
+  exclusively(work, () =>
+    Promise.reject(Error("Another tab is running a benchmark, and the two would disturb each other.")),
+  );
 
 /** Stores what a crashed tab had measured. Returns the run that crashed, if there was one. */
 export async function reportCrash(): Promise<Run | null> {
@@ -33,7 +41,12 @@ async function takeNote(): Promise<Run[]> {
   return runsOf(benchmark);
 }
 
-async function runAll(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {
+async function runAll(
+  benchmark: Benchmark,
+  signal: AbortSignal,
+  onPhase: Host["onPhase"],
+  saltShaders: boolean,
+): Promise<void> {
   const running = new AbortController();
   // Closing or reloading the tab is no crash.
   addEventListener("pagehide", () => forget(NOTE), { signal: running.signal });
@@ -43,8 +56,10 @@ async function runAll(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["
     spawnOnMainThread: spawnFrame,
     wasHidden: holdAttention(running.signal),
     save: (state) => keep(NOTE, { ...state, cpuAnswers: {} }),
-    shaderCache({ model, backend }) {
-      const key = `ran.${model.id}.${backend}`;
+    saltShaders,
+    shaderCache({ model, recipe }) {
+      if (saltShaders) return "unknown";
+      const key = `ran.${model.id}.${recipe.backend}`;
       const ranBefore = recall(key);
       keep(key, true);
       // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.

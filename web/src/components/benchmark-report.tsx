@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import type { BenchmarkResults, ModelResults, Result } from "../api/types";
 import { PhasesChart } from "../charts/phases";
 import { SamplesChart } from "../charts/samples";
-import { formatBytes, formatDate, formatMs, formatShare, formatVersion } from "../format";
+import { formatDate, formatMs, formatShare, formatVersion } from "../format";
 import { useFetch } from "../hooks";
 import { Time } from "./badges";
 import { type Column, DataTable } from "./data-table";
@@ -12,6 +12,7 @@ import {
   deviceOf,
   FIRST_RESULT,
   figure,
+  GPU_MEMORY,
   ModelFacts,
   Remarks,
   RunBackend,
@@ -37,7 +38,7 @@ const COLUMNS: Column<Result>[] = [
   STEADY,
   figure("p90", ({ p90 }) => (p90 === null ? null : formatMs(p90))),
   figure("Blocks for", ({ blocking_steady_ms: ms }) => (ms === null ? null : formatMs(ms))),
-  figure("GPU memory", ({ gpu_bytes }) => (gpu_bytes === null ? null : formatBytes(gpu_bytes))),
+  GPU_MEMORY,
   figure("Shaders", ({ shaders }) => (shaders === null ? null : String(shaders))),
 ];
 

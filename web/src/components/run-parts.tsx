@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs } from "../format";
+import { changesOf } from "../measure/recipe";
 import { BackendName, Time, VerdictBadge } from "./badges";
 import type { Column } from "./data-table";
 
@@ -9,7 +10,17 @@ import type { Column } from "./data-table";
 export const rankedSummary = (run: Result): Summary | null => (run.outcome.verdict === "ok" ? run.summary : null);
 
 export function RunBackend({ run }: { run: Result }): VNode {
-  return <BackendName backend={run.recipe.backend} software={measured(run)?.engine.software} />;
+  const changes = changesOf(run.recipe).join(", ");
+  return (
+    <>
+      <BackendName backend={run.recipe.backend} software={measured(run)?.engine.software} />{" "}
+      {changes && (
+        <span class="badge" title={changes}>
+          recipe
+        </span>
+      )}
+    </>
+  );
 }
 
 export function figure(title: string, cell: (summary: Summary) => VNode | string | null): Column<Result> {
@@ -28,6 +39,9 @@ export const VERDICT: Column<Result> = {
   cell: (run) => <VerdictBadge verdict={run.outcome.verdict} />,
 };
 export const FIRST_RESULT = figure("First result", ({ first }) => <Time estimate={first} />);
+export const GPU_MEMORY = figure("GPU memory", ({ gpu_bytes: held, gpu_peak_bytes: peak }) =>
+  held === null ? null : `${formatBytes(held)}${peak && peak > 1.01 * held ? `, peak ${formatBytes(peak)}` : ""}`,
+);
 export const STEADY = figure("Steady", ({ steady }) => <Time estimate={steady} />);
 
 /** Each message once, after the backends it concerns. */

@@ -6,7 +6,7 @@ import { PhasesChart } from "../charts/phases";
 import { SustainedChart } from "../charts/sustained";
 import { WarmupChart } from "../charts/warmup";
 import { formatBytes, formatDate, formatMs, formatShare, formatVersion, plural } from "../format";
-import { formatFlags } from "../measure/settings";
+import { changesOf, formatFlags } from "../measure/recipe";
 import { Time, VerdictBadge } from "./badges";
 import { FactList, type Facts } from "./fact-list";
 import { deviceOf, ModelFacts, Remarks } from "./run-parts";
@@ -72,6 +72,7 @@ export function RunReport({
 
 function figures(summary: Summary): Facts {
   const optional = (ms: number | null): string | null => (ms === null ? null : formatMs(ms));
+  const peak = summary.gpu_peak_bytes ?? 0;
   const withheld = <small>too few samples</small>;
   return [
     ["First result", <Time key="first" estimate={summary.first} />],
@@ -80,6 +81,7 @@ function figures(summary: Summary): Facts {
     ["p90", optional(summary.p90) ?? withheld],
     ["p99", optional(summary.p99) ?? withheld],
     ["GPU memory", summary.gpu_bytes !== null && formatBytes(summary.gpu_bytes)],
+    ["At its peak", peak > (summary.gpu_bytes ?? 0) && formatBytes(peak)],
     ["Shaders", summary.shaders !== null && String(summary.shaders)],
     ["Main thread, first", optional(summary.blocking_first_ms)],
     ["Main thread, steady", optional(summary.blocking_steady_ms)],
@@ -120,7 +122,7 @@ function setting(run: Result, model: Model): Facts {
   };
   return [
     ["Browser", `${run.device.browser} ${run.device.browser_version}`],
-    ["Flags set", formatFlags(run.recipe.flags).replaceAll(",", ", ")],
+    ["Recipe", changesOf(run.recipe).join(", ")],
     ["Converted by", model.making],
     [
       "Versions",

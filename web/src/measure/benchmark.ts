@@ -1,10 +1,10 @@
 // A benchmark: every model on every backend, taking turns. Its state is plain JSON, so that it can outlive a tab.
 import {
-  type Backend,
   type Device,
   type Measured,
   type Model,
   measured,
+  type Recipe,
   type Run,
   type Trial,
   type Unmeasured,
@@ -13,8 +13,9 @@ import { passed } from "./compare";
 import type { Phase, Task } from "./jobs";
 import { METHODS } from "./method";
 import { Realm, type Spawn, spawnWorker } from "./realm";
+import { plainRecipe } from "./recipe";
 import { asFault, Fault, type HostTensor } from "./runtime";
-import type { Settings } from "./settings";
+import { recipesOf, type Settings } from "./settings";
 
 const MAX_REASON_LENGTH = 600;
 
@@ -22,7 +23,7 @@ const MAX_REASON_LENGTH = 600;
 export interface Entry {
   id: string;
   model: Model;
-  backend: Backend;
+  recipe: Recipe;
   outcome: Measured | Unmeasured | null;
 }
 
@@ -51,16 +52,24 @@ export interface Host {
   signal: AbortSignal;
   spawnOnMainThread: Spawn;
   shaderCache(entry: Entry): Trial["shader_cache"];
+  /** Whether to make each trial's shaders look new, as far as a page can. */
+  saltShaders?: boolean;
   /** Whether the tab has been hidden at any time since the last call. */
   wasHidden(): boolean;
   save(benchmark: Benchmark): void | Promise<void>;
   onPhase(phase: Phase): void;
 }
 
-export function plan(settings: Settings, models: readonly Model[], device: Device): Benchmark {
+/** With `allCold`, every trial is planned as a first visit. */
+export function plan(
+  settings: Settings,
+  models: readonly Model[],
+  device: Device,
+  allCold = settings.driven,
+): Benchmark {
   // Models vary fastest, so that the two sides of a comparison run next to each other.
-  const entries = settings.backends.flatMap((backend) =>
-    models.map((model) => ({ id: crypto.randomUUID(), model, backend, outcome: null })),
+  const entries = recipesOf(settings).flatMap((recipe) =>
+    models.map((model) => ({ id: crypto.randomUUID(), model, recipe, outcome: null })),
   );
   const order = [...entries.keys()];
   const turns = models.flatMap(({ manifest }, entry): Turn[] =>
@@ -70,7 +79,7 @@ export function plan(settings: Settings, models: readonly Model[], device: Devic
     // Back and forth, so that a steady drift favours no one.
     for (const entry of round % 2 ? [...order].reverse() : order) {
       // A page cannot empty the browser's caches; only a driver, by starting a new browser, can.
-      turns.push({ entry, round, kind: settings.driven || round === 0 ? "first" : "repeat" });
+      turns.push({ entry, round, kind: allCold || round === 0 ? "first" : "repeat" });
       if (settings.driven && settings.repeatVisit) turns.push({ entry, round, kind: "repeat" });
     }
   }
@@ -136,8 +145,7 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
   try {
     const task = taskFor(benchmark, entry, turn, host);
     if (turn.kind === "reference") {
-      const recipe = { backend: "cpu" as const, flags: {} };
-      benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe });
+      benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe: plainRecipe("cpu") });
     } else {
       const outcome = await measure(realm, turn, task, entry);
       excused();
@@ -174,16 +182,16 @@ function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): v
 
 /** Model by model, in the order they were given. An entry that never had a turn makes no run. */
 export function runsOf({ id: benchmark, startedAt, settings, device, entries }: Benchmark): Run[] {
-  const modelCount = entries.length / settings.backends.length;
+  const modelCount = entries.length / recipesOf(settings).length;
   const ordered = [...entries.entries()].sort(([a], [b]) => (a % modelCount) - (b % modelCount));
-  return ordered.flatMap(([, { id, model, backend, outcome }]) =>
+  return ordered.flatMap(([, { id, model, recipe, outcome }]) =>
     outcome
       ? {
           format: 1,
           id,
           benchmark,
           bundle: model.id,
-          recipe: { backend, flags: flagsFor(backend, settings) },
+          recipe,
           started_at: startedAt,
           label: settings.label.trim() || null,
           preset: settings.preset,
@@ -198,20 +206,15 @@ export function runsOf({ id: benchmark, startedAt, settings, device, entries }: 
 function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, host: Host): Task {
   return {
     model: entry.model,
-    recipe: { backend: entry.backend, flags: flagsFor(entry.backend, settings) },
+    recipe: entry.recipe,
     method: METHODS[settings.preset],
     visit: turn.kind === "first" ? "first" : "repeat",
     shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
     sustainMs: settings.sustainSeconds * 1000,
+    saltShaders: host.saltShaders ?? false,
     checkAll: entry.outcome === null,
     cpuAnswers: cpuAnswers[entry.model.id] ?? null,
   };
-}
-
-/** A flag that is named after a backend goes to that backend alone. */
-function flagsFor(backend: Backend, { flags }: Settings): Settings["flags"] {
-  const owner = (name: string): string => /^(WEBGPU|WEBGL|WASM)_/.exec(name)?.[1]?.toLowerCase() ?? backend;
-  return Object.fromEntries(Object.entries(flags).filter(([name]) => owner(name) === backend));
 }
 
 async function measure(realm: Realm, turn: Turn, task: Task, entry: Entry): Promise<Measured> {

@@ -4,6 +4,7 @@ import { downloadExamples, downloadModel, type Example, httpCacheState } from ".
 import { HALF_PRECISION_TOLERANCE, worstLoss, worstOutput } from "./compare";
 import type { Method } from "./method";
 import type { HostTensor, Infer, Runtime } from "./runtime";
+import { saltShaders } from "./salt";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
 
 export type Phase = "scripts" | "backend" | "download" | "load" | "first" | "warmup" | "steady" | "check" | "sustain";
@@ -17,6 +18,7 @@ export interface Task {
   visit: Trial["visit"];
   shaderCache: Trial["shader_cache"];
   sustainMs: number;
+  saltShaders: boolean;
   /** Whether to check every sample afterwards, or only the first few. */
   checkAll: boolean;
   /** For a model with no reference. */
@@ -34,6 +36,7 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
   const { runtime, now, breathe } = around;
   const { reference, quantisation } = task.model.manifest;
   const { against } = reference;
+  if (task.saltShaders) saltShaders();
   const { infer, examples: stored, times } = await startUp(task, around);
   const examples = stored.map((each, at) => ({ ...each, outputs: task.cpuAnswers?.[at] ?? each.outputs }));
   await breathe("first");
@@ -46,6 +49,7 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
   const steady_ms = await sample(inTurn("steady", infer, examples, around), task.method);
   const usage = runtime.usage();
 
+  const peakBytes = runtime.watchPeak();
   const lastAnswers: HostTensor[][] = [];
   for (const example of task.checkAll ? examples : examples.slice(0, SAMPLES_RECHECKED)) {
     await breathe("check");
@@ -75,6 +79,7 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
       settled: warmup.settled,
       steady_ms,
       gpu_bytes: usage.gpuBytes,
+      gpu_peak_bytes: peakBytes(),
       shaders: usage.shaders,
       leaked_tensors: Math.max(0, usage.tensors - tensorsBefore),
       checks,

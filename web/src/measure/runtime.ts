@@ -26,6 +26,8 @@ export interface Runtime {
   load(files: ModelFiles): Promise<Infer>;
   describe(): Omit<Engine, "clock_ms">;
   usage(): { gpuBytes: number | null; shaders: number | null; tensors: number };
+  /** Returns how to ask for the most GPU memory that has been held since. It slows inferences a little. */
+  watchPeak(): () => number | null;
   /** Throws if the GPU has failed in one of the ways that leave the library returning garbage. */
   checkHealth(): Promise<void>;
   /** Rejects when the GPU is lost, after which an inference may never return. */

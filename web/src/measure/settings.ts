@@ -1,5 +1,6 @@
 // Every setting has a form in the URL, so that a link reproduces a benchmark.
 import { BACKENDS, type Backend, type Model, type Recipe, type Run } from "../api/types";
+import { formatFlags, formatRecipe, items, parseFlags, parseRecipe, plainRecipe } from "./recipe";
 
 export const MAX_LABEL_LENGTH = 200;
 
@@ -8,6 +9,8 @@ export interface Settings {
   readonly models: readonly string[];
   readonly backends: readonly Backend[];
   readonly flags: Recipe["flags"];
+  /** If there are any, they stand in for `backends` and `flags`. */
+  readonly recipes: readonly Recipe[];
   readonly preset: Run["preset"];
   readonly trials: number | null;
   readonly repeatVisit: boolean;
@@ -23,6 +26,7 @@ export const DEFAULTS: Settings = {
   models: [],
   backends: BACKENDS,
   flags: {},
+  recipes: [],
   preset: "quick",
   trials: null,
   repeatVisit: false,
@@ -44,6 +48,7 @@ const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
   models: { name: "model", parse: (texts) => texts, format: (models) => [...models] },
   backends: single("backends", parseBackends, (backends) => backends.join(",")),
   flags: single("flags", parseFlags, formatFlags),
+  recipes: { name: "recipe", parse: (texts) => texts.map(parseRecipe), format: (recipes) => recipes.map(formatRecipe) },
   preset: single("preset", (text) => oneOf(text, ["quick", "thorough"])),
   trials: single<number | null>("trials", (text) => wholeNumber(text, 1, 50)),
   repeatVisit: toggle("repeat-visit"),
@@ -84,6 +89,15 @@ export function formatSettings(settings: Settings): string {
   return search && `?${search}`;
 }
 
+/** A flag that is named after a backend goes to that backend alone. */
+export function recipesOf({ recipes, backends, flags }: Settings): readonly Recipe[] {
+  const recipeFor = (backend: Backend): Recipe => {
+    const owner = (name: string): string => /^(WEBGPU|WEBGL|WASM)_/.exec(name)?.[1]?.toLowerCase() ?? backend;
+    return plainRecipe(backend, Object.fromEntries(Object.entries(flags).filter(([name]) => owner(name) === backend)));
+  };
+  return recipes.length ? recipes : backends.map(recipeFor);
+}
+
 /** A name means the model's newest version. `models` are newest first. */
 export function findModel(models: readonly Model[], idOrName: string): Model | undefined {
   const runnable = models.filter((model) => model.runnable);
@@ -120,29 +134,9 @@ function parseBackends(text: string): readonly Backend[] {
   return BACKENDS.filter((backend) => named.includes(backend));
 }
 
-function parseFlags(text: string): Recipe["flags"] {
-  return Object.fromEntries(
-    items(text).map((item) => {
-      const [, name, value] = /^([A-Z][A-Z0-9_]{0,99}):(true|false|-?\d+(?:\.\d+)?)$/.exec(item) ?? [];
-      if (!name || !value) throw Error("must list flags as in WEBGL_PACK:false,WEBGL_FLUSH_THRESHOLD:1");
-      return [name, ["true", "false"].includes(value) ? value === "true" : Number(value)];
-    }),
-  );
-}
-
-export function formatFlags(flags: Recipe["flags"]): string {
-  return Object.entries(flags)
-    .map(([name, value]) => `${name}:${value}`)
-    .join(",");
-}
-
 function parseLabel(text: string): string {
   if (text.length > MAX_LABEL_LENGTH || /\p{Cc}/u.test(text)) {
     throw Error(`must be one line of at most ${MAX_LABEL_LENGTH} characters`);
   }
   return text;
-}
-
-function items(text: string): string[] {
-  return text.split(/[,\s]+/).filter(Boolean);
 }

@@ -46,12 +46,13 @@ def convert(
         float | None, typer.Option(metavar="SHARE", help="Quantise as far as this error allows, as in 0.02.")
     ] = None,
     layout: Annotated[
-        Literal["graph", "layers"], typer.Option(metavar="KIND", help="graph, or layers to train in the browser.")
-    ] = "graph",
+        Literal["graph", "layers"] | None, typer.Option(metavar="KIND", help="graph (default), or layers to train on.")
+    ] = None,
     engine: Annotated[
         Literal["tensorlap", "tensorflowjs"], typer.Option(metavar="NAME", help="tensorlap, or tensorflowjs.")
     ] = "tensorlap",
     model_only: Annotated[bool, typer.Option("--model-only", help="Write no samples and no manifest.")] = False,
+    no_optimize: Annotated[bool, typer.Option("--no-optimize", help="Do not fold or fuse ops for speed.")] = False,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
@@ -76,11 +77,18 @@ def convert(
         name,
         shared.load_options(signature, inputs, outputs, shape, imports, trust),
         SampleOptions(list(map(_named_path, sample or ())), labels, image_range, image_resize, image_channels),
-        WriteOptions(layout, engine, {quantize: ()} if quantize else {}, max_error, model_only=model_only),
+        WriteOptions(
+            layout or "graph",
+            engine,
+            {quantize: ()} if quantize else {},
+            max_error,
+            model_only=model_only,
+            optimize=not no_optimize,
+        ),
         device,
     )
     with live_progress() as show:
-        report = run_job(source, apply_flags(context.obj, source, job), verbose, show)
+        report = run_job(source, apply_flags(context.obj, source, job, layout), verbose, show)
     print_report(report, verbose)
     for warning in report.warnings:
         warn(warning)

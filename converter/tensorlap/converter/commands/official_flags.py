@@ -57,14 +57,14 @@ class WithOfficialFlags(TyperCommand):
         return super().parse_args(ctx, rest)
 
 
-def apply_flags(flags: argparse.Namespace, source: Path, job: "Job") -> "Job":
+def apply_flags(flags: argparse.Namespace, source: Path, job: "Job", own_layout: "Layout | None") -> "Job":
     if not vars(flags):
         return job
     get = vars(flags).get
     kind, out = get("input_format"), get("output_format")
     _check_formats(kind, out, source)
-    layout = OUTPUT_FORMATS[out] if out else "layers" if (kind or "").startswith("keras") else job.write.layout
-    if job.write.layout not in ("graph", layout):
+    layout = OUTPUT_FORMATS[out] if out else own_layout or ("layers" if (kind or "").startswith("keras") else "graph")
+    if own_layout not in (None, layout):
         raise UserError("--layout and --output_format disagree. Keep one of the two.")
     if not _is_on("strip_debug_ops", get("strip_debug_ops", "")):
         warn("Assertions and prints are always left out, since TF.js cannot run them.")

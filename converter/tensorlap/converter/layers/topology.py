@@ -63,6 +63,8 @@ class Topology:
 
         for tensor in inputs:
             call, _ = source_of(tensor)
+            if len(tensor.shape) < 2 and not nested:
+                self.obstacles["It has the shape (), which TF.js cannot feed. Give it (1,)"].append(call.layer.name)
             dtype = "int32" if "int" in str(tensor.dtype) else "float32"
             config = {"batch_input_shape": list(tensor.shape), "dtype": dtype}
             entry = entries[id(call.key)] = _entry("InputLayer", self._name(call.layer.name), config)
@@ -74,7 +76,14 @@ class Topology:
             entry = entries[id(call.layer)]
             # A nested model's first call is the one that defines it.
             places[call.key] = entry["name"], len(entry["inbound_nodes"]) + is_keras_model(call.layer)
-            entry["inbound_nodes"].append([[*place(tensor), {}] for tensor in given])
+            sources = [place(tensor) for tensor in given]
+            for index, source in enumerate(sources):
+                if source in sources[:index]:  # TF.js would count it twice, and free it too early
+                    copy = _entry("Activation", self._name(f"{source[0]}_again"), {})
+                    copy["inbound_nodes"].append([[*source, {}]])
+                    entries[id(copy)] = copy
+                    sources[index] = [copy["name"], 0, 0]
+            entry["inbound_nodes"].append([[*source, {}] for source in sources])
             self._check_call(call, entry)
         if type(model).__name__ == "Sequential" and all(len(each["inbound_nodes"]) < 2 for each in entries.values()):
             layers = [{key: each[key] for key in ("class_name", "config")} for each in entries.values()]

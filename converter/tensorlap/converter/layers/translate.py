@@ -116,6 +116,8 @@ def _adjusted(kind: str, layer: Translated, shape: Sequence[int | None]) -> Tran
         raise Unsupported("has reset_after=True, and TF.js has only reset_after=False")
     if kind == "Rescaling" and (np.ndim(config["scale"]) or np.ndim(config["offset"])):
         raise Unsupported("scales each channel differently, and TF.js takes one number")
+    if kind == "Cropping2D" and None in shape[1:3]:
+        raise Unsupported("crops an image of free size, and TF.js needs a fixed one")
     if kind == "Dot" and len(shape) > 3:
         raise Unsupported("has inputs of more than three dimensions")
     if kind in ("Softmax", "BatchNormalization", "LayerNormalization"):
@@ -124,7 +126,7 @@ def _adjusted(kind: str, layer: Translated, shape: Sequence[int | None]) -> Tran
         if len(shape) > 4 and kind != "Softmax":
             raise Unsupported("has an input of more than four dimensions")
         config["axis"] = -1
-    if kind == "BatchNormalization":  # TF.js cannot train one that lacks either
+    if kind.endswith("Normalization"):  # TF.js cannot train one that lacks either
         config |= {"center": True, "scale": True}
         size = shape[-1] or 0
         layer.weights.setdefault("gamma", np.ones(size, np.float32))

@@ -7,7 +7,7 @@ from tensorlap.converter.errors import ConversionError
 
 ACCEPTED = "Give a .keras or .h5 file, a SavedModel or an archive of one, or a frozen graph."
 SAVE_WHOLE = "Build the model in Python, load these into it, and save it whole with model.save('model.keras')."
-LFS_POINTER = "a Git LFS pointer, not the model. Fetch the model with `git lfs pull`."
+LFS_POINTER = "a Git LFS pointer, not the file itself. Fetch that with `git lfs pull`."
 CHECKPOINT = (
     "a checkpoint, which has weights and no model. Restore it in Python, then save the model with "
     "model.save('model.keras') or export a SavedModel."

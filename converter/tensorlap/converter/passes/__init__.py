@@ -52,13 +52,12 @@ from tensorlap.converter.passes.pad_sparse_conv import pad_sparse_conv
 from tensorlap.converter.passes.prune_branches import prune_branches
 from tensorlap.converter.passes.prune_loop import prune_loop
 from tensorlap.converter.passes.reduce_last_axes import reduce_last_axes
+from tensorlap.converter.passes.speed import FUSE, SIMPLIFY
 from tensorlap.converter.passes.store_floats import store_floats
 from tensorlap.converter.passes.type_lists import type_lists
 from tensorlap.converter.passes.widen_types import widen_types
 from tensorlap.converter.passes.wrap_small_integers import wrap_small_integers
-from tensorlap.converter.rewrite import Pass, Repeat
-
-Steps = tuple[Pass | Repeat, ...]
+from tensorlap.converter.rewrite import Pass, Repeat, Steps
 
 # The model's own ops, with its weights as constants.
 FREEZE: Steps = (
@@ -128,14 +127,18 @@ FITTINGS: tuple[Pass, ...] = (
     widen_types,
     lower_cast_to_bool,
 )
-LOWER: Steps = (
+_TO_KERNELS: Steps = (
     wrap_small_integers,
     Repeat(LOWERINGS, then=TIDY),
     Repeat(FITTINGS, then=TIDY),  # only now have the weights' own deep reshapes and transposes been folded away
     guard_edge_cases,  # once, and on floats: its result holds what it matches
     fold_constants,
     merge_duplicates,
+)
+_SAFEGUARDS: Steps = (
     store_floats,  # after all that could take its + 0 for idle
     merge_duplicates,
     keep_on_cpu,  # last: it makes duplicates on purpose
 )
+LOWER: Steps = (*_TO_KERNELS, *_SAFEGUARDS)
+LOWER_AND_OPTIMISE: Steps = (*_TO_KERNELS, *SIMPLIFY, *FUSE, *_SAFEGUARDS)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.errors import ConversionError, gist, some
+from tensorlap.converter.load.strangers import refuse_pointers
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.text_files import parse_json, read_text
 
@@ -19,6 +20,10 @@ ENVELOPES = ("instances", "inputs")  # as in a request to TensorFlow Serving
 
 def read_numpy(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
     try:
+        refuse_pointers([path])
+        with path.open("rb") as raw:
+            if not raw.read(6).startswith((b"\x93NUMPY", b"PK", b"\x80")):  # NumPy takes anything else for a pickle
+                raise ValueError("it does not start like one")
         if not zipfile.is_zipfile(path):
             return {only(slots, str(path)).name: [np.load(path, mmap_mode="r", allow_pickle=False)]}
         with np.load(path, allow_pickle=False) as file:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, check_sample_size
-from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.converter.errors import ConversionError, gist, some
 from tensorlap.converter.manifest import ImageRecipe, usable_name
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
@@ -18,8 +18,9 @@ from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.tables import read_table
 
 MAX_SAMPLES = 100
-IMAGES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif"}
-ARRAYS, TABLES = {".npy", ".npz"}, {".csv", ".tsv"}
+IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif"}
+ARRAYS = {".npy", ".npz"}
+SUFFIXES = {*IMAGES, *ARRAYS, ".csv", ".tsv", ".json"}
 ACCEPTED = "Give a .npy, .npz, .json or .csv file, an image, or a folder of them."
 
 Item = tuple[str, Callable[[], Array]]  # where a sample is from, and how to get it: most of a large set is never read
@@ -37,7 +38,7 @@ def check_paths(options: SampleOptions) -> None:
     """What can be refused before the model is loaded."""
     for _, source in options.given:
         if isinstance(source, str | os.PathLike):
-            _files(Path(source).expanduser())
+            _files(Path(source).expanduser(), [])
     if options.labels is not None:
         read_labels(options.labels)
     if options.image_range is not None:
@@ -48,10 +49,10 @@ def read_given(options: SampleOptions, slots: Sequence[Slot]) -> Given:
     reader = _Reader(options, slots)
     for name, source in options.given:
         reader.add(name, source)
-    feeds, warnings = reader.feeds()
+    feeds = reader.feeds()
     if reader.recipe is None and (options.image_range or options.image_resize or options.image_channels):
         reader.recipe = recipe_for(_image_slot(slots), options)
-    return Given(feeds, None if options.labels is None else read_labels(options.labels), reader.recipe, warnings)
+    return Given(feeds, None if options.labels is None else read_labels(options.labels), reader.recipe, reader.warnings)
 
 
 class _Reader:
@@ -59,6 +60,7 @@ class _Reader:
         self._options, self._slots = options, {slot.name: slot for slot in slots}
         self._items: dict[str, list[Item]] = {}
         self.recipe: ImageRecipe | None = None
+        self.warnings: list[str] = []
 
     def add(self, name: str, source: object) -> None:
         if name and name not in self._slots:
@@ -68,7 +70,7 @@ class _Reader:
             self._add_arrays(only(slots, "the sample"), as_arrays(source, "The sample"), "The sample", "sample")
             return
         root = Path(source).expanduser()
-        for path in _files(root):
+        for path in _files(root, self.warnings):
             title, suffix = path.name if path == root else path.relative_to(root).as_posix(), path.suffix.lower()
             if suffix in IMAGES:
                 self._add_image(_image_slot(slots), path, title)
@@ -76,13 +78,13 @@ class _Reader:
             if suffix in ARRAYS or suffix == ".json":
                 found = (read_json if suffix == ".json" else read_numpy)(path, slots)
             else:
-                found = {name: [array] for name, array in read_table(path, slots).items()}
+                found = {name: [array] for name, array in read_table(path, slots, self.warnings).items()}
             for each, arrays in found.items():
                 self._add_arrays(self._slots[each], arrays, str(path), title)
 
-    def feeds(self) -> tuple[list[tuple[str, Feed]], list[str]]:
+    def feeds(self) -> list[tuple[str, Feed]]:
         if not self._options.given:
-            return [], []
+            return []
         counts = {name: len(self._items.get(name, ())) for name in self._slots}
         if len(set(counts.values())) > 1 or 0 in counts.values():
             found = ", ".join(f"{count:,} for {name}" for name, count in counts.items())
@@ -94,7 +96,8 @@ class _Reader:
             (columns[0][index][0], {name: self._items[name][index][1]() for name in self._slots})
             for index in (step * count // kept for step in range(kept))
         ]
-        return feeds, [f"Of {count:,} samples, {kept} were taken, evenly spaced."] if kept < count else []
+        self.warnings += [f"Of {count:,} samples, {kept} were taken, evenly spaced."] if kept < count else []
+        return feeds
 
     def _add_arrays(self, slot: Slot, arrays: list[Array], where: str, title: str) -> None:
         samples = [sample for array in arrays for sample in slot.split(array, where, len(self._slots) == 1)]
@@ -123,17 +126,20 @@ def _image_slot(slots: Sequence[Slot]) -> Slot:
     return only([slot for slot in slots if takes_images(slot)] or slots, "the image")
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, warnings: list[str]) -> list[Path]:
     try:
         if not path.exists():
             raise ConversionError(f"The sample {path} does not exist. Check the path.")
         if not path.is_dir():
-            if path.suffix.lower() not in {*IMAGES, *ARRAYS, *TABLES, ".json", ".txt"}:
+            if path.suffix.lower() not in {*SUFFIXES, ".txt"}:
                 raise ConversionError(f"{path} is not a kind of sample that tensorlap reads. {ACCEPTED}")
             return [path]
-        files = list(_walk(path))
+        every = list(_walk(path))
     except OSError as error:
         raise ConversionError(f"{path} cannot be read: {gist(error)}. Check its permissions.") from error
+    files = [file for file in every if file.suffix.lower() in SUFFIXES]
+    if unread := [file.name for file in every if file.suffix.lower() not in {*SUFFIXES, ".txt", ".md", ".db", ".ini"}]:
+        warnings.append(f"In {path}, these were left out, as kinds that tensorlap does not read: {some(unread)}.")
     # Beside photos, a table is their index or their labels.
     files = [file for file in files if file.suffix.lower() in IMAGES] or files
     if not files:
@@ -147,5 +153,5 @@ def _walk(folder: Path) -> Iterator[Path]:
             continue
         if entry.is_dir() and not entry.is_symlink():
             yield from _walk(entry)
-        elif entry.suffix.lower() in {*IMAGES, *ARRAYS, *TABLES, ".json"} and entry.is_file():
+        elif entry.is_file():
             yield entry

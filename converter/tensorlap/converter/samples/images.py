@@ -37,6 +37,8 @@ def recipe_for(slot: Slot, options: SampleOptions) -> ImageRecipe:
     if named is None:
         raise ConversionError(f"Say what range of values the model was trained on, with --image-range: {RANGES}.")
     scale, offset = scaling(named)
+    if np.dtype(slot.dtype).kind in "iu" and np.abs(scale).min() < 0.5:
+        raise ConversionError(f"The input {slot.name} takes whole numbers, and {named} leaves too few. Use 0,255.")
     if count == 1 and (named in ("torch", "caffe") or options.image_channels):
         raise ConversionError(f"The input {slot.name} is grey, so it takes a plain --image-range and no channel order.")
     is_reversed = options.image_channels == "bgr" or (named == "caffe" and options.image_channels is None)

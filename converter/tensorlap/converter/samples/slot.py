@@ -73,10 +73,13 @@ def show(shape: Shape) -> str:
 
 
 def _readings(array: Array, item: Shape) -> list[Array]:
-    """The array as a stack of items: as it is, with no batch axis, or with no axis for its one channel."""
+    """The array as a stack of items: with or without a batch axis, and an axis for its one channel."""
     readings = [array, array[None]]
-    if item and item[-1] == 1:
+    could_be_colour = len(item) == array.ndim == 3 and array.shape[-1] in (3, 4) and item[1] is None
+    if item and item[-1] == 1 and not could_be_colour:
         readings += [array[..., None], array[None, ..., None]]
+    if array.ndim > 2 and array.shape[-1] == 1:
+        readings += [array[..., 0], array[None, ..., 0]]
     return [rows for rows in readings if rows.ndim and _fits(rows.shape[1:], item)]
 
 

@@ -19,6 +19,7 @@ from tensorlap.converter.text_files import read_text
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#)")  # not a spreadsheet's error, such as #N/A
+ONE_COMMA = re.compile(r"[-+]?\d+(,\d+)?")
 TRUTHS = {"true": "1", "false": "0"}
 LINES_SAMPLED = 50
 
@@ -29,10 +30,15 @@ class Row:
     cells: list[str]
 
 
-def read_table(path: Path, slots: Sequence[Slot]) -> dict[str, Array]:
+def read_table(path: Path, slots: Sequence[Slot], warnings: list[str]) -> dict[str, Array]:
     """For several inputs, the columns that the header names after them. For one, the whole table."""
     has_text = any(slot.is_text for slot in slots)
-    delimiter, rows = _rows(path, read_text(path, "strict" if has_text else "replace"), has_text)
+    text = read_text(path, "strict" if has_text else "replace")
+    if has_text and len(slots) == 1 and path.suffix.lower() == ".txt":
+        lines = np.array([[line] for line in text.split("\n") if line.strip()], object).reshape(-1, 1)
+        return {slots[0].name: _shaped(lines, slots[0])}
+    delimiter = _delimiter(text, slots)
+    rows = _rows(path, text, delimiter, has_text)
     names = {slot.name.casefold() for slot in slots}
     for at, header in enumerate(rows[:LINES_SAMPLED]):
         titles = [cell.strip().casefold() for cell in header.cells]
@@ -52,16 +58,26 @@ def read_table(path: Path, slots: Sequence[Slot]) -> dict[str, Array]:
             "or, if each takes one value, give the file a header with those names."
         )
     [slot] = slots
-    body = rows if has_text else _without_headings(rows)
+    body, is_doubtful = (rows, True) if has_text else _without_headings(rows)
+    if is_doubtful:
+        warnings.append(f"{path}, line {body[0].line}, was taken as a sample. If it is a header, remove it.")
     return {slot.name: _shaped(_values(path, _rectangle(path, body), slot, delimiter), slot)}
 
 
-def _rows(path: Path, text: str, has_text: bool) -> tuple[str, list[Row]]:
-    lines = [line for line in text[: 2**20].splitlines() if line.strip()]
-    # Titles come first and may hold any mark, so the delimiter is the one that the last lines have.
-    last = re.sub(r'"[^"]*"', "", lines[:LINES_SAMPLED][-1] if lines else "")
-    marks = ";\t|," if has_text else ";\t|, "
-    delimiter = next((mark for mark in marks if mark in last.strip(" ")), ",")
+def _delimiter(text: str, slots: Sequence[Slot]) -> str:
+    """Titles come first and may hold any mark, so it is one that the last lines have."""
+    lines = [re.sub(r'"[^"]*"', "", line).strip(" ") for line in text[: 2**20].splitlines() if line.strip()]
+    lines = lines[:LINES_SAMPLED] or [""]
+    if len(slots) == 1 and not slots[0].is_text and all(map(ONE_COMMA.fullmatch, lines[1:] or lines)):
+        has_one_title = not ONE_COMMA.fullmatch(lines[0]) and "," not in lines[0]
+        if slots[0].item_size == 1 or (has_one_title and slots[0].shape[-1:] != (2,)):
+            return ";"  # one column, with decimal commas
+    marks = [mark for mark in (";\t|," if any(slot.is_text for slot in slots) else ";\t|, ") if mark in lines[-1]]
+    steady = [mark for mark in marks if lines[-2:][0].count(mark) == lines[-1].count(mark)]
+    return (steady or marks or [","])[0]
+
+
+def _rows(path: Path, text: str, delimiter: str, has_text: bool) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = [Row(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
@@ -70,10 +86,12 @@ def _rows(path: Path, text: str, has_text: bool) -> tuple[str, list[Row]]:
     rows = [row for row in rows if has_text or not COMMENT.match(row.cells[0])]
     if not rows:
         raise ConversionError(f"{path} holds no values. Give it a row for each sample.")
-    return delimiter, rows
+    return rows
 
 
-def _without_headings(rows: list[Row]) -> list[Row]:
+def _without_headings(rows: list[Row]) -> tuple[list[Row], bool]:
+    """And whether the first row that is left could be a header too."""
+
     def filled(row: Row) -> list[str]:
         return [cell for cell in row.cells if cell.strip()]
 
@@ -85,13 +103,14 @@ def _without_headings(rows: list[Row]) -> list[Row]:
     body = list(itertools.dropwhile(is_heading, rows)) or rows
     header = rows[len(rows) - len(body) - 1] if len(body) < len(rows) else None
     # pandas numbers its columns where they have no names, and writes the index under an empty title.
-    numbered = filled(body[0]) == [str(number) for number in range(len(filled(body[0])))]
-    has_fractions = any(not cell.strip().lstrip("-").isdecimal() for cell in filled(body[-1]))
-    if header is None and numbered and body[1:] and (not body[0].cells[0] or has_fractions):
-        header, body = body[0], body[1:]
+    first = filled(body[0])
+    numbered = header is None and bool(body[1:]) and first == [str(number) for number in range(len(first))]
+    all_fractions = not any(cell.strip().lstrip("-").isdecimal() for row in body[1:] for cell in filled(row))
+    if numbered and (not body[0].cells[0] or (all_fractions and len(first) > 2)):
+        header, body, numbered = body[0], body[1:], False
     if header and not header.cells[0].strip() and len(filled(header)) == len(filled(body[0])) - 1:
-        return [Row(row.line, row.cells[1:]) for row in body]
-    return body
+        body = [Row(row.line, row.cells[1:]) for row in body]
+    return body, numbered and (all_fractions or len(first) > 2)
 
 
 def _rectangle(path: Path, rows: list[Row]) -> list[Row]:

@@ -6,6 +6,7 @@ from functools import partial
 
 from tensorlap.converter import analysis
 from tensorlap.converter.arrays import Array, Run
+from tensorlap.converter.check import Mismatch
 from tensorlap.converter.execution import run_graph
 from tensorlap.converter.graph import LOOKUP, Graph, Node
 from tensorlap.converter.graph_def import for_tfjs
@@ -25,10 +26,15 @@ DECIDES = (
 
 
 def graph_model(subject: Subject) -> Draft:
-    graph, options = subject.graph, subject.job.write
-    lowered = analysis.lower(graph, subject.announce)
-    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.model.name)
-    checked = analysis.check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
+    options = subject.job.write
+    try:
+        lowered, checked = _lowered_and_checked(subject, subject.graph, options.optimize)
+    except Mismatch:
+        if not options.optimize:
+            raise
+        lowered, checked = _lowered_and_checked(subject, analysis.read(subject.model, subject.job.load), False)
+        checked.warnings.append("Folding its ops changed its answers too much, so it was not optimised.")
+    graph = lowered.graph
     backends = checked.backends
     if unchecked := [f"Let through by --skip_op_check: {line}" for line in describe(find_obstacles(graph))]:
         backends = {
@@ -58,6 +64,13 @@ def graph_model(subject: Subject) -> Draft:
         passes=lowered.passes,
         warnings=[*checked.warnings, *quantised.warnings],
     )
+
+
+def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[analysis.Lowered, analysis.Checked]:
+    options = subject.job.write
+    lowered = analysis.lower(graph, subject.announce, optimise)
+    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.model.name)
+    return lowered, analysis.check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
 
 
 @contextmanager

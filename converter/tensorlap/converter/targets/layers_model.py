@@ -29,7 +29,9 @@ USE_A_GRAPH = (
 def layers_model(subject: Subject) -> Draft:
     model, graph, options = subject.model, subject.graph, subject.job.write
     if not is_keras_model(model.origin):
-        raise ConversionError(f"A layers model needs a Keras model, whole or cut between its layers. {USE_A_GRAPH}")
+        raise ConversionError(
+            f"A layers model needs a Keras model: a whole one, or a functional one cut between layers. {USE_A_GRAPH}"
+        )
     topology = Topology()
     description = topology.describe(model.origin)
     if topology.obstacles:

@@ -160,7 +160,7 @@ def _differences(base: Result, new: Result) -> list[str]:
             "The runs did not take turns, so a change in the machine's load between them looks like a change in the "
             "model. To gate on a result, use `tensorlap bench NEW --baseline OLD`."
         )
-    if base.recipe.flags != new.recipe.flags:
+    if (base.recipe.flags, base.recipe.steps) != (new.recipe.flags, new.recipe.steps):
         warnings.append("The runs set different TF.js flags.")
     if base.summary and new.summary and base.summary.http_cache != new.summary.http_cache:
         warnings.append("The browser's caches were in different states, which affects the first result.")

@@ -9,7 +9,7 @@ from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
 from tensorlap.server.backends import Backend
-from tensorlap.server.runs import Flags, Verdict
+from tensorlap.server.runs import Verdict
 
 
 class Cell(Record):
@@ -29,7 +29,7 @@ class Environment(Record):
     id: str
     device_name: str
     label: str | None
-    flags: Flags
+    recipe: list[str]
     cells: list[Cell] = Field(description="The latest run of each version on each backend.")
 
 
@@ -42,7 +42,7 @@ def by_environment(results: Sequence[Result]) -> list[Environment]:
             id=key,
             device_name=alike[0].device_name,
             label=alike[0].label,
-            flags=alike[0].recipe.flags,
+            recipe=alike[0].recipe.changes,
             cells=[_cell(result) for result in alike],
         )
         for key, alike in groups.items()

@@ -35,6 +35,7 @@ class Summary(Record):
     http_cache: Cache
     shader_cache: Cache
     gpu_bytes: int | None
+    gpu_peak_bytes: int | None
     shaders: int | None
     leaked_tensors: int
     worst_check: Check
@@ -64,6 +65,7 @@ def summarise(outcome: Measured) -> Summary:
         http_cache=_shared({trial.http_cache for trial in first_visits}),
         shader_cache=_shared({trial.shader_cache for trial in first_visits}),
         gpu_bytes=max((trial.gpu_bytes for trial in trials if trial.gpu_bytes is not None), default=None),
+        gpu_peak_bytes=max((t.gpu_peak_bytes for t in trials if t.gpu_peak_bytes is not None), default=None),
         shaders=max((trial.shaders for trial in trials if trial.shaders is not None), default=None),
         leaked_tensors=max(trial.leaked_tensors for trial in trials),
         worst_check=max((check for trial in trials for check in trial.checks), key=_badness),

@@ -5,5 +5,6 @@ from tensorlap.server.commands.compare import compare
 from tensorlap.server.commands.export import export
 from tensorlap.server.commands.import_results import import_
 from tensorlap.server.commands.serve import serve
+from tensorlap.server.commands.tune import tune
 
-COMMANDS = (serve, bench, compare, export, import_)
+COMMANDS = (serve, bench, tune, compare, export, import_)

@@ -1,16 +1,23 @@
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress
 from tensorlap.server.backends import BACKENDS
-from tensorlap.server.commands.options import Data, Markdown, Threshold, parse_threshold
-
-Choice = TypeVar("Choice", bound=str)
+from tensorlap.server.commands.options import (
+    BrowserName,
+    Connect,
+    Data,
+    Markdown,
+    Threshold,
+    Timeout,
+    parse_list,
+    parse_threshold,
+)
 
 ENGINES: tuple[Literal["tensorlap", "tensorflowjs"], ...] = ("tensorlap", "tensorflowjs")
 MAX_LABEL_LENGTH = 200
@@ -22,18 +29,13 @@ class Preset(StrEnum):
     thorough = "thorough"
 
 
-class BrowserChoice(StrEnum):
-    chromium = "chromium"
-    chrome = "chrome"
-    edge = "edge"
-    firefox = "firefox"
-    webkit = "webkit"
-
-
 def bench(
     sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Models, bundles or TF.js models.")],
     backends: Annotated[
         str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: all that the browser has.")
+    ] = None,
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From tune, or the word half for forced half precision.")
     ] = None,
     engine: Annotated[
         str, typer.Option(metavar="LIST", help="Convert with each of these, from tensorlap,tensorflowjs.")
@@ -45,10 +47,10 @@ def bench(
     repeat_visit: Annotated[bool, typer.Option("--repeat-visit", help="Also time a start with warm caches.")] = False,
     main_thread: Annotated[bool, typer.Option("--main-thread", help="Also time how long a page is blocked.")] = False,
     sustain: Annotated[int, typer.Option(metavar="SECONDS", min=0, max=3600, help="Also run for this long.")] = 0,
-    timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=3600, help="For any one step.")] = 120,
+    timeout: Timeout = 120,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="Your name for this device or set-up.")] = None,
-    browser: Annotated[BrowserChoice, typer.Option(help="The browser to drive.")] = BrowserChoice.chromium,
-    connect: Annotated[str | None, typer.Option(metavar="URL", help="Use a remote Playwright server.")] = None,
+    browser: BrowserName = "chromium",
+    connect: Connect = None,
     require_gpu: Annotated[bool, typer.Option("--require-gpu", help="Fail on a software renderer.")] = False,
     budget: Annotated[str | None, typer.Option(metavar="LIMITS", help="As in first=2s,wasm.p90=40ms,size=5MB.")] = None,
     baseline: Annotated[Path | None, typer.Option(metavar="SOURCE", help="Time this in turns, and compare.")] = None,
@@ -68,18 +70,25 @@ def bench(
     from tensorlap.server.exports.results_file import results_file_chunks
     from tensorlap.server.gate import Demands, assess
     from tensorlap.server.headless.browsers import Browser
-    from tensorlap.server.headless.driver import run_benchmark
+    from tensorlap.server.headless.driver import benchmarks
     from tensorlap.server.page_files import require_page
+    from tensorlap.server.recipes import read_recipe
     from tensorlap.server.storage.store import RunFilter, Store
 
-    chosen = BACKENDS if backends is None else _parse_list("--backends", backends, BACKENDS)
+    chosen = BACKENDS if backends is None else parse_list("--backends", backends, BACKENDS)
+    followed = read_recipe(recipe) if recipe else None
+    if followed and backends is not None and followed.backend not in chosen:
+        raise UserError(
+            f"The recipe is for {followed.backend}, which --backends leaves out. Add it, or drop --backends."
+        )
+    chosen = (followed.backend,) if followed and backends is None else chosen
     demands = Demands(
-        every_backend=backends is not None,
+        every_backend=backends is not None or followed is not None,
         gpu=require_gpu,
         budgets=[] if budget is None else parse_budgets(budget, chosen),
         threshold=parse_threshold(threshold) if baseline else None,
     )
-    engines = _parse_list("--engine", engine, ENGINES)
+    engines = parse_list("--engine", engine, ENGINES)
     if "tensorflowjs" in engines:
         require_official_package()
     if baseline and engines[1:]:
@@ -92,7 +101,7 @@ def bench(
     for path in filter(None, [json, markdown]):
         check_output(path)
     require_page()
-    chosen_browser = Browser.choose(browser.value, connect)
+    chosen_browser = Browser.choose(browser, connect)
 
     with closing(Store(data)) as store:
         with live_progress() as show:
@@ -104,6 +113,7 @@ def bench(
             settings = {
                 "model": [model.id for model in models],
                 "backends": ",".join(chosen),
+                "recipe": followed and [str(followed) if each == followed.backend else each for each in chosen],
                 "preset": preset.value,
                 "trials": trials or (BASELINE_TRIALS if baseline else None),
                 "repeat-visit": int(repeat_visit),
@@ -112,14 +122,8 @@ def bench(
                 "timeout": timeout,
                 "label": label,
             }
-            benchmark = run_benchmark(
-                store,
-                chosen_browser,
-                {name: value for name, value in settings.items() if value},
-                timeout_seconds=timeout,
-                require_gpu=require_gpu,
-                announce=show,
-            )
+            with benchmarks(store, chosen_browser, timeout, show, require_gpu) as run:
+                benchmark = run({name: value for name, value in settings.items() if value})
         results = list(store.results(RunFilter(benchmark=benchmark)))
         blocks, passed = assess(models, results, demands)
         print_blocks(blocks)
@@ -128,10 +132,3 @@ def bench(
         if markdown:
             write_output(markdown, [as_markdown(blocks)])
     raise typer.Exit(0 if passed else 1)
-
-
-def _parse_list(option: str, text: str, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
-    names = text.lower().replace(",", " ").split()
-    if not names or set(names).difference(choices):
-        raise UserError(f"{option} is {text!r}. Choose from {','.join(choices)}.")
-    return tuple(choice for choice in choices if choice in names)

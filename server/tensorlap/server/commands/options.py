@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
@@ -14,6 +14,20 @@ Data = Annotated[
 ]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")]
 Threshold = Annotated[str, typer.Option(metavar="PERCENT", help="A slowdown fails only if it is larger than this.")]
+BrowserName = Annotated[
+    Literal["chromium", "chrome", "edge", "firefox", "webkit"],
+    typer.Option(metavar="NAME", help="chromium, chrome, edge, firefox or webkit."),
+]
+Connect = Annotated[str | None, typer.Option(metavar="URL", help="Use a remote Playwright server.")]
+Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, max=3600, help="For any one step.")]
+Choice = TypeVar("Choice", bound=str)
+
+
+def parse_list(option: str, text: str, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
+    names = text.lower().replace(",", " ").split()
+    if not names or set(names).difference(choices):
+        raise UserError(f"{option} is {text!r}. Choose from {','.join(choices)}.")
+    return tuple(choice for choice in choices if choice in names)
 
 
 def parse_threshold(text: str) -> float:

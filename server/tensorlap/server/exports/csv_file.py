@@ -51,6 +51,8 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "cautions": lambda result: " ".join(caution.code for caution in result.cautions),
     "against": _at("summary.worst_check.against"),
     "quantising_loss": _at("summary.loss"),
+    "recipe": lambda result: str(result.recipe),
+    "gpu_peak_bytes": _at("summary.gpu_peak_bytes"),
 }
 
 

@@ -8,8 +8,17 @@ from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.headline import headline, leaders
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.exports.tables import Table, budget_table, comparison_table, models_table, runs_table
+from tensorlap.server.exports.tables import (
+    Table,
+    budget_table,
+    comparison_table,
+    models_table,
+    runs_table,
+    tuning_table,
+)
 from tensorlap.server.models import Model
+from tensorlap.server.tuning.outcome import GOAL_TITLES, Outcome
+from tensorlap.server.tuning.search import Attempt, Goal
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,18 @@ def method_blocks(results: Sequence[Result]) -> Iterator[Block]:
         caches = f"caches {http}" if http == shader else f"HTTP cache {http}, shader cache {shader}"
         text += f" {trials} trials, {caches}; ± is the 95% interval." if trials > 1 else f" One trial, {caches}."
     yield text
+
+
+def tuning_blocks(model: Model, goal: Goal, attempts: Sequence[Attempt], outcome: Outcome) -> Iterator[Block]:
+    yield Heading(f"{model.name}, tuned for its {GOAL_TITLES[goal]}: one trial each")
+    yield tuning_table(attempts, goal)
+    if outcome.confirmation:
+        yield Heading("In fresh trials")
+        yield runs_table(outcome.confirmation)
+    yield from method_blocks(outcome.confirmation or [attempt.result for attempt in attempts])
+    yield Heading(outcome.headline)
+    if outcome.notes:
+        yield Note(outcome.notes)
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:

@@ -11,9 +11,11 @@ from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
 from tensorlap.server.backends import BACKENDS
 from tensorlap.server.models import Model
+from tensorlap.server.tuning.search import Attempt, Goal, figure
 
 Row = Mapping[str, str | None]
 
+TRADE_OFFS, BAR = ("First result", "Steady", "GPU memory"), 14
 FIGURE_COLUMNS = {
     "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
     "Quantising loss", "Download",
@@ -73,6 +75,24 @@ def export_table(results: Iterable[Result]) -> Table:
     )
 
 
+def tuning_table(tried: Sequence[Attempt], goal: Goal) -> Table:
+    """With a bar for the goal's figure. A recipe that builds on another lists only what it adds."""
+    figures = [figure(attempt.result, goal) if attempt.counts else None for attempt in tried]
+    longest = max(filter(None, figures), default=1)
+    return Table(
+        [
+            {
+                "Backend": attempt.result.backend_name.removesuffix(" with a recipe"),
+                "Tried": attempt.change,
+                "Outcome": attempt.outcome,
+                **{key: text for key, text in _run_row(attempt.result).items() if key in TRADE_OFFS},
+                " ": "█" * max(round(BAR * value / longest), 1) if value else None,
+            }
+            for attempt, value in zip(tried, figures, strict=True)
+        ]
+    )
+
+
 def comparison_table(comparison: Comparison) -> Table:
     return Table(
         [
@@ -110,10 +130,18 @@ def _run_row(result: Result) -> Row:
         "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
         "Steady": _time(summary.steady) if summary else None,
         "p90": format_ms(summary.p90) if summary and summary.p90 else None,
-        "GPU memory": format_bytes(summary.gpu_bytes) if summary and summary.gpu_bytes else None,
+        "GPU memory": _memory(summary.gpu_bytes, summary.gpu_peak_bytes) if summary else None,
         "Blocks": format_ms(summary.blocking_steady_ms) if summary and summary.blocking_steady_ms else None,
         "Sustained": f"{summary.sustained_ratio - 1:+z.0%}" if summary and summary.sustained_ratio else None,
     }
+
+
+def _memory(held: int | None, peak: int | None) -> str | None:
+    if not held:
+        return None
+    return format_bytes(held) + (
+        f", peak {format_bytes(peak)}" if peak and format_bytes(peak) != format_bytes(held) else ""
+    )
 
 
 def _time(time: Estimate) -> str:

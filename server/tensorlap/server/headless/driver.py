@@ -7,8 +7,8 @@ The other end is web/src/browser/driven.ts.
 
 import queue
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from typing import Any, Literal
 from urllib.parse import urlencode
 from uuid import UUID
@@ -46,24 +46,20 @@ class Handover(Record):
     cold_shaders: bool
 
 
-def run_benchmark(
-    store: Store,
-    browser: Browser,
-    settings: Mapping[str, object],
-    *,
-    timeout_seconds: float,
-    require_gpu: bool,
-    announce: Callable[[str], None],
-) -> UUID:
-    """`settings` are those of the page's URL. Returns the id that the stored runs share."""
-    with closing(Demos(store)) as demos, browser.launchers() as launchers:
+@contextmanager
+def benchmarks(
+    store: Store, browser: Browser, timeout_seconds: float, announce: Callable[[str], None], require_gpu: bool = False
+) -> Iterator[Callable[[Mapping[str, object]], UUID]]:
+    """Yields a function from the settings of the page's URL to the id that a benchmark's stored runs share."""
+    with closing(Demos(store)) as demos, browser.launchers() as all_launchers:
         app = create_app(Context(store, demos))
-        driver = _Driver(app, timeout_seconds + GRACE_SECONDS, announce)
-        with hosted(app) as port:
+        driver, launchers = _Driver(app, timeout_seconds + GRACE_SECONDS, announce), list(all_launchers)
+
+        def run(settings: Mapping[str, object]) -> UUID:
             url = f"http://{LOOPBACK}:{port}/?{urlencode({**settings, 'driven': 1}, doseq=True)}"
-            announce(f"Starting {browser.name}")
             try:
                 launcher, state = driver.find_gpu(launchers, url)
+                launchers[:] = [launcher]
                 device = Device.model_validate(state["device"])
                 if require_gpu and (device.software or device.gpu is None):
                     found = f"only the software renderer {device.gpu}" if device.gpu else "no GPU"
@@ -71,6 +67,10 @@ def run_benchmark(
                 return driver.finish(launcher, url, state)
             except LaunchFailed as error:
                 raise UserError(f"{error}. Check that it is installed whole and runs, or choose another.") from error
+
+        with hosted(app) as port:
+            announce(f"Starting {browser.name}")
+            yield run
 
 
 class _Driver:

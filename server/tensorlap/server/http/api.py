@@ -7,11 +7,9 @@ from uuid import UUID
 from flask import Response
 from pydantic import Field
 
-from tensorlap.converter.bundle import MODEL_FILE
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
 from tensorlap.converter.snippet import snippet
-from tensorlap.converter.tfjs_model import needs_async, read_json
 from tensorlap.server.analysis.comparison import Comparison, compare
 from tensorlap.server.analysis.headline import headline
 from tensorlap.server.analysis.overview import Environment, by_environment
@@ -26,6 +24,8 @@ from tensorlap.server.lan import qr_svg
 from tensorlap.server.models import Model
 from tensorlap.server.runs import BundleId, Line, Run
 from tensorlap.server.storage.store import RunConflict, RunFilter, UnknownBundle
+from tensorlap.server.tuning.outcome import Outcome, conclude
+from tensorlap.server.tuning.search import Attempt, Step, Tuning, progress
 
 MAX_PAGE = 200
 
@@ -76,6 +76,12 @@ class SnippetQuery(Record):
 
 class Snippet(Record):
     code: str
+
+
+class TuningAnswer(Record):
+    step: Step | None
+    attempts: list[Attempt]
+    outcome: Outcome | None
 
 
 class OverviewQuery(Record):
@@ -198,10 +204,18 @@ def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
 @api.route("GET", "/api/page/snippet")
 def get_snippet(query: SnippetQuery) -> Snippet:
     """JavaScript that loads and runs a model."""
-    store = context().store
-    if (model := store.model(query.bundle)) is None or not model.runnable:
-        raise ApiError(404, "not_found", f"This server has no files of the model {query.bundle}. Check the link.")
-    return Snippet(code=snippet(model.manifest, needs_async(read_json(store.bundle_folder(model.id) / MODEL_FILE))))
+    model = _runnable(query.bundle)
+    return Snippet(code=snippet(model.manifest, context().store.needs_async(model)))
+
+
+@api.route("POST", "/api/page/tuning")
+def continue_tuning(body: Tuning) -> TuningAnswer:
+    """What a search should measure next, or else its outcome. Stores nothing."""
+    model = _runnable(body.bundle)
+    found = progress(model, not context().store.needs_async(model), body)
+    return TuningAnswer(
+        step=found.step, attempts=found.attempts, outcome=None if found.step else conclude(model, body, found)
+    )
 
 
 @api.route("GET", "/api/page/overview")
@@ -216,3 +230,9 @@ def get_comparison(query: ComparisonQuery) -> RunComparison:
     """Any two runs, as ratios with their intervals."""
     base, new = get_run(query.base), get_run(query.new)
     return RunComparison(base=base, new=new, comparison=compare([(base, new)]))
+
+
+def _runnable(bundle_id: str) -> Model:
+    if (model := context().store.model(bundle_id)) is None or not model.runnable:
+        raise ApiError(404, "not_found", f"This server has no files of the model {bundle_id}. Check the link.")
+    return model

@@ -26,7 +26,7 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 OPEN_TO_ALL = {"files.page", "files.asset", "api.health"}
-GUEST_WRITES = {"api.add_run"}
+GUEST_WRITES = {"api.add_run", "api.continue_tuning"}
 COOKIE_SECONDS = 30 * 86_400
 
 

@@ -16,6 +16,7 @@ from sqlalchemy import Connection, Row, Select, delete, func, insert, select, up
 from tensorlap.converter.bundle import MODEL_FILE, Bundle
 from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.manifest import Manifest, Record
+from tensorlap.converter.tfjs_model import needs_async, read_json
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.backends import Backend
 from tensorlap.server.models import Model
@@ -61,6 +62,9 @@ class Store:
 
     def bundle_folder(self, bundle_id: str) -> Path:
         return self.folder / "bundles" / bundle_id
+
+    def needs_async(self, model: Model) -> bool:
+        return needs_async(read_json(self.bundle_folder(model.id) / MODEL_FILE))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

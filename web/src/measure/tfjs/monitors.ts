@@ -8,6 +8,8 @@ export interface Monitor {
   traits: Pick<Engine, "renderer" | "software" | "threads" | "precision">;
   gpuBytes(): number | null;
   shaders(): number | null;
+  /** Calls back after each allocation, on a backend that ever frees GPU memory. */
+  onAllocation?(listener: () => void): void;
   checkHealth(): Promise<void>;
 }
 
@@ -29,7 +31,11 @@ export const MONITORS: Record<Backend, (tf: Tf, onLost: OnLost) => Monitor | Pro
 };
 
 function webgl(tf: Tf, onLost: OnLost): Monitor {
-  const backend = tf.backend() as unknown as { gpgpu: { gl: WebGL2RenderingContext }; binaryCache: object };
+  const backend = tf.backend() as unknown as {
+    gpgpu: { gl: WebGL2RenderingContext };
+    binaryCache: object;
+    textureManager: { acquireTexture(...given: unknown[]): unknown };
+  };
   const { gl } = backend.gpgpu;
   const lost = new Fault("lost", "The WebGL context was lost");
   gl.canvas.addEventListener("webglcontextlost", () => onLost(lost));
@@ -39,6 +45,14 @@ function webgl(tf: Tf, onLost: OnLost): Monitor {
     traits: { renderer: name, software, threads: null, precision },
     gpuBytes: () => (tf.memory() as { numBytesInGPUAllocated?: number }).numBytesInGPUAllocated ?? null,
     shaders: () => Object.keys(backend.binaryCache).length,
+    onAllocation(listener) {
+      const acquire = backend.textureManager.acquireTexture.bind(backend.textureManager);
+      backend.textureManager.acquireTexture = (...given) => {
+        const texture = acquire(...given);
+        listener();
+        return texture;
+      };
+    },
     async checkHealth() {
       if (gl.isContextLost()) throw lost;
       for (let error = gl.getError(); error !== gl.NO_ERROR; error = gl.getError()) {

@@ -4,6 +4,7 @@ import { Fault, type HostTensor, type Infer, type ModelFiles, type Runtime } fro
 import { type LoadScript, loadTfjs, type Tf } from "./library";
 import { loadModel } from "./models";
 import { MONITORS, type Monitor } from "./monitors";
+import { precompile } from "./precompile";
 
 export class TfjsRuntime implements Runtime {
   readonly lost: Promise<never>;
@@ -31,6 +32,7 @@ export class TfjsRuntime implements Runtime {
       // This flag's only effect is to keep Safari off OffscreenCanvas, without which a worker has no canvas.
       if (typeof document === "undefined") env.set("IS_SAFARI", false);
     }
+    if (recipe.backend === "wasm" && recipe.threads) this.#tf.wasm.setThreadsCount(recipe.threads);
     for (const [name, value] of Object.entries(recipe.flags)) {
       try {
         env.set(name, value);
@@ -57,13 +59,22 @@ export class TfjsRuntime implements Runtime {
   async load(files: ModelFiles): Promise<Infer> {
     const tf = this.#tf;
     const execute = await loadModel(tf, files, this.#manifest);
+    const { backend, readback } = this.#recipe;
+    let mustCompile = this.#recipe.precompile;
     return async (inputs) => {
+      if (mustCompile) await precompile(tf, backend, execute, inputs);
+      mustCompile = false;
       const feed = inputs.map((x) => tf.tensor(x.values, x.shape, x.dtype));
       const outputs = await execute(feed);
       const results = await Promise.all(
         outputs.map(async (output, index) => {
           const { dtype, shape } = output;
-          return { name: this.#manifest.outputs[index]?.name, dtype, shape, values: await output.data() } as HostTensor;
+          return {
+            name: this.#manifest.outputs[index]?.name,
+            dtype,
+            shape,
+            values: readback === "sync" ? output.dataSync() : await output.data(),
+          } as HostTensor;
         }),
       );
       tf.dispose([feed, outputs]);
@@ -89,6 +100,17 @@ export class TfjsRuntime implements Runtime {
       shaders: this.#monitor?.shaders() ?? null,
       tensors: this.#tf.memory().numTensors,
     };
+  }
+
+  watchPeak(): () => number | null {
+    let peak = 0;
+    const look = (): number | null => {
+      const held = this.#monitor?.gpuBytes() ?? null;
+      peak = Math.max(peak, held ?? 0);
+      return held && peak;
+    };
+    this.#monitor?.onAllocation?.(look);
+    return look;
   }
 
   async checkHealth(): Promise<void> {

@@ -3,7 +3,9 @@ import { BACKENDS, type Backend } from "../../api/types";
 import { BackendChoice } from "../../components/backend-choice";
 import type { Survey } from "../../measure/device";
 import { METHODS } from "../../measure/method";
-import { formatFlags, MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
+import { formatFlags } from "../../measure/recipe";
+import { MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
+import { RecipeFields } from "./recipe-fields";
 
 const SUSTAIN_SECONDS = [0, 60, 180, 600];
 
@@ -84,6 +86,7 @@ export function MoreOptions({ settings, change, disabled }: Props): VNode {
             ))}
           </select>
         </label>
+        <RecipeFields {...{ settings, change }} />
         <label class="inline">
           <input
             type="checkbox"

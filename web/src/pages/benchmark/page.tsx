@@ -9,12 +9,13 @@ import { useOutbox } from "../../components/outbox-notice";
 import { useTitle } from "../../hooks";
 import type { Benchmark } from "../../measure/benchmark";
 import type { Survey } from "../../measure/device";
-import { findModel, formatSettings, parseSettings, type Settings } from "../../measure/settings";
+import { findModel, formatSettings, parseSettings, recipesOf, type Settings } from "../../measure/settings";
 import { navigate } from "../../router";
 import { ModelPicker } from "./model-picker";
 import { BackendPicker, MoreOptions, PresetPicker } from "./options";
 import { OtherDevices } from "./other-devices";
 import { Progress } from "./progress";
+import { ChosenRecipes } from "./recipe-fields";
 import type { Runner } from "./runner";
 
 const BenchmarkReport = lazy(async () => (await import("../../components/benchmark-report")).BenchmarkReport);
@@ -35,7 +36,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
   const { chosen, unknown } = chooseModels(catalogue, settings);
   const { state } = runner;
   const running = state.name === "running";
-  const ready = survey && chosen.length > 0 && !unknown.length && settings.backends.length > 0;
+  const ready = survey && chosen.length > 0 && !unknown.length && recipesOf(settings).length > 0;
 
   const start = (): void => {
     if (!ready) return;
@@ -78,7 +79,11 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
       >
         <ModelPicker {...{ catalogue, chosen }} disabled={running} onChoose={(id) => change({ models: [id] })} />
         <div class="choices">
-          <BackendPicker {...{ settings, change, survey }} disabled={running} />
+          {settings.recipes.length ? (
+            <ChosenRecipes {...{ settings, change }} disabled={running} />
+          ) : (
+            <BackendPicker {...{ settings, change, survey }} disabled={running} />
+          )}
           <PresetPicker {...{ settings, change }} disabled={running} />
         </div>
         <MoreOptions {...{ settings, change }} disabled={running} />
@@ -86,6 +91,11 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
           <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
             {running ? "Stop" : "Run"}
           </button>
+          {!running && chosen[0] && (
+            <a class="button" href={`/tune?model=${chosen[0].id}`}>
+              Tune it
+            </a>
+          )}
           <span class="quiet" role="status">
             {hint(runner, catalogue, settings)}
           </span>
@@ -125,7 +135,10 @@ function DeviceLine({ survey: { device } }: { survey: Survey }): VNode {
   );
 }
 
-function chooseModels({ models, status }: Catalogue, settings: Settings): { chosen: Model[]; unknown: string[] } {
+export function chooseModels(
+  { models, status }: Catalogue,
+  settings: Settings,
+): { chosen: Model[]; unknown: string[] } {
   if (!models || !status) return { chosen: [], unknown: [] };
   if (!settings.models.length) return { chosen: models.filter((model) => model.runnable).slice(0, 1), unknown: [] };
   const awaited = (name: string): boolean => status.demos.some((demo) => demo.name === name && demo.state !== "absent");
@@ -138,7 +151,7 @@ function chooseModels({ models, status }: Catalogue, settings: Settings): { chos
 
 function hint({ state }: Runner, { status }: Catalogue, settings: Settings): string {
   if (state.name === "running") return "Running. Keep this tab in view.";
-  if (!settings.backends.length) return "Choose at least one backend.";
+  if (!recipesOf(settings).length) return "Choose at least one backend.";
   if (status?.demos.some((demo) => demo.state === "preparing")) {
     return "A model is being prepared, which slows anything timed on that computer.";
   }

@@ -4,6 +4,7 @@ import { BackendName, VerdictBadge } from "../../components/badges";
 import { type Benchmark, isDecided, turnTitle } from "../../measure/benchmark";
 import type { Phase } from "../../measure/jobs";
 import { PHASE_TITLES } from "../../measure/realm";
+import { recipesOf } from "../../measure/settings";
 
 /** Nothing here is animated: on a software renderer, that would take time from the trial. */
 export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Phase | null }): VNode {
@@ -20,10 +21,15 @@ export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Ph
           return (
             <li key={entry.id}>
               <span>
-                <BackendName backend={entry.backend} software={measured(entry)?.engine.software} />
-                {entries.length > settings.backends.length && <small> {entry.model.name}</small>}
+                <BackendName backend={entry.recipe.backend} software={measured(entry)?.engine.software} />
+                {entries.length > recipesOf(settings).length && <small> {entry.model.name}</small>}
               </span>
-              <progress class={entry.backend} max={total} value={taken} aria-label={`Trials on ${entry.backend}`} />
+              <progress
+                class={entry.recipe.backend}
+                max={total}
+                value={taken}
+                aria-label={`Trials on ${entry.recipe.backend}`}
+              />
               <span class="quiet">
                 {outcome && taken === total ? (
                   <>

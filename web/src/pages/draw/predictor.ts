@@ -2,6 +2,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Backend, Model } from "../../api/types";
 import { Realm, spawnWorker } from "../../measure/realm";
+import { plainRecipe } from "../../measure/recipe";
 import { DEFAULTS } from "../../measure/settings";
 import { rasterise, SIDE, type Stroke } from "./rasterise";
 
@@ -22,7 +23,7 @@ export function usePrediction(model: Model, backend: Backend, strokes: readonly 
     const stopper = new AbortController();
     const realm = new Realm(spawnWorker, { signal: stopper.signal, timeoutSeconds: DEFAULTS.timeoutSeconds });
     const follow = async (): Promise<never> => {
-      const { software } = await realm.run("open", { model, recipe: { backend, flags: {} } });
+      const { software } = await realm.run("open", { model, recipe: plainRecipe(backend) });
       const name = model.manifest.inputs[0]?.name ?? "";
       // Drawings that come and go during one inference are skipped, so a slow backend never falls behind.
       while (true) {

@@ -2,6 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Backend, Model } from "../../api/types";
 import { Realm, spawnWorker } from "../../measure/realm";
+import { plainRecipe } from "../../measure/recipe";
 import type { HostTensor } from "../../measure/runtime";
 import { DEFAULTS } from "../../measure/settings";
 
@@ -31,7 +32,7 @@ export function useClassifier(model: Model, backend: Backend): Classifier {
     };
     setClassifier({ name: "starting" });
     realm
-      .run("open", { model, recipe: { backend, flags: {} } })
+      .run("open", { model, recipe: plainRecipe(backend) })
       .then(({ software }) => setClassifier({ name: "ready", software, run }), fail);
     return () => stopper.abort();
   }, [model.id, backend]);

@@ -38,6 +38,11 @@ export function ModelPage({
               Benchmark it
             </a>
           )}
+          {model.runnable && (
+            <a class="button" href={`/tune?model=${id}`}>
+              Tune it
+            </a>
+          )}
           <a class="button" href={withQuery("/results", { model: model.name })}>
             Its results
           </a>

@@ -4,7 +4,6 @@ import { BACKEND_TITLES, BACKENDS, type Cell, type Environment, type Overview } 
 import { SoftwareBadge, Time, VerdictBadge } from "../../components/badges";
 import { type Column, DataTable } from "../../components/data-table";
 import { formatBytes, formatVersion } from "../../format";
-import { formatFlags } from "../../measure/settings";
 
 interface Props {
   overview: Overview;
@@ -46,13 +45,13 @@ export function Matrix({ overview, bundle, environment }: Props): VNode | null {
   );
 }
 
-function deviceCell({ device_name, label, flags }: Environment): VNode {
+function deviceCell({ device_name, label, recipe }: Environment): VNode {
   const [browser, ...hardware] = device_name.split(", ");
   return (
     <>
       {label ?? browser}
       <small>{(label ? [browser, ...hardware] : hardware).join(", ")}</small>
-      <small class="code">{formatFlags(flags).replaceAll(",", ", ")}</small>
+      <small class="code">{recipe.join(", ")}</small>
     </>
   );
 }

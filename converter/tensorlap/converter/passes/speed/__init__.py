@@ -1,0 +1,56 @@
+"""The passes that make a graph faster, in the order they run. They take the ops of kernels.py, and keep to them.
+
+docs/speed.md says what each was measured to gain, and what was tried and left out.
+"""
+
+from tensorlap.converter.passes.fold_constants import fold_constants
+from tensorlap.converter.passes.merge_reshapes import merge_reshapes
+from tensorlap.converter.passes.prune_loop import prune_loop
+from tensorlap.converter.passes.speed.cancel_transposes import cancel_transposes
+from tensorlap.converter.passes.speed.drop_idle_scale import drop_idle_scale
+from tensorlap.converter.passes.speed.flatten_matmul import flatten_matmul
+from tensorlap.converter.passes.speed.fold_padding import fold_padding
+from tensorlap.converter.passes.speed.fold_scale_after import fold_scale_after
+from tensorlap.converter.passes.speed.fold_scale_before import fold_scale_before
+from tensorlap.converter.passes.speed.fuse_activation import fuse_activation, fuse_bias, fuse_prelu
+from tensorlap.converter.passes.speed.fuse_scale import fuse_scale
+from tensorlap.converter.passes.speed.hoist_projection import hoist_projection
+from tensorlap.converter.passes.speed.lift_scale import lift_scale
+from tensorlap.converter.passes.speed.lift_strides import lift_strides
+from tensorlap.converter.passes.speed.merge_branches import merge_branches
+from tensorlap.converter.passes.speed.merge_counters import merge_counters
+from tensorlap.converter.passes.speed.move_bias import move_bias
+from tensorlap.converter.passes.speed.product_for_mean import product_for_mean
+from tensorlap.converter.passes.speed.resolve_reshape import resolve_reshape
+from tensorlap.converter.passes.speed.shorten_gelu import shorten_gelu
+from tensorlap.converter.passes.speed.shorten_hard_swish import shorten_hard_swish
+from tensorlap.converter.passes.speed.shorten_layer_norm import centre_first, scale_last, shorten_variance
+from tensorlap.converter.passes.speed.sink_moves import sink_moves
+from tensorlap.converter.rewrite import Repeat, Steps
+
+MOVES = Repeat((resolve_reshape, cancel_transposes, merge_reshapes))
+FOLDS = Repeat((sink_moves, lift_scale, move_bias, fold_scale_after), then=(MOVES,))
+SIMPLIFY: Steps = (
+    drop_idle_scale,
+    flatten_matmul,
+    product_for_mean,
+    MOVES,
+    fold_padding,  # before the scales, which a Pad would keep from their convolution
+    shorten_variance,
+    scale_last,
+    centre_first,
+    shorten_gelu,
+    shorten_hard_swish,
+    FOLDS,  # first: a scale between two layers is cheaper to fold backwards, where padding does not matter
+    fold_scale_before,
+    FOLDS,  # merges the biases that it made
+    lift_strides,  # on layers that are folded, and so have nothing but a bias and an activation between them
+    merge_branches,  # after lift_strides has taken the strides off the shortcuts
+    merge_counters,
+    hoist_projection,  # after move_bias has put the bias beside the product
+    prune_loop,
+    MOVES,
+    fold_constants,
+)
+# TensorFlow does not know these ops, so nothing can infer shapes afterwards.
+FUSE: Steps = (fuse_bias, fuse_prelu, fuse_activation, fuse_scale)

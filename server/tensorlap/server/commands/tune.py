@@ -1,0 +1,60 @@
+import re
+import shlex
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout
+from tensorlap.server.backends import BACKENDS, GPU_BACKENDS
+from tensorlap.server.commands.options import BrowserName, Connect, Data, Timeout, parse_list
+
+
+def tune(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A model, bundle or TF.js model.")],
+    goal: Annotated[
+        Literal["first", "steady", "memory"], typer.Option(metavar="WHAT", help="first (result), steady or memory.")
+    ] = "steady",
+    backends: Annotated[
+        str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: the first three.")
+    ] = None,
+    budget: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How long to search.")] = 180,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="For the recipe. Default: NAME.recipe.json.")] = None,
+    timeout: Timeout = 120,
+    browser: BrowserName = "chromium",
+    connect: Connect = None,
+    data: Data = None,
+    verbose: Verbose = False,
+) -> None:
+    """Search TF.js's backends and flags for what suits a model on this device."""
+    from tensorlap.server.conversion import add_source, identify
+    from tensorlap.server.exports.console import print_blocks
+    from tensorlap.server.exports.document import tuning_blocks
+    from tensorlap.server.exports.output import check_output, write_output
+    from tensorlap.server.headless.browsers import Browser
+    from tensorlap.server.headless.tuner import run_tuning
+    from tensorlap.server.page_files import require_page
+    from tensorlap.server.storage.store import Store
+
+    chosen = BACKENDS[:3] if backends is None else parse_list("--backends", backends, BACKENDS)
+    if goal == "memory" and not (chosen := tuple(each for each in chosen if each in GPU_BACKENDS)):
+        raise UserError("The goal memory is about GPU memory. Add webgl or webgpu to --backends.")
+    identified = identify(source)
+    check_output(out or Path("recipe.json"))
+    require_page()
+    chosen_browser = Browser.choose(browser, connect)
+
+    with closing(Store(data)) as store, live_progress() as show:
+        model = add_source(store, identified, show, verbose)
+        attempts, outcome = run_tuning(store, model, chosen_browser, goal, chosen, budget, timeout, show)
+    print_blocks(tuning_blocks(model, goal, attempts, outcome))
+    if outcome.winner is None:
+        raise typer.Exit(1)
+    stdout.print(f"\n{outcome.winner.code}")
+    path = out or Path(re.sub(r"[^\w-]+", "_", model.name) + ".recipe.json")
+    write_output(path, [outcome.winner.file])
+    stdout.print(
+        printable(f"To run it again: tensorlap bench {shlex.quote(str(source))} --recipe {shlex.quote(str(path))}")
+    )

@@ -1,0 +1,87 @@
+import * as Plot from "@observablehq/plot";
+import type { VNode } from "preact";
+import { type Attempt, BACKEND_TITLES, type Recipe } from "../api/types";
+import { formatBytes, formatMs } from "../format";
+import { formatRecipe } from "../measure/recipe";
+import { Chart, colour, timeScale } from "./chart";
+
+const [SMALLEST, LARGEST] = [4, 13];
+
+export function TradeOffsChart({ attempts, winner }: { attempts: readonly Attempt[]; winner: Recipe }): VNode {
+  const points = attempts.flatMap(({ result: { summary, recipe }, counts, change, outcome }) =>
+    counts && summary
+      ? {
+          first: summary.first.value,
+          steady: summary.steady.value,
+          bytes: summary.gpu_bytes ?? 0,
+          backend: recipe.backend,
+          change,
+          isDefault: outcome === "defaults",
+          isWinner: formatRecipe(recipe) === formatRecipe(winner),
+        }
+      : [],
+  );
+  type Point = (typeof points)[number];
+  const most = Math.max(1, ...points.map(({ bytes }) => bytes));
+  const radius = ({ bytes }: Point): number => Math.max(SMALLEST, LARGEST * Math.sqrt(bytes / most));
+  const title = ({ backend, change, first, steady, bytes }: Point): string =>
+    `${BACKEND_TITLES[backend]}, ${change}: ${formatMs(first)}, then ${formatMs(steady)}${bytes ? `, ${formatBytes(bytes)}` : ""}`;
+  const place = { x: "first", y: "steady" };
+  const labelled = (test: (point: Point) => boolean, text: string, dy: number): Plot.Markish =>
+    Plot.text(points.filter(test), {
+      ...place,
+      text: () => text,
+      dy,
+      fontWeight: 600,
+      stroke: colour("surface"),
+      fill: colour("ink"),
+    });
+  return (
+    <Chart
+      title="The trade-offs"
+      caption="Each dot is one trial of a recipe whose answers matched. Lower left is better, and a dot's area is its GPU memory. Both scales are logarithmic."
+      description={points.map(title).join(". ")}
+      legend={[...new Set(points.map(({ backend }) => backend))].map((swatch) => ({
+        label: BACKEND_TITLES[swatch],
+        swatch,
+      }))}
+      draw={(width) => ({
+        height: 340,
+        marginLeft: 60,
+        marginTop: 28,
+        marginBottom: 44,
+        inset: 24,
+        x: {
+          ...timeScale(
+            points.map(({ first }) => first),
+            width / 90,
+          ),
+          label: "First result →",
+          labelArrow: "none",
+        },
+        y: {
+          ...timeScale(
+            points.map(({ steady }) => steady),
+            6,
+          ),
+          label: "↑ Steady time",
+          labelArrow: "none",
+        },
+        r: { type: "identity" },
+        color: { type: "identity" },
+        marks: [
+          Plot.dot(points, {
+            ...place,
+            r: radius,
+            title,
+            fill: ({ backend }: Point) => colour(backend),
+            fillOpacity: ({ isWinner }: Point) => (isWinner ? 1 : 0.3),
+            stroke: ({ backend, isDefault }: Point) => colour(isDefault ? "ink" : backend),
+          }),
+          labelled(({ isDefault }) => isDefault, "defaults", -LARGEST - 7),
+          labelled(({ isWinner }) => isWinner, "best", LARGEST + 8),
+        ],
+      })}
+    />
+  );
+}

@@ -1,0 +1,64 @@
+// Recipes, as a link spells them and as a file holds them. The server's recipes.py reads the same file.
+import { BACKENDS, type Backend, type Recipe } from "../api/types";
+
+const FLAG = /^([A-Z][A-Z0-9_]{0,99}):(true|false|-?\d+(?:\.\d+)?)$/;
+
+export const plainRecipe = (backend: Backend, flags: Recipe["flags"] = {}): Recipe => ({
+  backend,
+  flags,
+  precompile: false,
+  readback: "async",
+  threads: null,
+});
+
+export const HALF_PRECISION = plainRecipe("webgl", { WEBGL_FORCE_F16_TEXTURES: true });
+
+export const items = (text: string): string[] => text.split(/[,\s]+/).filter(Boolean);
+
+export function parseFlags(text: string): Recipe["flags"] {
+  return Object.fromEntries(
+    items(text).map((item) => {
+      const [, name, value] = FLAG.exec(item) ?? [];
+      if (!name || !value) throw Error("must list flags as in WEBGL_PACK:false,WEBGL_FLUSH_THRESHOLD:1");
+      return [name, ["true", "false"].includes(value) ? value === "true" : Number(value)];
+    }),
+  );
+}
+
+const flagItems = (flags: Recipe["flags"]): string[] =>
+  Object.entries(flags).map(([name, value]) => `${name}:${value}`);
+
+export const formatFlags = (flags: Recipe["flags"]): string => flagItems(flags).join(",");
+
+/** How it differs from its backend's defaults. */
+export function changesOf({ flags, precompile, readback, threads }: Recipe): string[] {
+  const steps = [precompile && "precompile", readback === "sync" && "sync", threads && `threads:${threads}`];
+  return [...flagItems(flags), ...steps.flatMap((step) => step || [])];
+}
+
+export const formatRecipe = (recipe: Recipe): string => [recipe.backend, ...changesOf(recipe)].join(",");
+
+export function parseRecipe(text: string): Recipe {
+  const [name, ...changes] = items(text);
+  const backend = BACKENDS.find((each) => each === name);
+  if (!backend) throw Error("must start with a backend, as in webgl,WEBGL_USE_SHAPES_UNIFORMS:true,precompile");
+  const threads = changes.find((change) => /^threads:([1-9]\d?|1\d\d)$/.test(change));
+  const flags = changes.filter((change) => !["precompile", "sync", threads].includes(change));
+  return {
+    backend,
+    flags: parseFlags(flags.join()),
+    precompile: changes.includes("precompile"),
+    readback: changes.includes("sync") ? "sync" : "async",
+    threads: threads ? Number(threads.slice("threads:".length)) : null,
+  };
+}
+
+export function readRecipeFile(text: string): Recipe {
+  const { kind, format, ...given } = JSON.parse(text);
+  if (kind !== "tensorlap-recipe" || format !== 1) throw Error("is not a recipe that this release reads");
+  const recipe = { ...plainRecipe(given.backend), ...given };
+  const read = parseRecipe(formatRecipe(recipe));
+  // Whatever a link cannot spell comes back changed.
+  if (JSON.stringify(read) !== JSON.stringify(recipe)) throw Error("has a setting that a recipe cannot have");
+  return read;
+}

@@ -1,0 +1,19 @@
+// A page cannot empty the browser's cache of shaders, but it can make its shaders differ from all that are in it.
+// A driver's own cache may still see through that.
+
+export function saltShaders(): void {
+  const salt = Math.floor(Math.random() * 1e9);
+  for (const context of [globalThis.WebGL2RenderingContext, globalThis.WebGLRenderingContext]) {
+    if (!context) continue;
+    const { shaderSource } = context.prototype;
+    context.prototype.shaderSource = function (shader, source) {
+      // A varying's name survives translation, as a comment would not.
+      shaderSource.call(this, shader, source.replaceAll("resultUV", `resultUV${salt}`));
+    };
+  }
+  if (!globalThis.GPUDevice) return;
+  const { createShaderModule } = GPUDevice.prototype;
+  GPUDevice.prototype.createShaderModule = function (descriptor: GPUShaderModuleDescriptor) {
+    return createShaderModule.call(this, { ...descriptor, code: `${descriptor.code}\nconst salt = ${salt};` });
+  };
+}

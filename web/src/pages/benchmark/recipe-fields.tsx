@@ -1,0 +1,60 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { BackendName } from "../../components/badges";
+import { changesOf, formatRecipe, HALF_PRECISION, readRecipeFile } from "../../measure/recipe";
+import type { Settings } from "../../measure/settings";
+
+const MAX_FILE_BYTES = 100_000;
+
+interface Props {
+  settings: Settings;
+  change(changes: Partial<Settings>): void;
+}
+
+export function RecipeFields({ settings, change }: Props): VNode {
+  const [problem, setProblem] = useState("");
+  const isHalf = settings.recipes.map(formatRecipe).join() === formatRecipe(HALF_PRECISION);
+  const take = async (file: File | undefined): Promise<void> => {
+    if (!file) return;
+    try {
+      change({ recipes: [readRecipeFile(await file.slice(0, MAX_FILE_BYTES).text())] });
+      setProblem("");
+    } catch {
+      setProblem(`${file.name} is not a recipe that this release reads. Choose a file that tuning gave you.`);
+    }
+  };
+  return (
+    <>
+      <label>
+        A recipe from tuning
+        <input type="file" accept=".json" onChange={(event) => take(event.currentTarget.files?.[0])} />
+        <span class="failure" role="alert">
+          {problem}
+        </span>
+      </label>
+      <label class="inline">
+        <input type="checkbox" checked={isHalf} onChange={() => change({ recipes: isHalf ? [] : [HALF_PRECISION] })} />
+        Force half precision on WebGL, as on some phones
+      </label>
+    </>
+  );
+}
+
+/** In place of the choice of backends. */
+export function ChosenRecipes({ settings, change, disabled }: Props & { disabled: boolean }): VNode {
+  return (
+    <fieldset disabled={disabled}>
+      <legend>Recipe</legend>
+      <div class="actions">
+        {settings.recipes.map((recipe) => (
+          <p key={formatRecipe(recipe)}>
+            <BackendName backend={recipe.backend} /> <span class="code">{changesOf(recipe).join(", ")}</span>
+          </p>
+        ))}
+        <button type="button" onClick={() => change({ recipes: [] })}>
+          Use the defaults
+        </button>
+      </div>
+    </fieldset>
+  );
+}

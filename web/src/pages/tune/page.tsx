@@ -1,0 +1,125 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { BACKENDS, type Goal } from "../../api/types";
+import type { Catalogue } from "../../catalogue";
+import { lazy } from "../../components/lazy";
+import { Notice } from "../../components/notice";
+import { useTitle } from "../../hooks";
+import type { Survey } from "../../measure/device";
+import { DEFAULTS, parseSettings } from "../../measure/settings";
+import { navigate } from "../../router";
+import { ModelPicker } from "../benchmark/model-picker";
+import { BackendPicker } from "../benchmark/options";
+import { chooseModels } from "../benchmark/page";
+import type { Tuner } from "./tuner";
+
+const TuningReport = lazy(async () => (await import("./report")).TuningReport);
+
+const GOALS: Record<Goal, string> = { first: "First result", steady: "Steady time", memory: "GPU memory" };
+const BUDGET_MINUTES = [1, 3, 10, 30];
+
+interface Props {
+  catalogue: Catalogue;
+  survey: Survey | null;
+  tuner: Tuner;
+  search: string;
+}
+
+export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
+  useTitle("Tune");
+  const [goal, setGoal] = useState<Goal>("steady");
+  const [minutes, setMinutes] = useState(3);
+  const [settings, setSettings] = useState({ ...DEFAULTS, backends: BACKENDS.slice(0, 3) as typeof BACKENDS });
+  const chosen = chooseModels(catalogue, parseSettings(search).settings).chosen.slice(0, 1);
+  const backends = settings.backends.filter((backend) => goal !== "memory" || backend.startsWith("web"));
+  const [model] = chosen;
+  const { state } = tuner;
+  const running = state.name === "running";
+  const ready = survey && model && backends.length > 0;
+  return (
+    <div class="stack">
+      <header>
+        <h1>What suits your model on this device?</h1>
+        <p class="quiet">Tries TF.js's backends and flags, checks each one's answers, and confirms the best afresh.</p>
+      </header>
+      <form
+        class="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (running) tuner.stop();
+          else if (ready) tuner.start({ model, goal, backends, budgetSeconds: 60 * minutes }, survey.device);
+        }}
+      >
+        <ModelPicker
+          {...{ catalogue, chosen }}
+          disabled={running}
+          onChoose={(id) => navigate(`/tune?model=${id}`, { replace: true })}
+        />
+        <div class="choices">
+          <Radios
+            legend="Goal"
+            choices={Object.entries(GOALS) as [Goal, string][]}
+            {...{ chosen: goal, onChoose: setGoal, disabled: running }}
+          />
+          <Radios
+            legend="Time budget"
+            choices={BUDGET_MINUTES.map((each) => [each, `${each} min`])}
+            {...{ chosen: minutes, onChoose: setMinutes, disabled: running }}
+          />
+        </div>
+        <BackendPicker
+          {...{ settings, survey }}
+          change={(changes) => setSettings({ ...settings, ...changes })}
+          disabled={running}
+        />
+        <div class="actions">
+          <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
+            {running ? "Stop" : "Tune"}
+          </button>
+          <span class="quiet" role="status">
+            {hint(tuner, backends.length > 0, goal)}
+          </span>
+        </div>
+      </form>
+      {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
+      {"answer" in state && state.answer && <TuningReport model={state.wish.model} answer={state.answer} />}
+    </div>
+  );
+}
+
+function Radios<Value>(props: {
+  legend: string;
+  choices: [Value, string][];
+  chosen: Value;
+  onChoose(value: Value): void;
+  disabled: boolean;
+}): VNode {
+  return (
+    <fieldset disabled={props.disabled}>
+      <legend>{props.legend}</legend>
+      <div class="chips">
+        {props.choices.map(([value, title]) => (
+          <label key={title} class="chip">
+            <input
+              type="radio"
+              name={props.legend}
+              checked={value === props.chosen}
+              onChange={() => props.onChoose(value)}
+            />
+            {title}
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+function hint({ state }: Tuner, hasBackends: boolean, goal: Goal): string {
+  if (state.name === "running") {
+    const time = `${Math.round(state.spentSeconds)} of ${state.wish.budgetSeconds} s`;
+    return `${state.answer?.step?.title ?? "Starting"} (${time}). Keep this tab in view.`;
+  }
+  if (!hasBackends) return goal === "memory" ? "Choose WebGPU or WebGL." : "Choose at least one backend.";
+  if (state.name === "stopped") return "Stopped. Nothing was stored.";
+  return state.name === "done" ? "Finished. The result is below." : "";
+}
