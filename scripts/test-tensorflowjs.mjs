@@ -1,15 +1,10 @@
 // npm run test:tensorflowjs: the official converter as an engine, and our own on the oldest TensorFlow it supports.
 import { installChromium } from "./setup/browser.mjs";
+import { installOfficial } from "./setup/official.mjs";
 import { buildPage } from "./setup/page.mjs";
-import { installPython } from "./setup/python.mjs";
 import { run } from "./setup/shell.mjs";
 
-const python = installPython({
-  folder: ".venv-tensorflowjs",
-  constraints: "tests/tensorflowjs/constraints.txt",
-  extras: "test,tensorflowjs",
-  versions: ["3.11", "3.12"],
-});
+const python = installOfficial();
 buildPage();
 installChromium(python);
 

@@ -20,8 +20,9 @@ from tests.support.graphs import reference_of
 LABELS = ["</script><b>cat", "dog", "eel", "fox", "gnu", "hen", "ibis"]
 USE = """async ([code, given, photo]) => {
   await tf.setBackend("cpu");
+  history.replaceState(null, "", "/model/");
   const tensors = tf.memory().numTensors;
-  const model = await new Function(`${code}\nreturn loadModel`)()("/model/model.json");
+  const model = await new Function(`${code}\nreturn loadModel`)()();
   const bytes = photo && Uint8Array.from(atob(photo), (c) => c.charCodeAt(0));
   const answer = await model.predict(photo ? {[given]: await createImageBitmap(new Blob([bytes]))} : given);
   model.dispose();

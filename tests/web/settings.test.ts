@@ -46,10 +46,12 @@ test("the things compared take turns, back and forth", () => {
     ["old", "new"].map((id) => ({ id, manifest: { reference: { against: "python" } } })),
     {},
   );
-  expect(turns.map(({ entry, kind }) => `${kind} ${entries[entry].model.id} ${entries[entry].backend}`)).toEqual([
-    ...["first old wasm", "first new wasm", "first old cpu", "first new cpu"],
-    ...["repeat new cpu", "repeat old cpu", "repeat new wasm", "repeat old wasm"],
-  ]);
+  expect(turns.map(({ entry, kind }) => `${kind} ${entries[entry].model.id} ${entries[entry].recipe.backend}`)).toEqual(
+    [
+      ...["first old wasm", "first new wasm", "first old cpu", "first new cpu"],
+      ...["repeat new cpu", "repeat old cpu", "repeat new wasm", "repeat old wasm"],
+    ],
+  );
 });
 
 test.each([

@@ -1,7 +1,7 @@
 """From a source to a graph that TF.js can run and that gives the model's answers. Writes nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.check import check_against_reference
@@ -12,7 +12,8 @@ from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.manifest import BackendVerdict
 from tensorlap.converter.narrowing import narrowing_warnings
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.passes import FREEZE, LOWER, LOWER_AND_OPTIMISE, TIDY
+from tensorlap.converter.passes import FREEZE, SAFEGUARDS, TIDY, TO_KERNELS
+from tensorlap.converter.passes.speed import OPTIMISE
 from tensorlap.converter.reference import Answers, collect_answers
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.rewrite import run_passes
@@ -59,8 +60,12 @@ def lower(graph: Graph, announce: Callable[[str], None], optimise: bool = True) 
     announce("Rewriting the graph")
     logs: dict[str, PassLog] = {}
     sampler, warnings = freeze(graph, logs), narrowing_warnings(graph)
-    run_passes(LOWER_AND_OPTIMISE if optimise else LOWER, graph, logs)
-    return Lowered(graph, sampler, list(logs.values()), warnings)
+    run_passes(TO_KERNELS, graph, logs)
+    shared = set(logs)
+    run_passes(OPTIMISE if optimise else (), graph, logs)
+    own = [logs.pop(name) for name in list(logs) if name not in shared]
+    run_passes(SAFEGUARDS, graph, logs)
+    return Lowered(graph, sampler, [*logs.values(), *(replace(log, is_for_speed=True) for log in own)], warnings)
 
 
 def check(

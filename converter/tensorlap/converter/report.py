@@ -15,6 +15,7 @@ class PassLog:
     name: str
     rewrites: int
     declined: dict[str, int]  # reason: how many nodes it left alone for that reason
+    is_for_speed: bool = False
 
 
 @dataclass(frozen=True)

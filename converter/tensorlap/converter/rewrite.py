@@ -95,7 +95,7 @@ def rewrite(pattern: Op, once: bool = False) -> Callable[[Replacement], Rewrite]
 class Repeat:
     """Run `passes` until they change nothing, and `then` after each round that did."""
 
-    passes: Sequence[Pass]
+    passes: Sequence[Pass | Repeat]
     then: Sequence[Pass | Repeat] = ()
 
 

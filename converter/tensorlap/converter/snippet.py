@@ -15,7 +15,7 @@ def snippet(manifest: Manifest, is_async: bool) -> str:
     labels = f" labels: {stored}.tensorlap.labels," if manifest.labels else ""
     lines = [
         "// Needs `tf`: TensorFlow.js 4.22, with whichever of these backends you want.",
-        'async function loadModel(url = "model.json") {',
+        'async function loadModel(url = "./model.json") {',
         f"  for (const backend of {as_js(backends)}) {{",
         "    if (tf.findBackendFactory(backend) && (await tf.setBackend(backend))) break;",
         "  }",

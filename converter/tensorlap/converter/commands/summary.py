@@ -25,6 +25,8 @@ def print_report(report: Report, with_passes: bool) -> None:
     if report.native_ms is not None:
         rows.append(("TensorFlow", f"{format_ms(report.native_ms)} an inference ({report.native_device})"))
     rows.append(("Run it with", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
+    if done := [f"{log.name} {log.rewrites}" for log in report.passes if log.is_for_speed and log.rewrites]:
+        rows.append(("Optimised", ", ".join(done)))
     rows += backend_rows(report.backends)
     for log in report.passes if with_passes else ():
         declined = "".join(f"; left {count} because {reason}" for reason, count in log.declined.items())

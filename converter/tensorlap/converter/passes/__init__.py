@@ -52,7 +52,6 @@ from tensorlap.converter.passes.pad_sparse_conv import pad_sparse_conv
 from tensorlap.converter.passes.prune_branches import prune_branches
 from tensorlap.converter.passes.prune_loop import prune_loop
 from tensorlap.converter.passes.reduce_last_axes import reduce_last_axes
-from tensorlap.converter.passes.speed import FUSE, SIMPLIFY
 from tensorlap.converter.passes.store_floats import store_floats
 from tensorlap.converter.passes.type_lists import type_lists
 from tensorlap.converter.passes.widen_types import widen_types
@@ -127,7 +126,7 @@ FITTINGS: tuple[Pass, ...] = (
     widen_types,
     lower_cast_to_bool,
 )
-_TO_KERNELS: Steps = (
+TO_KERNELS: Steps = (
     wrap_small_integers,
     Repeat(LOWERINGS, then=TIDY),
     Repeat(FITTINGS, then=TIDY),  # only now have the weights' own deep reshapes and transposes been folded away
@@ -135,10 +134,10 @@ _TO_KERNELS: Steps = (
     fold_constants,
     merge_duplicates,
 )
-_SAFEGUARDS: Steps = (
+# These come after the passes of speed/, which would undo them.
+SAFEGUARDS: Steps = (
     store_floats,  # after all that could take its + 0 for idle
     merge_duplicates,
     keep_on_cpu,  # last: it makes duplicates on purpose
 )
-LOWER: Steps = (*_TO_KERNELS, *_SAFEGUARDS)
-LOWER_AND_OPTIMISE: Steps = (*_TO_KERNELS, *SIMPLIFY, *FUSE, *_SAFEGUARDS)
+LOWER: Steps = (*TO_KERNELS, *SAFEGUARDS)

@@ -105,12 +105,12 @@ def _without_headings(rows: list[Row]) -> tuple[list[Row], bool]:
     # pandas numbers its columns where they have no names, and writes the index under an empty title.
     first = filled(body[0])
     numbered = header is None and bool(body[1:]) and first == [str(number) for number in range(len(first))]
-    all_fractions = not any(cell.strip().lstrip("-").isdecimal() for row in body[1:] for cell in filled(row))
-    if numbered and (not body[0].cells[0] or (all_fractions and len(first) > 2)):
+    has_fractions = not all(cell.strip().lstrip("-").isdecimal() for row in body[1:] for cell in filled(row))
+    if numbered and (not body[0].cells[0] or (has_fractions and len(first) > 2)):
         header, body, numbered = body[0], body[1:], False
     if header and not header.cells[0].strip() and len(filled(header)) == len(filled(body[0])) - 1:
         body = [Row(row.line, row.cells[1:]) for row in body]
-    return body, numbered and (all_fractions or len(first) > 2)
+    return body, numbered and (has_fractions or len(first) > 2)
 
 
 def _rectangle(path: Path, rows: list[Row]) -> list[Row]:

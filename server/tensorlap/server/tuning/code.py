@@ -16,7 +16,7 @@ def recipe_code(model: Model, run: Run) -> str:
     lines += [f"tf.wasm.setThreadsCount({recipe.threads});"] if recipe.threads else []
     lines += [
         f'await tf.setBackend("{recipe.backend}");',
-        f'const model = await tf.load{manifest.layout.capitalize()}Model("model.json");',
+        f'const model = await tf.load{manifest.layout.capitalize()}Model("./model.json");',
     ]
     if recipe.precompile:
         blanks = {x.name: f"tf.zeros({as_js(x.shape)}, {as_js(x.dtype)})" for x in manifest.reference.samples[0].inputs}

@@ -30,7 +30,7 @@ from tensorlap.converter.rewrite import Repeat, Steps
 
 MOVES = Repeat((resolve_reshape, cancel_transposes, merge_reshapes))
 FOLDS = Repeat((sink_moves, lift_scale, move_bias, fold_scale_after), then=(MOVES,))
-SIMPLIFY: Steps = (
+OPTIMISE: Steps = (
     drop_idle_scale,
     flatten_matmul,
     product_for_mean,
@@ -51,6 +51,9 @@ SIMPLIFY: Steps = (
     prune_loop,
     MOVES,
     fold_constants,
+    # Last, since TensorFlow does not know the fused ops.
+    fuse_bias,
+    fuse_prelu,
+    fuse_activation,
+    fuse_scale,
 )
-# TensorFlow does not know these ops, so nothing can infer shapes afterwards.
-FUSE: Steps = (fuse_bias, fuse_prelu, fuse_activation, fuse_scale)

@@ -1,0 +1,110 @@
+"""Our engine against the `tensorflowjs` engine, LiteRT.js and ONNX Runtime Web. Prints a Markdown table.
+
+    npm run benchmark -- [MODEL ...] [--backends wasm,webgl,webgpu] [--rounds 3]
+
+Every trial has a new browser and cold shaders, the four take turns, and each answer is checked against Python's.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tf2onnx
+from playwright.sync_api import Error, Playwright, sync_playwright
+
+from benchmarks.models import BUILDERS, build, example
+from benchmarks.stage import race, stage
+from scripts.walk.stock import chromium
+from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.arrays import Array
+from tensorlap.converter.reference import TOLERANCE, largest, relative_error
+from tensorlap.converter.terminal import format_ms
+
+ENTRANTS = {
+    "tensorlap": ("tfjs", "tensorlap/model.json"),
+    "tensorflowjs": ("tfjs", "tensorflowjs/model.json"),
+    "LiteRT.js": ("litert", "model.tflite"),
+    "ONNX Runtime Web": ("onnx", "model.onnx"),
+}
+Trial = dict[str, Any] | str  # or why there is none
+
+
+def export_all(model: Any, x: Array, folder: Path) -> None:
+    convert(model, folder / "tensorlap")
+    try:
+        convert(model, folder / "tensorflowjs", engine="tensorflowjs")
+    except ConversionError as error:
+        print(f"Note: {error}")
+    spec = [tf.TensorSpec(x.shape, x.dtype, "x")]
+    model.export(folder / "saved", input_signature=spec, verbose=False)
+    (folder / "model.tflite").write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved")).convert())
+    tf2onnx.convert.from_function(
+        tf.function(lambda x: model(x, training=False)), spec, 17, output_path=str(folder / "model.onnx")
+    )
+
+
+def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: Array, expected: Array) -> Trial:
+    runtime, file = ENTRANTS[entrant]
+    if backend == "webgl" and runtime != "tfjs":
+        return "–"
+    if not (folder / file).exists():
+        return "refused"
+    with stage(folder) as address, chromium(playwright) as browser:
+        try:
+            [found] = race(
+                browser, address, x, runtime=runtime, backend=backend, urls=[f"/models/{file}"], rounds=3, ms=1500
+            )
+        except Error as error:
+            print(f"Note: {entrant} on {backend}: {error.message.splitlines()[0][:160]}")
+            return "fails"
+    return (
+        found
+        if relative_error(np.array(found["answer"]), expected.ravel(), largest(expected)) <= TOLERANCE
+        else "wrong"
+    )
+
+
+def cell(trials: list[Trial], ours: list[Trial]) -> str:
+    def figure(some: list[Trial], name: str) -> float:
+        return float(median(each[name] for each in some if isinstance(each, dict)))
+
+    if faults := [each for each in trials if isinstance(each, str)]:
+        return faults[0]
+    if trials is ours or any(isinstance(each, str) for each in ours):
+        return " / ".join(format_ms(figure(trials, name)) for name in ("first", "steady"))
+    return " / ".join(f"{figure(trials, name) / figure(ours, name):.2f}" for name in ("first", "steady"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=["mobilenet_v2", "transformer"], help=", ".join(BUILDERS))
+    parser.add_argument("--backends", default="wasm,webgl,webgpu")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
+    rows = [["Model", "Backend", *ENTRANTS], ["---"] * (2 + len(ENTRANTS))]
+    for name in options.models:
+        model = build(name)
+        x = example(model)
+        with tempfile.TemporaryDirectory() as scratch:
+            export_all(model, x, Path(scratch))
+            with sync_playwright() as playwright:
+                for backend in options.backends.split(","):
+                    trials: dict[str, list[Trial]] = {entrant: [] for entrant in ENTRANTS}
+                    for number in range(options.rounds):
+                        for entrant, taken in list(trials.items())[:: -1 if number % 2 else 1]:
+                            if all(isinstance(each, dict) for each in taken):
+                                taken.append(trial(playwright, Path(scratch), entrant, backend, x, model(x).numpy()))
+                    rows.append([name, backend, *(cell(taken, trials["tensorlap"]) for taken in trials.values())])
+                    print(*rows[-1], sep="; ", flush=True)
+    print("\nFirst result / steady time. The rivals' are multiples of ours: above 1, ours is faster.\n")
+    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+// Each runtime behind one interface: fetch its scripts, then start it on a model, and get a function from array to array.
+
+function script(src) {
+  return new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  });
+}
+
+export const RUNTIMES = {
+  async tfjs(backend) {
+    for (const name of ["core", `backend-${backend}`, "converter"]) {
+      await script(`/tfjs/tfjs-${name}/dist/tf-${name}.es2017.min.js`);
+    }
+    const { tf } = globalThis;
+    tf.wasm?.setWasmPaths("/tfjs/tfjs-backend-wasm/dist/");
+    if (backend === "webgl") tf.env().set("SOFTWARE_WEBGL_ENABLED", true);
+    return async (url) => {
+      if (!(await tf.setBackend(backend))) throw Error(`${backend} did not start`);
+      const model = await tf.loadGraphModel(url);
+      const hasLoop = model.artifacts.modelTopology.node.some(({ op }) => /While|Enter/.test(op));
+      return async (values, shape) => {
+        const x = tf.tensor(values, shape);
+        const y = hasLoop ? await model.executeAsync(x) : model.execute(x);
+        const answer = await y.data();
+        tf.dispose([x, y]);
+        return answer;
+      };
+    };
+  },
+
+  async litert(backend) {
+    const { loadLiteRt, loadAndCompile, Tensor } = await import("/lib/@litertjs/core/dist/index.js");
+    return async (url) => {
+      await loadLiteRt("/lib/@litertjs/core/wasm/");
+      const model = await loadAndCompile(url, { accelerator: backend });
+      return async (values, shape) => {
+        const x = new Tensor(values, shape);
+        const [y] = await model.run([x]);
+        const answer = await y.data();
+        x.delete();
+        y.delete();
+        return answer;
+      };
+    };
+  },
+
+  async onnx(backend) {
+    const ort = await import(`/lib/onnxruntime-web/dist/ort.${backend}.min.mjs`);
+    return async (url) => {
+      const session = await ort.InferenceSession.create(url, { executionProviders: [backend] });
+      return async (values, shape) => {
+        const outputs = await session.run({ [session.inputNames[0]]: new ort.Tensor(values, shape) });
+        return outputs[session.outputNames[0]].data;
+      };
+    };
+  },
+};
+
+/** Starts the models one after another, then times them in turns for at least so many rounds and milliseconds. */
+export async function race({ runtime, backend, urls, input, shape, isWhole, rounds, ms }) {
+  const start = await RUNTIMES[runtime](backend);
+  const values = (isWhole ? Int32Array : Float32Array).from(input);
+  const entrants = [];
+  for (const url of urls) {
+    const began = performance.now();
+    const infer = await start(url);
+    const answer = [...(await infer(values, shape))];
+    entrants.push({ infer, answer, first: performance.now() - began, times: [] });
+  }
+  for (let round = 0, began = performance.now(); round < rounds || performance.now() - began < ms; round++) {
+    for (const { infer, times } of entrants) {
+      const before = performance.now();
+      await infer(values, shape);
+      times.push(performance.now() - before);
+    }
+  }
+  return entrants.map(({ answer, first, times }) => ({
+    answer,
+    first,
+    steady: times.sort((a, b) => a - b)[times.length >> 1],
+  }));
+}

@@ -1,0 +1,57 @@
+"""An empty, isolated page on loopback, which can fetch any runtime's scripts and the models in a folder."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from flask import Flask, Response, send_from_directory
+from playwright.sync_api import Browser
+
+from tensorlap.converter.arrays import Array
+from tensorlap.server.hosting import LOOPBACK, hosted
+
+HERE = Path(__file__).parent
+
+
+@contextmanager
+def stage(models: Path) -> Iterator[str]:
+    """Yields its address."""
+    app = Flask(__name__)
+    roots = {
+        "models": models,
+        "tfjs": HERE.parent / "node_modules/@tensorflow",
+        "lib": HERE / "node_modules",
+        "own": HERE,
+    }
+
+    @app.get("/")
+    def page() -> str:
+        return '<!doctype html><script type="importmap">{"imports": {"@litertjs/wasm-utils": "/lib/@litertjs/wasm-utils/dist/index.js"}}</script>'  # noqa: E501
+
+    @app.get("/<root>/<path:name>")
+    def file(root: str, name: str) -> Response:
+        return send_from_directory(roots[root], name, mimetype="text/javascript" if name.endswith("js") else None)
+
+    @app.after_request
+    def isolate(response: Response) -> Response:
+        response.headers.update(
+            {"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp"}
+        )
+        return response
+
+    with hosted(app) as port:
+        yield f"http://{LOOPBACK}:{port}/"
+
+
+def race(browser: Browser, address: str, x: Array, **request: object) -> list[dict[str, Any]]:
+    """`request` is the rest of what `race` in runtimes.js takes."""
+    given = {"input": x.ravel().tolist(), "shape": list(x.shape), "isWhole": x.dtype.kind == "i", **request}
+    with browser.new_page() as page:
+        page.goto(address)
+        return list(
+            page.evaluate(
+                "async (text) => (await import('/own/runtimes.js')).race(JSON.parse(text))", json.dumps(given)
+            )
+        )

@@ -1,0 +1,12 @@
+// npm run benchmark: set up the rival runtimes, then race them. Arguments go to benchmarks/rivals.py.
+import { installChromium } from "./setup/browser.mjs";
+import { installOfficial } from "./setup/official.mjs";
+import { installNodePackages } from "./setup/page.mjs";
+import { run } from "./setup/shell.mjs";
+
+const python = installOfficial();
+installNodePackages();
+installNodePackages("benchmarks");
+installChromium(python);
+
+process.exit(run([python, "-m", "benchmarks.rivals", ...process.argv.slice(2)], { TF_CPP_MIN_LOG_LEVEL: "3" }) ? 0 : 1);
