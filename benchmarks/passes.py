@@ -34,7 +34,7 @@ TRIED = {
         "shorten_variance scale_last",
         "cancel_transposes resolve_reshape",
     ],
-    "lstm": ["hoist_projection", "merge_counters"],
+    "lstm": ["hoist_projection", "unroll_loop", "unroll_loop merge_counters"],
 }
 
 

@@ -8,8 +8,14 @@ installPython();
 buildPage();
 installChromium(python);
 
+const QUICK = "not firefox and not packaging and not thorough and not tensorflowjs";
+const given = process.argv.slice(2);
+const usual = [
+  ["-n", "2", "--dist", "loadfile", "-m", `${QUICK} and not alone`],
+  ["-m", `${QUICK} and alone`, "tests/browser"],
+];
 const results = [
   run([...nodeTool("vitest/vitest.mjs"), "run", "--dir", "tests/web"]),
-  run([python, "-m", "pytest", ...process.argv.slice(2)]),
+  ...(given.length ? [given] : usual).map((options) => run([python, "-m", "pytest", ...options])),
 ];
 process.exit(results.every(Boolean) ? 0 : 1);

@@ -48,6 +48,7 @@ def test_a_wrong_answer_or_a_missed_budget_exits_1(bundle, altered_bundle):
 
 
 @pytest.mark.thorough
+@pytest.mark.alone
 def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_path):
     square = floats(400, 400) / 20
     heavy = convert(

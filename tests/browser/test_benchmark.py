@@ -66,6 +66,7 @@ def test_an_answer_that_goes_wrong_later_is_caught_by_the_last_check(page, serve
     assert "after the last timed inference" in run["problem"]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(
     "delay",
     [
@@ -100,6 +101,7 @@ def test_leaked_tensors_are_reported(page, server):
     expect(page.get_by_text("leaked 2 tensors")).to_be_visible()
 
 
+@pytest.mark.alone
 def test_main_thread_blocking_counts_work_and_not_waiting(page, server):
     wait = "const t = tf.Tensor.prototype, data = t.data; t.data = async function () { await new Promise((go) => setTimeout(go, 200)); return data.call(this); };"
     patch_realm(page, wait + on_inference(0, SPIN.format(30)))

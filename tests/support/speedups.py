@@ -54,6 +54,17 @@ def recurrent(x, project, keeps_step=True):
     return tf.while_loop(lambda i, _: i < 5, body, (0, x[:, 0]), maximum_iterations=4)[1]
 
 
+def collected(x, steps):
+    def body(i, state, rows):
+        state = tf.tanh(cell(x[:, i], state))
+        return i + 1, state, rows.write(4 - i, state)
+
+    rows = tf.TensorArray(tf.float32, 5, element_shape=(None, 4))
+    return tf.while_loop(lambda i, *_: i < steps, body, (0, x[:, 0], rows.unstack(tf.transpose(x, (1, 0, 2)))))[
+        2
+    ].stack()
+
+
 def cell(item, state):
     return tf.nn.bias_add(item @ MATRIX + state @ (MATRIX * 0.9), SHIFT)
 
@@ -98,7 +109,7 @@ SPEEDUPS = [
     Speedup(
         "product_for_mean",
         floats(2, 35, 30, 3),
-        lambda x: [tf.reduce_mean(x, (1, 2)), tf.reduce_mean(x[:, :3, :5], (-2, 1), keepdims=True)],
+        lambda x: [tf.reduce_mean(x, (1, 2)), *(tf.reduce_mean(x[:, :3, :n], (-2, 1), keepdims=True) for n in (4, 5))],
         lambda x: tf.reduce_mean(x, (2, 3)),
     ),
     Speedup(
@@ -189,6 +200,16 @@ SPEEDUPS = [
         lambda x: recurrent(x, cell),
         lambda x: recurrent(x, lambda item, state: (item + state) @ MATRIX),
     ),
+    Speedup(
+        "unroll_loop",
+        SERIES,
+        lambda x: recurrent(x, cell),
+        lambda x: [
+            tf.while_loop(lambda y: tf.reduce_sum(y * y) < 999, lambda y: [y * 2], [x]),
+            tf.while_loop(lambda i, _: i < 3000, lambda i, y: (i + 1, -y), (0, x))[1],
+        ],
+    ),
+    Speedup("join_steps", SERIES, lambda x: collected(x, 5), lambda x: collected(x, 4)),
     Speedup("fuse_bias", ROWS, lambda x: x @ MATRIX + SHIFT, lambda x: tf.matmul(x, x, transpose_a=True) + SHIFT),
     Speedup(
         "fuse_prelu",

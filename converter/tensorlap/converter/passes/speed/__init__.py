@@ -15,6 +15,7 @@ from tensorlap.converter.passes.speed.fold_scale_before import fold_scale_before
 from tensorlap.converter.passes.speed.fuse_activation import fuse_activation, fuse_bias, fuse_prelu
 from tensorlap.converter.passes.speed.fuse_scale import fuse_scale
 from tensorlap.converter.passes.speed.hoist_projection import hoist_projection
+from tensorlap.converter.passes.speed.join_steps import join_steps
 from tensorlap.converter.passes.speed.lift_scale import lift_scale
 from tensorlap.converter.passes.speed.lift_strides import lift_strides
 from tensorlap.converter.passes.speed.merge_branches import merge_branches
@@ -26,6 +27,7 @@ from tensorlap.converter.passes.speed.shorten_gelu import shorten_gelu
 from tensorlap.converter.passes.speed.shorten_hard_swish import shorten_hard_swish
 from tensorlap.converter.passes.speed.shorten_layer_norm import centre_first, scale_last, shorten_variance
 from tensorlap.converter.passes.speed.sink_moves import sink_moves
+from tensorlap.converter.passes.speed.unroll_loop import unroll_loop
 from tensorlap.converter.rewrite import Repeat, Steps
 
 MOVES = Repeat((resolve_reshape, cancel_transposes, merge_reshapes))
@@ -49,8 +51,10 @@ OPTIMISE: Steps = (
     merge_counters,
     hoist_projection,  # after move_bias has put the bias beside the product
     prune_loop,
+    unroll_loop,  # after all that could change the body's weights, which the steps then share
     MOVES,
     fold_constants,
+    join_steps,  # once the rows that the steps write are constants
     # Last, since TensorFlow does not know the fused ops.
     fuse_bias,
     fuse_prelu,

@@ -13,6 +13,7 @@ from tensorlap.converter.passes.speed.layers import is_float
 from tensorlap.converter.pattern import Const, Match, Op
 from tensorlap.converter.rewrite import rewrite
 
+LARGEST_POOL = 64  # up to this, a pool beats a product for which WebGL must first repack rows of odd length
 LONGEST_ROW = 1000  # past this, WebGL takes a product with one row apart again
 
 
@@ -25,11 +26,17 @@ def product_for_mean(found: Match) -> list[Value] | None:
     if not rows or not columns or not channels or max(rows, columns) > LONGEST_ROW:
         return None
 
+    def averaged(x: tf.Tensor) -> tf.Tensor:
+        """Over its third axis."""
+        count = x.shape[2]
+        return x if count == 1 else tf.matmul(np.full((1, 1, count, 1), 1 / count, np.float32), x, transpose_a=True)
+
     def formula(x: tf.Tensor) -> tf.Tensor:
-        for count in [rows * columns] if rows * columns <= LONGEST_ROW else [columns, rows]:
-            if count > 1:
-                shares = np.full((1, count, 1), 1 / count, np.float32)
-                x = tf.matmul(shares, tf.reshape(x, [-1, count, channels]), transpose_a=True)
-        return tf.reshape(x, [-1, 1, 1, channels] if found.node.attrs["keep_dims"] else [-1, channels])
+        if columns % 2 and 1 < rows * columns <= LARGEST_POOL:
+            x = tf.nn.avg_pool2d(x, (rows, columns), (rows, columns), "VALID")
+        else:
+            x = averaged(x) if rows * columns > LONGEST_ROW else x
+            x = averaged(tf.reshape(x, [-1, 1, rows * x.shape[2], channels]))
+        return x if found.node.attrs["keep_dims"] else tf.reshape(x, [-1, channels])
 
     return emit(found.node.name, formula, found["x"])
