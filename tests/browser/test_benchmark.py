@@ -92,7 +92,7 @@ def test_the_tolerance_follows_the_precision(page, server):
     assert found == {"webgl": (16, 0.05), "cpu": (32, 0.001)}
     assert runs["webgl"]["outcome"]["verdict"] == "ok"
     assert runs["webgl"]["summary"]["worst_check"]["error"] > 1e-5
-    expect(page.get_by_text("half precision")).to_be_visible()
+    expect(page.get_by_text("stores values in half precision")).to_be_visible()
 
 
 def test_leaked_tensors_are_reported(page, server):

@@ -148,7 +148,7 @@ CASES = {
     ],
     "Tile": lambda x, _: tf.tile(x, [1, 2, 1, 3]),
     "TopKV2": lambda x, _: [*tf.math.top_k(tf.reshape(x, [2, -1]), 40), *tf.math.top_k(x, 1)],
-    "Transpose": lambda x, _: tf.transpose(x, [2, 0, 3, 1]),
+    "Transpose": lambda x, _: [tf.transpose(x, [2, 0, 3, 1]), tf.transpose(x, [-1, 0, 1, 2])],
     "Unpack": lambda x, _: tf.unstack(x, axis=-1),
     "Where": lambda x, _: tf.where(x),
 }

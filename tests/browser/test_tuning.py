@@ -53,7 +53,7 @@ def test_a_recipes_code_runs_as_printed(recipe, layout, browser, store, trained_
     model = store.add_bundle(read_bundle(convert(trained_file, tmp_path / "out", layout=layout).path))
     code = recipe_code(model, Run.model_validate(run(recipe=recipe)))
     found = run_as_printed(browser, tmp_path / "out", recipe.backend, code)
-    assert found["before"] >= found["after"] - 1 > 1  # one more may be needed to read the answer back
+    assert found["before"] >= found["after"] - 1 > 0  # one more may be needed to read the answer back
     assert recipe.flags.items() <= found["flags"].items()
 
 

@@ -100,7 +100,7 @@ def test_each_backend_gets_a_verdict(formula, expected, reason, tmp_path, monkey
 
 def test_inspect_shows_a_model_or_its_bundle_and_writes_nothing(trained_file, bundle, tmp_path):
     found = json.loads(tensorlap("inspect", trained_file, "--json", cwd=tmp_path).stdout)
-    assert (found["ops"]["Conv2D"], found["backends"]["wasm"]["verdict"], found["obstacles"]) == (1, "ok", [])
+    assert (found["ops"]["_FusedConv2D"], found["backends"]["wasm"]["verdict"], found["obstacles"]) == (1, "ok", [])
     assert "logits/MatMul" in found["nodes"]
     converted = json.loads(tensorlap("inspect", bundle, "--json").stdout)
     assert [converted[key] == found[key] for key in ("inputs", "outputs", "ops", "weight_bytes", "backends")] == [

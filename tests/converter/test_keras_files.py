@@ -86,7 +86,7 @@ def test_recurrent_layers_keep_off_cudnn_and_are_left_as_they_were(tmp_path, mon
     model = keras.Sequential([keras.Input((3, 2)), lstm := keras.layers.LSTM(2)])
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind=None: ["a GPU"])
     before = dict(vars(lstm))
-    assert convert(model, tmp_path, device="cpu").needs_async
+    assert convert(model, tmp_path, device="cpu", optimize=False).needs_async
     assert (lstm.use_cudnn, "call" in vars(lstm)) == (before["use_cudnn"], "call" in before)
 
 
@@ -95,7 +95,7 @@ def test_time_distributed_is_one_batch_whatever_the_length(length, tmp_path):
     inner = keras.Sequential([keras.layers.Conv1D(2, 3), keras.layers.Dropout(0.5)])
     model = keras.Sequential([keras.Input((length, 4, 3)), keras.layers.TimeDistributed(inner)])
     assert convert(model, tmp_path).outputs[0].shape == [None, length, 2, 2]
-    assert [node["op"] for node in model_json(tmp_path)["modelTopology"]["node"]].count("Conv2D") == 1
+    assert [node["op"] for node in model_json(tmp_path)["modelTopology"]["node"]].count("_FusedConv2D") == 1
 
 
 @pytest.mark.parametrize("exported", [False, True])

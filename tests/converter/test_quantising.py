@@ -78,7 +78,7 @@ def test_max_error_spares_the_tensor_that_cannot_bear_it(tmp_path):
 
     function, sizes = function_of(formula, floats(1, 32)), []
     for limit, widths in ((0.02, [8, 16]), (2e-3, [16, 16]), (1e-7, [32, 32])):
-        report = convert(function, tmp_path, max_error=limit)
+        report = convert(function, tmp_path, max_error=limit, optimize=False)
         assert [np.dtype(encodings(tmp_path)[name]).itemsize * 8 for name in ("sturdy", "delicate")] == widths
         assert report.quantisation.error <= limit
         assert ("no smaller than float16, because" in report.quantisation.notes[0]) == (limit < 0.02)

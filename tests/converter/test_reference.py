@@ -82,7 +82,7 @@ def test_one_sound_output_is_enough_to_prove_something(tmp_path):
 )
 def test_a_faulty_rewrite_stops_the_conversion(fault, tmp_path, monkeypatch):
     faulty = rewrite(Op("Sigmoid", "x"))(lambda found: emit("fault", lambda x: (fault(x / 2) + 1) / 2, found["x"]))
-    monkeypatch.setattr(analysis, "LOWER", (*analysis.LOWER, faulty))
+    monkeypatch.setattr(analysis, "TO_KERNELS", (*analysis.TO_KERNELS, faulty))
     with pytest.raises(ConversionError, match="differs from the model's own") as refusal:
         convert(function_of(tf.sigmoid, floats(1, 8)), tmp_path / "out")
     assert refusal.value.exit_status == 1

@@ -73,6 +73,22 @@ def test_a_lucky_trial_does_not_survive_the_fresh_ones(model):
     assert "did not hold up" in outcome.notes[0]
 
 
+def test_nothing_wins_if_the_defaults_drop_out_of_the_fresh_trials(model):
+    def device(recipe, confirms):
+        return "failed" if confirms and not recipe.changes else {"first": 50 if UNIFORMS in recipe.flags else 100}
+
+    outcome = tune(model, device)[1]
+    assert (outcome.winner, "nothing is confirmed" in outcome.headline) == (None, True)
+
+
+def test_a_recipe_must_beat_its_own_backends_defaults_too(model):
+    def device(recipe, confirms):
+        gain = (4 if confirms else 20) if UNIFORMS in recipe.flags else 0
+        return {"first": 200 if recipe.backend == "webgpu" else 100 - gain}
+
+    assert tune(model, device, backends=("webgpu", "webgl"))[1].winner.recipe == Recipe(backend="webgl")
+
+
 def test_a_fast_recipe_counts_only_if_it_matches_at_the_models_own_tolerance(model):
     def device(recipe, _):
         checks = [{"when": when, "output": "y", "error": 0.01, "tolerance": 0.05} for when in ("first", "last")]

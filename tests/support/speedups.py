@@ -110,7 +110,7 @@ SPEEDUPS = [
         "product_for_mean",
         floats(2, 35, 30, 3),
         lambda x: [tf.reduce_mean(x, (1, 2)), *(tf.reduce_mean(x[:, :3, :n], (-2, 1), keepdims=True) for n in (4, 5))],
-        lambda x: tf.reduce_mean(x, (2, 3)),
+        lambda x: [tf.reduce_mean(x, (2, 3)), tf.reduce_mean(tf.gather(x, tf.where(x[:, 0, 0, 0] > 9)[:, 0]), (1, 2))],
     ),
     Speedup(
         "resolve_reshape",
@@ -227,5 +227,5 @@ SPEEDUPS = [
         ],
         lambda x: [tf.tanh(conv(x)), tf.nn.leaky_relu(depthwise(x), 0.1), y := conv(x, POINT), tf.nn.relu(y)],
     ),
-    Speedup("fuse_scale", IMAGE, lambda x: tf.nn.relu(x * SCALE + SHIFT), lambda x: tf.nn.relu(x * floats(6, 1) + SHIFT)),
+    Speedup("fuse_scale", IMAGE, lambda x: tf.nn.relu(x * SCALE + SHIFT), lambda x: [tf.nn.relu(x * floats(6, 1) + SHIFT), tf.nn.relu((x - 1e6) / 3)]),
 ]  # fmt: skip

@@ -8,6 +8,10 @@ test("every setting survives a round trip through the URL", () => {
     models: ["Mön, (final) & v2", "b"],
     backends: ["webgl", "cpu"],
     flags: { WEBGL_PACK: false, WEBGL_FLUSH_THRESHOLD: -1.5 },
+    recipes: [
+      { backend: "webgl", flags: { WEBGL_PACK: false }, precompile: true, readback: "sync", threads: null },
+      { backend: "wasm", flags: {}, precompile: false, readback: "async", threads: 2 },
+    ],
     preset: "thorough",
     trials: 7,
     repeatVisit: true,
@@ -31,7 +35,7 @@ test("settings as people type them", () => {
   });
 });
 
-test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "start=maybe", "label=a%0Ab"])(
+test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "recipe=webgl,fast", "start=maybe", "label=a%0Ab"])(
   "%s is named",
   (search) => {
     const { settings, problems } = parseSettings(search);

@@ -2,6 +2,7 @@
 
 Atan2(0, x)                 → 0 or ±π outright; WebGPU gives 0 for a negative x
 TopK(rows of a single value) → TopK(rows with -∞ added); the GPU backends free their input twice
+Transpose(axes from the end) → the same axes from the front; TF.js refuses negative ones
 """
 
 import math
@@ -14,7 +15,7 @@ from tensorlap.converter.pattern import Match, Op
 from tensorlap.converter.rewrite import rewrite
 
 
-@rewrite(Op({"Atan2", "TopKV2"}, "x", ...), once=True)
+@rewrite(Op({"Atan2", "TopKV2", "Transpose"}, "x", ...), once=True)
 def guard_edge_cases(found: Match) -> list[Value] | None:
     node = found.node
 
@@ -25,6 +26,11 @@ def guard_edge_cases(found: Match) -> list[Value] | None:
     def top_k(x: tf.Tensor, k: tf.Tensor) -> list[tf.Tensor]:
         return list(same_op(node, tf.pad(x, [*[[0, 0]] * (rank(x) - 1), [0, 1]], constant_values=-math.inf), k))
 
+    if node.op == "Transpose":
+        order = node.inputs[1]
+        if not order.is_constant or (order.array >= 0).all():
+            return None
+        return emit_for(node, lambda x, _: same_op(node, x, order.array % order.array.size))
     if node.op == "Atan2":
         return emit_for(node, atan2)
     return emit_for(node, top_k) if (found["x"].type.shape or [None])[-1] in (None, 1) else None

@@ -23,6 +23,7 @@ DECIDES = (
     "Cast", "Ceil", "Equal", "Floor", "Greater", "Less", LOOKUP, "LowerBound", "NonMaxSuppression", "NotEqual",
     "Pow", "Range", "Round", "UpperBound",
 )  # fmt: skip
+NOTABLE_ERROR = 0.02
 
 
 def graph_model(subject: Subject) -> Draft:
@@ -50,6 +51,9 @@ def graph_model(subject: Subject) -> Draft:
     exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
     substitute = partial(_with_weights, graph, export.constants)
     quantised = quantise(weights, exact, substitute, checked.answers, options, subject.announce)
+    folded = any(log.name.startswith("fold_scale") and log.rewrites for log in lowered.passes)
+    if folded and "uint8" in options.quantize and quantised.report and (quantised.report.error or 0) > NOTABLE_ERROR:
+        quantised.warnings.append("Folding scales into weights widens their range. --no-optimize may lose less.")
     return Draft(
         document=heading("graph-model") | export.document,
         write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),

@@ -34,21 +34,28 @@ def conclude(model: Model, tuning: Tuning, found: Progress) -> Outcome:
     known = fresh or results_of(model, tuning.tried)
     contenders = [known[key] for key in map(str, found.contenders) if key in known and matches(model, known[key])]
     notes = [f"Time ran out with {found.untried} changes untried. Give it a larger budget."] if found.untried else []
-    if not contenders:
-        problems = [f"{a.result.backend_name}: {a.result.problem}" for a in found.attempts if a.result.problem]
-        problems += [f"{each.backend_name}: {each.problem}" for each in fresh.values() if each.problem]
+    # A backend whose defaults gave no figure was never searched.
+    runs = [*(each.result for each in found.attempts if not each.result.recipe.changes), *fresh.values()]
+    notes += dict.fromkeys(f"{run.backend_name}: {run.problem}" for run in runs if run.problem)
+    if not contenders or contenders[0].recipe != found.contenders[0]:
         headline = (
-            f"No backend gave the right answers and a figure for {GOAL_TITLES[goal]}, so there is nothing to tune."
+            "The defaults gave no figure in the fresh trials, so nothing is confirmed. Tune it again."
+            if fresh
+            else f"No backend gave the right answers and a figure for {GOAL_TITLES[goal]}, so there is nothing to tune."
         )
-        return Outcome(headline=headline, notes=problems, confirmation=[], winner=None)
+        return Outcome(headline=headline, notes=notes, confirmation=[*fresh.values()], winner=None)
 
-    defaults = best = contenders[0]
-    for rival in contenders[1:]:
-        best = rival if _beats(rival, best, goal) else best
+    defaults = contenders[0]
+    best = next(
+        rival
+        for place, rival in reversed(list(enumerate(contenders)))
+        if all(_beats(rival, plainer, goal) for plainer in contenders[:place])
+    )
     if best.recipe != found.contenders[-1]:
         notes.append("The search's favourite did not hold up in the fresh trials.")
     if best is defaults:
-        headline = f"The defaults are best: {best.backend_name}, whose {GOAL_TITLES[goal]} is {_shown(best, goal)}."
+        lead = "Of what there was time to try, the" if found.untried else "The"
+        headline = f"{lead} defaults are best: {best.backend_name}, whose {GOAL_TITLES[goal]} is {_shown(best, goal)}."
     else:
         headline = _gain(defaults, best, goal)
         notes = [*_costs(defaults, best, goal), *notes]

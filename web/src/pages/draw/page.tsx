@@ -8,9 +8,10 @@ import { Notice } from "../../components/notice";
 import { formatMs, formatPercent } from "../../format";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
+import { useOpenModel } from "../../open-model";
 import { EXAMPLES } from "./examples";
 import { Pad } from "./pad";
-import { usePrediction } from "./predictor";
+import { useGuess } from "./predictor";
 import type { Stroke } from "./rasterise";
 
 export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: Survey | null }): VNode {
@@ -57,17 +58,18 @@ export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: 
 }
 
 function Scores({ model, backend, strokes }: { model: Model; backend: Backend; strokes: readonly Stroke[] }): VNode {
-  const prediction = usePrediction(model, backend, strokes);
+  const opened = useOpenModel(model, backend);
+  const guess = useGuess(opened, model.manifest.inputs[0]?.name ?? "", strokes);
   const title = BACKEND_TITLES[backend];
-  if (prediction.name === "failed") {
+  if (opened.name === "failed") {
     return (
       <Notice tone="bad">
-        {title} cannot run it. {prediction.reason}. Choose another backend.
+        {title} cannot run it. {opened.reason}. Choose another backend.
       </Notice>
     );
   }
-  const ready = prediction.name === "ready" ? prediction : null;
-  const scores = ready?.scores ?? [];
+  const ready = opened.name === "ready" ? opened : null;
+  const scores = Array.from<unknown>(guess?.outputs[0]?.values ?? []).map(Number);
   const best = scores.indexOf(Math.max(...scores));
   const labels = model.manifest.labels ?? [];
   const where = `${title}${ready?.software ? " (software)" : ""}`;
@@ -77,7 +79,7 @@ function Scores({ model, backend, strokes }: { model: Model; backend: Backend; s
         {best < 0 ? "Waiting for a drawing" : `It sees a ${labels[best]}`}
       </h2>
       <p class="quiet">
-        {!ready ? `Starting ${title}…` : best < 0 ? `Ready on ${where}` : `${formatMs(ready.ms)} on ${where}`}
+        {!ready ? `Starting ${title}…` : guess ? `${formatMs(guess.ms)} on ${where}` : `Ready on ${where}`}
       </p>
       <ul class="scores">
         {labels.map((label, index) => (

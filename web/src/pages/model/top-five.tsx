@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { formatMs } from "../../format";
 import type { HostTensor } from "../../measure/runtime";
-import { type Classifier, useAnswer } from "./classifier";
+import { type OpenModel, useAnswer } from "../../open-model";
 import { areShares, classScores, topClasses } from "./scores";
 
 export interface Subject {
@@ -15,12 +15,12 @@ export interface Subject {
 
 interface Props {
   subject: Subject;
-  classifier: Classifier;
+  opened: OpenModel;
   labels: string[] | null;
 }
 
-export function TopFive({ subject, classifier, labels }: Props): VNode {
-  const answer = useAnswer(classifier, subject.inputs);
+export function TopFive({ subject, opened, labels }: Props): VNode {
+  const answer = useAnswer(opened, subject.inputs);
   const here = answer && classScores(answer.outputs, labels);
   const python = classScores(subject.original, labels);
   const ranked = here ?? python ?? [];

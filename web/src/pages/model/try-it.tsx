@@ -6,7 +6,7 @@ import { Notice } from "../../components/notice";
 import { downloadExamples } from "../../measure/bundle";
 import type { Survey } from "../../measure/device";
 import type { HostTensor } from "../../measure/runtime";
-import { useClassifier } from "./classifier";
+import { useOpenModel } from "../../open-model";
 import { readPhoto, toPixels, toTensor } from "./photo";
 import { type Subject, TopFive } from "./top-five";
 
@@ -20,7 +20,7 @@ export function TryIt({ model, survey }: { model: Model; survey: Survey | null }
   const [shown, setShown] = useState(SHOWN_AT_FIRST);
   const [photo, setPhoto] = useState<Subject | null>(null);
   const [problem, setProblem] = useState<string | null>(null);
-  const classifier = useClassifier(model, backend);
+  const opened = useOpenModel(model, backend);
   useEffect(() => {
     subjectsOf(model).then(setSamples, (error: Error) => setProblem(`${error.message}. Reload the page.`));
   }, [model.id]);
@@ -39,22 +39,22 @@ export function TryIt({ model, survey }: { model: Model; survey: Survey | null }
     <section class="card stack">
       <h2>Try it</h2>
       <OneBackend backend={backend} survey={survey} onChange={setBackend} />
-      {classifier.name === "failed" && (
+      {opened.name === "failed" && (
         <Notice tone="bad">
-          {BACKEND_TITLES[backend]} cannot run it. {classifier.reason}. Choose another backend.
+          {BACKEND_TITLES[backend]} cannot run it. {opened.reason}. Choose another backend.
         </Notice>
       )}
       {problem && <Notice tone="bad">{problem}</Notice>}
       {image && (
         <div class="subjects">
           <DropZone onFile={take} disabled={!samples.length} />
-          <ul aria-live="polite">{photo && <TopFive subject={photo} {...{ classifier, labels }} />}</ul>
+          <ul aria-live="polite">{photo && <TopFive subject={photo} {...{ opened, labels }} />}</ul>
         </div>
       )}
       <h2>The samples{samples[0]?.original.length ? ", here and in Python" : ""}</h2>
       <ul class="subjects">
         {samples.slice(0, shown).map((subject, index) => (
-          <TopFive key={index} {...{ subject, classifier, labels }} />
+          <TopFive key={index} {...{ subject, opened, labels }} />
         ))}
       </ul>
       {samples.length > shown && (

@@ -10,7 +10,9 @@ from tensorlap.converter.graph import Node, Value, constant
 from tensorlap.converter.passes.speed.fuse_activation import fused
 from tensorlap.converter.passes.speed.layers import DEPTHWISE, ONE_PIXEL, affine_behind, width_of
 from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.rewrite import Decline, rewrite
+
+LARGEST_SHIFT = 256
 
 
 @rewrite(Op({"Relu", "Relu6"}, "x"))
@@ -18,6 +20,8 @@ def fuse_scale(found: Match) -> Value | None:
     node, steps, width = found.node, affine_behind(found["x"], found.readers), width_of(found["x"])
     if steps.steps < 2 or found["x"].type.rank != 4 or not width or np.abs(steps.scale).max() > tf.float32.max:
         return None
+    if np.abs(steps.shift).max() > LARGEST_SHIFT:
+        raise Decline("scaling before so large a shift would lose digits")
     scope = found["x"].node.name.rpartition("/")[0] or node.name
     scale = constant(np.broadcast_to(steps.scale, width).reshape(1, 1, width, 1).copy(), f"{scope}/scale", tf.float32)
     shift = constant(np.broadcast_to(steps.shift, width).copy(), f"{scope}/shift", tf.float32)

@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Value
+from tensorlap.converter.graph import Value, upstream
 from tensorlap.converter.passes.speed.layers import is_float
 from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.rewrite import Decline, rewrite
 
 LARGEST_POOL = 64  # up to this, a pool beats a product for which WebGL must first repack rows of odd length
 LONGEST_ROW = 1000  # past this, WebGL takes a product with one row apart again
@@ -25,6 +25,8 @@ def product_for_mean(found: Match) -> list[Value] | None:
     _, rows, columns, channels = shape
     if not rows or not columns or not channels or max(rows, columns) > LONGEST_ROW:
         return None
+    if any(node.op.startswith(("Where", "NonMaxSuppression")) for node in upstream([found["x"]])):
+        raise Decline("its batch may be empty, which TF.js's products get wrong")
 
     def averaged(x: tf.Tensor) -> tf.Tensor:
         """Over its third axis."""

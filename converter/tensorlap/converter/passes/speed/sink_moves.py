@@ -16,6 +16,7 @@ from tensorlap.converter.pattern import Match, Op
 from tensorlap.converter.rewrite import rewrite
 
 MOVES = {"Reshape", "Squeeze", "Transpose"}
+MOST_STEPS = 8  # in a row; more may follow once these are folded
 
 
 @rewrite(Op({*STEPS, *ACTIVATIONS}, ..., where=is_float))
@@ -26,7 +27,8 @@ def sink_moves(found: Match) -> Value | None:
         return None
     move = moved[0].node
     x = move.inputs[0]
-    if not is_linear(affine_behind(x, found.readers).source.node) or found.readers[x] > 1:
+    behind = affine_behind(x, found.readers)
+    if not is_linear(behind.source.node) or behind.steps >= MOST_STEPS or found.readers[x] > 1:
         return None
     inputs = []
     for value in node.inputs:
