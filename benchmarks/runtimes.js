@@ -68,7 +68,9 @@ export async function race({ runtime, backend, urls, input, shape, isWhole, roun
     entrants.push({ infer, answer, first: performance.now() - began, times: [] });
   }
   for (let round = 0, began = performance.now(); round < rounds || performance.now() - began < ms; round++) {
-    for (const { infer, times } of entrants) {
+    // In a fixed order, whatever recurs every so many inferences would always fall on the same entrant.
+    const turns = entrants.map((entrant) => [Math.random(), entrant]).sort(([a], [b]) => a - b);
+    for (const [, { infer, times }] of turns) {
       const before = performance.now();
       await infer(values, shape);
       times.push(performance.now() - before);

@@ -118,7 +118,7 @@ def test_it_keeps_to_its_budget_and_tries_the_likeliest_first(model, budget):
     found, outcome, spent = tune(model, laptop, budget=budget)
     assert spent <= budget
     assert outcome.winner.recipe.flags == {UNIFORMS: True}
-    assert bool(found.untried) == any("Time ran out" in note for note in outcome.notes) == (budget < 45)
+    assert bool(found.untried) == any("left no time" in note for note in outcome.notes) == (budget < 45)
 
 
 def test_a_recipe_file_of_format_1_comes_back_as_it_was(tmp_path):

@@ -33,7 +33,8 @@ def conclude(model: Model, tuning: Tuning, found: Progress) -> Outcome:
     goal, fresh = tuning.goal, results_of(model, tuning.confirmation)
     known = fresh or results_of(model, tuning.tried)
     contenders = [known[key] for key in map(str, found.contenders) if key in known and matches(model, known[key])]
-    notes = [f"Time ran out with {found.untried} changes untried. Give it a larger budget."] if found.untried else []
+    left_out = f"The budget left no time to try and confirm {found.untried} of the changes. Give it a larger one."
+    notes = [left_out] if found.untried else []
     # A backend whose defaults gave no figure was never searched.
     runs = [*(each.result for each in found.attempts if not each.result.recipe.changes), *fresh.values()]
     notes += dict.fromkeys(f"{run.backend_name}: {run.problem}" for run in runs if run.problem)
