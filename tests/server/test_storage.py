@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.errors import UserError
 from tensorlap.server.exports.results_file import read_results_file
+from tensorlap.server.recipes import read_recipe
 from tensorlap.server.storage.database import open_database
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tables import metadata
@@ -74,3 +75,8 @@ def test_what_each_format_stored_still_opens_whole(folder, tmp_path):
                 assert holds(result.model_dump(mode="json"), {key: run[key] for key in ("recipe", "device", "outcome")})
         model = store.add_bundle(read_bundle(folder / "bundle"))
         assert holds(model.model_dump(mode="json"), {key: written["models"][0][key] for key in ("id", "manifest")})
+
+
+def test_a_saved_recipe_still_opens():
+    recipe = read_recipe(FIXTURES / "format-2" / "recipe.json")
+    assert str(recipe) == "webgl,WEBGL_USE_SHAPES_UNIFORMS:true,precompile,sync"
