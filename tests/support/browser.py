@@ -8,9 +8,9 @@ from tests.support.commands import ROOT
 expect.set_options(timeout=60_000)
 
 
-def patch_realm(page, script):
+def patch_realm(page, script, last_script="tf-converter"):
     """Runs `script` in every trial's realm, once TF.js is loaded as `tf` and before its backend starts."""
-    [library] = PAGE_FOLDER.glob("assets/tf-converter*")
+    [library] = PAGE_FOLDER.glob(f"assets/{last_script}*")
     body = f"{library.read_text(encoding='utf-8')}\n;{script}"
     page.context.route(
         f"**/assets/{library.name}", lambda route: route.fulfill(body=body, content_type="text/javascript")

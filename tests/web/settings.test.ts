@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { plan } from "../../web/src/measure/benchmark";
 import { shortGpuName } from "../../web/src/measure/gpu";
+import { plan } from "../../web/src/measure/plan";
 import { DEFAULTS, formatSettings, parseSettings } from "../../web/src/measure/settings";
 
 test("every setting survives a round trip through the URL", () => {
@@ -9,16 +9,19 @@ test("every setting survives a round trip through the URL", () => {
     backends: ["webgl", "cpu"],
     flags: { WEBGL_PACK: false, WEBGL_FLUSH_THRESHOLD: -1.5 },
     recipes: [
-      { backend: "webgl", flags: { WEBGL_PACK: false }, precompile: true, readback: "sync", threads: null },
-      { backend: "wasm", flags: {}, precompile: false, readback: "async", threads: 2 },
+      { backend: "webgl", flags: { WEBGL_PACK: false }, precompile: true, readback: "sync", threads: null, chain: [] },
+      { backend: "wasm", flags: {}, precompile: false, readback: "async", threads: 2, chain: [] },
     ],
+    chain: ["webgl", "wasm", "webgl"],
     preset: "thorough",
     trials: 7,
     repeatVisit: true,
     mainThread: true,
+    profile: true,
     sustainSeconds: 90,
     timeoutSeconds: 30,
     label: "a+b=c%2C #1",
+    small: true,
     start: true,
     driven: true,
   };

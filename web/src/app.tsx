@@ -17,6 +17,8 @@ import { useTuner } from "./pages/tune/tuner";
 import { usePlace } from "./router";
 
 const ModelPage = lazy(async () => (await import("./pages/model/page")).ModelPage);
+const LabPage = lazy(async () => (await import("./pages/lab/page")).LabPage);
+const DevicePage = lazy(async () => (await import("./pages/device/page")).DevicePage);
 const ResultsPage = lazy(async () => (await import("./pages/results/page")).ResultsPage);
 const RunPage = lazy(async () => (await import("./pages/results/run-page")).RunPage);
 const ComparePage = lazy(async () => (await import("./pages/results/compare-page")).ComparePage);
@@ -25,9 +27,12 @@ const StoredBenchmarkPage = lazy(async () => (await import("./pages/results/benc
 export function App(): VNode {
   const { path, search } = usePlace();
   const runner = useRunner();
+  const labRunner = useRunner();
   const tuner = useTuner();
+  const experiment = labRunner.state.name === "running" ? labRunner.state.benchmark.entries[0]?.lab?.experiment : null;
   // The view whose trials are under way, if any. Another view's work would disturb them.
-  const busy = runner.state.name === "running" ? "" : tuner.state.name === "running" ? "tune" : null;
+  const busy =
+    runner.state.name === "running" ? "" : tuner.state.name === "running" ? "tune" : experiment ? "lab" : null;
   const running = busy !== null;
   const catalogue = useCatalogue(running);
   const [survey, setSurvey] = useState<Survey | null>(null);
@@ -46,6 +51,8 @@ export function App(): VNode {
   const pages: Record<string, () => VNode> = {
     "": () => <BenchmarkPage {...{ catalogue, survey, runner, search }} mayStart={!crashed} />,
     tune: () => <TunePage {...{ catalogue, survey, tuner, search }} />,
+    lab: () => <LabPage {...{ survey, search }} name={experiment ?? id} runner={labRunner} mayStart={!crashed} />,
+    device: () => <DevicePage survey={survey} />,
     draw: () => <DrawPage catalogue={catalogue} survey={survey} />,
     models: () => <ModelPage id={id} models={catalogue.models} survey={survey} />,
     results: () => <ResultsPage models={catalogue.models} search={search} />,
@@ -53,12 +60,16 @@ export function App(): VNode {
     benchmarks: () => <StoredBenchmarkPage id={id} />,
     compare: () => <ComparePage search={search} />,
   };
-  const section = ["draw", "tune"].includes(view) ? view : ["", "models"].includes(view) ? "" : "results";
+  const section = ["draw", "tune", "lab", "device"].includes(view)
+    ? view
+    : ["", "models"].includes(view)
+      ? ""
+      : "results";
   const tab = (target: string, title: ComponentChildren): VNode =>
     running && target !== busy ? (
       <span>{title}</span>
     ) : (
-      <a href={`/${target}${running ? search : ""}`} aria-current={section === target ? "page" : undefined}>
+      <a href={running ? path + search : `/${target}`} aria-current={section === target ? "page" : undefined}>
         {title}
       </a>
     );
@@ -76,8 +87,10 @@ export function App(): VNode {
         <nav aria-label="Views">
           {tab("", "Benchmark")}
           {tab("tune", "Tune")}
+          {tab("lab", "Lab")}
           {tab("draw", "Draw")}
           {tab("results", "Results")}
+          {tab("device", "Device")}
         </nav>
       </header>
       <main id="content" tabIndex={-1}>

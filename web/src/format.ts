@@ -17,6 +17,14 @@ export function formatBytes(bytes: number): string {
   return `${digits(count, 3)}\u00a0GB`;
 }
 
+export const formatNumber = (value: number): string =>
+  digits(value, 3).toLocaleString("en", { maximumFractionDigits: 6 });
+
+export const formatTimes = (ratio: number): string => `${digits(ratio, 2).toLocaleString("en")} times`;
+
+export const formatShapes = (shapes: readonly number[][]): string =>
+  shapes.map((shape) => shape.join("\u00d7") || "scalar").join(", ");
+
 export const formatPercent = (share: number): string => `${Math.round(share * 100).toLocaleString("en")}%`;
 
 export function formatMargin({ value, high }: Estimate): string {
@@ -33,7 +41,7 @@ export const formatDate = (iso: string): string =>
 export const formatVersion = (id: string): string => id.slice(0, 8);
 
 export const formatInputs = ({ manifest }: Model): string =>
-  manifest.reference.samples[0]?.inputs.map(({ shape }) => shape.join("\u00d7") || "scalar").join(", ") ?? "";
+  formatShapes(manifest.reference.samples[0]?.inputs.map(({ shape }) => shape) ?? []);
 
 export const plural = (count: number, noun: string): string =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

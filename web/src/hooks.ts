@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { get } from "./api/client";
 
 export interface Fetched<Answer> {
@@ -44,4 +44,35 @@ export function useTitle(title: string): void {
   useEffect(() => {
     document.title = `${title} · tensorlap`;
   }, [title]);
+}
+
+export type Stopped = { name: "idle" | "stopped" } | { name: "failed"; message: string };
+
+export interface Task<State, Wish> {
+  state: State | Stopped;
+  start(wish: Wish): Promise<void>;
+  stop(): void;
+}
+
+/** Long work, of which there is one at a time, and which shows its own states as it goes. */
+export function useTask<State, Wish>(
+  work: (wish: Wish, signal: AbortSignal, show: (state: State) => void) => Promise<void>,
+): Task<State, Wish> {
+  const [state, setState] = useState<State | Stopped>({ name: "idle" });
+  const stopper = useRef<AbortController | null>(null);
+  return {
+    state,
+    async start(wish) {
+      if (stopper.current) return;
+      stopper.current = new AbortController();
+      const { signal } = stopper.current;
+      try {
+        await work(wish, signal, setState);
+      } catch (error) {
+        setState(signal.aborted ? { name: "stopped" } : { name: "failed", message: (error as Error).message });
+      }
+      stopper.current = null;
+    },
+    stop: () => stopper.current?.abort(),
+  };
 }

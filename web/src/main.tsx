@@ -7,6 +7,7 @@ import "./styles/report.css";
 import "./styles/controls.css";
 import "./styles/views.css";
 import "./styles/model.css";
+import "./styles/profile.css";
 
 const { settings } = parseSettings(location.search);
 // No one watches a driven page, and drawing it would take time from the trial.

@@ -4,6 +4,8 @@ import type { Model, Result } from "./api/types";
 import { RunReport } from "./components/run-report";
 import "./styles/base.css";
 import "./styles/report.css";
+import "./styles/controls.css";
+import "./styles/profile.css";
 
 const { model, run }: { model: Model; run: Result } = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const main = document.getElementById("report") as HTMLElement;

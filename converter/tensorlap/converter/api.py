@@ -36,6 +36,7 @@ def convert(
     metadata: Mapping[str, object] | None = None,
     model_only: bool = False,
     optimize: bool = True,
+    intermediates: bool = False,
     device: Literal["auto", "cpu"] = "auto",
     verbose: bool = False,
     progress: Callable[[str], None] | None = None,
@@ -66,6 +67,7 @@ def convert(
         metadata: Stored in model.json, for the app that loads it.
         model_only: Write no manifest and no samples.
         optimize: Fold and fuse ops, for speed.
+        intermediates: Also keep every node's values, so that a profile can find where a wrong run goes wrong.
         device: Where TensorFlow's own time is measured. "auto" takes CUDA where there is one.
         verbose: Show TensorFlow's logs.
         progress: Called with a few words as each step starts.
@@ -87,6 +89,7 @@ def convert(
             metadata or {},
             model_only,
             optimize,
+            intermediates,
         ),
         device,
     )

@@ -16,6 +16,8 @@ MODEL_FILE = "model.json"
 EXTRAS_FOLDER = "tensorlap"
 MANIFEST_FILE = f"{EXTRAS_FOLDER}/manifest.json"
 REFERENCE_FILE = f"{EXTRAS_FOLDER}/reference.bin"
+INTERMEDIATES_INDEX, INTERMEDIATES_FILE = f"{EXTRAS_FOLDER}/intermediates.json", f"{EXTRAS_FOLDER}/intermediates.bin"
+EXTRAS = (MANIFEST_FILE, REFERENCE_FILE, INTERMEDIATES_FILE, INTERMEDIATES_INDEX)
 SHARD_NAME = re.compile(r"group\d+-shard\d+of\d+\.bin")
 ID_LENGTH = 20
 
@@ -26,10 +28,12 @@ class Bundle:
     id: str
     manifest: Manifest
     shards: list[str]
+    parts: list["Bundle"]
 
     @property
     def files(self) -> list[str]:
-        return [MODEL_FILE, *self.shards, MANIFEST_FILE, REFERENCE_FILE]
+        inner = [f"{part.folder.name}/{name}" for part in self.parts for name in part.files]
+        return [MODEL_FILE, *self.shards, *(name for name in EXTRAS if (self.folder / name).is_file()), *inner]
 
     @property
     def needs_async(self) -> bool:
@@ -63,14 +67,16 @@ def read_bundle(folder: Path) -> Bundle:
             f"The bundle {folder} is damaged: {damage}. Copy it again, or convert the model again."
         ) from None
 
-    # The native time differs between two conversions of one model, so it stays out of the id.
+    # The native time differs between two conversions of one model, and intermediates are optional: neither counts.
     digest = hashlib.sha256(manifest.name.encode())
     layout = [(t.name, t.dtype, t.shape, t.offset, t.strings) for t in tensors]
     digest.update(json.dumps([manifest.reference.tolerance, layout]).encode())
     for name in [MODEL_FILE, *shards, REFERENCE_FILE]:
         with (folder / name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards)
+    parts = [read_bundle(folder / part.folder) for part in manifest.parts]
+    digest.update("".join(part.id for part in parts).encode())
+    return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards, parts)
 
 
 def _read_manifest(folder: Path) -> Manifest:

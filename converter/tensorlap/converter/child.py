@@ -1,6 +1,7 @@
-"""The converter as the server's child process: `child.py tensorlap|tensorflowjs|demo SOURCE OUT [--verbose]`.
+"""The converter as the server's child process: `child.py model|demo SOURCE OUT OPTIONS`.
 
-Each line of its output is JSON: {"step": ...} as work proceeds, and {"error": ..., "status": ...} if it fails.
+OPTIONS is JSON, for `convert`. Each line of the output is JSON too: {"step": ...} as work proceeds, and
+{"error": ..., "status": ...} if it fails.
 """
 
 import json
@@ -10,12 +11,11 @@ from pathlib import Path
 
 from tensorlap.converter.api import convert
 from tensorlap.converter.errors import UserError
-from tensorlap.converter.manifest import Engine
 from tensorlap.converter.startup import tensorflow_started
 
 
-def main(kind: str, source: str, out: str, *flags: str) -> None:
-    verbose = "--verbose" in flags
+def main(kind: str, source: str, out: str, options_text: str) -> None:
+    options = json.loads(options_text)
     # Whatever a model or a library prints goes to stderr, clear of the messages.
     messages = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -28,11 +28,10 @@ def main(kind: str, source: str, out: str, *flags: str) -> None:
 
     try:
         if kind != "demo":
-            engine: Engine = "tensorflowjs" if kind == "tensorflowjs" else "tensorlap"
-            convert(source, out, engine=engine, verbose=verbose, progress=announce)
+            convert(source, out, progress=announce, **options)
             return
         announce("Starting TensorFlow")
-        with tensorflow_started(verbose):
+        with tensorflow_started(options["verbose"]):
             from tensorlap.converter.demos.build import build_demo
 
             build_demo(source, Path(out), announce)

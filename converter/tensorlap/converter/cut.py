@@ -23,8 +23,8 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
     def part() -> Graph:
         graph = model.read()
         infer_shapes(graph)
-        starts = {name: _find(graph, name, graph.inputs) for name in inputs}
-        graph.outputs = {name: _find(graph, name, graph.outputs) for name in outputs} or graph.outputs
+        starts = {name: find_value(graph, name, graph.inputs) for name in inputs}
+        graph.outputs = {name: find_value(graph, name, graph.outputs) for name in outputs} or graph.outputs
         fed = {name: placeholder(name, value.type) for name, value in starts.items()}
         graph.substitute({starts[name]: value for name, value in fed.items()})
         run_passes(FREEZE, graph, {})
@@ -64,7 +64,7 @@ def _sizes(shape: Iterable[int | None]) -> str:
     return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
 
 
-def _find(graph: Graph, name: str, ports: Mapping[str, Value]) -> Value:
+def find_value(graph: Graph, name: str, ports: Mapping[str, Value]) -> Value:
     """By an input's or output's name, a node's, or a layer's."""
     if name in ports:
         return ports[name]

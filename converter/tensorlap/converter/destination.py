@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tensorlap.converter.bundle import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, SHARD_NAME
+from tensorlap.converter.bundle import EXTRAS, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, SHARD_NAME
 from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.tfjs_model import Damage, read_json
 
@@ -28,7 +28,7 @@ def check_destination(out: Path, beside_other_files: bool, source: Path | None =
             raise ConversionError(f"You may not write to {nearest}. Give another folder for the bundle.")
         foreign = _foreign_entries(out) if out.exists() else []
         if beside_other_files:
-            foreign = [name for name in foreign if _is_ours_to_write(name.partition("/")[0])]
+            foreign = [name for name in foreign if _is_ours_to_write(out, name.partition("/")[0])]
     except OSError as error:
         raise _unwritable(out, error) from error
     if foreign:
@@ -56,7 +56,7 @@ def staged(out: Path, beside_other_files: bool) -> Iterator[Path]:
             old.mkdir()
             yield new
             _move_all(
-                [(entry, old / entry.name) for entry in _entries(out) if _is_ours_to_write(entry.name)]
+                [(entry, old / entry.name) for entry in _entries(out) if _is_ours_to_write(out, entry.name)]
                 + [(entry, out / entry.name) for entry in reversed(_entries(new))]
             )
     except BaseException as error:
@@ -93,15 +93,24 @@ def _foreign_entries(out: Path) -> list[str]:
         if _was_saved_over(out):
             return [MODEL_FILE]
         inner = [f"{EXTRAS_FOLDER}/{entry.name}" for entry in _entries(out / EXTRAS_FOLDER)]
-        strays = [name for name in inner if name not in (MANIFEST_FILE, REFERENCE_FILE)]
-        return [name for name in names if not _is_ours_to_write(name)] + strays
+        strays = [name for name in inner if name not in EXTRAS]
+        strays += [f"{part}/{name}" for part in _parts(out) if part in names for name in _foreign_entries(out / part)]
+        return [name for name in names if not _is_ours_to_write(out, name)] + strays
     if _holds_a_conversion(out):
-        return [name for name in names if name == EXTRAS_FOLDER or not _is_ours_to_write(name)]
+        return [name for name in names if name == EXTRAS_FOLDER or not _is_ours_to_write(out, name)]
     return names
 
 
-def _is_ours_to_write(name: str) -> bool:
-    return name in (MODEL_FILE, EXTRAS_FOLDER) or bool(SHARD_NAME.fullmatch(name))
+def _is_ours_to_write(out: Path, name: str) -> bool:
+    is_part = name.startswith("part-") and name in _parts(out)
+    return is_part or name in (MODEL_FILE, EXTRAS_FOLDER) or bool(SHARD_NAME.fullmatch(name))
+
+
+def _parts(bundle: Path) -> list[str]:
+    try:
+        return [str(part["folder"]) for part in read_json(bundle / MANIFEST_FILE)["parts"]]
+    except (Damage, KeyError, TypeError):
+        return []
 
 
 def _was_saved_over(bundle: Path) -> bool:

@@ -18,10 +18,17 @@ from tensorlap.converter.tfjs_model import Json
 class Export:
     document: Json
     constants: dict[str, Node]
+    names: dict[Node, str]  # of the nodes outside loops and branches
 
 
 def for_tfjs(graph: Graph) -> Export:
     return _Exporter().export(graph)
+
+
+def plain_name(wanted: str) -> str:
+    """In the letters that a node's name may have."""
+    name = re.sub(r"[^A-Za-z0-9_./-]", "_", wanted)
+    return name if name[:1].isalpha() else f"n{name}"
 
 
 class _Exporter:
@@ -47,7 +54,7 @@ class _Exporter:
         document: Json = {"signature": signature, "modelTopology": topology}
         if self._setup:  # fills the tables, before the first inference
             document["modelInitializer"] = {"node": list(self._setup.values()), "versions": versions}
-        return Export(document, self._constants)
+        return Export(document, self._constants, {node: self._names[node] for node in graph.nodes()})
 
     def _nodes(self, nodes: list[Node]) -> list[Json]:
         return list({each["name"]: each for node in nodes for each in self._node(node)}.values())
@@ -105,8 +112,7 @@ class _Exporter:
     def _name(self, thing: object, wanted: str) -> str:
         """Unique across all functions, which share one map of weights."""
         if thing not in self._names:
-            stem = re.sub(r"[^A-Za-z0-9_./-]", "_", wanted)
-            name = stem = stem if stem[:1].isalpha() else f"n{stem}"
+            name = stem = plain_name(wanted)
             while name in self._taken:
                 self._repeats[stem] = self._repeats.get(stem, 0) + 1
                 name = f"{stem}_{self._repeats[stem]}"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tensorlap.converter.bundle import MODEL_FILE, Bundle
@@ -51,19 +52,25 @@ def inspect_bundle(bundle: Bundle) -> Inspection:
     )
 
 
-def inspect_model(source: "ModelFile", options: LoadOptions, announce: Callable[[str], None]) -> Inspection:
+def inspect_model(
+    source: "ModelFile", options: LoadOptions, announce: Callable[[str], None], tensorboard: Path | None = None
+) -> Inspection:
     from tensorlap.converter import analysis
     from tensorlap.converter.kernels import ports
     from tensorlap.converter.load.dispatch import loaded
     from tensorlap.converter.shards import stored_bytes
     from tensorlap.converter.support import MISSING_KERNELS, describe, find_obstacles
+    from tensorlap.converter.tensorboard import outline, write_graphs
 
     announce("Loading the model")
     with loaded(source, options) as model:
         graph = analysis.read(model, options)
         source_ops = _counts(node.op for node in graph.all_nodes())
         names = [node.name for node in graph.nodes() if node.op not in NOT_WORK]
+        as_read = outline(graph)
         lowered = analysis.lower(graph, announce)
+        if tensorboard:
+            write_graphs({"source": as_read, "browser": outline(graph)}, tensorboard)
         obstacles = describe(find_obstacles(graph))
         checked = None if obstacles else analysis.check(model, lowered, announce)
     refused = dict.fromkeys(MISSING_KERNELS, BackendVerdict(verdict="fails", reasons=["It cannot be converted."]))

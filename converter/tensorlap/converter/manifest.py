@@ -9,14 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from tensorlap.converter.errors import ConversionError
 
 FORMAT: Final = 2  # the latest; a bundle that needs nothing of it is written as format 1
-MAX_NAME_LENGTH = 120
+MAX_NAME_LENGTH, MAX_PARTS = 120, 8
 
 BrowserType = Literal["float32", "int32", "bool", "string"]
 Encoding = Literal["float16", "uint8", "uint16"]
 Layout = Literal["graph", "layers"]
 Engine = Literal["tensorlap", "tensorflowjs"]
 Resize = Literal["stretch", "crop", "pad"]
-Yardstick = Literal["python", "quantised", "cpu"]
+Yardstick = Literal["python", "quantised", "cpu", "javascript"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
 
 
@@ -69,7 +69,7 @@ class Reference(Record):
 
     @model_validator(mode="after")
     def _holds_the_answers(self) -> Self:
-        for sample in self.samples if self.against != "cpu" else ():
+        for sample in self.samples if self.against in ("python", "quantised") else ():
             if not sample.outputs or (self.against == "quantised" and not sample.quantised_outputs):
                 raise ValueError("a sample lacks its outputs")
         return self
@@ -118,6 +118,21 @@ class BackendVerdict(Record):
     reasons: list[str]
 
 
+class Part(Record):
+    """A bundle inside a split model's. Each input has the name of one of the model's, or of an earlier output."""
+
+    folder: str = Field(pattern=r"^part-[1-9]$")
+    inputs: list[Port]
+    outputs: list[Port]
+
+
+class Intermediates(Record):
+    """For the first samples, the outputs of every node, each named NODE:INDEX."""
+
+    format: Literal[1]
+    samples: list[list[StoredTensor]]
+
+
 class Manifest(Record):
     format: Literal[1, 2]
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
@@ -135,6 +150,8 @@ class Manifest(Record):
     backends: dict[str, BackendVerdict]
     warnings: list[str]
     versions: dict[str, str]
+    layers: list[str] | None = Field(None, description="The user's layers or scopes, which start the nodes' names.")
+    parts: list[Part] = Field([], max_length=MAX_PARTS, description="The same model as a chain, if it was split.")
 
 
 def check_name(name: str) -> None:

@@ -60,6 +60,7 @@ class WriteOptions:
     metadata: Mapping[str, object] = field(default_factory=dict)
     model_only: bool = False
     optimize: bool = True
+    intermediates: bool = False
     # For command lines that were written for tensorflowjs_converter.
     skip_op_check: bool = False
     control_flow_v2: bool = True
@@ -69,6 +70,11 @@ class WriteOptions:
         check_choice("layout", self.layout, ("graph", "layers"))
         check_choice("engine", self.engine, ("tensorlap", "tensorflowjs"))
         self._check_quantising()
+        if self.intermediates and (self.layout, self.engine, self.model_only) != ("graph", "tensorlap", False):
+            raise ConversionError(
+                "--intermediates needs a whole bundle of tensorlap's own graph model. "
+                "Leave it out, and the cpu backend's values will stand in."
+            )
         if not isinstance(self.shard_bytes, int) or self.shard_bytes < 1:
             raise ConversionError(f"The shard size is {self.shard_bytes!r}. Give a number of bytes above 0.")
         if OWN_METADATA in self.metadata:

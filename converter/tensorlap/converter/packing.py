@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 from tensorlap.converter.arrays import Array, Case, encoded, stored_type
 from tensorlap.converter.bundle import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
@@ -54,6 +55,8 @@ class Draft:
     passes: list[PassLog] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    layers: list[str] | None = None
+    write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
 
 
 def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
@@ -65,6 +68,7 @@ def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
         (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
         weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
         too_heavy = ["Browsers often fail to load over 2 GiB of weights."] if weight_bytes > BROWSER_BYTES else []
+        samples, uncaptured = write_reference(draft.cases, folder), draft.write_intermediates(folder)
         is_plain = (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap")
         manifest = Manifest(
             format=1 if is_plain else 2,
@@ -78,7 +82,7 @@ def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
             outputs=draft.outputs,
             weight_bytes=weight_bytes,
             reference=Reference(
-                samples=write_reference(draft.cases, folder),
+                samples=samples,
                 tolerance=draft.tolerance,
                 proves_nothing=draft.proves_nothing,
                 against=draft.against,
@@ -86,8 +90,9 @@ def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
             quantisation=draft.quantisation,
             native=draft.native,
             backends=draft.backends,
-            warnings=[*given.warnings, *draft.warnings, *too_heavy],
+            warnings=[*given.warnings, *draft.warnings, *too_heavy, *uncaptured],
             versions={"tensorlap": version("tensorlap"), **draft.versions},
+            layers=draft.layers,
         )
         (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         bundle_id = read_bundle(folder).id
@@ -119,24 +124,24 @@ def write_reference(cases: Sequence[Case], folder: Path) -> list[Sample]:
     path = folder / REFERENCE_FILE
     path.parent.mkdir()
     with path.open("wb") as file:
-
-        def store(name: str, array: Array) -> StoredTensor:
-            file.write(bytes(-file.tell() % 4))  # typed arrays must be aligned
-            tensor = StoredTensor(name=name, dtype=stored_type(array), shape=list(array.shape), offset=file.tell())
-            if tensor.dtype == "string":
-                return tensor.model_copy(update={"strings": [text.decode(errors="replace") for text in array.flat]})
-            file.write(encoded(array, f"A sample of {name}").tobytes())
-            return tensor
-
         return [
             Sample(
                 name=case.name,
-                inputs=[store(*item) for item in case.inputs.items()],
-                outputs=[store(*item) for item in case.outputs.items()],
-                quantised_outputs=[store(*item) for item in (case.quantised or {}).items()],
+                inputs=[store_tensor(file, *item) for item in case.inputs.items()],
+                outputs=[store_tensor(file, *item) for item in case.outputs.items()],
+                quantised_outputs=[store_tensor(file, *item) for item in (case.quantised or {}).items()],
             )
             for case in cases
         ]
+
+
+def store_tensor(file: BinaryIO, name: str, array: Array) -> StoredTensor:
+    file.write(bytes(-file.tell() % 4))  # typed arrays must be aligned
+    tensor = StoredTensor(name=name, dtype=stored_type(array), shape=list(array.shape), offset=file.tell())
+    if tensor.dtype == "string":
+        return tensor.model_copy(update={"strings": [text.decode(errors="replace") for text in array.flat]})
+    file.write(encoded(array, f"A sample of {name}").tobytes())
+    return tensor
 
 
 def _metadata(draft: Draft, given: Given, job: Job) -> Json:

@@ -1,5 +1,6 @@
 """The conversion from end to end: load, rewrite, check, write."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -7,12 +8,14 @@ import keras
 import tensorflow as tf
 
 from tensorlap.converter import analysis
+from tensorlap.converter.arrays import Feed
 from tensorlap.converter.job import Announce, Job
 from tensorlap.converter.load.dispatch import loaded
+from tensorlap.converter.load.model import LoadedModel
 from tensorlap.converter.native import time_native, timing_device
-from tensorlap.converter.packing import pack
+from tensorlap.converter.packing import Draft, pack
 from tensorlap.converter.report import Report
-from tensorlap.converter.samples.given import read_given
+from tensorlap.converter.samples.given import Given, read_given
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.targets import Subject
 from tensorlap.converter.targets.graph_model import graph_model
@@ -22,20 +25,27 @@ from tensorlap.converter.targets.official import official_model
 
 def run_pipeline(source: object, job: Job, announce: Announce) -> Report:
     announce("Loading the model")
-    native_device = timing_device(job.device)
-    own_target = layers_model if job.write.layout == "layers" else graph_model
     with ExitStack() as cleanup:
-        with tf.device(native_device):  # puts a file's weights where they will be timed
+        with tf.device(timing_device(job.device)):  # puts a file's weights where they will be timed
             model = cleanup.enter_context(loaded(source, replace(job.load, as_keras=job.write.layout == "layers")))
-        graph = analysis.read(model, job.load)
-        slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
-        given = read_given(job.samples, slots)
-        target = official_model if job.write.engine == "tensorflowjs" else own_target
-        draft = target(Subject(model, graph, given, job, announce, cleanup))
-
-        announce("Timing TensorFlow")
-        native = time_native(model, dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True)), native_device)
-
+        draft, given = drafted(model, job, announce, cleanup)
         announce("Writing the bundle")
-        versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **draft.versions}
-        return pack(replace(draft, native=native, versions=versions), given, model.name, job)
+        return pack(draft, given, model.name, job)
+
+
+def drafted(
+    model: LoadedModel, job: Job, announce: Announce, cleanup: ExitStack, feeds: Sequence[tuple[str, Feed]] = ()
+) -> tuple[Draft, Given]:
+    """`feeds` stand in for the job's samples."""
+    graph = analysis.read(model, job.load)
+    slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
+    given = Given(list(feeds)) if feeds else read_given(job.samples, slots)
+    own_target = layers_model if job.write.layout == "layers" else graph_model
+    target = official_model if job.write.engine == "tensorflowjs" else own_target
+    draft = target(Subject(model, graph, given, job, announce, cleanup))
+
+    announce("Timing TensorFlow")
+    first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
+    native = time_native(model, first, timing_device(job.device))
+    versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **draft.versions}
+    return replace(draft, native=native, versions=versions), given

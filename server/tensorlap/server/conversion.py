@@ -4,7 +4,7 @@ import hashlib
 import json
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -40,30 +40,38 @@ def needs_converting(source: Source) -> bool:
 
 
 def add_source(
-    store: Store, source: Source, announce: Announce, verbose: bool = False, engine: Engine = "tensorlap"
+    store: Store,
+    source: Source,
+    announce: Announce,
+    verbose: bool = False,
+    engine: Engine = "tensorlap",
+    intermediates: bool = False,
 ) -> Model:
     if isinstance(source, Bundle):
         return store.add_bundle(source)
     if not needs_converting(source):
         with store.scratch() as scratch:
             return store.add_bundle(read_bundle(adopt(source, Job(scratch)).path))
-    fingerprint = _fingerprint(source, engine)
+    options = {"engine": engine, "intermediates": intermediates and engine == "tensorlap"}
+    fingerprint = _fingerprint(source, options)
     if unchanged := store.converted(fingerprint):
         return unchanged
     with store.scratch() as scratch:
-        child = Child(engine, str(source.path), scratch / "bundle", verbose)
+        child = Child("model", str(source.path), scratch / "bundle", verbose, options)
         return store.add_bundle(child.finish(lambda step: announce(f"{source.name}: {step}")), fingerprint=fingerprint)
 
 
 class Child:
-    def __init__(self, kind: Engine | Literal["demo"], source: str, out: Path, verbose: bool) -> None:
+    def __init__(
+        self, kind: Literal["model", "demo"], source: str, out: Path, verbose: bool, options: Mapping[str, object]
+    ) -> None:
         self._out = out
         self._log = out.with_name("log")
         # -P keeps a keras.py in the user's folder from being imported in place of Keras.
         command = [sys.executable, "-P", "-m", "tensorlap.converter.child", kind, source, str(out)]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*command, "--verbose"] if verbose else command,
+                [*command, json.dumps({**options, "verbose": verbose})],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=None if verbose else log,
@@ -89,9 +97,9 @@ class Child:
         self._process.kill()
 
 
-def _fingerprint(source: ModelFile, engine: Engine) -> str:
+def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:
     """Changes with the model's bytes or name, and with anything that could convert it differently."""
-    digest = hashlib.sha256(ascii((source.name, engine, version("tensorflow"), version("keras"))).encode())
+    digest = hashlib.sha256(ascii((source.name, options, version("tensorflow"), version("keras"))).encode())
     converter = Path(tensorlap.converter.__file__).parent
     files = sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]
     try:

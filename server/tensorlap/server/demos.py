@@ -68,7 +68,7 @@ class Demos:
                 with self._lock:
                     if self._closed:
                         return
-                    self._child = child = Child("demo", name, scratch / "bundle", self._verbose)
+                    self._child = child = Child("demo", name, scratch / "bundle", self._verbose, {})
                 self._store.add_bundle(child.finish(announce), demo=name)
             del self._unfinished[name]
         except Exception as error:

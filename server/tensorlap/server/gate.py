@@ -9,12 +9,14 @@ from tensorlap.server.analysis.results import Result
 from tensorlap.server.backends import GPU_BACKENDS
 from tensorlap.server.exports.document import (
     Block,
+    Heading,
     budget_blocks,
     comparison_blocks,
     method_blocks,
     model_blocks,
     side_by_side_blocks,
 )
+from tensorlap.server.exports.profile_blocks import profile_blocks
 from tensorlap.server.models import Model
 
 
@@ -39,6 +41,10 @@ def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands)
             title = f"{model.name} ({'baseline, ' if index < baselines else ''}version {model.id[:8]})"
             blocks += model_blocks(title, model, runs)
     blocks += method_blocks(results)
+    for model, runs in groups:
+        if profiled := list(profile_blocks(runs)):
+            blocks += [Heading(f"The profile of {model.name} (version {model.id[:8]})")] if groups[1:] else []
+            blocks += profiled
 
     # A baseline's own faults are not the new version's.
     judged = [run for _, runs in groups[baselines:] for run in runs]

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, computed_field
 
 from tensorlap.converter.manifest import Manifest, Record
-from tensorlap.server.runs import BundleId, Count, Line, Moment
+from tensorlap.server.fields import BundleId, Count, Line, Moment
 
 MOBILE_BITS_PER_SECOND, MOBILE_ROUND_TRIP_MS = 10_000_000, 100
 ROUND_TRIPS = 2  # model.json, then the shards side by side
@@ -37,6 +37,8 @@ class Model(Record):
     def making(self) -> str:
         """What sets this conversion apart from others of the same model."""
         manifest = self.manifest
+        if manifest.reference.against == "javascript":
+            return "the lab"
         encodings = sorted(manifest.quantisation.tensors.keys() - {"float32"}) if manifest.quantisation else []
         parts = [manifest.engine or "TF.js files", "layers" if manifest.layout == "layers" else "", "+".join(encodings)]
         return ", ".join(filter(None, parts))

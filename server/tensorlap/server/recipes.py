@@ -25,7 +25,7 @@ class _File(Recipe):
 
 def recipe_text(recipe: Recipe) -> str:
     file = _File(kind="tensorlap-recipe", format=1, **recipe.model_dump())
-    return file.model_dump_json(indent=1) + "\n"
+    return file.model_dump_json(indent=1, exclude=None if recipe.chain else {"chain"}) + "\n"
 
 
 def read_recipe(path: Path) -> Recipe:

@@ -2,30 +2,23 @@
 
 import hashlib
 import json
-from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import AwareDatetime, Field, StrictBool, StringConstraints, model_validator
+from pydantic import Field, StrictBool, StringConstraints, model_validator
 
-from tensorlap.converter.manifest import Record, Yardstick
+from tensorlap.converter.manifest import MAX_PARTS, Record, Yardstick
 from tensorlap.server.backends import BACKEND_TITLES, Backend
+from tensorlap.server.diagnoses import Divergence, Profile, Stages, Sweep
+from tensorlap.server.fields import MAX_SAMPLES, BundleId, Count, Line, Milliseconds, Moment, Samples, SomeSamples, Text
 
-MAX_TRIALS, MAX_SAMPLES = 100, 5000
-DAY_MS = 86_400_000
+MAX_TRIALS = 100
 
 Verdict = Literal["ok", "wrong", "disturbed", "failed", "unavailable"]
 Cache = Literal["cold", "warm", "unknown"]
 Cause = Literal["missing", "timeout", "lost", "shader", "memory", "download", "crash", "error"]
 
-Line = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
-Text = Annotated[str, StringConstraints(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
-BundleId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{20}$")]
-Moment = Annotated[AwareDatetime, Field(gt=datetime(1969, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))]
-Milliseconds = Annotated[float, Field(ge=0, le=DAY_MS, strict=True)]
-Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
-Samples = Annotated[list[Milliseconds], Field(max_length=MAX_SAMPLES)]
-SomeSamples = Annotated[Samples, Field(min_length=1)]
+ExperimentName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z-]{0,39}$")]
 Flags = Annotated[dict[Line, StrictBool | int | float | Line], Field(max_length=200)]
 
 
@@ -35,6 +28,13 @@ class Recipe(Record):
     precompile: bool = Field(False, description="Compile all shaders side by side, in a pass that computes nothing.")
     readback: Literal["async", "sync"] = Field("async", description="data() or dataSync().")
     threads: Annotated[int, Field(ge=1, le=256, strict=True)] | None = Field(None, description="For WASM.")
+    chain: list[Backend] = Field([], max_length=MAX_PARTS, description="For a split model, each part's backend.")
+
+    @model_validator(mode="after")
+    def _ends_on_its_backend(self) -> Self:
+        if self.chain and (len(self.chain) < 2 or self.chain[-1] != self.backend):
+            raise ValueError("a chain has two backends or more, and the last is the recipe's own")
+        return self
 
     @property
     def steps(self) -> list[str]:
@@ -43,6 +43,7 @@ class Recipe(Record):
             "precompile": self.precompile,
             "sync": self.readback == "sync",
             f"threads:{self.threads}": self.threads,
+            f"chain:{'>'.join(self.chain)}": self.chain,
         }
         return [name for name, is_on in named.items() if is_on]
 
@@ -86,7 +87,7 @@ class Check(Record):
     error: float | None = Field(ge=0, description="As a share of the largest expected value; null with a `problem`.")
     problem: Line | None = None
     tolerance: float = Field(gt=0, lt=1)
-    against: Yardstick = Field("python", description="Python's answers, its quantised model's, or the cpu backend's.")
+    against: Yardstick = Field("python", description="Whose answers: `javascript` is the lab's own plain code.")
     loss: float | None = Field(None, ge=0, description="For a quantised model, the distance from Python's answers.")
 
     @property
@@ -136,6 +137,13 @@ class Measured(Record):
     trials: list[Trial] = Field(min_length=1, max_length=MAX_TRIALS)
     blocking: Blocking | None = None
     sustained: Annotated[list[Stretch], Field(min_length=1, max_length=MAX_SAMPLES)] | None = None
+    profile: Profile | None = None
+    divergence: Divergence | None = None
+    sweep: Sweep | None = None
+    stages: Stages | None = None
+    exhibit: Annotated[list[float], Field(max_length=MAX_SAMPLES)] | None = Field(
+        None, description="Values from an experiment's answer that the lab draws."
+    )
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
@@ -152,6 +160,17 @@ class Unmeasured(Record):
     reason: Text
 
 
+class LabCase(Record):
+    """One variant of an experiment, at one size."""
+
+    experiment: ExperimentName
+    variant: Line
+    size: Count
+
+    def __str__(self) -> str:
+        return f"{self.variant}, size {self.size}"
+
+
 class Run(Record):
     format: Literal[1]
     id: UUID
@@ -164,6 +183,7 @@ class Run(Record):
     page_version: Line
     device: Device
     outcome: Measured | Unmeasured = Field(discriminator="verdict")
+    lab: LabCase | None = None
 
     @property
     def measured(self) -> Measured | None:
@@ -172,8 +192,11 @@ class Run(Record):
     @property
     def backend_title(self) -> str:
         software = self.measured is not None and self.measured.engine.software
-        title = BACKEND_TITLES[self.recipe.backend] + (" (software)" if software else "")
-        return f"{title} with a recipe" if self.recipe.changes else title
+        recipe = self.recipe
+        title = " → ".join(BACKEND_TITLES[each] for each in recipe.chain or [recipe.backend])
+        title += " (software)" if software else ""
+        title += " with a recipe" if recipe.changes[bool(recipe.chain) :] else ""
+        return f"{title}, {self.lab}" if self.lab else title
 
     @property
     def device_title(self) -> str:
@@ -191,6 +214,7 @@ class Run(Record):
     def environment(self) -> str:
         """Runs are alike, and may share a row or a line in a chart, only if this is the same."""
         traits = (self.device_title, self.label, sorted(self.recipe.flags.items()), *self.recipe.steps)
+        traits += (str(self.lab),) if self.lab else ()
         return hashlib.sha256(ascii(traits).encode()).hexdigest()[:16]
 
 

@@ -20,6 +20,18 @@ export interface components {
             first_ms: number;
             steady_ms: number[];
         };
+        Breakdown: {
+            method: string;
+            total_ms: number;
+            step_ms: number[];
+            layers: components["schemas"]["Share"][];
+            kernels: components["schemas"]["Share"][];
+            gpu_calls: number;
+            cpu_calls: number;
+            peak_bytes: number;
+            uploads: components["schemas"]["Traffic"];
+            readbacks: components["schemas"]["Traffic"];
+        };
         Caution: {
             code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders";
             message: string;
@@ -51,7 +63,7 @@ export interface components {
             error: number | null;
             problem: string | null;
             tolerance: number;
-            against: "python" | "quantised" | "cpu";
+            against: "python" | "quantised" | "cpu" | "javascript";
             loss: number | null;
         };
         Comparison: {
@@ -76,6 +88,10 @@ export interface components {
             gpu: string | null;
             software: boolean;
             headless: boolean;
+        };
+        Divergence: {
+            against: "python" | "cpu";
+            first: components["schemas"]["Parting"] | null;
         };
         Engine: {
             tfjs: string;
@@ -121,6 +137,28 @@ export interface components {
             scale: number[];
             offset: number[];
         };
+        Insight: {
+            text: string;
+            next_step: string;
+        };
+        KernelStep: {
+            node: string;
+            layer: string;
+            kernel: string;
+            calls: number;
+            place: "gpu" | "cpu" | "none";
+            inputs: number[][];
+            outputs: number[][];
+            output_bytes: number;
+            live_bytes: number;
+            cpu_ms: number[];
+            gpu_ms: number[];
+        };
+        LabCase: {
+            experiment: string;
+            variant: string;
+            size: number;
+        };
         Manifest: {
             format: 1 | 2;
             name: string;
@@ -142,6 +180,8 @@ export interface components {
             versions: {
                 [key: string]: string;
             };
+            layers: string[] | null;
+            parts: components["schemas"]["Part"][];
         };
         Measured: {
             verdict: "disturbed" | "ok" | "wrong";
@@ -149,6 +189,11 @@ export interface components {
             trials: components["schemas"]["Trial"][];
             blocking: components["schemas"]["Blocking"] | null;
             sustained: components["schemas"]["Stretch"][] | null;
+            profile: components["schemas"]["Profile"] | null;
+            divergence: components["schemas"]["Divergence"] | null;
+            sweep: components["schemas"]["Sweep"] | null;
+            stages: components["schemas"]["Stages"] | null;
+            exhibit: number[] | null;
         };
         Model: {
             id: string;
@@ -170,6 +215,9 @@ export interface components {
         ModelResults: {
             model: components["schemas"]["Model"];
             headline: string;
+            findings: components["schemas"]["Insight"][];
+            crossover: string | null;
+            handover: string[];
             runs: components["schemas"]["Result"][];
         };
         NativeTime: {
@@ -187,6 +235,20 @@ export interface components {
             versions: components["schemas"]["Model"][];
             environments: components["schemas"]["Environment"][];
         };
+        Part: {
+            folder: string;
+            inputs: components["schemas"]["Port"][];
+            outputs: components["schemas"]["Port"][];
+        };
+        Parting: {
+            node: string;
+            layer: string;
+            op: string;
+            inputs: number[][];
+            shape: number[];
+            error: number | null;
+            problem: string | null;
+        };
         Phases: {
             backend_ms: number;
             download_ms: number;
@@ -198,6 +260,12 @@ export interface components {
             name: string;
             dtype: "float32" | "int32" | "bool" | "string";
             shape: (number | null)[] | null;
+        };
+        Profile: {
+            timer: "gpu" | "wait" | "cpu";
+            steps: components["schemas"]["KernelStep"][];
+            omitted: number;
+            transfers: components["schemas"]["Transfer"][];
         };
         Quantisation: {
             original_bytes: number;
@@ -217,12 +285,13 @@ export interface components {
             precompile: boolean;
             readback: "async" | "sync";
             threads: number | null;
+            chain: ("webgpu" | "webgl" | "wasm" | "cpu")[];
         };
         Reference: {
             samples: components["schemas"]["Sample"][];
             tolerance: number;
             proves_nothing: boolean;
-            against: "python" | "quantised" | "cpu";
+            against: "python" | "quantised" | "cpu" | "javascript";
         };
         Result: {
             format: 1;
@@ -236,6 +305,7 @@ export interface components {
             page_version: string;
             device: components["schemas"]["Device"];
             outcome: components["schemas"]["Measured"] | components["schemas"]["Unmeasured"];
+            lab: components["schemas"]["LabCase"] | null;
             received_at: string;
             model: string;
             environment_id: string;
@@ -244,6 +314,11 @@ export interface components {
             summary: components["schemas"]["Summary"] | null;
             problem: string | null;
             cautions: components["schemas"]["Caution"][];
+            breakdown: components["schemas"]["Breakdown"] | null;
+            throughputs: components["schemas"]["Throughput"][];
+            sweep_notes: string[];
+            findings: components["schemas"]["Insight"][];
+            handover: string[];
         };
         Run: {
             format: 1;
@@ -257,6 +332,7 @@ export interface components {
             page_version: string;
             device: components["schemas"]["Device"];
             outcome: components["schemas"]["Measured"] | components["schemas"]["Unmeasured"];
+            lab: components["schemas"]["LabCase"] | null;
         };
         RunComparison: {
             base: components["schemas"]["Result"];
@@ -273,8 +349,22 @@ export interface components {
             outputs: components["schemas"]["StoredTensor"][];
             quantised_outputs: components["schemas"]["StoredTensor"][];
         };
+        Share: {
+            name: string;
+            ms: number;
+            share: number;
+            calls: number;
+            where: string;
+            output_bytes: number;
+            slowest: number;
+        };
         Snippet: {
             code: string;
+        };
+        Stages: {
+            parts_ms: number[][];
+            handover_ms: number[];
+            handover_bytes: number;
         };
         Status: {
             demos: components["schemas"]["Demo"][];
@@ -319,6 +409,32 @@ export interface components {
             blocking_first_ms: number | null;
             blocking_steady_ms: number | null;
             sustained_ratio: number | null;
+        };
+        Sweep: {
+            points: components["schemas"]["SweepPoint"][];
+            unbatched: string | null;
+        };
+        SweepPoint: {
+            feeding: "single" | "queued" | "batched";
+            size: number;
+            samples_ms: number[];
+            matches: boolean;
+        };
+        Throughput: {
+            feeding: "single" | "queued" | "batched";
+            size: number;
+            latency_ms: number;
+            per_second: number;
+        };
+        Traffic: {
+            count: number;
+            bytes: number;
+        };
+        Transfer: {
+            kind: "upload" | "readback";
+            node: string | null;
+            count: number;
+            bytes: number;
         };
         Trial: {
             visit: "first" | "repeat";

@@ -5,30 +5,43 @@ type Schemas = components["schemas"];
 export type Attempt = Schemas["Attempt"];
 export type BenchmarkResults = Schemas["BenchmarkResults"];
 export type Blocking = Schemas["Blocking"];
+export type Breakdown = Schemas["Breakdown"];
 export type Cell = Schemas["Cell"];
 export type Check = Schemas["Check"];
 export type Demo = Schemas["Demo"];
 export type Device = Schemas["Device"];
+export type Divergence = Schemas["Divergence"];
 export type Engine = Schemas["Engine"];
 export type Environment = Schemas["Environment"];
 export type ErrorBody = Schemas["ErrorBody"];
 export type Estimate = Schemas["Estimate"];
 export type ImageRecipe = Schemas["ImageRecipe"];
+export type Insight = Schemas["Insight"];
+export type KernelStep = Schemas["KernelStep"];
+export type LabCase = Schemas["LabCase"];
 export type Measured = Schemas["Measured"];
 export type Model = Schemas["Model"];
 export type ModelList = Schemas["ModelList"];
 export type ModelResults = Schemas["ModelResults"];
 export type Overview = Schemas["Overview"];
+export type Parting = Schemas["Parting"];
+export type Profile = Schemas["Profile"];
 export type Recipe = Schemas["Recipe"];
 export type Result = Schemas["Result"];
 export type Run = Schemas["Run"];
 export type RunComparison = Schemas["RunComparison"];
 export type RunList = Schemas["RunList"];
+export type Share = Schemas["Share"];
 export type Snippet = Schemas["Snippet"];
+export type Stages = Schemas["Stages"];
 export type Status = Schemas["Status"];
 export type StoredTensor = Schemas["StoredTensor"];
 export type Stretch = Schemas["Stretch"];
 export type Summary = Schemas["Summary"];
+export type Sweep = Schemas["Sweep"];
+export type SweepPoint = Schemas["SweepPoint"];
+export type Throughput = Schemas["Throughput"];
+export type Transfer = Schemas["Transfer"];
 export type Trial = Schemas["Trial"];
 export type TuningAnswer = Schemas["TuningAnswer"];
 export type Unmeasured = Schemas["Unmeasured"];
@@ -36,6 +49,7 @@ export type Unmeasured = Schemas["Unmeasured"];
 export type Backend = Recipe["backend"];
 export type Cause = Unmeasured["cause"];
 export type Goal = Schemas["Tuning"]["goal"];
+export type Manifest = Model["manifest"];
 export type Layout = Model["manifest"]["layout"];
 export type Verdict = Cell["verdict"];
 
@@ -44,3 +58,10 @@ export const BACKEND_TITLES: Record<Backend, string> = { webgpu: "WebGPU", webgl
 
 export const measured = ({ outcome }: { outcome: Run["outcome"] | null }): Measured | null =>
   outcome && "trials" in outcome ? outcome : null;
+
+/** In the order they are used. */
+export const backendsOf = ({ backend, chain }: Recipe): Backend[] => (chain.length ? chain : [backend]);
+
+/** The name of the lab's experiment for which a model stands, if it does. */
+export const experimentOf = ({ name, manifest }: Model): string | null =>
+  manifest.reference.against === "javascript" ? name.slice("lab/".length) : null;

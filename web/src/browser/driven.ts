@@ -1,17 +1,9 @@
 // A benchmark that `tensorlap bench` drives, in a new browser for every cold trial. See the server's headless/driver.py.
 import { get, post } from "../api/client";
-import { BACKEND_TITLES, type ModelList } from "../api/types";
-import {
-  type Benchmark,
-  type Host,
-  noteCrash,
-  plan,
-  runsOf,
-  takeTurn,
-  turnTitle,
-  upcoming,
-} from "../measure/benchmark";
+import { BACKEND_TITLES, backendsOf, type ModelList } from "../api/types";
+import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/benchmark";
 import { surveyDevice } from "../measure/device";
+import { plan, turnTitle } from "../measure/plan";
 import { findModel, type Settings } from "../measure/settings";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";
@@ -80,5 +72,7 @@ function progressText(benchmark: Benchmark): string {
   const { turn, entry } = upcoming(benchmark) ?? {};
   if (!turn || !entry) return "";
   if (turn.kind === "reference") return `${entry.model.name}: ${turnTitle(turn, benchmark.settings)}`;
-  return `${entry.model.name} on ${BACKEND_TITLES[entry.recipe.backend]}: ${turnTitle(turn, benchmark.settings)}`;
+  return `${entry.model.name} on ${backendsOf(entry.recipe)
+    .map((each) => BACKEND_TITLES[each])
+    .join(" → ")}: ${turnTitle(turn, benchmark.settings)}`;
 }

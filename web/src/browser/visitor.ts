@@ -6,7 +6,7 @@ import { spawnFrame } from "./frame";
 import { submit } from "./outbox";
 import { forget, keep, recall } from "./storage";
 
-const NOTE = "benchmark.2"; // the number changes with the shape of a Benchmark
+const NOTE = "benchmark.3"; // the number changes with the shape of a Benchmark
 const LOCK = "tensorlap-benchmark";
 
 export async function runAsVisitor(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {

@@ -15,6 +15,7 @@ export interface Key {
 interface Props {
   title: string;
   caption: ComponentChildren;
+  controls?: ComponentChildren;
   /** The chart in words, for those who cannot see it. */
   description: string;
   legend?: readonly Key[];
@@ -23,7 +24,7 @@ interface Props {
 
 export const colour = (name: string): string => `var(--${name})`;
 
-export function Chart({ title, caption, description, legend = [], draw }: Props): VNode {
+export function Chart({ title, caption, controls, description, legend = [], draw }: Props): VNode {
   const holder = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const element = holder.current;
@@ -44,6 +45,7 @@ export function Chart({ title, caption, description, legend = [], draw }: Props)
     <section class="card chart">
       <h2>{title}</h2>
       <p class="quiet">{caption}</p>
+      {controls}
       <ul class="legend">
         {legend.map(({ label, swatch }) => (
           <li key={label}>
@@ -62,7 +64,7 @@ export function timeScale(values: readonly number[], room: number): Plot.ScaleOp
   const positive = values.filter((value) => value > 0);
   const low = positive.reduce((a, b) => Math.min(a, b), positive[0] ?? 0.001) / 1.3;
   const high = positive.reduce((a, b) => Math.max(a, b), low) * 1.3;
-  const decades = Array.from({ length: 12 }, (_, index) => 10 ** (index - 4));
+  const decades = Array.from({ length: 13 }, (_, index) => 10 ** (index - 4));
   const choices = [[1, 1.5, 2, 3, 4, 5, 7], [1, 2, 5], [1, 3], [1]].map((steps) =>
     decades.flatMap((decade) => steps.map((step) => step * decade)).filter((tick) => tick >= low && tick <= high),
   );

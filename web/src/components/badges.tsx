@@ -1,5 +1,5 @@
-import type { VNode } from "preact";
-import { BACKEND_TITLES, type Backend, type Estimate, type Verdict } from "../api/types";
+import { Fragment, type VNode } from "preact";
+import { BACKEND_TITLES, type Backend, type Estimate, type Recipe, type Verdict } from "../api/types";
 import { formatMargin, formatMs } from "../format";
 
 export function VerdictBadge({ verdict }: { verdict: Verdict }): VNode {
@@ -21,6 +21,21 @@ export function BackendName({ backend, software }: { backend: Backend; software?
       {BACKEND_TITLES[backend]}
       {software && <SoftwareBadge />}
     </span>
+  );
+}
+
+/** Its backend, or for a chain all of them. */
+export function RecipeName({ recipe, software }: { recipe: Recipe; software?: boolean }): VNode {
+  return (
+    <>
+      {recipe.chain.slice(0, -1).map((backend, at) => (
+        <Fragment key={at}>
+          <BackendName backend={backend} />
+          {" → "}
+        </Fragment>
+      ))}
+      <BackendName backend={recipe.backend} software={software} />
+    </>
   );
 }
 

@@ -1,13 +1,18 @@
 // The runs of one benchmark: the verdict in words, then the figures.
 import type { VNode } from "preact";
+import { withQuery } from "../api/client";
 import type { BenchmarkResults, ModelResults, Result } from "../api/types";
 import { PhasesChart } from "../charts/phases";
 import { SamplesChart } from "../charts/samples";
+import { SweepChart } from "../charts/sweep";
 import { formatDate, formatMs, formatShare, formatVersion } from "../format";
 import { useFetch } from "../hooks";
 import { Time } from "./badges";
 import { type Column, DataTable } from "./data-table";
+import { Findings } from "./findings";
+import { lazy } from "./lazy";
 import { Notice } from "./notice";
+import { ProfileReport } from "./profile-report";
 import {
   deviceOf,
   FIRST_RESULT,
@@ -20,6 +25,8 @@ import {
   STEADY,
   VERDICT,
 } from "./run-parts";
+
+const LabReport = lazy(async () => (await import("../pages/lab/report")).LabReport);
 
 const COLUMNS: Column<Result>[] = [
   {
@@ -47,14 +54,15 @@ export function BenchmarkReport({ id }: { id: string }): VNode | null {
   if (error) return <Notice tone="bad">{error}</Notice>;
   return (
     <>
-      {data?.models.map((results) => (
-        <ModelReport key={results.model.id} {...results} />
-      ))}
+      {data?.models.map((results) => {
+        const Report = results.runs[0]?.lab ? LabReport : ModelReport;
+        return <Report key={results.model.id} {...results} />;
+      })}
     </>
   );
 }
 
-function ModelReport({ model, headline, runs }: ModelResults): VNode {
+function ModelReport({ model, headline, findings, crossover, handover, runs }: ModelResults): VNode {
   const ranked = runs.filter(rankedSummary);
   const broken = runs.some(({ outcome }) => ["wrong", "failed"].includes(outcome.verdict));
   const [first] = runs;
@@ -71,6 +79,12 @@ function ModelReport({ model, headline, runs }: ModelResults): VNode {
         <Remarks model={model} runs={runs} />
         {ranked.length > 0 && <p class="quiet">± is the 95% interval across trials. Open a backend for its details.</p>}
       </section>
+      <Findings findings={findings} notes={handover} />
+      <ProfileReport
+        runs={runs}
+        traceLink={withQuery("/api/export", { benchmark: first?.benchmark, bundle: model.id, format: "trace" })}
+      />
+      <SweepChart runs={ranked} crossover={crossover} />
       {ranked.length > 0 && (
         <>
           <PhasesChart runs={ranked} />

@@ -1,9 +1,9 @@
 // The pieces that every view of runs shares.
 import type { VNode } from "preact";
-import { type Model, measured, type Result, type Summary } from "../api/types";
+import { experimentOf, type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs } from "../format";
 import { changesOf } from "../measure/recipe";
-import { BackendName, Time, VerdictBadge } from "./badges";
+import { RecipeName, Time, VerdictBadge } from "./badges";
 import type { Column } from "./data-table";
 
 /** A run that is not ok is never ranked, so tables and charts that compare runs show no figure of it. */
@@ -13,12 +13,13 @@ export function RunBackend({ run }: { run: Result }): VNode {
   const changes = changesOf(run.recipe).join(", ");
   return (
     <>
-      <BackendName backend={run.recipe.backend} software={measured(run)?.engine.software} />{" "}
+      <RecipeName recipe={run.recipe} software={measured(run)?.engine.software} />{" "}
       {changes && (
         <span class="badge" title={changes}>
           recipe
         </span>
       )}
+      {run.lab && <small>{`${run.lab.variant}, size ${run.lab.size}`}</small>}
     </>
   );
 }
@@ -70,7 +71,8 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
   );
 }
 
-export function ModelFacts({ model }: { model: Model }): VNode {
+export function ModelFacts({ model }: { model: Model }): VNode | null {
+  if (experimentOf(model)) return null;
   const { description, native } = model.manifest;
   return (
     <p class="quiet">

@@ -4,17 +4,21 @@ import { type Check, type Measured, type Model, measured, type Result, type Summ
 import { DistributionChart } from "../charts/distribution";
 import { PhasesChart } from "../charts/phases";
 import { SustainedChart } from "../charts/sustained";
+import { SweepChart } from "../charts/sweep";
 import { WarmupChart } from "../charts/warmup";
 import { formatBytes, formatDate, formatMs, formatShare, formatVersion, plural } from "../format";
 import { changesOf, formatFlags } from "../measure/recipe";
 import { Time, VerdictBadge } from "./badges";
 import { FactList, type Facts } from "./fact-list";
+import { Findings } from "./findings";
+import { ProfileReport } from "./profile-report";
 import { deviceOf, ModelFacts, Remarks } from "./run-parts";
 
 const YARDSTICKS: Record<Check["against"], string> = {
   python: "Python's answers",
   quantised: "the quantised model's answers in Python",
   cpu: "the cpu backend, for want of Python's answers",
+  javascript: "the same sums in plain JavaScript",
 };
 
 export function RunReport({
@@ -41,9 +45,12 @@ export function RunReport({
         {children}
       </header>
       <Remarks model={model} runs={[run]} />
+      <Findings findings={run.findings} notes={run.handover} />
       {outcome && summary && (
         <>
           <FactList class="card figures" facts={figures(summary)} />
+          <ProfileReport runs={[run]} />
+          <SweepChart runs={[run]} crossover={null} />
           <PhasesChart runs={[run]} />
           <div class="pair">
             <WarmupChart backend={run.recipe.backend} outcome={outcome} />

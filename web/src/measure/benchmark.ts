@@ -1,6 +1,7 @@
 // A benchmark: every model on every backend, taking turns. Its state is plain JSON, so that it can outlive a tab.
 import {
   type Device,
+  type LabCase,
   type Measured,
   type Model,
   measured,
@@ -12,24 +13,29 @@ import {
 import { passed } from "./compare";
 import type { Phase, Task } from "./jobs";
 import { METHODS } from "./method";
-import { Realm, type Spawn, spawnWorker } from "./realm";
-import { plainRecipe } from "./recipe";
+import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "./realm";
+import { formatRecipe, plainRecipe } from "./recipe";
 import { asFault, Fault, type HostTensor } from "./runtime";
-import { recipesOf, type Settings } from "./settings";
+import type { Settings } from "./settings";
+import { median } from "./timing";
 
-const MAX_REASON_LENGTH = 600;
+/** The lab tries no larger size of a variant that takes this long. */
+const SLOW_CASE_MS = 100;
 
 /** A run in the making. */
 export interface Entry {
   id: string;
   model: Model;
   recipe: Recipe;
+  lab: LabCase | null;
+  /** Where its run is listed. */
+  position: number;
   outcome: Measured | Unmeasured | null;
 }
 
 export interface Turn {
   entry: number;
-  kind: Trial["visit"] | "reference" | "blocking" | "sustain";
+  kind: Trial["visit"] | "reference" | "blocking" | "sustain" | "profile" | "sweep" | "diverge" | "stages";
   round: number;
 }
 
@@ -60,64 +66,29 @@ export interface Host {
   onPhase(phase: Phase): void;
 }
 
-/** With `allCold`, every trial is planned as a first visit. */
-export function plan(
-  settings: Settings,
-  models: readonly Model[],
-  device: Device,
-  allCold = settings.driven,
-): Benchmark {
-  // Models vary fastest, so that the two sides of a comparison run next to each other.
-  const entries = recipesOf(settings).flatMap((recipe) =>
-    models.map((model) => ({ id: crypto.randomUUID(), model, recipe, outcome: null })),
-  );
-  const order = [...entries.keys()];
-  const turns = models.flatMap(({ manifest }, entry): Turn[] =>
-    manifest.reference.against === "cpu" ? [{ entry, round: 0, kind: "reference" }] : [],
-  );
-  for (let round = 0; round < trialCount(settings); round++) {
-    // Back and forth, so that a steady drift favours no one.
-    for (const entry of round % 2 ? [...order].reverse() : order) {
-      // A page cannot empty the browser's caches; only a driver, by starting a new browser, can.
-      turns.push({ entry, round, kind: allCold || round === 0 ? "first" : "repeat" });
-      if (settings.driven && settings.repeatVisit) turns.push({ entry, round, kind: "repeat" });
-    }
-  }
-  if (settings.mainThread) turns.push(...order.map((entry): Turn => ({ entry, round: 0, kind: "blocking" })));
-  if (settings.sustainSeconds) turns.push(...order.map((entry): Turn => ({ entry, round: 0, kind: "sustain" })));
-  const startedAt = new Date().toISOString();
-  return {
-    id: crypto.randomUUID(),
-    startedAt,
-    settings,
-    device,
-    entries,
-    turns,
-    cpuAnswers: {},
-    next: 0,
-    underWay: false,
-  };
-}
-
-const trialCount = (settings: Settings): number => settings.trials ?? METHODS[settings.preset].trials;
-
-export function turnTitle({ kind, round }: Turn, settings: Settings): string {
-  if (kind === "reference") return "the cpu backend's answers, to compare with";
-  if (kind === "blocking") return "on the main thread";
-  if (kind === "sustain") return `${settings.sustainSeconds} s of load`;
-  return `trial ${round + 1} of ${trialCount(settings)}${settings.driven && kind === "repeat" ? ", repeat visit" : ""}`;
-}
-
 /** More trials cannot change a verdict that is never ranked. */
 export const isDecided = ({ outcome }: Entry): boolean =>
   outcome !== null && ["wrong", "failed", "unavailable"].includes(outcome.verdict);
+
+export function isWorthTaking({ entries }: Benchmark, { kind, entry: at }: Turn): boolean {
+  const entry = entries[at] as Entry;
+  if (kind === "diverge") return entry.outcome?.verdict === "wrong";
+  return !isDecided(entry) && (entry.outcome !== null || !entries.some((other) => rulesOut(other, entry)));
+}
+
+function rulesOut(smaller: Entry, { lab, recipe }: Entry): boolean {
+  if (!lab || smaller.lab?.variant !== lab.variant || smaller.lab.size >= lab.size) return false;
+  if (formatRecipe(smaller.recipe) !== formatRecipe(recipe) || !smaller.outcome) return false;
+  const [trial] = measured(smaller)?.trials ?? [];
+  return !trial || median(trial.steady_ms) > SLOW_CASE_MS;
+}
 
 /** The next turn worth taking, if any is left. */
 export function upcoming(benchmark: Benchmark): { turn: Turn; entry: Entry } | null {
   for (; benchmark.next < benchmark.turns.length; benchmark.next++) {
     const turn = benchmark.turns[benchmark.next];
     const entry = turn && benchmark.entries[turn.entry];
-    if (turn && entry && !isDecided(entry)) return { turn, entry };
+    if (turn && entry && isWorthTaking(benchmark, turn)) return { turn, entry };
   }
   return null;
 }
@@ -141,13 +112,16 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
     onPhase: host.onPhase,
     excused,
   };
-  const realm = new Realm(turn.kind === "blocking" ? host.spawnOnMainThread : spawnWorker, watch);
+  const realm = new Realm(
+    entry.lab ? spawnLabWorker : turn.kind === "blocking" ? host.spawnOnMainThread : spawnWorker,
+    watch,
+  );
   try {
     const task = taskFor(benchmark, entry, turn, host);
     if (turn.kind === "reference") {
       benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe: plainRecipe("cpu") });
     } else {
-      const outcome = await measure(realm, turn, task, entry);
+      const outcome = await measure(realm, watch, turn, task, entry);
       excused();
       entry.outcome = hidden && outcome.verdict === "ok" ? { ...outcome, verdict: "disturbed" } : outcome;
     }
@@ -166,25 +140,30 @@ export function noteCrash(benchmark: Benchmark): void {
   const { turn, entry } = upcoming(benchmark) ?? {};
   if (benchmark.underWay && turn && entry) {
     fail(benchmark, turn, entry, new Fault("crash", "The tab crashed or froze during a trial"));
+    benchmark.next++;
   }
   benchmark.underWay = false;
 }
 
-/** With nothing to compare with, none of a model's backends can be judged. */
 function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): void {
-  if (turn.kind !== "reference") {
-    entry.outcome = failure(fault);
-    return;
-  }
-  const unjudged = new Fault(fault.kind, `The cpu backend, which stands in for a reference, failed: ${fault.message}`);
-  for (const each of entries) if (each.model.id === entry.model.id) each.outcome = failure(unjudged);
+  const before = measured(entry);
+  if (turn.kind === "reference") {
+    // With nothing to compare with, none of a model's backends can be judged.
+    const unjudged = new Fault(
+      fault.kind,
+      `The cpu backend, which stands in for a reference, failed: ${fault.message}`,
+    );
+    for (const each of entries) if (each.model.id === entry.model.id) each.outcome = failure(unjudged);
+  } else if (before && turn.kind === "sweep") {
+    // That many items at once are too much says nothing against one.
+    entry.outcome = { ...before, sweep: { points: [], unbatched: `The sweep failed: ${fault.reason}` } };
+  } else if (turn.kind !== "diverge") entry.outcome = failure(fault);
 }
 
 /** Model by model, in the order they were given. An entry that never had a turn makes no run. */
 export function runsOf({ id: benchmark, startedAt, settings, device, entries }: Benchmark): Run[] {
-  const modelCount = entries.length / recipesOf(settings).length;
-  const ordered = [...entries.entries()].sort(([a], [b]) => (a % modelCount) - (b % modelCount));
-  return ordered.flatMap(([, { id, model, recipe, outcome }]) =>
+  const ordered = [...entries].sort((a, b) => a.position - b.position);
+  return ordered.flatMap(({ id, model, recipe, lab, outcome }) =>
     outcome
       ? {
           format: 1,
@@ -198,6 +177,7 @@ export function runsOf({ id: benchmark, startedAt, settings, device, entries }: 
           page_version: TENSORLAP_VERSION,
           device,
           outcome,
+          lab,
         }
       : [],
   );
@@ -207,6 +187,7 @@ function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, 
   return {
     model: entry.model,
     recipe: entry.recipe,
+    lab: entry.lab,
     method: METHODS[settings.preset],
     visit: turn.kind === "first" ? "first" : "repeat",
     shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
@@ -217,11 +198,15 @@ function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, 
   };
 }
 
-async function measure(realm: Realm, turn: Turn, task: Task, entry: Entry): Promise<Measured> {
+async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry: Entry): Promise<Measured> {
   const before = measured(entry);
   if (before && turn.kind === "blocking") return { ...before, blocking: await realm.run("blocking", task) };
   if (before && turn.kind === "sustain") return { ...before, sustained: await realm.run("sustain", task) };
-  const { engine, trial } = await realm.run("trial", task);
+  if (before && turn.kind === "profile") return { ...before, profile: await realm.run("profile", task) };
+  if (before && turn.kind === "sweep") return { ...before, sweep: await realm.run("sweep", task) };
+  if (before && turn.kind === "stages") return { ...before, stages: await realm.run("stages", task) };
+  if (before && turn.kind === "diverge") return { ...before, divergence: await diverge(realm, watch, task) };
+  const { engine, trial, exhibit } = await realm.run("trial", task);
   // After a GPU reset a browser may carry on in software.
   if (before && before.engine.renderer !== engine.renderer) {
     throw new Fault(
@@ -235,12 +220,22 @@ async function measure(realm: Realm, turn: Turn, task: Task, entry: Entry): Prom
     trials: [...(before?.trials ?? []), trial],
     blocking: null,
     sustained: null,
+    profile: null,
+    divergence: null,
+    sweep: null,
+    stages: null,
+    exhibit,
   };
 }
 
-function failure({ kind, message }: Fault): Unmeasured {
-  const reason = Array.from(message.replace(/[\p{Cc}\p{Cs}]+/gu, " "))
-    .slice(0, MAX_REASON_LENGTH)
-    .join("");
+async function diverge(realm: Realm, watch: Watch, task: Task): Promise<Measured["divergence"]> {
+  const fromPython = await realm.run("diverge", { task, cpuValues: null });
+  if (fromPython) return fromPython;
+  const other = new Realm(spawnWorker, watch);
+  const cpuValues = await other.run("capture", { ...task, recipe: plainRecipe("cpu") }).finally(other.close);
+  return realm.run("diverge", { task, cpuValues });
+}
+
+function failure({ kind, reason }: Fault): Unmeasured {
   return { verdict: kind === "missing" ? "unavailable" : "failed", cause: kind, reason };
 }

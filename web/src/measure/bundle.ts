@@ -12,11 +12,12 @@ export interface Example {
 
 const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
 
-export async function downloadModel(model: Model, cache: RequestCache): Promise<ModelFiles> {
-  const text = new TextDecoder().decode(await download(model, "model.json", cache));
+/** `folder` ends with a slash, and is for a part of a split model. */
+export async function downloadModel(model: Model, cache: RequestCache, folder = ""): Promise<ModelFiles> {
+  const text = new TextDecoder().decode(await download(model, `${folder}model.json`, cache));
   const description: { weightsManifest: { paths: string[] }[] } = JSON.parse(text);
   const names = description.weightsManifest.flatMap((group) => group.paths);
-  return { description, shards: await Promise.all(names.map((name) => download(model, name, cache))) };
+  return { description, shards: await Promise.all(names.map((name) => download(model, folder + name, cache))) };
 }
 
 /** Whether the model's files really crossed the network, by the browser's own account. */
@@ -31,17 +32,31 @@ export function httpCacheState(model: Model): Trial["http_cache"] {
 
 export async function downloadExamples(model: Model): Promise<Example[]> {
   const buffer = await download(model, "tensorlap/reference.bin", "default");
-  const read = ({ name, dtype, shape, offset, strings }: StoredTensor): HostTensor => {
-    if (dtype === "string") return { name, dtype, shape, values: strings ?? [] };
-    const size = shape.reduce((product, side) => product * side, 1);
-    // A copy of its own: some backends upload a view's whole buffer.
-    return { name, dtype, shape, values: new ARRAYS[dtype](buffer, offset, size).slice() };
-  };
+  const read = readerOf(buffer);
   return model.manifest.reference.samples.map((each) => ({
     inputs: each.inputs.map(read),
     outputs: (each.quantised_outputs.length ? each.quantised_outputs : each.outputs).map(read),
     original: each.outputs.map(read),
   }));
+}
+
+/** For the first samples, what each node gave in Python. Null if the conversion did not keep that. */
+export async function downloadIntermediates(model: Model): Promise<HostTensor[][] | null> {
+  const index = await fetch(`/bundles/${model.id}/tensorlap/intermediates.json`);
+  if (!index.ok) return null;
+  const { format, samples }: { format: number; samples: StoredTensor[][] } = await index.json();
+  if (format !== 1) return null;
+  const read = readerOf(await download(model, "tensorlap/intermediates.bin", "no-store"));
+  return samples.map((sample) => sample.map(read));
+}
+
+function readerOf(buffer: ArrayBuffer): (stored: StoredTensor) => HostTensor {
+  return ({ name, dtype, shape, offset, strings }) => {
+    if (dtype === "string") return { name, dtype, shape, values: strings ?? [] };
+    const size = shape.reduce((product, side) => product * side, 1);
+    // A copy of its own: some backends upload a view's whole buffer.
+    return { name, dtype, shape, values: new ARRAYS[dtype](buffer, offset, size).slice() };
+  };
 }
 
 async function download(model: Model, name: string, cache: RequestCache): Promise<ArrayBuffer> {

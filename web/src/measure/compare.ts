@@ -1,16 +1,20 @@
 // Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/trial.py.
-import type { Check } from "../api/types";
+import type { Check, Engine, Manifest } from "../api/types";
 import type { Example } from "./bundle";
 import type { HostTensor } from "./runtime";
 
-export const HALF_PRECISION_TOLERANCE = 0.05;
+const HALF_PRECISION_TOLERANCE = 0.05;
+
+export const toleranceFor = ({ reference }: Manifest, { precision }: Pick<Engine, "precision">): number =>
+  Math.max(reference.tolerance, precision === 16 ? HALF_PRECISION_TOLERANCE : 0);
 
 type Distance = Pick<Check, "output" | "error" | "problem">;
 
-export const passed = (check: Check): boolean => check.error !== null && check.error <= check.tolerance;
+export const passed = (check: Pick<Check, "error" | "tolerance">): boolean =>
+  check.error !== null && check.error <= check.tolerance;
 
 /** The worst output of all. `answers[i]` is the browser's answer to `examples[i]`; there may be fewer. */
-export function worstOutput(answers: readonly HostTensor[][], examples: readonly Example[]): Distance {
+export function worstOutput(answers: readonly HostTensor[][], examples: readonly Pick<Example, "outputs">[]): Distance {
   const scales = scalesOf(examples.map((each) => each.outputs));
   const distances = examples.slice(0, answers.length).flatMap((example, at) =>
     example.outputs.map((expected, index) => ({

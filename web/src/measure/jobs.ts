@@ -1,19 +1,32 @@
 // What happens inside a fresh realm.
-import type { Blocking, Check, Engine, Model, Recipe, Stretch, Trial } from "../api/types";
-import { downloadExamples, downloadModel, type Example, httpCacheState } from "./bundle";
-import { HALF_PRECISION_TOLERANCE, worstLoss, worstOutput } from "./compare";
+import type { Blocking, Check, Engine, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../api/types";
+import { type Example, httpCacheState } from "./bundle";
+import { toleranceFor, worstLoss, worstOutput } from "./compare";
 import type { Method } from "./method";
 import type { HostTensor, Infer, Runtime } from "./runtime";
 import { saltShaders } from "./salt";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
 
-export type Phase = "scripts" | "backend" | "download" | "load" | "first" | "warmup" | "steady" | "check" | "sustain";
+export type Phase =
+  | "scripts"
+  | "backend"
+  | "download"
+  | "load"
+  | "first"
+  | "warmup"
+  | "steady"
+  | "check"
+  | "sustain"
+  | "profile"
+  | "sweep"
+  | "diverge";
 
 const SAMPLES_RECHECKED = 3;
 
 export interface Task {
   model: Model;
   recipe: Recipe;
+  lab: LabCase | null;
   method: Method;
   visit: Trial["visit"];
   shaderCache: Trial["shader_cache"];
@@ -25,14 +38,28 @@ export interface Task {
   cpuAnswers: HostTensor[][] | null;
 }
 
+export type Subject = Pick<Task, "model" | "recipe" | "lab" | "visit">;
+
+/** What a trial runs: a bundle, or a case from the lab. */
+export interface Workload {
+  examples(): Promise<Example[]>;
+  /** Fetches what there is to fetch, and returns how to load it. */
+  download(): Promise<() => Promise<Infer>>;
+  exhibit?(answer: readonly HostTensor[]): number[] | null;
+}
+
 export interface Surroundings {
   runtime: Runtime;
+  workloadOf(subject: Subject): Workload;
   now: Clock;
   /** Says where the work stands, and lets events through. Never called inside a timed region. */
   breathe(phase: Phase): Promise<void>;
 }
 
-export async function runTrial(task: Task, around: Surroundings): Promise<{ engine: Engine; trial: Trial }> {
+export async function runTrial(
+  task: Task,
+  around: Surroundings,
+): Promise<{ engine: Engine; trial: Trial; exhibit: number[] | null }> {
   const { runtime, now, breathe } = around;
   const { reference, quantisation } = task.model.manifest;
   const { against } = reference;
@@ -58,7 +85,7 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
   await runtime.checkHealth();
 
   const engine = { ...runtime.describe(), clock_ms };
-  const tolerance = Math.max(reference.tolerance, engine.precision === 16 ? HALF_PRECISION_TOLERANCE : 0);
+  const tolerance = toleranceFor(task.model.manifest, engine);
   const check = (when: Check["when"], answers: HostTensor[][]): Check => ({
     when,
     tolerance,
@@ -69,6 +96,7 @@ export async function runTrial(task: Task, around: Surroundings): Promise<{ engi
   const checks = [check("first", [firstAnswer]), check("last", lastAnswers)];
   return {
     engine,
+    exhibit: around.workloadOf(task).exhibit?.(firstAnswer) ?? null,
     trial: {
       visit: task.visit,
       http_cache: httpCacheState(task.model),
@@ -100,9 +128,7 @@ export async function runSamples(task: Task, around: Surroundings): Promise<Host
 }
 
 export async function runSustained(task: Task, around: Surroundings): Promise<Stretch[]> {
-  const { infer, examples } = await startUp(task, around);
-  await inTurn("first", infer, examples, around)();
-  await warmUp(inTurn("warmup", infer, examples, around), task.method, clockStep(around.now));
+  const { infer, examples } = await startWarm(task, around);
   const stretches = await sustain(inTurn("sustain", infer, examples, around), around.now, task.sustainMs);
   await around.runtime.checkHealth();
   return stretches;
@@ -124,20 +150,45 @@ export async function runBlocking(task: Task, around: Surroundings): Promise<Blo
   return { first_ms: blocks[0] ?? 0, steady_ms: blocks.slice(1) };
 }
 
+export const runProfile = (task: Task, around: Surroundings): Promise<Profile> =>
+  onceWarm(task, around, (inputs) => around.runtime.profile(inputs, () => around.breathe("profile")));
+
+export const runStages = (task: Task, around: Surroundings): Promise<Stages> =>
+  onceWarm(task, around, (inputs) => around.runtime.stages(inputs, () => around.breathe("steady")));
+
+async function onceWarm<Value>(
+  task: Task,
+  around: Surroundings,
+  measure: (inputs: HostTensor[]) => Promise<Value>,
+): Promise<Value> {
+  const { examples } = await startWarm(task, around);
+  const value = await measure(inputsOf(examples, 0));
+  await around.runtime.checkHealth();
+  return value;
+}
+
+export async function startWarm(task: Task, around: Surroundings): Promise<{ infer: Infer; examples: Example[] }> {
+  const { infer, examples } = await startUp(task, around);
+  await inTurn("first", infer, examples, around)();
+  await warmUp(inTurn("warmup", infer, examples, around), task.method, clockStep(around.now));
+  return { infer, examples };
+}
+
 export async function startUp(
-  { model, recipe, visit }: Pick<Task, "model" | "recipe" | "visit">,
-  { runtime, now, breathe }: Surroundings,
+  subject: Subject,
+  { runtime, workloadOf, now, breathe }: Surroundings,
 ): Promise<{ infer: Infer; examples: Example[]; times: Pick<Trial, "backend_ms" | "download_ms" | "load_ms"> }> {
   await breathe("scripts");
-  await runtime.prepare(recipe, model.manifest);
-  const examples = await downloadExamples(model);
+  await runtime.prepare(subject.recipe, subject.model.manifest);
+  const workload = workloadOf(subject);
+  const examples = await workload.examples();
   await breathe("backend");
   const [, backend_ms] = await timed(now, () => runtime.start());
   await runtime.watch();
   await breathe("download");
-  const [files, download_ms] = await timed(now, () => downloadModel(model, visit === "first" ? "reload" : "default"));
+  const [load, download_ms] = await timed(now, () => workload.download());
   await breathe("load");
-  const [infer, load_ms] = await timed(now, () => runtime.load(files));
+  const [infer, load_ms] = await timed(now, load);
   return { infer, examples, times: { backend_ms, download_ms, load_ms } };
 }
 
@@ -158,7 +209,7 @@ function inputsOf(examples: Example[], turn: number): HostTensor[] {
   return examples[turn % examples.length]?.inputs ?? [];
 }
 
-async function timed<Value>(now: Clock, work: () => Promise<Value>): Promise<[Value, number]> {
+export async function timed<Value>(now: Clock, work: () => Promise<Value>): Promise<[Value, number]> {
   const start = now();
   const value = await work();
   return [value, rounded(now() - start)];

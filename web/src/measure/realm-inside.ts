@@ -1,9 +1,13 @@
 // A realm's end of the conversation with the page. realm.ts is the other.
 import type { Cause } from "../api/types";
+import { bundleWorkload } from "./bundle-workload";
+import { runCapture, runDivergence } from "./divergence";
 import {
   type Phase,
   runBlocking,
+  runProfile,
   runSamples,
+  runStages,
   runSustained,
   runTrial,
   type Surroundings,
@@ -11,6 +15,7 @@ import {
   type Task,
 } from "./jobs";
 import { asFault, type HostTensor, type Infer, type Runtime } from "./runtime";
+import { runSweep } from "./sweep";
 import { rounded } from "./timing";
 
 const HEARTBEAT_MS = 500;
@@ -29,9 +34,14 @@ function jobsOn(around: Surroundings) {
     samples: (task: Task) => runSamples(task, around),
     sustain: (task: Task) => runSustained(task, around),
     blocking: (task: Task) => runBlocking(task, around),
+    profile: (task: Task) => runProfile(task, around),
+    sweep: (task: Task) => runSweep(task, around),
+    stages: (task: Task) => runStages(task, around),
+    capture: (task: Task) => runCapture(task, around),
+    diverge: (argument: Parameters<typeof runDivergence>[0]) => runDivergence(argument, around),
     /** Loads a model and keeps it for `predict`. */
     async open(task: Pick<Task, "model" | "recipe">) {
-      const { infer, examples } = await startUp({ ...task, visit: "repeat" }, around);
+      const { infer, examples } = await startUp({ ...task, lab: null, visit: "repeat" }, around);
       await around.breathe("first");
       await infer(examples[0]?.inputs ?? []);
       open = infer;
@@ -49,12 +59,15 @@ function jobsOn(around: Surroundings) {
 }
 
 /** Serves the requests on the port that the page sends in its first message. */
-export function serveJobs(runtime: Runtime): void {
-  const onPort = ({ ports: [port] }: MessageEvent): void => port && serve(port, runtime);
+export function serveJobs(
+  runtime: Runtime,
+  workloadOf: Surroundings["workloadOf"] = (subject) => bundleWorkload(subject, runtime),
+): void {
+  const onPort = ({ ports: [port] }: MessageEvent): void => port && serve(port, runtime, workloadOf);
   addEventListener("message", onPort, { once: true });
 }
 
-function serve(port: MessagePort, runtime: Runtime): void {
+function serve(port: MessagePort, runtime: Runtime, workloadOf: Surroundings["workloadOf"]): void {
   const reply = (message: Reply): void => port.postMessage(message);
   const now = (): number => performance.now();
   const pause = new MessageChannel();
@@ -70,7 +83,7 @@ function serve(port: MessagePort, runtime: Runtime): void {
       pause.port2.postMessage(null);
     });
   };
-  const jobs = jobsOn({ runtime, now, breathe });
+  const jobs = jobsOn({ runtime, workloadOf, now, breathe });
 
   port.onmessage = async ({ data }: MessageEvent<Request>) => {
     try {

@@ -15,18 +15,29 @@ export const PHASE_TITLES: Record<Phase, string> = {
   steady: "timing inferences",
   check: "checking the answers",
   sustain: "running under sustained load",
+  profile: "timing each kernel",
+  sweep: "trying batch sizes",
+  diverge: "comparing each node's values",
 };
 
 /** Makes a realm that runs `serveJobs` and hands it the port. Returns how to destroy it. */
 export type Spawn = (port: MessagePort, onFault: (fault: Fault) => void) => () => void;
 
-export const spawnWorker: Spawn = (port, onFault) => {
-  const worker = new Worker(new URL("./worker.ts", import.meta.url));
-  worker.onerror = ({ message }) =>
-    onFault(message ? new Fault("error", message) : new Fault("download", "The worker's script could not be fetched"));
-  worker.postMessage(null, [port]);
-  return () => worker.terminate();
-};
+export const spawnWorker = spawnerOf(() => new Worker(new URL("./worker.ts", import.meta.url)));
+/** A script of its own, so that only the lab fetches the experiments. */
+export const spawnLabWorker = spawnerOf(() => new Worker(new URL("../lab/worker.ts", import.meta.url)));
+
+function spawnerOf(start: () => Worker): Spawn {
+  return (port, onFault) => {
+    const worker = start();
+    worker.onerror = ({ message }) =>
+      onFault(
+        message ? new Fault("error", message) : new Fault("download", "The worker's script could not be fetched"),
+      );
+    worker.postMessage(null, [port]);
+    return () => worker.terminate();
+  };
+}
 
 export interface Watch {
   timeoutSeconds: number;

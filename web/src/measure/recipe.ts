@@ -9,6 +9,13 @@ export const plainRecipe = (backend: Backend, flags: Recipe["flags"] = {}): Reci
   precompile: false,
   readback: "async",
   threads: null,
+  chain: [],
+});
+
+/** A backend for each part of a split model. */
+export const chainRecipe = (chain: readonly Backend[]): Recipe => ({
+  ...plainRecipe(chain.at(-1) ?? "wasm"),
+  chain: [...chain],
 });
 
 export const HALF_PRECISION = plainRecipe("webgl", { WEBGL_FORCE_F16_TEXTURES: true });
@@ -45,8 +52,7 @@ export function parseRecipe(text: string): Recipe {
   const threads = changes.find((change) => /^threads:([1-9]\d?|1\d\d)$/.test(change));
   const flags = changes.filter((change) => !["precompile", "sync", threads].includes(change));
   return {
-    backend,
-    flags: parseFlags(flags.join()),
+    ...plainRecipe(backend, parseFlags(flags.join())),
     precompile: changes.includes("precompile"),
     readback: changes.includes("sync") ? "sync" : "async",
     threads: threads ? Number(threads.slice("threads:".length)) : null,

@@ -1,5 +1,5 @@
 // What the measuring code needs from a library that runs models. tfjs/ is the one there is.
-import type { Cause, Engine, Model, Recipe, StoredTensor } from "../api/types";
+import type { Cause, Engine, Manifest, Profile, Recipe, Stages, StoredTensor } from "../api/types";
 
 export interface HostTensor {
   name: string;
@@ -16,14 +16,33 @@ export interface ModelFiles {
 /** From arrays in JavaScript to arrays in JavaScript, so that upload and readback are always part of it. */
 export type Infer = (inputs: readonly HostTensor[]) => Promise<HostTensor[]>;
 
+/** What one node gave. */
+export interface NodeValues {
+  node: string;
+  layer: string;
+  op: string;
+  inputs: number[][];
+  /** Each is named NODE:INDEX. */
+  outputs: HostTensor[];
+}
+
+/** Lets events through between two timed regions. */
+export type Pause = () => Promise<void>;
+
 export interface Runtime {
   /** Fetches the library's scripts. This is the page's cost, not the model's, and is not timed. */
-  prepare(recipe: Recipe, manifest: Model["manifest"]): Promise<void>;
+  prepare(recipe: Recipe, manifest: Manifest): Promise<void>;
   /** Starts that very backend or throws: there is no falling back. */
   start(): Promise<void>;
   /** Starts looking out for GPU faults. Apart from `start`, so that it is not timed. */
   watch(): Promise<void>;
-  load(files: ModelFiles): Promise<Infer>;
+  /** One model's files, or for a chain each part's. */
+  load(files: readonly ModelFiles[]): Promise<Infer>;
+  /** The next three are for a loaded model, and leave it unfit for timing. */
+  profile(inputs: readonly HostTensor[], pause: Pause): Promise<Profile>;
+  /** In the order they ran. */
+  capture(inputs: readonly HostTensor[]): Promise<NodeValues[]>;
+  stages(inputs: readonly HostTensor[], pause: Pause): Promise<Stages>;
   describe(): Omit<Engine, "clock_ms">;
   usage(): { gpuBytes: number | null; shaders: number | null; tensors: number };
   /** Returns how to ask for the most GPU memory that has been held since. It slows inferences a little. */
@@ -34,12 +53,21 @@ export interface Runtime {
   readonly lost: Promise<never>;
 }
 
+const MAX_REASON_LENGTH = 600;
+
 export class Fault extends Error {
   readonly kind: Cause;
 
   constructor(kind: Cause, message: string) {
     super(message);
     this.kind = kind;
+  }
+
+  /** The message as a run can store it. */
+  get reason(): string {
+    return Array.from(this.message.replace(/[\p{Cc}\p{Cs}]+/gu, " "))
+      .slice(0, MAX_REASON_LENGTH)
+      .join("");
   }
 }
 

@@ -1,6 +1,6 @@
 // Every setting has a form in the URL, so that a link reproduces a benchmark.
 import { BACKENDS, type Backend, type Model, type Recipe, type Run } from "../api/types";
-import { formatFlags, formatRecipe, items, parseFlags, parseRecipe, plainRecipe } from "./recipe";
+import { chainRecipe, formatFlags, formatRecipe, items, parseFlags, parseRecipe, plainRecipe } from "./recipe";
 
 export const MAX_LABEL_LENGTH = 200;
 
@@ -11,13 +11,18 @@ export interface Settings {
   readonly flags: Recipe["flags"];
   /** If there are any, they stand in for `backends` and `flags`. */
   readonly recipes: readonly Recipe[];
+  /** For a split model, each part's backend. Empty for the default. */
+  readonly chain: readonly Backend[];
   readonly preset: Run["preset"];
   readonly trials: number | null;
   readonly repeatVisit: boolean;
   readonly mainThread: boolean;
+  readonly profile: boolean;
   readonly sustainSeconds: number;
   readonly timeoutSeconds: number;
   readonly label: string;
+  /** For the lab. */
+  readonly small: boolean;
   readonly start: boolean;
   readonly driven: boolean;
 }
@@ -27,13 +32,16 @@ export const DEFAULTS: Settings = {
   backends: BACKENDS,
   flags: {},
   recipes: [],
+  chain: [],
   preset: "quick",
   trials: null,
   repeatVisit: false,
   mainThread: false,
+  profile: false,
   sustainSeconds: 0,
   timeoutSeconds: 120,
   label: "",
+  small: false,
   start: false,
   driven: false,
 };
@@ -49,13 +57,16 @@ const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
   backends: single("backends", parseBackends, (backends) => backends.join(",")),
   flags: single("flags", parseFlags, formatFlags),
   recipes: { name: "recipe", parse: (texts) => texts.map(parseRecipe), format: (recipes) => recipes.map(formatRecipe) },
+  chain: single<readonly Backend[]>("chain", (text) => items(text).map((name) => oneOf(name, BACKENDS))),
   preset: single("preset", (text) => oneOf(text, ["quick", "thorough"])),
   trials: single<number | null>("trials", (text) => wholeNumber(text, 1, 50)),
   repeatVisit: toggle("repeat-visit"),
   mainThread: toggle("main-thread"),
+  profile: toggle("profile"),
   sustainSeconds: single("sustain", (text) => wholeNumber(text, 0, 3600)),
   timeoutSeconds: single("timeout", (text) => wholeNumber(text, 1, 3600)),
   label: single("label", parseLabel),
+  small: toggle("small"),
   start: toggle("start"),
   driven: toggle("driven"),
 };
@@ -96,6 +107,15 @@ export function recipesOf({ recipes, backends, flags }: Settings): readonly Reci
     return plainRecipe(backend, Object.fromEntries(Object.entries(flags).filter(([name]) => owner(name) === backend)));
   };
   return recipes.length ? recipes : backends.map(recipeFor);
+}
+
+/** If the models are all split alike, unless recipes say what to run. By default, lookups run on WASM and the rest on a GPU. */
+export function chainOf({ chain, backends, recipes }: Settings, models: readonly Model[]): Recipe | null {
+  const count = models[0]?.manifest.parts.length ?? 0;
+  if (!count || models.some(({ manifest }) => manifest.parts.length !== count)) return null;
+  if (recipes.length && !chain.length) return null;
+  const later = backends.includes("webgl") ? "webgl" : (backends[0] ?? "webgl");
+  return chainRecipe(Array.from({ length: count }, (_, at) => chain[at] ?? (at ? later : "wasm")));
 }
 
 /** A name means the model's newest version. `models` are newest first. */

@@ -2,5 +2,6 @@
 
 from tensorlap.converter.commands.convert import convert
 from tensorlap.converter.commands.inspect import inspect
+from tensorlap.converter.commands.split import split
 
-COMMANDS = (convert, inspect)
+COMMANDS = (convert, inspect, split)

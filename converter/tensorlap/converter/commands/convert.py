@@ -1,4 +1,3 @@
-import os
 import shlex
 import subprocess
 import sys
@@ -22,13 +21,9 @@ def convert(
     context: typer.Context,
     source: shared.Source,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder, or a conversion to replace.")],
-    name: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Groups a model's versions. Default: the file's name.")
-    ] = None,
+    name: shared.Name = None,
     verify: Annotated[bool, typer.Option("--verify", help="Also check the answers in a headless browser.")] = False,
-    sample: Annotated[
-        list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV or images.")
-    ] = None,
+    sample: shared.Sample = None,
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Class names, one a line or as JSON.")] = None,
     image_range: Annotated[
         str | None, typer.Option(metavar="RANGE", help="What pixels become: 0,1 or -1,1 or 0,255, torch or caffe.")
@@ -53,6 +48,7 @@ def convert(
     ] = "tensorlap",
     model_only: Annotated[bool, typer.Option("--model-only", help="Write no samples and no manifest.")] = False,
     no_optimize: Annotated[bool, typer.Option("--no-optimize", help="Do not fold or fuse ops for speed.")] = False,
+    intermediates: shared.Intermediates = False,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
@@ -76,7 +72,7 @@ def convert(
         out.expanduser(),
         name,
         shared.load_options(signature, inputs, outputs, shape, imports, trust),
-        SampleOptions(list(map(_named_path, sample or ())), labels, image_range, image_resize, image_channels),
+        SampleOptions(shared.named_paths(sample), labels, image_range, image_resize, image_channels),
         WriteOptions(
             layout or "graph",
             engine,
@@ -84,6 +80,7 @@ def convert(
             max_error,
             model_only=model_only,
             optimize=not no_optimize,
+            intermediates=intermediates,
         ),
         device,
     )
@@ -98,11 +95,6 @@ def convert(
         "For code that loads it: tensorlap inspect --snippet" if model_only else "Try it in a browser: tensorlap bench"
     )
     stdout.print(printable(f"{advice} {shlex.quote(str(report.path))}"))
-
-
-def _named_path(text: str) -> tuple[str, str]:
-    name, mark, path = text.partition("=")
-    return (name, path) if mark and not os.path.exists(text) else ("", text)  # noqa: PTH110
 
 
 def _run_in_browser(report: Report) -> int:

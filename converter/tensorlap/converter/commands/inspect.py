@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ def inspect(
     source: shared.Source,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, with the name of every node.")] = False,
     snippet: Annotated[bool, typer.Option("--snippet", help="Print JavaScript that loads and runs it.")] = False,
+    tensorboard: Annotated[Path | None, typer.Option(metavar="DIR", help="Write its graph for TensorBoard.")] = None,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
@@ -20,21 +22,23 @@ def inspect(
     trust: shared.Trust = False,
     verbose: Verbose = False,
 ) -> None:
-    """Show a model's signature, sizes and ops, and where it would run. Writes nothing."""
+    """Show a model's signature, sizes and ops, and where it would run."""
     import contextlib
+    import shlex
     import sys
     import tempfile
-    from pathlib import Path
 
-    from tensorlap.converter.bundle import bundle_folder, read_bundle
+    from tensorlap.converter.bundle import MODEL_FILE, bundle_folder, read_bundle
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
     from tensorlap.converter.job import Job, run_job
     from tensorlap.converter.load.detect import detect
     from tensorlap.converter.snippet import snippet as write_snippet
     from tensorlap.converter.startup import tensorflow_started
+    from tensorlap.converter.tfjs_model import read_json
 
     if snippet and json:
         raise UserError("--snippet prints JavaScript, and --json prints JSON. Keep one of the two.")
+    tensorboard = tensorboard and tensorboard.expanduser()
     options = shared.load_options(signature, inputs, outputs, shape, imports, trust)
     with tempfile.TemporaryDirectory() as scratch, live_progress() as show, contextlib.redirect_stdout(sys.stderr):
         folder = bundle_folder(source.expanduser())
@@ -43,10 +47,15 @@ def inspect(
         if folder is None:
             show("Starting TensorFlow")
             with tensorflow_started(verbose):
-                found = inspect_model(detect(source), options, show)
+                found = inspect_model(detect(source), options, show, tensorboard)
         else:
             bundle = read_bundle(folder)
             found, code = inspect_bundle(bundle), write_snippet(bundle.manifest, bundle.needs_async)
+            if tensorboard:
+                with tensorflow_started(verbose):
+                    from tensorlap.converter.tensorboard import outline_of_tfjs, write_graphs
+
+                    write_graphs({"browser": outline_of_tfjs(read_json(folder / MODEL_FILE))}, tensorboard)
     if snippet:
         print(code, end="")
         return
@@ -64,6 +73,7 @@ def inspect(
         rows += [("Refused", obstacle) for obstacle in found.obstacles]
     else:
         rows += [("Browser ops", counted(found.ops)), *backend_rows(found.backends)]
+    rows += [("Its graph", f"tensorboard --logdir {shlex.quote(str(tensorboard))}")] if tensorboard else []
     print_rows(f"{found.name} ({found.format.replace('_', ' ')})", rows)
     for warning in found.warnings:
         warn(warning)

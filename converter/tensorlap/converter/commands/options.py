@@ -1,5 +1,6 @@
 """The options that say how to read a source."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,18 @@ from tensorlap.converter.errors import UserError
 from tensorlap.converter.options import LoadOptions
 
 Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A Keras file, SavedModel, frozen graph or archive.")]
+Name = Annotated[str | None, typer.Option(metavar="TEXT", help="Groups a model's versions. Default: the file's name.")]
+Sample = Annotated[
+    list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV or images.")
+]
 Signature = Annotated[str | None, typer.Option(metavar="NAME", help="A SavedModel's signature.")]
 Inputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="Start after these layers or nodes.")]
 Outputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="End at these layers or nodes.")]
 Shape = Annotated[list[str] | None, typer.Option(metavar="[NAME=]SIZES", help="Fix free sizes: image=1,224,224,3.")]
 Import = Annotated[list[str] | None, typer.Option("--import", metavar="MODULE", help="Defines custom layers.")]
+Intermediates = Annotated[
+    bool, typer.Option("--intermediates", help="Keep every node's values, to find where a wrong run goes wrong.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Run Python code that the file holds.")]
 
 
@@ -29,11 +37,16 @@ def load_options(
     parsed = dict(map(_parse_shape, shapes or ()))
     if len(parsed) < len(shapes or ()):
         raise UserError("--shape is given twice for one input. Keep one of the two.")
-    return LoadOptions(signature, _names(inputs), _names(outputs), parsed, imports or (), trust)
+    return LoadOptions(signature, names(inputs), names(outputs), parsed, imports or (), trust)
 
 
-def _names(lists: list[str] | None) -> list[str]:
+def names(lists: list[str] | None) -> list[str]:
     return [name.strip() for text in lists or () for name in text.split(",") if name.strip()]
+
+
+def named_paths(texts: list[str] | None) -> list[tuple[str, str]]:
+    pieces = [(text, *text.partition("=")) for text in texts or ()]
+    return [(name, path) if mark and not os.path.exists(text) else ("", text) for text, name, mark, path in pieces]  # noqa: PTH110
 
 
 def _parse_shape(text: str) -> tuple[str, list[int | None]]:

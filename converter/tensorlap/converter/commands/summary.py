@@ -48,7 +48,7 @@ def _price_rows(report: Report) -> list[Row]:
     return rows
 
 
-def signature_rows(inputs: Sequence[Port], outputs: Sequence[Port], weight_bytes: int) -> list[Row]:
+def signature_rows(inputs: Sequence[Port | str], outputs: Sequence[Port | str], weight_bytes: int) -> list[Row]:
     return [
         *(("Input", str(port)) for port in inputs),
         *(("Output", str(port)) for port in outputs),

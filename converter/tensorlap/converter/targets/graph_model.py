@@ -3,16 +3,20 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from posixpath import dirname
 
 from tensorlap.converter import analysis
 from tensorlap.converter.arrays import Array, Run
 from tensorlap.converter.check import Mismatch
 from tensorlap.converter.execution import run_graph
 from tensorlap.converter.graph import LOOKUP, Graph, Node
-from tensorlap.converter.graph_def import for_tfjs
+from tensorlap.converter.graph_def import for_tfjs, plain_name
+from tensorlap.converter.intermediates import write_intermediates
 from tensorlap.converter.kernels import ports
 from tensorlap.converter.manifest import BackendVerdict
 from tensorlap.converter.packing import Draft
+from tensorlap.converter.quantise.encodings import decode
 from tensorlap.converter.quantise.plan import quantise
 from tensorlap.converter.shards import write_shards
 from tensorlap.converter.support import describe, find_obstacles, refuse
@@ -28,6 +32,7 @@ NOTABLE_ERROR = 0.02
 
 def graph_model(subject: Subject) -> Draft:
     options = subject.job.write
+    layers = _scopes(subject.graph)
     try:
         lowered, checked = _lowered_and_checked(subject, subject.graph, options.optimize)
     except Mismatch:
@@ -37,7 +42,8 @@ def graph_model(subject: Subject) -> Draft:
         checked.warnings.append("Folding its ops changed its answers too much, so it was not optimised.")
     graph = lowered.graph
     backends = checked.backends
-    if unchecked := [f"Let through by --skip_op_check: {line}" for line in describe(find_obstacles(graph))]:
+    overlooked = describe(find_obstacles(graph)) if options.skip_op_check else []
+    if unchecked := [f"Let through by --skip_op_check: {line}" for line in overlooked]:
         backends = {
             name: BackendVerdict(
                 verdict="fails" if was.verdict == "fails" else "doubtful", reasons=was.reasons + unchecked
@@ -54,6 +60,13 @@ def graph_model(subject: Subject) -> Draft:
     folded = any(log.name.startswith("fold_scale") and log.rewrites for log in lowered.passes)
     if folded and "uint8" in options.quantize and quantised.report and (quantised.report.error or 0) > NOTABLE_ERROR:
         quantised.warnings.append("Folding scales into weights widens their range. --no-optimize may lose less.")
+
+    def capture(folder: Path) -> list[str]:
+        if not options.intermediates:
+            return []
+        with substitute({name: decode(each) for name, each in quantised.packed.items()}):
+            return write_intermediates(graph, export.names, quantised.cases, folder)
+
     return Draft(
         document=heading("graph-model") | export.document,
         write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),
@@ -67,7 +80,15 @@ def graph_model(subject: Subject) -> Draft:
         backends=backends,
         passes=lowered.passes,
         warnings=[*checked.warnings, *quantised.warnings],
+        layers=layers,
+        write_intermediates=capture,
     )
+
+
+def _scopes(graph: Graph) -> list[str]:
+    """An op's helpers are named after it, which does not make it a scope."""
+    ops = {node.name for node in graph.all_nodes() if node.inputs}
+    return sorted(map(plain_name, set(map(dirname, ops)) - ops - {""}))
 
 
 def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[analysis.Lowered, analysis.Checked]:

@@ -29,6 +29,7 @@ WRONG_NEXT_STEPS: dict[Yardstick, str] = {
     "python": "If every backend is wrong, convert the model again; otherwise keep off this backend.",
     "quantised": "Quantising is not the cause: that is against the quantised model. Keep off this backend.",
     "cpu": "That is against the cpu backend, for want of Python's answers. Keep off this backend.",
+    "javascript": "That is against the same sums in plain JavaScript. Keep off this backend.",
 }
 
 
@@ -50,7 +51,9 @@ def explain(run: Run, summary: Summary | None) -> str | None:
         check.problem or f"is off by {check.error or 0:.2g} of its largest value, where {check.tolerance:g} is allowed"
     )
     moment = "on the first inference" if check.when == "first" else "after the last timed inference"
-    return f"The output {check.output} {fault}, {moment}. {WRONG_NEXT_STEPS[check.against]}"
+    text = f"The output {check.output} {fault}, {moment}. {WRONG_NEXT_STEPS[check.against]}"
+    can_trace = not (run.outcome.divergence or run.lab or run.recipe.chain)
+    return f"{text} A profile finds the first node that goes wrong." if can_trace else text
 
 
 def cautions(outcome: Measured, summary: Summary) -> list[Caution]:

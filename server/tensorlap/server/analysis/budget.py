@@ -83,7 +83,7 @@ def check_budgets(budgets: Sequence[Budget], model: Model, results: Sequence[Res
 def _covers(budget: Budget, result: Result, budgets: Sequence[Budget]) -> bool:
     backend = result.recipe.backend
     if budget.backend:
-        return budget.backend == backend
+        return budget.backend == backend and not result.recipe.chain
     overridden = any(other.backend == backend and other.figure == budget.figure for other in budgets)
     applies = budget.figure != "memory" or backend in GPU_BACKENDS
     return applies and not overridden and result.outcome.verdict != "unavailable"

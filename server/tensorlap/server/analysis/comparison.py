@@ -75,7 +75,9 @@ def pair_up(base: Sequence[Result], new: Sequence[Result]) -> tuple[list[tuple[R
     by_name = any(len({run.model for run in side}) > 1 for side in (base, new))
 
     def key(run: Result) -> str:
-        return f"{run.model} on {run.recipe.backend}" if by_name else run.recipe.backend
+        subject = ">".join(run.recipe.chain) or run.recipe.backend
+        subject += f" ({', '.join([str(run.lab), *run.recipe.changes])})" if run.lab else ""
+        return f"{run.model} on {subject}" if by_name else subject
 
     for title, side in (("base", base), ("new", new)):
         for subject, count in Counter(map(key, side)).items():

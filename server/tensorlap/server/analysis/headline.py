@@ -16,7 +16,12 @@ Title = Callable[[Run], str]
 
 BY_BACKEND: Title = attrgetter("backend_title")
 CLEAR_LEAD = 1.25  # stands in for an interval where there is one trial
-WHOSE: dict[Yardstick, str] = {"python": "Python's", "quantised": "the quantised model's", "cpu": "the cpu backend's"}
+WHOSE: dict[Yardstick, str] = {
+    "python": "Python's",
+    "quantised": "the quantised model's",
+    "cpu": "the cpu backend's",
+    "javascript": "plain JavaScript's",
+}
 FATES: dict[Verdict, tuple[str, str]] = {
     "wrong": ("gives wrong answers", "give wrong answers"),
     "failed": ("failed", "failed"),
@@ -86,10 +91,11 @@ def _correctness(model: Model, runs: Sequence[Run], ranked: Sequence[Run]) -> li
     sentences = []
     against = model.manifest.reference.against
     answers = f"{WHOSE[against]} answers"
+    kind = "runs" if any(run.recipe.chain or run.lab for run in runs) else "backends"
     if ranked and model.manifest.reference.proves_nothing:
         sentences.append("The answers are unproven, because Python's own outputs are constant or not finite.")
     elif len(ranked) == len(runs) > 1:
-        sentences.append(f"{'Both' if len(runs) == 2 else f'All {len(runs)}'} backends give {answers}.")
+        sentences.append(f"{'Both' if len(runs) == 2 else f'All {len(runs)}'} {kind} give {answers}.")
     elif ranked:
         sentences.append(f"{'It gives' if len(ranked) == 1 else f'{_list(ranked)} give'} {answers}.")
     losses = [check.loss for run in ranked if run.measured for trial in run.measured.trials for check in trial.checks]

@@ -42,7 +42,7 @@ def by_environment(results: Sequence[Result]) -> list[Environment]:
             id=key,
             device_name=alike[0].device_name,
             label=alike[0].label,
-            recipe=alike[0].recipe.changes,
+            recipe=[*alike[0].recipe.changes, *([str(alike[0].lab)] if alike[0].lab else [])],
             cells=[_cell(result) for result in alike],
         )
         for key, alike in groups.items()

@@ -5,6 +5,9 @@ from datetime import datetime
 from pydantic import AwareDatetime
 
 from tensorlap.server.analysis.advice import Caution, cautions, explain
+from tensorlap.server.analysis.batching import Throughput, sweep_notes, throughputs
+from tensorlap.server.analysis.breakdown import Breakdown, break_down
+from tensorlap.server.analysis.findings import Insight, findings, handover
 from tensorlap.server.analysis.summary import Summary, summarise
 from tensorlap.server.runs import Run
 
@@ -18,6 +21,11 @@ class Result(Run):
     summary: Summary | None
     problem: str | None
     cautions: list[Caution]
+    breakdown: Breakdown | None
+    throughputs: list[Throughput]
+    sweep_notes: list[str]
+    findings: list[Insight]
+    handover: list[str]
 
 
 def analyse(run: Run, model_name: str, received_at: datetime) -> Result:
@@ -32,4 +40,9 @@ def analyse(run: Run, model_name: str, received_at: datetime) -> Result:
         summary=summary,
         problem=explain(run, summary),
         cautions=cautions(run.measured, summary) if run.measured and summary else [],
+        breakdown=break_down(run.measured.profile) if run.measured and run.measured.profile else None,
+        throughputs=throughputs(run),
+        sweep_notes=sweep_notes(run),
+        findings=findings([run]),
+        handover=handover([run]),
     )

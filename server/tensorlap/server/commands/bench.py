@@ -37,6 +37,9 @@ def bench(
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="From tune, or the word half for forced half precision.")
     ] = None,
+    chain: Annotated[
+        str | None, typer.Option(metavar="LIST", help="For a split model, each part's backend. Default: wasm,webgl.")
+    ] = None,
     engine: Annotated[
         str, typer.Option(metavar="LIST", help="Convert with each of these, from tensorlap,tensorflowjs.")
     ] = "tensorlap",
@@ -47,6 +50,7 @@ def bench(
     repeat_visit: Annotated[bool, typer.Option("--repeat-visit", help="Also time a start with warm caches.")] = False,
     main_thread: Annotated[bool, typer.Option("--main-thread", help="Also time how long a page is blocked.")] = False,
     sustain: Annotated[int, typer.Option(metavar="SECONDS", min=0, max=3600, help="Also run for this long.")] = 0,
+    profile: Annotated[bool, typer.Option("--profile", help="Also find out why it is slow or wrong.")] = False,
     timeout: Timeout = 120,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="Your name for this device or set-up.")] = None,
     browser: BrowserName = "chromium",
@@ -56,6 +60,9 @@ def bench(
     baseline: Annotated[Path | None, typer.Option(metavar="SOURCE", help="Time this in turns, and compare.")] = None,
     threshold: Threshold = "10%",
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the runs as JSON.")] = None,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take a profile, and write it for Perfetto.")
+    ] = None,
     markdown: Markdown = None,
     data: Data = None,
     verbose: Verbose = False,
@@ -63,11 +70,13 @@ def bench(
     """Time models in a headless browser, and check their answers."""
     from tensorlap.converter.startup import require_official_package
     from tensorlap.server.analysis.budget import parse_budgets
+    from tensorlap.server.chains import parse_chain
     from tensorlap.server.conversion import add_source, identify, needs_converting
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.markdown import markdown as as_markdown
     from tensorlap.server.exports.output import check_output, write_output
     from tensorlap.server.exports.results_file import results_file_chunks
+    from tensorlap.server.exports.trace import trace_chunks
     from tensorlap.server.gate import Demands, assess
     from tensorlap.server.headless.browsers import Browser
     from tensorlap.server.headless.driver import benchmarks
@@ -98,15 +107,17 @@ def bench(
     if label and not (label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
         raise UserError(f"The label must be one line of at most {MAX_LABEL_LENGTH} characters.")
     identified = [identify(source) for source in ([baseline, *sources] if baseline else sources)]
-    for path in filter(None, [json, markdown]):
+    for path in filter(None, [json, markdown, trace]):
         check_output(path)
+    links = parse_chain(chain, identified)
+    profile |= trace is not None
     require_page()
     chosen_browser = Browser.choose(browser, connect)
 
     with closing(Store(data)) as store:
         with live_progress() as show:
             models = [
-                add_source(store, source, show, verbose, each)
+                add_source(store, source, show, verbose, each, intermediates=profile)
                 for source in identified
                 for each in (engines if needs_converting(source) else engines[:1])
             ]
@@ -119,6 +130,8 @@ def bench(
                 "repeat-visit": int(repeat_visit),
                 "main-thread": int(main_thread),
                 "sustain": sustain,
+                "profile": int(profile),
+                "chain": ",".join(links),
                 "timeout": timeout,
                 "label": label,
             }
@@ -129,6 +142,8 @@ def bench(
         print_blocks(blocks)
         if json:
             write_output(json, results_file_chunks(results, store.model))
+        if trace:
+            write_output(trace, trace_chunks(results))
         if markdown:
             write_output(markdown, [as_markdown(blocks)])
     raise typer.Exit(0 if passed else 1)

@@ -16,6 +16,7 @@ class Format(StrEnum):
     csv = "csv"
     md = "md"
     html = "html"
+    trace = "trace"
 
 
 def export(
@@ -27,7 +28,7 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     data: Data = None,
 ) -> None:
-    """Write the stored runs as JSON, CSV or Markdown, or one as HTML."""
+    """Write the stored runs as JSON, CSV or Markdown, one as HTML, or profiles as a trace."""
     from tensorlap.server.exports import formats
     from tensorlap.server.exports.output import check_output, write_output
     from tensorlap.server.storage.store import RunFilter, Store

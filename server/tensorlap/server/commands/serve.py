@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tensorlap.converter.commands.options import Intermediates
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout, warn
 from tensorlap.server.commands.options import Data
@@ -22,6 +23,7 @@ def serve(
     lan: Annotated[bool, typer.Option("--lan", help="Let phones and other computers in, over HTTPS.")] = False,
     cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate for --lan.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, if that is a file of its own.")] = None,
+    intermediates: Intermediates = False,
     verbose: Verbose = False,
 ) -> None:
     """Serve the page that runs models, and collect its results."""
@@ -42,7 +44,7 @@ def serve(
     with closing(Store(data)) as store, closing(Demos(store, verbose)) as demos:
         guests = prepare_lan(store, port, cert, key) if lan else None
         with live_progress() as show:
-            models = [add_source(store, source, show, verbose) for source in identified]
+            models = [add_source(store, source, show, verbose, intermediates=intermediates) for source in identified]
         for model in models:
             for warning in model.manifest.warnings:
                 warn(f"{model.name}: {warning}")

@@ -53,6 +53,8 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "quantising_loss": _at("summary.loss"),
     "recipe": lambda result: str(result.recipe),
     "gpu_peak_bytes": _at("summary.gpu_peak_bytes"),
+    "lab_variant": _at("lab.variant"),
+    "lab_size": _at("lab.size"),
 }
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tensorlap.converter.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
+from tensorlap.server.analysis.findings import handover
 from tensorlap.server.analysis.headline import headline, leaders
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.tables import (
@@ -60,6 +61,7 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
             subjects.setdefault(message, []).append(result.backend_name)
     yield Note(
         [
+            *handover(results),
             *(f"{', '.join(backends)}: {message}" for message, backends in subjects.items()),
             *model.manifest.warnings,
             *([f"TensorFlow itself takes {format_ms(model.native_ms or 0)} ({native.device_name})."] if native else ()),

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal
 
 from tensorlap.converter.errors import UserError
@@ -7,15 +8,17 @@ from tensorlap.server.exports.html_report import html_report
 from tensorlap.server.exports.markdown import markdown_table
 from tensorlap.server.exports.results_file import results_file_chunks
 from tensorlap.server.exports.tables import export_table
+from tensorlap.server.exports.trace import trace_chunks
 from tensorlap.server.storage.store import RunFilter, Store
 
-ExportFormat = Literal["json", "csv", "md", "html"]
+ExportFormat = Literal["json", "csv", "md", "html", "trace"]
 
 MEDIA_TYPES: dict[ExportFormat, str] = {
     "json": "application/json",
     "csv": "text/csv",
     "md": "text/markdown",
     "html": "text/html",
+    "trace": "application/json",
 }
 
 
@@ -30,6 +33,11 @@ def export(store: Store, wanted: RunFilter, file_format: ExportFormat) -> Iterat
         return csv_chunks(results)
     if file_format == "md":
         return iter([markdown_table(export_table(results))])
+    if file_format == "trace":
+        profiled = (result for result in results if result.breakdown)
+        if (first := next(profiled, None)) is None:
+            raise UserError("None of those runs has a profile. Take one with `tensorlap bench --profile`.")
+        return trace_chunks(chain([first], profiled))
     result = next(results, None) if wanted.id else None
     model = store.model(result.bundle) if result else None
     if result is None or model is None:

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.results import Result, analyse
+from tensorlap.server.fields import Moment
 from tensorlap.server.models import Model
-from tensorlap.server.runs import Moment, Run
+from tensorlap.server.runs import Run
 
 KIND, FORMAT = "tensorlap-results", 1
 MAX_FILE_BYTES = 2**30

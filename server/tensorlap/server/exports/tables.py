@@ -18,7 +18,7 @@ Row = Mapping[str, str | None]
 TRADE_OFFS, BAR = ("First result", "Steady", "GPU memory"), 14
 FIGURE_COLUMNS = {
     "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
-    "Quantising loss", "Download",
+    "Quantising loss", "Download", "Time", "Share", "Memory", "Calls", "Items", "One at a time", "Queued", "Batched",
 }  # fmt: skip
 
 

@@ -10,19 +10,23 @@ from pydantic import Field
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
 from tensorlap.converter.snippet import snippet
+from tensorlap.server.analysis.batching import crossover
 from tensorlap.server.analysis.comparison import Comparison, compare
+from tensorlap.server.analysis.findings import Insight, findings, handover
 from tensorlap.server.analysis.headline import headline
 from tensorlap.server.analysis.overview import Environment, by_environment
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.backends import BACKENDS
 from tensorlap.server.demos import Demo, DemoName
 from tensorlap.server.exports.formats import MEDIA_TYPES, ExportFormat, export
+from tensorlap.server.fields import BundleId, Line
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import JSON, Api
+from tensorlap.server.lab import lab_model
 from tensorlap.server.lan import qr_svg
 from tensorlap.server.models import Model
-from tensorlap.server.runs import BundleId, Line, Run
+from tensorlap.server.runs import ExperimentName, Run
 from tensorlap.server.storage.store import RunConflict, RunFilter, UnknownBundle
 from tensorlap.server.tuning.outcome import Outcome, conclude
 from tensorlap.server.tuning.search import Attempt, Step, Tuning, progress
@@ -63,6 +67,9 @@ class Status(Record):
 class ModelResults(Record):
     model: Model
     headline: str
+    findings: list[Insight]
+    crossover: str | None
+    handover: list[str]
     runs: list[Result]
 
 
@@ -156,7 +163,8 @@ def export_runs(query: ExportQuery) -> Response:
         chunks = export(context().store, query, query.format)
     except UserError as error:
         raise ApiError(400, "invalid_query", str(error)) from error
-    filename = f"tensorlap-{f'run-{query.id}' if query.id else 'results'}.{query.format}"
+    ending = "trace.json" if query.format == "trace" else query.format
+    filename = f"tensorlap-{f'run-{query.id}' if query.id else 'results'}.{ending}"
     return Response(
         chunks, mimetype=MEDIA_TYPES[query.format], headers={"Content-Disposition": f"attachment; filename={filename}"}
     )
@@ -196,9 +204,27 @@ def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
         raise ApiError(404, "not_found", f"This server has no benchmark {benchmark_id}. Check the link.")
     reports = []
     for model in filter(None, map(context().store.model, dict.fromkeys(result.bundle for result in results))):
-        runs = sorted((r for r in results if r.bundle == model.id), key=lambda run: BACKENDS.index(run.recipe.backend))
-        reports.append(ModelResults(model=model, headline=headline(model, runs), runs=runs))
+        runs = sorted(
+            (r for r in results if r.bundle == model.id),
+            key=lambda run: (bool(run.recipe.chain), BACKENDS.index(run.recipe.backend)),
+        )
+        reports.append(
+            ModelResults(
+                model=model,
+                headline=headline(model, runs),
+                findings=findings(runs),
+                crossover=crossover(runs),
+                handover=handover(runs),
+                runs=runs,
+            )
+        )
     return BenchmarkResults(models=reports)
+
+
+@api.route("GET", "/api/page/lab/{experiment}")
+def get_lab_model(experiment: ExperimentName) -> Model:
+    """The model under which an experiment's runs are stored."""
+    return lab_model(experiment)
 
 
 @api.route("GET", "/api/page/snippet")

@@ -24,7 +24,8 @@ blueprint = Blueprint("files", __name__)
 
 
 @blueprint.get("/")
-@blueprint.get("/<any(draw, tune, results, compare):view>")
+@blueprint.get("/<any(draw, tune, results, compare, lab, device, upload):view>")
+@blueprint.get("/lab/<record>")
 @blueprint.get("/<any(runs, benchmarks):view>/<uuid:record>")
 @blueprint.get("/models/<string(length=20):record>")
 def page(**_: object) -> Response:

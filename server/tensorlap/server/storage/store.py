@@ -13,14 +13,16 @@ from uuid import UUID
 from platformdirs import user_data_path
 from sqlalchemy import Connection, Row, Select, delete, func, insert, select, update
 
-from tensorlap.converter.bundle import MODEL_FILE, Bundle
+from tensorlap.converter.bundle import INTERMEDIATES_FILE, INTERMEDIATES_INDEX, MODEL_FILE, Bundle
 from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.manifest import Manifest, Record
 from tensorlap.converter.tfjs_model import needs_async, read_json
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.backends import Backend
+from tensorlap.server.fields import BundleId, Line
+from tensorlap.server.lab import lab_model
 from tensorlap.server.models import Model
-from tensorlap.server.runs import BundleId, Line, Run, Verdict
+from tensorlap.server.runs import Run, Verdict
 from tensorlap.server.storage.database import open_database
 from tensorlap.server.storage.tables import bundles, conversions, runs
 
@@ -75,6 +77,7 @@ class Store:
     def add_bundle(self, bundle: Bundle, demo: str | None = None, fingerprint: str | None = None) -> Model:
         if not (self.bundle_folder(bundle.id) / MODEL_FILE).is_file():
             self._copy_in(bundle)
+        self._add_intermediates(bundle)
         model = self.model(bundle.id) or Model(
             id=bundle.id,
             added_at=datetime.now(UTC),
@@ -162,6 +165,13 @@ class Store:
             for row in self._rows(query)
         ]
 
+    def _add_intermediates(self, bundle: Bundle) -> None:
+        """They are no part of a bundle's id, so they may arrive after it. Their index comes last."""
+        for name in (INTERMEDIATES_FILE, INTERMEDIATES_INDEX):
+            if name in bundle.files and not (target := self.bundle_folder(bundle.id) / name).is_file():
+                with self.scratch() as scratch:
+                    shutil.copyfile(bundle.folder / name, scratch / "copy").replace(target)
+
     def _copy_in(self, bundle: Bundle) -> None:
         target = self.bundle_folder(bundle.id)
         try:
@@ -200,6 +210,8 @@ def _insert_run(connection: Connection, run: Run, received_at: datetime) -> bool
         if Run.model_validate_json(stored) != Run.model_validate_json(document):
             raise RunConflict(f"A different run with the id {run.id} is already stored. Give each run a new id.")
         return False
+    if run.lab and (stand_in := lab_model(run.lab.experiment)).id == run.bundle:
+        _insert_model(connection, stand_in)
     if connection.scalar(select(bundles.c.id).where(bundles.c.id == run.bundle)) is None:
         raise UnknownBundle(f"The run {run.id} is of the bundle {run.bundle}, which is not known here. Add it first.")
     connection.execute(

@@ -90,7 +90,7 @@ def _gain(defaults: Result, best: Result, goal: Goal) -> str:
     interval = f"{1 / (share.high or 1):.2f} to {1 / (share.low or 1):.2f}"
     return (
         f"{best.backend_name} has a {GOAL_TITLES[goal]} of {_shown(best, goal)}, against {against}: "
-        f"{1 / share.value:.2f} times as fast (95% interval: {interval})."
+        f"{1 / share.value:.3g} times as fast (95% interval: {interval})."
     )
 
 

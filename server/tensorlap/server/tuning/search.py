@@ -16,8 +16,9 @@ from pydantic import Field
 from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.backends import BACKEND_TITLES, BACKENDS, Backend
+from tensorlap.server.fields import BundleId
 from tensorlap.server.models import Model
-from tensorlap.server.runs import BundleId, Recipe, Run
+from tensorlap.server.runs import Recipe, Run
 from tensorlap.server.tuning.knobs import Goal as Goal
 from tensorlap.server.tuning.knobs import knobs_for
 

@@ -26,17 +26,17 @@ const BACKEND_SCRIPTS: Record<Backend, string> = {
   cpu: cpuScript,
 };
 
-/** With one backend alone, so that TF.js has nothing to fall back to. */
-export async function loadTfjs(backend: Backend, layout: Layout, loadScript: LoadScript): Promise<Tf> {
+/** With no other backend, so that TF.js has nothing to fall back to. */
+export async function loadTfjs(backends: readonly Backend[], layout: Layout, loadScript: LoadScript): Promise<Tf> {
   try {
     const loader = layout === "layers" ? layersScript : converterScript;
-    for (const url of [coreScript, BACKEND_SCRIPTS[backend], loader]) await loadScript(url);
+    for (const url of [coreScript, ...backends.map((each) => BACKEND_SCRIPTS[each]), loader]) await loadScript(url);
   } catch (error) {
     throw new Fault("download", `TF.js could not be fetched: ${(error as Error).message}`);
   }
   const { tf } = globalThis as unknown as { tf: Tf };
   if (layout === "layers") addChainedOps(tf);
-  if (backend === "wasm") {
+  if (backends.includes("wasm")) {
     tf.wasm.setWasmPaths({
       "tfjs-backend-wasm.wasm": plainBinary,
       "tfjs-backend-wasm-simd.wasm": simdBinary,

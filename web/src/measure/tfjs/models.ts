@@ -1,13 +1,31 @@
 // TF.js's two kinds of model, behind one function.
+
+import type { GraphModel } from "@tensorflow/tfjs-converter";
 import type { io, Tensor } from "@tensorflow/tfjs-core";
-import type { Model } from "../../api/types";
-import type { ModelFiles } from "../runtime";
+import type { LayersModel } from "@tensorflow/tfjs-layers";
+import type { Manifest } from "../../api/types";
+import type { HostTensor, ModelFiles } from "../runtime";
 import type { Tf } from "./library";
 
 /** Inputs and outputs are in the manifest's order. */
 export type Execute = (inputs: Tensor[]) => Tensor[] | Promise<Tensor[]>;
 
-export async function loadModel(tf: Tf, files: ModelFiles, manifest: Model["manifest"]): Promise<Execute> {
+export interface Loaded {
+  model: GraphModel<io.IOHandlerSync> | LayersModel;
+  execute: Execute;
+}
+
+export type Signature = Pick<Manifest, "layout" | "inputs" | "outputs">;
+
+export const asTensors = (tf: Tf, inputs: readonly HostTensor[]): Tensor[] =>
+  inputs.map((x) => tf.tensor(x.values, x.shape, x.dtype));
+
+export async function asHostTensor(tensor: Tensor, name = "", sync = false): Promise<HostTensor> {
+  const { dtype, shape } = tensor;
+  return { name, dtype, shape, values: sync ? tensor.dataSync() : await tensor.data() } as HostTensor;
+}
+
+export async function loadModel(tf: Tf, files: ModelFiles, manifest: Signature): Promise<Loaded> {
   const json = files.description as Required<io.ModelJSON>;
   const artifacts = tf.io.getModelArtifactsForJSONSync(json, tf.io.getWeightSpecs(json.weightsManifest), files.shards);
   // A graph model may give its outputs in an object.
@@ -15,14 +33,14 @@ export async function loadModel(tf: Tf, files: ModelFiles, manifest: Model["mani
     result instanceof tf.Tensor ? [result] : Object.values(result);
   if (manifest.layout === "layers") {
     const model = await tf.loadLayersModel(tf.io.fromMemory(artifacts));
-    return (inputs) => listed(model.predict(inputs));
+    return { model, execute: (inputs) => listed(model.predict(inputs)) };
   }
 
   const model = tf.loadGraphModelSync(tf.io.fromMemorySync(artifacts));
   const names = manifest.outputs.map(({ name }) => name);
   // executeAsync is slower, and needed only where a shape or a branch depends on the data.
   let needsAsync = false;
-  return (inputs) => {
+  const execute: Execute = (inputs) => {
     const feed = Object.fromEntries(inputs.map((input, index) => [manifest.inputs[index]?.name, input]));
     try {
       if (!needsAsync) return listed(model.execute({ ...feed }, names));
@@ -32,4 +50,5 @@ export async function loadModel(tf: Tf, files: ModelFiles, manifest: Model["mani
     }
     return model.executeAsync(feed, names).then(listed);
   };
+  return { model, execute };
 }

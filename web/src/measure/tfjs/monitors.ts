@@ -34,6 +34,7 @@ function webgl(tf: Tf, onLost: OnLost): Monitor {
   const backend = tf.backend() as unknown as {
     gpgpu: { gl: WebGL2RenderingContext };
     binaryCache: object;
+    memory(): { numBytesInGPUAllocated?: number };
     textureManager: { acquireTexture(...given: unknown[]): unknown };
   };
   const { gl } = backend.gpgpu;
@@ -43,7 +44,7 @@ function webgl(tf: Tf, onLost: OnLost): Monitor {
   const precision = tf.env().getBool("WEBGL_RENDER_FLOAT32_ENABLED") ? 32 : 16;
   return {
     traits: { renderer: name, software, threads: null, precision },
-    gpuBytes: () => (tf.memory() as { numBytesInGPUAllocated?: number }).numBytesInGPUAllocated ?? null,
+    gpuBytes: () => backend.memory().numBytesInGPUAllocated ?? null,
     shaders: () => Object.keys(backend.binaryCache).length,
     onAllocation(listener) {
       const acquire = backend.textureManager.acquireTexture.bind(backend.textureManager);
@@ -63,7 +64,11 @@ function webgl(tf: Tf, onLost: OnLost): Monitor {
 }
 
 async function webgpu(tf: Tf, onLost: OnLost): Promise<Monitor> {
-  const backend = tf.backend() as unknown as { device: GPUDevice; pipelineCache: object };
+  const backend = tf.backend() as unknown as {
+    device: GPUDevice;
+    pipelineCache: object;
+    memory(): { numBytesAllocatedInGPU?: number };
+  };
   const { device } = backend;
   let fault: Fault | undefined;
   device.lost.then(({ message }) => {
@@ -77,7 +82,7 @@ async function webgpu(tf: Tf, onLost: OnLost): Promise<Monitor> {
   const { name, software } = await probeWebgpu();
   return {
     traits: { renderer: name, software, threads: null, precision: 32 },
-    gpuBytes: () => (tf.memory() as { numBytesAllocatedInGPU?: number }).numBytesAllocatedInGPU ?? null,
+    gpuBytes: () => backend.memory().numBytesAllocatedInGPU ?? null,
     shaders: () => Object.keys(backend.pipelineCache).length,
     async checkHealth() {
       const errors = ERROR_SCOPES.map(() => device.popErrorScope().catch(() => null));

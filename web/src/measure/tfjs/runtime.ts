@@ -1,19 +1,41 @@
-import type { Engine, Model, Recipe } from "../../api/types";
+import {
+  type Backend,
+  backendsOf,
+  type Engine,
+  type Manifest,
+  type Profile,
+  type Recipe,
+  type Stages,
+} from "../../api/types";
 import { probeWebgl, probeWebgpu } from "../gpu";
-import { Fault, type HostTensor, type Infer, type ModelFiles, type Runtime } from "../runtime";
+import {
+  Fault,
+  type HostTensor,
+  type Infer,
+  type ModelFiles,
+  type NodeValues,
+  type Pause,
+  type Runtime,
+} from "../runtime";
+import { type Chain, loadChain } from "./chain";
 import { type LoadScript, loadTfjs, type Tf } from "./library";
-import { loadModel } from "./models";
+import { asHostTensor, asTensors, type Loaded, loadModel } from "./models";
 import { MONITORS, type Monitor } from "./monitors";
+import { captureNodes } from "./nodes";
 import { precompile } from "./precompile";
+import { profile } from "./profiler";
 
 export class TfjsRuntime implements Runtime {
   readonly lost: Promise<never>;
+  tf!: Tf;
   readonly #loadScript: LoadScript;
   #onLost!: (fault: Fault) => void;
-  #tf!: Tf;
   #recipe!: Recipe;
-  #manifest!: Model["manifest"];
-  #monitor: Monitor | undefined;
+  #backends!: Backend[];
+  #manifest!: Manifest;
+  #loaded!: Loaded;
+  #chain!: Chain;
+  readonly #monitors: Monitor[] = [];
 
   constructor(loadScript: LoadScript) {
     this.#loadScript = loadScript;
@@ -22,17 +44,18 @@ export class TfjsRuntime implements Runtime {
     });
   }
 
-  async prepare(recipe: Recipe, manifest: Model["manifest"]): Promise<void> {
+  async prepare(recipe: Recipe, manifest: Manifest): Promise<void> {
     this.#recipe = recipe;
+    this.#backends = [...new Set(backendsOf(recipe))];
     this.#manifest = manifest;
-    this.#tf = await loadTfjs(recipe.backend, manifest.layout, this.#loadScript);
-    const env = this.#tf.env();
-    if (recipe.backend === "webgl") {
+    this.tf = await loadTfjs(this.#backends, manifest.layout, this.#loadScript);
+    const env = this.tf.env();
+    if (this.#backends.includes("webgl")) {
       env.set("SOFTWARE_WEBGL_ENABLED", true);
       // This flag's only effect is to keep Safari off OffscreenCanvas, without which a worker has no canvas.
       if (typeof document === "undefined") env.set("IS_SAFARI", false);
     }
-    if (recipe.backend === "wasm" && recipe.threads) this.#tf.wasm.setThreadsCount(recipe.threads);
+    if (this.#backends.includes("wasm") && recipe.threads) this.tf.wasm.setThreadsCount(recipe.threads);
     for (const [name, value] of Object.entries(recipe.flags)) {
       try {
         env.set(name, value);
@@ -43,89 +66,122 @@ export class TfjsRuntime implements Runtime {
   }
 
   async start(): Promise<void> {
-    const tf = this.#tf;
-    const { backend } = this.#recipe;
-    // TF.js tells the reason only to the console.
-    const warn = console.warn;
-    let lastWarning = "";
-    console.warn = (message) => {
-      lastWarning = String(message);
-    };
-    const started = await tf.setBackend(backend).catch(() => false);
-    console.warn = warn;
-    if (!started) throw await this.#whyNot(lastWarning.split("\n", 1)[0]);
-  }
-
-  async load(files: ModelFiles): Promise<Infer> {
-    const tf = this.#tf;
-    const execute = await loadModel(tf, files, this.#manifest);
-    const { backend, readback } = this.#recipe;
-    let mustCompile = this.#recipe.precompile;
-    return async (inputs) => {
-      if (mustCompile) await precompile(tf, backend, execute, inputs);
-      mustCompile = false;
-      const feed = inputs.map((x) => tf.tensor(x.values, x.shape, x.dtype));
-      const outputs = await execute(feed);
-      const results = await Promise.all(
-        outputs.map(async (output, index) => {
-          const { dtype, shape } = output;
-          return {
-            name: this.#manifest.outputs[index]?.name,
-            dtype,
-            shape,
-            values: readback === "sync" ? output.dataSync() : await output.data(),
-          } as HostTensor;
-        }),
-      );
-      tf.dispose([feed, outputs]);
-      return results;
-    };
+    for (const backend of this.#backends) {
+      // TF.js tells the reason only to the console.
+      const warn = console.warn;
+      let lastWarning = "";
+      console.warn = (message) => {
+        lastWarning = String(message);
+      };
+      const started = await this.tf.setBackend(backend).catch(() => false);
+      console.warn = warn;
+      if (!started) throw await whyNot(backend, lastWarning.split("\n", 1)[0]);
+    }
   }
 
   async watch(): Promise<void> {
-    this.#monitor = await MONITORS[this.#recipe.backend](this.#tf, this.#onLost);
+    for (const backend of this.#backends) {
+      if (this.tf.getBackend() !== backend) await this.tf.setBackend(backend);
+      this.#monitors.push(await MONITORS[backend](this.tf, this.#onLost));
+    }
+  }
+
+  async load(files: readonly ModelFiles[]): Promise<Infer> {
+    const { backend, chain } = this.#recipe;
+    if (chain.length) {
+      this.#chain = await loadChain(this.tf, files, this.#manifest, chain);
+      return this.#chain.infer;
+    }
+    this.#loaded = await loadModel(this.tf, files[0] as ModelFiles, this.#manifest);
+    let mustCompile = this.#recipe.precompile;
+    return async (inputs) => {
+      if (mustCompile) await precompile(this.tf, backend, this.#loaded.execute, inputs);
+      mustCompile = false;
+      return this.#infer(inputs);
+    };
+  }
+
+  profile(inputs: readonly HostTensor[], pause: Pause): Promise<Profile> {
+    const infer = (onExecuted: () => void): Promise<unknown> => this.#infer(inputs, onExecuted);
+    const isSoftware = this.describe().software;
+    return profile(this.tf, { loaded: this.#loaded, manifest: this.#manifest, isSoftware, infer }, pause);
+  }
+
+  async capture(inputs: readonly HostTensor[]): Promise<NodeValues[]> {
+    const feed = asTensors(this.tf, inputs);
+    const nodes = await captureNodes(this.tf, this.#loaded, this.#manifest, feed);
+    this.tf.dispose(feed);
+    return nodes;
+  }
+
+  stages(inputs: readonly HostTensor[], pause: Pause): Promise<Stages> {
+    return this.#chain.stages(inputs, pause);
   }
 
   describe(): Omit<Engine, "clock_ms"> {
-    if (!this.#monitor) throw Error("The backend has not started");
-    const flags = Object.entries(this.#tf.env().getFlags()).filter(
+    const traits = this.#monitors.map((monitor) => monitor.traits);
+    if (!traits.length) throw Error("The backend has not started");
+    const flags = Object.entries(this.tf.env().getFlags()).filter(
       ([, value]) => typeof value === "boolean" || Number.isFinite(value),
     );
-    return { tfjs: this.#tf.version_core, flags: Object.fromEntries(flags), ...this.#monitor.traits };
+    return {
+      tfjs: this.tf.version_core,
+      flags: Object.fromEntries(flags),
+      renderer: traits.find(({ renderer }) => renderer)?.renderer ?? null,
+      software: traits.some(({ software }) => software),
+      threads: traits.find(({ threads }) => threads)?.threads ?? null,
+      precision: traits.some(({ precision }) => precision === 16) ? 16 : 32,
+    };
   }
 
   usage(): ReturnType<Runtime["usage"]> {
     return {
-      gpuBytes: this.#monitor?.gpuBytes() ?? null,
-      shaders: this.#monitor?.shaders() ?? null,
-      tensors: this.#tf.memory().numTensors,
+      gpuBytes: this.#total("gpuBytes"),
+      shaders: this.#total("shaders"),
+      tensors: this.tf.engine().state.numTensors,
     };
   }
 
   watchPeak(): () => number | null {
     let peak = 0;
     const look = (): number | null => {
-      const held = this.#monitor?.gpuBytes() ?? null;
+      const held = this.#total("gpuBytes");
       peak = Math.max(peak, held ?? 0);
       return held && peak;
     };
-    this.#monitor?.onAllocation?.(look);
+    for (const monitor of this.#monitors) monitor.onAllocation?.(look);
     return look;
   }
 
   async checkHealth(): Promise<void> {
-    await this.#monitor?.checkHealth();
+    for (const monitor of this.#monitors) await monitor.checkHealth();
   }
 
-  async #whyNot(warning: string | undefined): Promise<Fault> {
-    const { backend } = this.#recipe;
-    try {
-      if (backend === "webgpu") await probeWebgpu();
-      if (backend === "webgl") probeWebgl();
-      if (backend === "wasm" && typeof WebAssembly === "undefined") throw Error("This browser has no WebAssembly");
-    } catch (error) {
-      return new Fault("missing", (error as Error).message);
-    }
-    return new Fault("error", `The backend did not start: ${warning || "TF.js gave no reason"}`);
+  async #infer(inputs: readonly HostTensor[], onExecuted?: () => void): Promise<HostTensor[]> {
+    const feed = asTensors(this.tf, inputs);
+    const outputs = await this.#loaded.execute(feed);
+    onExecuted?.();
+    const isSync = this.#recipe.readback === "sync";
+    const results = await Promise.all(
+      outputs.map((output, index) => asHostTensor(output, this.#manifest.outputs[index]?.name, isSync)),
+    );
+    this.tf.dispose([feed, outputs]);
+    return results;
   }
+
+  #total(figure: "gpuBytes" | "shaders"): number | null {
+    const known = this.#monitors.flatMap((monitor) => monitor[figure]() ?? []);
+    return known.length ? known.reduce((a, b) => a + b) : null;
+  }
+}
+
+async function whyNot(backend: Backend, warning: string | undefined): Promise<Fault> {
+  try {
+    if (backend === "webgpu") await probeWebgpu();
+    if (backend === "webgl") probeWebgl();
+    if (backend === "wasm" && typeof WebAssembly === "undefined") throw Error("This browser has no WebAssembly");
+  } catch (error) {
+    return new Fault("missing", (error as Error).message);
+  }
+  return new Fault("error", `The backend did not start: ${warning || "TF.js gave no reason"}`);
 }

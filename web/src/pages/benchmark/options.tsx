@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import { BACKENDS, type Backend } from "../../api/types";
+import { BACKEND_TITLES, BACKENDS, type Backend, type Model } from "../../api/types";
 import { BackendChoice } from "../../components/backend-choice";
 import type { Survey } from "../../measure/device";
 import { METHODS } from "../../measure/method";
 import { formatFlags } from "../../measure/recipe";
-import { MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
+import { chainOf, MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
 import { RecipeFields } from "./recipe-fields";
 
 const SUSTAIN_SECONDS = [0, 60, 180, 600];
@@ -49,6 +49,42 @@ export function PresetPicker({ settings, change, disabled }: Props): VNode {
               onChange={() => change({ preset })}
             />
             {preset === "quick" ? "Quick" : "Thorough"}
+          </label>
+        ))}
+        <label class="chip" title="Also find out why it is slow or wrong: by layer, by kernel and by batch size">
+          <input type="checkbox" checked={settings.profile} onChange={() => change({ profile: !settings.profile })} />
+          Profile
+        </label>
+      </div>
+    </fieldset>
+  );
+}
+
+export function ChainPicker({
+  settings,
+  change,
+  disabled,
+  models,
+}: Props & { models: readonly Model[] }): VNode | null {
+  const chain = chainOf(settings, models)?.chain;
+  if (!chain) return null;
+  return (
+    <fieldset disabled={disabled}>
+      <legend>Also as a chain of its parts</legend>
+      <div class="fields">
+        {models[0]?.manifest.parts.map(({ folder, outputs }, at) => (
+          <label key={folder}>
+            Part {at + 1}, up to {outputs.map(({ name }) => name).join(", ")}
+            <select
+              value={chain[at]}
+              onChange={(event) => change({ chain: chain.with(at, event.currentTarget.value as Backend) })}
+            >
+              {BACKENDS.map((backend) => (
+                <option key={backend} value={backend}>
+                  {BACKEND_TITLES[backend]}
+                </option>
+              ))}
+            </select>
           </label>
         ))}
       </div>

@@ -2,17 +2,18 @@ import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { SoftwareBadge } from "../../components/badges";
+import { DeviceLine } from "../../components/device-line";
 import { lazy } from "../../components/lazy";
 import { Notice } from "../../components/notice";
 import { useOutbox } from "../../components/outbox-notice";
 import { useTitle } from "../../hooks";
 import type { Benchmark } from "../../measure/benchmark";
 import type { Survey } from "../../measure/device";
+import { plan } from "../../measure/plan";
 import { findModel, formatSettings, parseSettings, recipesOf, type Settings } from "../../measure/settings";
 import { navigate } from "../../router";
 import { ModelPicker } from "./model-picker";
-import { BackendPicker, MoreOptions, PresetPicker } from "./options";
+import { BackendPicker, ChainPicker, MoreOptions, PresetPicker } from "./options";
 import { OtherDevices } from "./other-devices";
 import { Progress } from "./progress";
 import { ChosenRecipes } from "./recipe-fields";
@@ -42,7 +43,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
     if (!ready) return;
     // From here on the address names these very versions, and reloading it starts nothing.
     change({ models: chosen.map((model) => model.id) });
-    runner.start(settings, chosen, survey.device);
+    runner.start(plan(settings, chosen, survey.device));
   };
   useEffect(() => {
     if (settings.start && mayStart && !problems.length && !running) start();
@@ -57,7 +58,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
     <div class="stack">
       <header>
         <h1>How fast is your model in this browser?</h1>
-        <p class="quiet">{survey ? <DeviceLine survey={survey} /> : "Looking at this device…"}</p>
+        <DeviceLine survey={survey} />
       </header>
       {problems.map((problem) => (
         <Notice key={problem} tone="bad">
@@ -86,6 +87,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
           )}
           <PresetPicker {...{ settings, change }} disabled={running} />
         </div>
+        <ChainPicker {...{ settings, change }} models={chosen} disabled={running} />
         <MoreOptions {...{ settings, change }} disabled={running} />
         <div class="actions">
           <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
@@ -121,16 +123,6 @@ function Finished({ benchmark }: { benchmark: Benchmark }): VNode {
       <p>
         <a href={`/benchmarks/${benchmark.id}`}>Permanent link to this result</a>
       </p>
-    </>
-  );
-}
-
-function DeviceLine({ survey: { device } }: { survey: Survey }): VNode {
-  const browser = `${device.browser} ${device.browser_version.split(".")[0]} on ${device.os}`;
-  const parts = [browser, device.model, device.cores && `${device.cores} cores`, device.gpu ?? "no GPU"];
-  return (
-    <>
-      {parts.filter(Boolean).join(" · ")} {device.software && <SoftwareBadge />}
     </>
   );
 }

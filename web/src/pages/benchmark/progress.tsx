@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { measured } from "../../api/types";
-import { BackendName, VerdictBadge } from "../../components/badges";
-import { type Benchmark, isDecided, turnTitle } from "../../measure/benchmark";
+import { RecipeName, VerdictBadge } from "../../components/badges";
+import { type Benchmark, isWorthTaking, type Turn } from "../../measure/benchmark";
 import type { Phase } from "../../measure/jobs";
+import { turnTitle } from "../../measure/plan";
 import { PHASE_TITLES } from "../../measure/realm";
-import { recipesOf } from "../../measure/settings";
 
 /** Nothing here is animated: on a software renderer, that would take time from the trial. */
 export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Phase | null }): VNode {
@@ -14,15 +14,16 @@ export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Ph
       <h2>{phase ? "Running" : "Finished, and waiting for the server"}</h2>
       <ul class="progress">
         {entries.map((entry, index) => {
-          const total = turns.filter((turn) => turn.entry === index).length;
-          const taken = isDecided(entry) ? total : turns.slice(0, next).filter((turn) => turn.entry === index).length;
+          const own = (turn: Turn): boolean => turn.entry === index;
+          const total = turns.filter(own).length;
+          const taken = total - turns.slice(next).filter((turn) => own(turn) && isWorthTaking(benchmark, turn)).length;
           const turn = turns[next];
           const { outcome } = entry;
           return (
             <li key={entry.id}>
               <span>
-                <BackendName backend={entry.recipe.backend} software={measured(entry)?.engine.software} />
-                {entries.length > recipesOf(settings).length && <small> {entry.model.name}</small>}
+                <RecipeName recipe={entry.recipe} software={measured(entry)?.engine.software} />
+                {entries.some(({ position }) => position > 0) && <small> {entry.model.name}</small>}
               </span>
               <progress
                 class={entry.recipe.backend}

@@ -23,6 +23,11 @@ export function RunPage({ id, models }: { id: string; models: readonly Model[] |
         <a class="button" href={withQuery("/api/export", { id, format: "json" })} download>
           Save as JSON
         </a>
+        {run.breakdown && (
+          <a class="button" href={withQuery("/api/export", { id, format: "trace" })} download>
+            Save a trace for Perfetto
+          </a>
+        )}
       </p>
     </RunReport>
   );

@@ -4,6 +4,7 @@ import { BACKENDS, type Goal } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
 import { lazy } from "../../components/lazy";
 import { Notice } from "../../components/notice";
+import { Radios } from "../../components/radios";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { DEFAULTS, parseSettings } from "../../measure/settings";
@@ -47,7 +48,7 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
         onSubmit={(event) => {
           event.preventDefault();
           if (running) tuner.stop();
-          else if (ready) tuner.start({ model, goal, backends, budgetSeconds: 60 * minutes }, survey.device);
+          else if (ready) tuner.start({ model, goal, backends, budgetSeconds: 60 * minutes, device: survey.device });
         }}
       >
         <ModelPicker
@@ -84,33 +85,6 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
       {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
       {"answer" in state && state.answer && <TuningReport model={state.wish.model} answer={state.answer} />}
     </div>
-  );
-}
-
-function Radios<Value>(props: {
-  legend: string;
-  choices: [Value, string][];
-  chosen: Value;
-  onChoose(value: Value): void;
-  disabled: boolean;
-}): VNode {
-  return (
-    <fieldset disabled={props.disabled}>
-      <legend>{props.legend}</legend>
-      <div class="chips">
-        {props.choices.map(([value, title]) => (
-          <label key={title} class="chip">
-            <input
-              type="radio"
-              name={props.legend}
-              checked={value === props.chosen}
-              onChange={() => props.onChoose(value)}
-            />
-            {title}
-          </label>
-        ))}
-      </div>
-    </fieldset>
   );
 }
 

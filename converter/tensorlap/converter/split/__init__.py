@@ -1,0 +1,1 @@
+"""Cut a model into parts that run one after the other."""

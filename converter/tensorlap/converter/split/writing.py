@@ -1,0 +1,172 @@
+"""A split from end to end: cut, check the chain against the whole model, write."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import tensorflow as tf
+
+from tensorlap.converter import analysis
+from tensorlap.converter.arrays import Array, Case, Feed, Run
+from tensorlap.converter.bundle import MANIFEST_FILE, read_bundle
+from tensorlap.converter.destination import staged
+from tensorlap.converter.errors import ConversionError
+from tensorlap.converter.execution import as_array, run_graph
+from tensorlap.converter.graph import Graph, TensorType, Value
+from tensorlap.converter.job import Announce, Job
+from tensorlap.converter.load.dispatch import loaded
+from tensorlap.converter.load.model import LoadedModel
+from tensorlap.converter.manifest import MAX_NAME_LENGTH, Part, Port
+from tensorlap.converter.packing import pack
+from tensorlap.converter.pipeline import drafted
+from tensorlap.converter.reference import Answers, collect_answers, relative_error
+from tensorlap.converter.samples.given import Given, read_given
+from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.shards import stored_bytes
+from tensorlap.converter.split.partition import partition
+from tensorlap.converter.split.saved_models import signature_name, write_saved_model
+
+
+@dataclass(frozen=True)
+class Written:
+    folder: str
+    inputs: Sequence[Port | str]
+    outputs: Sequence[Port | str]
+    weight_bytes: int
+    warnings: Sequence[str] = ()
+
+
+def split_into_bundles(source: object, job: Job, at: Sequence[str], announce: Announce) -> list[Written]:
+    """`job.out` becomes a bundle of the whole model, with a bundle of each part inside it."""
+    announce("Loading the model")
+    with ExitStack() as cleanup:
+        model = cleanup.enter_context(loaded(source, job.load))
+        parts = partition(analysis.read(model, job.load), at)
+        try:
+            whole, given = drafted(model, job, announce, cleanup)
+        except ConversionError as error:
+            advice = "For parts that stay on a server, add --saved-model."
+            raise ConversionError(f"{error}\n{advice}", error.exit_status) from error
+        pools = _run_chain(
+            parts, [partial(run_graph, part) for part in parts], Answers(whole.cases, [], whole.tolerance)
+        )
+        with staged(job.out, False) as folder:
+            name = pack(whole, given, model.name, replace(job, out=folder)).name
+            written, listed = [], []
+            for number, part in enumerate(parts, 1):
+                own = Job(folder / f"part-{number}", f"{name[: MAX_NAME_LENGTH - 7]} part {number}")
+                read = partial(_read_part, model, job, at, number - 1, pools[0])
+                feeds = [
+                    (case.name or "", {key: pool[key] for key in part.inputs})
+                    for case, pool in zip(whole.cases, pools, strict=True)
+                ]
+                draft, _ = drafted(
+                    _as_model(own.name or name, part, read), own, _prefixed(announce, number), cleanup, feeds
+                )
+                cases = [replace(case, name=case.name or None) for case in draft.cases]
+                draft = replace(draft, cases=cases, tolerance=max(draft.tolerance, whole.tolerance))
+                report = pack(draft, Given(), name, own)
+                listed.append(Part(folder=own.out.name, inputs=report.inputs, outputs=report.outputs))
+                written.append(
+                    Written(own.out.name, report.inputs, report.outputs, report.weight_bytes, report.warnings)
+                )
+            manifest = read_bundle(folder).manifest.model_copy(update={"parts": listed})
+            (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    return written
+
+
+def split_into_saved_models(source: object, job: Job, at: Sequence[str], announce: Announce) -> list[Written]:
+    announce("Loading the model")
+    with loaded(source, job.load) as model:
+        parts = partition(analysis.read(model, job.load), at)
+        graph = analysis.read(model, job.load)
+        slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
+        answers = collect_answers(model, graph, analysis.freeze(graph, {}), read_given(job.samples, slots).feeds)
+    keywords = _keywords(parts)
+    renamed = [
+        Graph(
+            {keywords[name]: value for name, value in part.inputs.items()},
+            {name if part is parts[-1] else keywords[name]: value for name, value in part.outputs.items()},
+        )
+        for part in parts
+    ]
+    with staged(job.out, False) as folder:
+        runs = []
+        for number, part in enumerate(renamed, 1):
+            announce(f"Part {number}: writing")
+            write_saved_model(part, folder / f"part-{number}")
+            runs.append(partial(_run_saved, tf.saved_model.load(str(folder / f"part-{number}"))))
+        announce("Checking the answers")
+        cases = [
+            Case({keywords[name]: x for name, x in case.inputs.items() if name in keywords}, case.outputs)
+            for case in answers.cases
+        ]
+        _run_chain(renamed, runs, replace(answers, cases=cases))
+    return [
+        Written(
+            f"part-{number}",
+            [_described(*port) for port in part.inputs.items()],
+            [_described(*port) for port in part.outputs.items()],
+            stored_bytes(node.array for node in part.all_nodes() if node.array is not None),
+        )
+        for number, part in enumerate(renamed, 1)
+    ]
+
+
+def _run_chain(parts: Sequence[Graph], runs: Sequence[Run], answers: Answers) -> list[dict[str, Array]]:
+    """For each sample, every tensor that a part takes, by name."""
+    pools = []
+    for case in answers.cases:
+        pool, found = dict(case.inputs), dict[str, Array]()
+        for part, run in zip(parts, runs, strict=True):
+            pool |= found
+            found = run({name: pool[name] for name in part.inputs})
+        for name, expected in case.outputs.items():
+            if relative_error(found[name], expected, answers.scale(name)) > answers.tolerance:
+                raise ConversionError(
+                    f"The parts together do not give the model's own {name}, so nothing was written. "
+                    "This is a fault in tensorlap: please report it with the model.",
+                    1,
+                )
+        pools.append(pool)
+    return pools
+
+
+def _read_part(model: LoadedModel, job: Job, at: Sequence[str], index: int, seen: dict[str, Array]) -> Graph:
+    part = partition(analysis.read(model, job.load), at)[index]
+    for name, value in part.inputs.items():
+        if value.type.shape is None:
+            value.type = TensorType(value.type.dtype, (None,) * seen[name].ndim)
+    return part
+
+
+def _as_model(name: str, part: Graph, read: Callable[[], Graph]) -> LoadedModel:
+    """A part has no source of its own, so its reference comes from its ops as they were read, on TensorFlow."""
+    run = partial(run_graph, part)
+    return LoadedModel(name, read, run, lambda device: run)
+
+
+def _prefixed(announce: Announce, number: int) -> Announce:
+    return lambda step: announce(f"Part {number}: {step[0].lower()}{step[1:]}")
+
+
+def _keywords(parts: Sequence[Graph]) -> dict[str, str]:
+    keywords: dict[str, str] = {}
+    for name in dict.fromkeys(name for part in parts for name in part.inputs):
+        keyword = signature_name(name)
+        while keyword.lower() in map(str.lower, keywords.values()):
+            keyword += "_"
+        keywords[name] = keyword
+    return keywords
+
+
+def _run_saved(model: Any, feed: Feed) -> dict[str, Array]:
+    outputs = model.signatures["serving_default"](**{name: tf.constant(x) for name, x in feed.items()})
+    return {name: as_array(tensor) for name, tensor in outputs.items()}
+
+
+def _described(name: str, value: Value) -> str:
+    sizes = ["…"] if value.type.shape is None else ["?" if size is None else str(size) for size in value.type.shape]
+    return f"{name} {value.type.dtype.name}[{', '.join(sizes)}]"

@@ -1,0 +1,34 @@
+import type { Backend, Device, Model } from "../api/types";
+import type { Benchmark } from "../measure/benchmark";
+import { planTurns } from "../measure/plan";
+import { plainRecipe } from "../measure/recipe";
+import { DEFAULTS, type Settings } from "../measure/settings";
+import type { Experiment } from "./experiment";
+
+const TRIALS = 3;
+const USUAL_BACKENDS: readonly Backend[] = ["webgpu", "webgl", "wasm"];
+
+/** Every variant at every size, smallest first. With `small`, only the smallest, once. */
+export function planExperiment(
+  experiment: Experiment,
+  model: Model,
+  { backends, preset, trials, timeoutSeconds, label, small }: Settings,
+  device: Device,
+): Benchmark {
+  const recipesFor = (backend: Backend) => experiment.recipes?.(backend, device.cores ?? 1) ?? plainRecipe(backend);
+  const subjects = experiment.sizes.slice(0, small ? 1 : undefined).flatMap((size) =>
+    experiment.variants.flatMap((variant) =>
+      (variant.backends ?? USUAL_BACKENDS)
+        .filter((backend) => backends.includes(backend))
+        .flatMap(recipesFor)
+        .map((recipe) => ({
+          model,
+          recipe,
+          position: 0,
+          lab: { experiment: experiment.name, variant: variant.title, size },
+        })),
+    ),
+  );
+  const settings = { ...DEFAULTS, preset, timeoutSeconds, label, trials: trials ?? (small ? 1 : TRIALS) };
+  return planTurns(settings, subjects, device);
+}

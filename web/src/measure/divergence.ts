@@ -1,0 +1,55 @@
+// The first node at which a backend parts from Python, or from the cpu backend.
+import type { Divergence, Parting } from "../api/types";
+import { downloadIntermediates } from "./bundle";
+import { passed, toleranceFor, worstOutput } from "./compare";
+import { type Surroundings, startUp, type Task } from "./jobs";
+import type { HostTensor, NodeValues } from "./runtime";
+
+const MOST_SAMPLES = 3;
+
+/** For the first samples, every node's outputs. */
+export async function runCapture(task: Task, around: Surroundings): Promise<HostTensor[][]> {
+  const { examples } = await startUp(task, around);
+  const samples = [];
+  for (const { inputs } of examples.slice(0, MOST_SAMPLES)) {
+    await around.breathe("diverge");
+    samples.push((await around.runtime.capture(inputs)).flatMap(({ outputs }) => outputs));
+  }
+  return samples;
+}
+
+/** With no `cpuValues` it looks for Python's, and gives null if the bundle has none. */
+export async function runDivergence(
+  { task, cpuValues }: { task: Task; cpuValues: HostTensor[][] | null },
+  around: Surroundings,
+): Promise<Divergence | null> {
+  const expected = cpuValues ?? (await downloadIntermediates(task.model));
+  if (!expected) return null;
+  const against = cpuValues ? "cpu" : "python";
+  const { examples } = await startUp(task, around);
+  const tolerance = toleranceFor(task.model.manifest, around.runtime.describe());
+  // The first sample comes again, since some faults show only on a later inference.
+  for (const at of [...expected.keys(), 0]) {
+    await around.breathe("diverge");
+    const first = firstParting(await around.runtime.capture(examples[at]?.inputs ?? []), expected[at] ?? [], tolerance);
+    if (first) return { against, first };
+  }
+  return { against, first: null };
+}
+
+function firstParting(
+  nodes: readonly NodeValues[],
+  expected: readonly HostTensor[],
+  tolerance: number,
+): Parting | null {
+  const byName = new Map(expected.map((tensor) => [tensor.name, tensor]));
+  for (const { outputs, ...node } of nodes) {
+    for (const found of outputs) {
+      const wanted = byName.get(found.name);
+      if (!wanted) continue;
+      const { error, problem } = worstOutput([[found]], [{ outputs: [wanted] }]);
+      if (!passed({ error, tolerance })) return { ...node, shape: found.shape, error, problem };
+    }
+  }
+  return null;
+}
