@@ -8,9 +8,14 @@ import { tfjsOps } from "./tfjs-ops.mjs";
 
 /** @returns {Promise<string>} */
 async function apiTypes() {
-  const script = "import json; from tensorlap.server.http.api import api; print(json.dumps(api.document()))";
+  const script =
+    "import json; from tensorlap.server.http import openapi, routes; print(json.dumps(openapi.document(routes.api)))";
   const document = JSON.parse(output([python, "-c", script]) ?? fail("The server does not import. Run `npm test`."));
-  const types = astToString(await openapiTypes({ ...document, paths: {} }), {
+  // The page sends every field, so it needs only the forms that answers have.
+  const schemas = Object.fromEntries(
+    Object.entries(document.components.schemas).filter(([name]) => !name.endsWith("Input")),
+  );
+  const types = astToString(await openapiTypes({ ...document, paths: {}, components: { schemas } }), {
     formatOptions: { removeComments: true },
   });
   return `// Generated from the server's OpenAPI document by \`npm run generate\`.\n${types}`;

@@ -68,10 +68,10 @@ def altered_bundle(bundle, tmp_path_factory):
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, database_url):
     from tensorlap.server.storage.store import Store
 
-    opened = Store(tmp_path / "data")
+    opened = Store(tmp_path / "data", database_url)
     yield opened
     opened.close()
 
@@ -82,3 +82,29 @@ def model(store, bundle):
     from tensorlap.converter.bundle import read_bundle
 
     return store.add_bundle(read_bundle(bundle))
+
+
+@pytest.fixture
+def database_url():
+    """SQLite. A module that imports this name from tests.support.apps runs on PostgreSQL too."""
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    from tests.support.services import postgresql
+
+    with postgresql() as address:
+        yield address
+
+
+@pytest.fixture
+def postgresql_url(postgresql_server):
+    """Of a new, empty database."""
+    import uuid
+
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{postgresql_server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgresql_server}/{name}"

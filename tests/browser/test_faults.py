@@ -1,7 +1,6 @@
 """Real faults, caused in a real browser."""
 
 import json
-import socket
 import subprocess
 from urllib.request import Request, urlopen
 
@@ -11,7 +10,7 @@ from playwright.sync_api import Error, expect
 from tensorlap.server.headless.locate import find_browser
 from tensorlap.server.headless.playwright_browsers import QUIET_FLAGS
 from tests.support.browser import benchmark, finished, on_inference, patch_realm
-from tests.support.commands import serve
+from tests.support.commands import free_port, serve
 
 BAD_WGSL = "const make = GPUDevice.prototype.createShaderModule; GPUDevice.prototype.createShaderModule = function (d) { return make.call(this, {...d, code: d.code + ' nonsense'}); };"
 BAD_GLSL = "const gl = WebGL2RenderingContext.prototype, set = gl.shaderSource; gl.shaderSource = function (s, code) { set.call(this, s, code.includes('setOutput') ? code + ' nonsense' : code); };"
@@ -87,8 +86,7 @@ def test_a_hidden_tab_disturbs_the_run(playwright, server, tmp_path):
 @pytest.mark.parametrize("closes_the_tab", [False, True])
 def test_a_result_is_kept_while_the_server_is_down_and_sent_later(page, bundle, closes_the_tab):
     # A port that the server chose for itself cannot be taken again at once.
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with serve(bundle, port=port) as server:
         page.goto(f"{server.url}/?start&backends=cpu&trials=1&sustain=3")
         expect(page.get_by_text("running under sustained load")).to_be_visible()

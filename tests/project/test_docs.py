@@ -11,8 +11,11 @@ import typer
 from tensorlap.converter import Report, convert
 from tensorlap.converter.commands import COMMANDS as CONVERTER_COMMANDS
 from tensorlap.converter.terminal import add_command
+from tensorlap.server import limits
 from tensorlap.server.commands import COMMANDS as SERVER_COMMANDS
-from tensorlap.server.http.api import api
+from tensorlap.server.http.openapi import document
+from tensorlap.server.http.routes import api
+from tensorlap.server.runs import MAX_TRIALS
 from tests.support.commands import ROOT
 
 PAGES = {
@@ -40,7 +43,7 @@ def test_each_command_lists_its_options_and_no_others(name):
     shown = set(re.findall(r"^\| `(--[\w-]+)" if name != "inspect" else r"`(--[\w-]+)", section, re.M))
     real = {option for parameter in PARSERS[name].params for option in parameter.opts if option.startswith("--")}
     assert section
-    assert shown == real - {"--data", "--verbose"}
+    assert shown == real - {"--data", "--database", "--verbose"}
 
 
 def test_the_python_api_routes_and_page_settings_are_named():
@@ -49,7 +52,7 @@ def test_the_python_api_routes_and_page_settings_are_named():
     )
     expected = {
         "docs/converter.md": [*inspect.signature(convert).parameters, *Report.__dataclass_fields__],
-        "docs/server.md": [path for path in api.document()["paths"] if not path.startswith("/api/page/")],
+        "docs/server.md": [path for path in document(api)["paths"] if not path.startswith("/api/page/")],
         "docs/devices.md": set(settings) - {"driven"},
     }
     for page, names in expected.items():
@@ -90,3 +93,18 @@ def test_every_link_leads_somewhere():
     links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\((?!https?:)([^)#]+)", text)]
     assert [link for page, link in links if not ((ROOT / page).parent / link).exists()] == []
     assert {link for page, link in links if page == "README.md"} >= PAGES.keys() - {"README.md"}
+
+
+def test_the_stated_limits_are_the_real_ones():
+    stated = re.findall(r"^\| [^|]+\| ([\d,]+)", PAGES["docs/team.md"].partition("## Limits")[2], re.M)
+    usual = limits.Limits()
+    assert [int(number.replace(",", "")) for number in stated] == [
+        *(usual.upload_mib, limits.UNPACKED_PER_UPLOADED, usual.job_seconds, usual.job_mib, limits.WAITING_JOBS),
+        *(
+            limits.BODY_BYTES >> 20,
+            MAX_TRIALS,
+            usual.requests_per_minute,
+            limits.UPLOADS_PER_MINUTE,
+            limits.BAD_TOKENS_PER_MINUTE,
+        ),
+    ]

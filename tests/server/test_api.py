@@ -1,35 +1,26 @@
+import io
 import json
-import subprocess
-import sys
+import shutil
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorlap.server.demos import Demos
-from tensorlap.server.http.app import create_app
-from tensorlap.server.http.context import Context
-from tensorlap.server.lan import Invitation
+from tensorlap.converter.bundle import read_bundle
+from tests.support.apps import OWNER, app_of, assert_error, database_url  # noqa: F401
 from tests.support.runs import DEVICE, run, trial
 
 
 @pytest.fixture
 def app(store):
-    return create_app(Context(store, Demos(store)))
+    return app_of(store)
 
 
 @pytest.fixture
 def client(app):
     return app.test_client()
-
-
-def assert_error(response, status, code):
-    assert response.status_code == status, response.text
-    assert list(response.json) == ["error"]
-    assert response.json["error"]["code"] == code
-    assert list(response.json["error"]) == ["code", "message"]
-    return response.json["error"]["message"]
 
 
 def test_a_run_comes_back_with_its_raw_samples(client, model):
@@ -140,6 +131,55 @@ def test_models_and_their_immutable_files(client, model, bundle):
         assert_error(client.get(f"/bundles/{path}"), 404, "not_found")
 
 
+def test_a_bundle_downloads_as_a_zip_under_a_harmless_name(client, store, bundle, tmp_path):
+    named = shutil.copytree(bundle, tmp_path / "named")
+    manifest = json.loads((named / "tensorlap/manifest.json").read_bytes()) | {"name": 'Mön"; x=\r\n\0../y'}
+    (named / "tensorlap/manifest.json").write_text(json.dumps(manifest))
+    model = store.add_bundle(read_bundle(named))
+    response = client.get(f"/api/models/{model.id}/bundle")
+    assert response.headers["Content-Disposition"] == f"attachment; filename=M_n_x_y-{model.id[:8]}.zip"
+    zipfile.ZipFile(io.BytesIO(response.data)).extractall(tmp_path / "back")
+    assert read_bundle(tmp_path / "back").id == model.id
+
+
+def test_deleting_a_model_takes_its_runs_and_files_and_nothing_else(client, store, model, altered_bundle):
+    other = store.add_bundle(read_bundle(altered_bundle), fingerprint="f" * 64)
+    for each in (model, other):
+        client.post("/api/runs", json=run(each.id))
+    assert client.delete(f"/api/models/{other.id}", headers=OWNER).status_code == 204
+    assert [each["bundle"] for each in client.get("/api/runs").json["runs"]] == [model.id]
+    assert [path.name for path in (store.folder / "bundles").iterdir()] == [model.id]
+    assert_error(client.delete(f"/api/models/{other.id}", headers=OWNER), 404, "not_found")
+    assert_error(client.post("/api/runs", json=run(other.id)), 404, "unknown_bundle")
+
+
+@settings(max_examples=25)
+@given(
+    steps=st.lists(
+        st.tuples(st.sampled_from(["add", "add", "delete"]), st.sampled_from(["wasm", "cpu"]), st.integers(1, 4)),
+        max_size=10,
+    )
+)
+def test_the_overview_always_shows_each_cells_latest_run(client, model, steps):
+    kept = []
+
+    def delete(each):
+        assert client.delete(f"/api/runs/{each['id']}", headers=OWNER).status_code == 204
+        kept.remove(each)
+
+    for action, backend, day in steps:
+        if action == "add":
+            kept.append(run(model.id, backend, started_at=f"2026-01-0{day}T00:00:00Z"))
+            client.post("/api/runs", json=kept[-1])
+        elif kept:
+            delete(kept[day % len(kept)])
+        expected = {each["recipe"]["backend"]: each["id"] for each in sorted(kept, key=lambda each: each["started_at"])}
+        rows = client.get("/api/page/overview?model=halves").json["environments"]
+        assert {cell["backend"]: cell["run"] for row in rows for cell in row["cells"]} == expected
+    for each in list(kept):
+        delete(each)
+
+
 def test_the_page_is_isolated_under_a_strict_policy(client):
     headers = client.get("/").headers
     assert headers["Cross-Origin-Opener-Policy"] == "same-origin"
@@ -159,37 +199,7 @@ def test_a_foreign_origin_is_refused(client, model, origin):
     assert client.post("/api/runs", json=run(model.id), headers={"Origin": "http://localhost"}).status_code == 201
 
 
-def test_a_guests_token_reads_and_adds_runs_and_nothing_else(store, model):
-    invitation = Invitation("secret", frozenset(), ["localhost"], 443)
-    guest = create_app(Context(store, Demos(store), invitation, for_guests=True)).test_client()
-    readable = ["/api/models", "/api/runs", "/api/export", f"/bundles/{model.id}/model.json", "/api/page/status"]
-    guest.get("/?token=wröng")
-    for path in readable:
-        assert_error(guest.get(path), 401, "no_token")
-    assert_error(guest.post("/api/runs", json=run(model.id)), 401, "no_token")
-    assert guest.get("/api/models", headers={"Authorization": "Bearer secret"}).status_code == 200
-
-    assert guest.get("/?token=secret&start=1").location == "/?start=1"
-    assert [guest.get(path).status_code for path in readable] == [200] * len(readable)
-    assert guest.post("/api/runs", json=run(model.id)).status_code == 201
-    assert_error(guest.post("/api/page/demos/shapes"), 403, "guest")
-    assert guest.get("/api/page/status").json["lan_link"] is None
-
-
 def test_the_openapi_document_covers_every_api_route(app, client):
     paths = client.get("/api/openapi.json").json["paths"]
     rules = {rule.rule for rule in app.url_map.iter_rules() if rule.endpoint.startswith("api.")}
     assert {path.replace("{", "<").replace("}", ">") for path in paths} == rules
-
-
-@pytest.mark.parametrize(
-    ("imported", "absent"),
-    [
-        ("tensorlap.server.cli", ["tensorflow", "numpy", "flask", "pydantic", "sqlalchemy", "playwright"]),
-        ("tensorlap.server.serving, tensorlap.server.headless.driver, tensorlap.server.gate", ["tensorflow", "keras"]),
-        ("tensorlap.converter.commands, tensorlap.converter.child", ["tensorflow", "tensorlap.server"]),
-    ],
-)
-def test_heavy_imports_come_late_and_point_one_way(imported, absent):
-    script = f"import sys, {imported}; print([name for name in {absent} if name in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -1,37 +1,104 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import select, text
 
 from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.errors import UserError
+from tensorlap.server.exports.archive import import_archive
 from tensorlap.server.exports.results_file import read_results_file
+from tensorlap.server.jobs.queue import Queue
+from tensorlap.server.jobs.records import ConversionRequest
 from tensorlap.server.recipes import read_recipe
-from tensorlap.server.storage.database import open_database
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tables import metadata
+from tensorlap.server.storage.tokens import digest_of
+from tests.support.apps import database_url  # noqa: F401
+from tests.support.commands import error_of, free_port, tensorlap
+from tests.support.runs import stored
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
-    with open_database(tmp_path / "new.db").connect() as connection:
+def test_the_migrations_build_the_schema_that_the_code_uses(store):
+    with store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):
-    Store(tmp_path).close()
-    with closing(sqlite3.connect(tmp_path / "tensorlap.db")) as database, database:
-        database.execute("UPDATE alembic_version SET version_num = '9999'")
-    before = (tmp_path / "tensorlap.db").read_bytes()
-    with pytest.raises(UserError, match="newer tensorlap"):
-        Store(tmp_path)
-    assert (tmp_path / "tensorlap.db").read_bytes() == before
+def test_a_database_from_a_newer_release_is_refused_untouched(store, model, database_url):
+    def contents():
+        return {table.name: store.database.rows(select(table)) for table in metadata.tables.values()}
+
+    with store.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    before = contents()
+    with pytest.raises(UserError, match="newer tensorlap") as refusal:
+        Store(store.folder, database_url)
+    assert "s3cret" not in str(refusal.value)
+    assert contents() == before
+    assert store.database.rows(text("SELECT version_num FROM alembic_version")) == [("9999",)]
+
+
+def test_processes_that_start_at_once_migrate_once(tmp_path, database_url):
+    script = (
+        "import sys, pathlib, alembic.command; from tensorlap.server.storage.store import Store; print(flush=True); input(); "
+        f"Store(pathlib.Path(sys.argv[1]), {database_url!r}).tokens.create('x', 'run')"
+    )
+    command = [sys.executable, "-c", script, tmp_path]
+    processes = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(3)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        process.stdin.write(b"\n")
+        process.stdin.close()
+    assert [process.wait() for process in processes] == [0] * 3
+    with closing(Store(tmp_path, database_url)) as store:
+        assert len(store.tokens.all()) == 3
+
+
+@pytest.mark.parametrize(
+    ("url", "words"),
+    [
+        ("mysql://a:s3cret@localhost/b", "must look like"),
+        ("s3cret", "must look like"),
+        ("postgresql://a:s3cret@127.0.0.1:{port}/b", "cannot be opened"),
+    ],
+)
+def test_a_bad_database_address_is_named_without_its_password(tmp_path, url, words):
+    with pytest.raises(UserError, match=words) as refusal:
+        Store(tmp_path, url.format(port=free_port()))
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_an_archive_moves_everything_from_sqlite(bundle, altered_bundle, tmp_path, database_url):
+    with closing(Store(tmp_path / "old")) as old:
+        model = old.add_bundle(read_bundle(bundle))
+        old.add_bundle(read_bundle(altered_bundle))
+        results = [stored(old, model, verdict=verdict, label="Mön") for verdict in ("ok", "wrong", "failed")]
+        secret = old.tokens.create("ci", "manage")
+        queue = Queue(old)
+        job = queue.cancel(queue.submit(ConversionRequest(), None).id)
+        models, cells = old.models(), old.latest.of_model("halves")
+    tensorlap("export", "--data", tmp_path / "old", "--out", tmp_path / "all.zip")
+    target = ["--data", tmp_path / "new", *(["--database", database_url] if database_url else [])]
+
+    whole = (tmp_path / "all.zip").read_bytes()
+    (tmp_path / "cut.zip").write_bytes(whole[: len(whole) // 2])
+    assert "cut short" in error_of("import", tmp_path / "cut.zip", *target)
+    assert "Imported 3 runs." in tensorlap("import", tmp_path / "all.zip", *target).stdout
+    with closing(Store(tmp_path / "new", database_url)) as new:
+        assert import_archive(new, tmp_path / "all.zip") == (0, 3)
+        assert (new.models(), list(new.results(RunFilter())), new.latest.of_model("halves")) == (models, results, cells)
+        assert (new.tokens.kind_of(digest_of(secret)), new.jobs.get(job.id)) == ("manage", job)
+        assert stored(new, model)
 
 
 def test_a_data_folder_that_cannot_be_used(tmp_path):
@@ -73,6 +140,7 @@ def test_what_each_format_stored_still_opens_whole(folder, tmp_path):
         for results in (list(store.results(RunFilter())), read_results_file(folder / "results.json").results):
             for result, run in zip(results, written["runs"], strict=True):
                 assert holds(result.model_dump(mode="json"), {key: run[key] for key in ("recipe", "device", "outcome")})
+        assert store.latest.of_model(written["runs"][0]["model"])
         model = store.add_bundle(read_bundle(folder / "bundle"))
         assert holds(model.model_dump(mode="json"), {key: written["models"][0][key] for key in ("id", "manifest")})
 

@@ -3,12 +3,16 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
+import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import requests
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "tensorlap.server"]
@@ -46,6 +50,16 @@ class Server:
     def port(self):
         return int(self.url.rpartition(":")[2])
 
+    @property
+    def token(self):
+        """The one that manages."""
+        return re.search(r"until it stops: \S+token=(\S+)", self.output)[1]
+
+    def ask(self, method, path, token=None, **options):
+        return requests.request(
+            method, self.url + path, headers={"Authorization": f"Bearer {token or self.token}"}, timeout=60, **options
+        )
+
     def get(self, path):
         with urllib.request.urlopen(self.url + path) as response:
             return json.load(response)
@@ -81,3 +95,17 @@ def serve(*arguments, port=0):
         if process.poll() is None:
             process.terminate()
             process.communicate(timeout=30)
+
+
+def until(look, seconds=120):
+    """Waits for another process. Returns what `look` found."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]

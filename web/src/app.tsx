@@ -7,6 +7,7 @@ import { useCatalogue } from "./catalogue";
 import { lazy } from "./components/lazy";
 import { Notice } from "./components/notice";
 import { OutboxNotice } from "./components/outbox-notice";
+import { TokenForm } from "./components/token-form";
 import logo from "./logo.svg";
 import { type Survey, surveyDevice } from "./measure/device";
 import { BenchmarkPage } from "./pages/benchmark/page";
@@ -19,6 +20,7 @@ import { usePlace } from "./router";
 const ModelPage = lazy(async () => (await import("./pages/model/page")).ModelPage);
 const LabPage = lazy(async () => (await import("./pages/lab/page")).LabPage);
 const DevicePage = lazy(async () => (await import("./pages/device/page")).DevicePage);
+const UploadPage = lazy(async () => (await import("./pages/upload/page")).UploadPage);
 const ResultsPage = lazy(async () => (await import("./pages/results/page")).ResultsPage);
 const RunPage = lazy(async () => (await import("./pages/results/run-page")).RunPage);
 const ComparePage = lazy(async () => (await import("./pages/results/compare-page")).ComparePage);
@@ -54,15 +56,16 @@ export function App(): VNode {
     lab: () => <LabPage {...{ survey, search }} name={experiment ?? id} runner={labRunner} mayStart={!crashed} />,
     device: () => <DevicePage survey={survey} />,
     draw: () => <DrawPage catalogue={catalogue} survey={survey} />,
-    models: () => <ModelPage id={id} models={catalogue.models} survey={survey} />,
+    models: () => <ModelPage {...{ id, catalogue, survey }} />,
+    upload: () => <UploadPage catalogue={catalogue} />,
     results: () => <ResultsPage models={catalogue.models} search={search} />,
-    runs: () => <RunPage id={id} models={catalogue.models} />,
+    runs: () => <RunPage {...{ id, catalogue }} />,
     benchmarks: () => <StoredBenchmarkPage id={id} />,
     compare: () => <ComparePage search={search} />,
   };
   const section = ["draw", "tune", "lab", "device"].includes(view)
     ? view
-    : ["", "models"].includes(view)
+    : ["", "models", "upload"].includes(view)
       ? ""
       : "results";
   const tab = (target: string, title: ComponentChildren): VNode =>
@@ -94,7 +97,7 @@ export function App(): VNode {
         </nav>
       </header>
       <main id="content" tabIndex={-1}>
-        {catalogue.error && <Notice tone="bad">{catalogue.error}</Notice>}
+        {catalogue.error && !catalogue.isLocked && <Notice tone="bad">{catalogue.error}</Notice>}
         {crashed && (
           <Notice tone="bad">
             On your last visit the tab crashed while running {BACKEND_TITLES[crashed.recipe.backend]}. That is recorded
@@ -102,7 +105,15 @@ export function App(): VNode {
           </Notice>
         )}
         <OutboxNotice />
-        {pages[busy ?? view]?.()}
+        {catalogue.isLocked && !running && view !== "device" ? (
+          <TokenForm title="This server needs a token">
+            <p>
+              Open the link that you were given, or paste its token here. If it has been revoked, ask for a new one.
+            </p>
+          </TokenForm>
+        ) : (
+          pages[busy ?? view]?.()
+        )}
       </main>
     </>
   );

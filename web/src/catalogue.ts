@@ -11,6 +11,9 @@ export interface Catalogue {
   models: Model[] | null;
   status: Status | null;
   error: string | null;
+  isLocked: boolean;
+  /** Asks again now. */
+  refresh(): void;
   prepare(demo: Demo["name"]): void;
 }
 
@@ -22,18 +25,18 @@ export function useCatalogue(paused: boolean): Catalogue {
   const everyMs = paused ? 0 : preparing ? BUSY_POLL_MS : IDLE_POLL_MS;
   const status = useFetch<Status>("/api/page/status", everyMs, requests);
   const states = status.data?.demos.map((demo) => demo.state);
-  const list = useFetch<ModelList>("/api/models", paused ? 0 : IDLE_POLL_MS, String(states));
+  const list = useFetch<ModelList>("/api/models", paused ? 0 : IDLE_POLL_MS, `${states} ${requests}`);
   useEffect(() => setPreparing(states?.includes("preparing") ?? false), [states]);
+  const refresh = (): void => setRequests((count) => count + 1);
   return {
     models: list.data?.models ?? null,
     status: status.data,
     error: status.error ?? list.error ?? refusal,
+    isLocked: status.isLocked ?? false,
+    refresh,
     prepare(demo) {
       setRefusal(null);
-      post(`/api/page/demos/${demo}`).then(
-        () => setRequests((count) => count + 1),
-        (error: Error) => setRefusal(error.message),
-      );
+      post(`/api/page/demos/${demo}`).then(refresh, (error: Error) => setRefusal(error.message));
     },
   };
 }

@@ -1,9 +1,11 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { get } from "./api/client";
+import { type ApiError, get } from "./api/client";
 
 export interface Fetched<Answer> {
   data: Answer | null;
   error: string | null;
+  /** Whether the error is for want of a token. */
+  isLocked?: boolean;
 }
 
 /** Fetches `path`, then again every `everyMs` while the tab is in view, and whenever `revision` changes. */
@@ -22,9 +24,16 @@ export function useFetch<Answer>(path: string | null, everyMs = 0, revision: unk
         if (current && text !== lastText) setState({ data, error: null, path });
         lastText = text;
       } catch (error) {
-        const { message } = error as Error;
-        if (current) setState((before) => ({ data: before.path === path ? before.data : null, error: message, path }));
+        const { message, status } = error as ApiError;
+        if (current)
+          setState((before) => ({
+            data: before.path === path ? before.data : null,
+            error: message,
+            isLocked: status === 401,
+            path,
+          }));
         lastText = "";
+        if (status === 401) return; // asking again would not help
       }
       later();
     };

@@ -1,4 +1,5 @@
 import { render } from "preact";
+import { signIn } from "./api/client";
 import { App } from "./app";
 import { runDriven } from "./browser/driven";
 import { parseSettings } from "./measure/settings";
@@ -12,4 +13,16 @@ import "./styles/profile.css";
 const { settings } = parseSettings(location.search);
 // No one watches a driven page, and drawing it would take time from the trial.
 if (settings.driven) runDriven(settings);
-else render(<App />, document.getElementById("app") as HTMLElement);
+else takeTokenFromLink().then(() => render(<App />, document.getElementById("app") as HTMLElement));
+
+// A link that differs only after its # does not load the page again.
+addEventListener("hashchange", () => takeTokenFromLink().then((wasOne) => wasOne && location.reload()));
+
+/** What follows a # reaches no server, so it is in no proxy's log. A bad token shows as a missing one. */
+async function takeTokenFromLink(): Promise<boolean> {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!token) return false;
+  history.replaceState(null, "", location.pathname + location.search);
+  await signIn(token).catch(() => {});
+  return true;
+}

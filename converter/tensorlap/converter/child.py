@@ -1,21 +1,24 @@
-"""The converter as the server's child process: `child.py model|demo SOURCE OUT OPTIONS`.
+"""The converter as the server's child process: `child.py model|upload|demo SOURCE OUT OPTIONS`.
 
 OPTIONS is JSON, for `convert`. Each line of the output is JSON too: {"step": ...} as work proceeds, and
-{"error": ..., "status": ...} if it fails.
+{"error": ..., "status": ...} if it fails. It ends when its standard input does, so it never outlives the server.
 """
 
 import json
 import os
 import sys
+import threading
 from pathlib import Path
 
 from tensorlap.converter.api import convert
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.startup import tensorflow_started
+from tensorlap.converter.uploads.intake import convert_upload
 
 
 def main(kind: str, source: str, out: str, options_text: str) -> None:
     options = json.loads(options_text)
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
     # Whatever a model or a library prints goes to stderr, clear of the messages.
     messages = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -27,17 +30,24 @@ def main(kind: str, source: str, out: str, options_text: str) -> None:
         send(step=step)
 
     try:
-        if kind != "demo":
+        if kind == "model":
             convert(source, out, progress=announce, **options)
-            return
-        announce("Starting TensorFlow")
-        with tensorflow_started(options["verbose"]):
-            from tensorlap.converter.demos.build import build_demo
+        elif kind == "upload":
+            convert_upload(Path(source), Path(out), announce, **options)
+        else:
+            announce("Starting TensorFlow")
+            with tensorflow_started(options["verbose"]):
+                from tensorlap.converter.demos.build import build_demo
 
-            build_demo(source, Path(out), announce)
+                build_demo(source, Path(out), announce)
     except UserError as error:
         send(error=str(error), status=error.exit_status)
         sys.exit(error.exit_status)
+
+
+def _end_with_the_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 PLACES_SHOWN = 3
+AT_HOME = "Convert it on your own computer with `tensorlap convert`, and upload that folder as a zip."
 
 
 class UserError(Exception):

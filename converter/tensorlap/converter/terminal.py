@@ -87,6 +87,11 @@ def live_progress() -> Iterator[Callable[[str], None]]:
         yield lambda step: status.update(Text(printable(step)))
 
 
+def wait_for_a_signal() -> None:
+    while True:
+        time.sleep(0.5)  # a signal that lands on another thread is noticed only between sleeps
+
+
 def format_share(share: float) -> str:
     return f"{100 * share:.2g}%" if 1e-6 <= share < 0.995 else f"{share:.0%}"
 

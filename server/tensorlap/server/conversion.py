@@ -1,13 +1,12 @@
 """Get a source into the store, converting it in a child process: the server never imports TensorFlow."""
 
 import hashlib
-import json
-import subprocess
-import sys
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any
+
+from pydantic import ValidationError
 
 import tensorlap.converter
 from tensorlap.converter.adoption import adopt
@@ -15,8 +14,10 @@ from tensorlap.converter.bundle import Bundle, bundle_folder, read_bundle
 from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.job import Job
 from tensorlap.converter.load.detect import ModelFile, detect
-from tensorlap.converter.manifest import Engine
+from tensorlap.converter.manifest import Encoding, Engine
 from tensorlap.converter.tfjs_model import read_tfjs_model
+from tensorlap.server.child import Child
+from tensorlap.server.jobs.records import ConversionRequest
 from tensorlap.server.models import Model
 from tensorlap.server.storage.store import Store
 
@@ -35,66 +36,44 @@ def identify(path: Path) -> Source:
     return source
 
 
-def needs_converting(source: Source) -> bool:
+def needs_converting(source: Source | Model) -> bool:
     return isinstance(source, ModelFile) and source.format != "tfjs"
 
 
+def conversion_request(
+    signature: str | None, shapes: list[str] | None, quantize: Encoding | None, intermediates: bool
+) -> ConversionRequest:
+    try:
+        request = ConversionRequest(
+            signature=signature, shape=shapes or [], quantize=quantize, intermediates=intermediates
+        )
+    except ValidationError as error:
+        raise UserError(f"--{error.errors()[0]['loc'][0]} must be one line of at most 200 characters.") from error
+    request.options()
+    return request
+
+
+def options_for(request: ConversionRequest, engine: Engine) -> dict[str, Any]:
+    """The official package keeps no intermediate values."""
+    return request.options() | ({} if engine == "tensorlap" else {"engine": engine, "intermediates": False})
+
+
 def add_source(
-    store: Store,
-    source: Source,
-    announce: Announce,
-    verbose: bool = False,
-    engine: Engine = "tensorlap",
-    intermediates: bool = False,
+    store: Store, source: Source, announce: Announce, verbose: bool = False, options: Mapping[str, Any] | None = None
 ) -> Model:
+    """`options` are for `convert`, if the source needs that."""
     if isinstance(source, Bundle):
         return store.add_bundle(source)
     if not needs_converting(source):
         with store.scratch() as scratch:
             return store.add_bundle(read_bundle(adopt(source, Job(scratch)).path))
-    options = {"engine": engine, "intermediates": intermediates and engine == "tensorlap"}
+    options = {name: value for name, value in (options or {}).items() if value}
     fingerprint = _fingerprint(source, options)
     if unchanged := store.converted(fingerprint):
         return unchanged
     with store.scratch() as scratch:
         child = Child("model", str(source.path), scratch / "bundle", verbose, options)
         return store.add_bundle(child.finish(lambda step: announce(f"{source.name}: {step}")), fingerprint=fingerprint)
-
-
-class Child:
-    def __init__(
-        self, kind: Literal["model", "demo"], source: str, out: Path, verbose: bool, options: Mapping[str, object]
-    ) -> None:
-        self._out = out
-        self._log = out.with_name("log")
-        # -P keeps a keras.py in the user's folder from being imported in place of Keras.
-        command = [sys.executable, "-P", "-m", "tensorlap.converter.child", kind, source, str(out)]
-        with self._log.open("wb") as log:
-            self._process = subprocess.Popen(
-                [*command, json.dumps({**options, "verbose": verbose})],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=None if verbose else log,
-            )
-
-    def finish(self, announce: Announce) -> Bundle:
-        with self._process as process:
-            try:
-                for message in map(json.loads, process.stdout or ()):
-                    if "error" in message:
-                        raise UserError(message["error"], message["status"])
-                    announce(message["step"])
-                status = process.wait()
-            finally:
-                self.stop()
-        if status:
-            last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2][:300]
-            cause = "was killed, perhaps for lack of memory" if status < 0 else f"stopped: {last_words or status}"
-            raise UserError(f"The converter {cause}. Run the command again with --verbose to see more.", 1)
-        return read_bundle(self._out)
-
-    def stop(self) -> None:
-        self._process.kill()
 
 
 def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:

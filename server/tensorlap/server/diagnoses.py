@@ -62,6 +62,7 @@ class Parting(Record):
 class Divergence(Record):
     against: Literal["python", "cpu"]
     first: Parting | None = Field(description="The first node that differed, if any did.")
+    failure: Text | None = Field(None, description="Why the nodes could not be compared.")
 
 
 class SweepPoint(Record):

@@ -2,12 +2,13 @@
 
 import ipaddress
 import os
-import secrets
 import socket
 from dataclasses import dataclass
 from pathlib import Path
 
-TOKEN_BYTES = 16
+from tensorlap.server.storage.store import Store
+
+TOKEN_NAME = "lan"
 # Adapters that only containers, virtual machines and tunnels can reach come last.
 VIRTUAL_ADAPTERS = ("docker", "br-", "veth", "virbr", "vmnet", "vbox", "utun", "tun", "tailscale", "hyper-v", "virtual")
 
@@ -37,12 +38,13 @@ def own_names() -> list[str]:
     return [name, f"{name}.local"] if name.isascii() and name else []
 
 
-def stored_token(folder: Path) -> str:
-    """The same after a restart, so that a phone can still send the results it has kept."""
-    path = folder / "token"
-    if not (path.is_file() and path.read_text().strip()):
-        write_private(path, secrets.token_urlsafe(TOKEN_BYTES).encode())
-    return path.read_text().strip()
+def new_lan_token(store: Store) -> str:
+    """Those of earlier starts stay good, so that a phone can still send the results it has kept."""
+    unhashed = store.folder / "lan" / "token"  # as releases before the table of tokens kept it
+    if unhashed.is_file():
+        store.tokens.create(TOKEN_NAME, "run", unhashed.read_text().strip())
+        unhashed.unlink()
+    return store.tokens.create(TOKEN_NAME, "run")
 
 
 def write_private(path: Path, content: bytes) -> None:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tensorlap.converter.errors import UserError
-from tensorlap.server.demos import Demos
 from tensorlap.server.hosting import EVERYWHERE, LOOPBACK, hosted
 from tensorlap.server.http.app import create_app
 from tensorlap.server.http.context import LOOPBACK_HOSTS, Context
-from tensorlap.server.lan import Invitation, own_addresses, own_names, stored_token
+from tensorlap.server.lan import Invitation, new_lan_token, own_addresses, own_names
 from tensorlap.server.storage.store import Store
 
 if TYPE_CHECKING:
@@ -34,19 +33,20 @@ def prepare_lan(store: Store, port: int, certificate: Path | None, key: Path | N
     # A given certificate is trusted under its own names alone, so links use those.
     certified = [name for name in tls.names if name not in LOOPBACK_HOSTS and not {"*", ":"} & set(name)]
     linked = (certified if certificate else []) or addresses or [LOOPBACK]
-    return Lan(tls, Invitation(stored_token(folder), frozenset([*names, *tls.names]), linked, port))
+    return Lan(tls, Invitation(new_lan_token(store), frozenset([*names, *tls.names]), linked, port))
 
 
 @contextmanager
-def serving(store: Store, demos: Demos, port: int, lan: Lan | None) -> Iterator[str]:
+def serving(context: Context, host: str, port: int, lan: Lan | None) -> Iterator[str]:
     """Yields the address for this computer."""
-    local = create_app(Context(store, demos, lan.invitation if lan else None))
+    context = replace(context, invitation=lan.invitation if lan else None)
+    local = create_app(context)
     with ExitStack() as listeners:
         local_port = None
         if lan is None:
-            local_port = listeners.enter_context(hosted(local, LOOPBACK, port))
+            local_port = listeners.enter_context(hosted(local, host, port))
         else:
-            guests = create_app(Context(store, demos, lan.invitation, for_guests=True))
+            guests = create_app(replace(context, for_guests=True))
             lan.invitation.port = listeners.enter_context(hosted(guests, EVERYWHERE, port, lan.tls))
             # Plain HTTP beside it spares this computer's browser the certificate warning.
             with suppress(UserError, OverflowError):

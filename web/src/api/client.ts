@@ -17,6 +17,40 @@ export const get = <Answer>(path: string): Promise<Answer> => request(path, {});
 export const post = <Answer>(path: string, body: unknown = {}): Promise<Answer> =>
   request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
+export const remove = (path: string): Promise<void> => request(path, { method: "DELETE" });
+
+/** The server moves the token into a cookie, which no script can read. */
+export const signIn = (token: string): Promise<void> =>
+  /^[!-~]+$/.test(token.trim())
+    ? request("/api/page/session", { method: "POST", headers: { Authorization: `Bearer ${token.trim()}` } })
+    : Promise.reject(new ApiError(401, "That is not a token. Copy it again."));
+
+/** fetch() tells nothing of an upload's progress. */
+export function upload<Answer>(
+  path: string,
+  file: Blob,
+  signal: AbortSignal,
+  onProgress: (share: number) => void,
+): Promise<Answer> {
+  return new Promise((resolve, reject) => {
+    const sending = new XMLHttpRequest();
+    sending.open("POST", path);
+    sending.responseType = "json";
+    sending.setRequestHeader("Content-Type", "application/octet-stream");
+    sending.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    sending.onload = () =>
+      sending.status < 300 ? resolve(sending.response) : reject(refusal(sending.status, sending.response));
+    sending.onerror = () => reject(new ApiError(0, "The file could not be sent. If it is a folder, zip it first."));
+    sending.onabort = () => reject(signal.reason);
+    signal.addEventListener("abort", () => sending.abort());
+    sending.send(file);
+  });
+}
+
+/** A proxy's own errors are not JSON. */
+const refusal = (status: number, body: ErrorBody | null): ApiError =>
+  new ApiError(status, body?.error?.message ?? `The server answered ${status}. Try again later.`);
+
 /** `path` with those of `parameters` that are set. */
 export function withQuery(path: string, parameters: Record<string, string | number | null | undefined>): string {
   const set = Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
@@ -28,10 +62,13 @@ async function request<Answer>(path: string, options: RequestInit): Promise<Answ
   let body: unknown;
   try {
     response = await fetch(path, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    body = await response.json();
+    body =
+      response.status === 204
+        ? null
+        : await response.json().catch((error) => (response.ok ? Promise.reject(error) : null));
   } catch {
     throw new ApiError(0, "The server cannot be reached. Check that tensorlap is still running.");
   }
-  if (!response.ok) throw new ApiError(response.status, (body as ErrorBody).error?.message ?? response.statusText);
+  if (!response.ok) throw refusal(response.status, body as ErrorBody | null);
   return body as Answer;
 }

@@ -72,6 +72,28 @@ export interface components {
             warnings: string[];
             broken: string[];
         };
+        Conversion: {
+            id: string;
+            created_at: string;
+            state: "queued" | "running" | "done" | "failed" | "cancelled";
+            demo: ("shapes" | "mobilenet_v2" | "transformer") | null;
+            request: components["schemas"]["ConversionRequest"];
+            attempts: number;
+            message: string | null;
+            bundle: string | null;
+        };
+        ConversionList: {
+            conversions: components["schemas"]["Conversion"][];
+        };
+        ConversionRequest: {
+            filename: string;
+            name: string | null;
+            signature: string | null;
+            shape: string[];
+            quantize: ("float16" | "uint8" | "uint16") | null;
+            max_error: number | null;
+            intermediates: boolean;
+        };
         Demo: {
             name: "shapes" | "mobilenet_v2" | "transformer";
             description: string;
@@ -92,6 +114,7 @@ export interface components {
         Divergence: {
             against: "python" | "cpu";
             first: components["schemas"]["Parting"] | null;
+            failure: string | null;
         };
         Engine: {
             tfjs: string;
@@ -369,6 +392,8 @@ export interface components {
         Status: {
             demos: components["schemas"]["Demo"][];
             guest: boolean;
+            manages: boolean;
+            upload_bytes: number;
             lan_link: string | null;
         };
         Step: {

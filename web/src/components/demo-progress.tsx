@@ -20,7 +20,7 @@ export function DemoProgress({
       </span>
     );
   }
-  if (catalogue.status?.guest) return <span class="quiet">Build it on the server's own computer.</span>;
+  if (!catalogue.status?.manages) return <span class="quiet">Building it needs a token that manages.</span>;
   const build = (): void => {
     catalogue.prepare(demo.name);
     onBuild?.();

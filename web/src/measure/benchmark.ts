@@ -157,7 +157,9 @@ function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): v
   } else if (before && turn.kind === "sweep") {
     // That many items at once are too much says nothing against one.
     entry.outcome = { ...before, sweep: { points: [], unbatched: `The sweep failed: ${fault.reason}` } };
-  } else if (turn.kind !== "diverge") entry.outcome = failure(fault);
+  } else if (before && turn.kind === "diverge") {
+    entry.outcome = { ...before, divergence: { against: "cpu", first: null, failure: fault.reason } };
+  } else entry.outcome = failure(fault);
 }
 
 /** Model by model, in the order they were given. An entry that never had a turn makes no run. */

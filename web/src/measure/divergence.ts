@@ -32,9 +32,9 @@ export async function runDivergence(
   for (const at of [...expected.keys(), 0]) {
     await around.breathe("diverge");
     const first = firstParting(await around.runtime.capture(examples[at]?.inputs ?? []), expected[at] ?? [], tolerance);
-    if (first) return { against, first };
+    if (first) return { against, first, failure: null };
   }
-  return { against, first: null };
+  return { against, first: null, failure: null };
 }
 
 function firstParting(

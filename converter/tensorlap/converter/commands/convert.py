@@ -34,9 +34,7 @@ def convert(
     image_channels: Annotated[
         Literal["rgb", "bgr"] | None, typer.Option(metavar="ORDER", help="rgb (default) or bgr.")
     ] = None,
-    quantize: Annotated[
-        Literal["float16", "uint16", "uint8"] | None, typer.Option(metavar="TYPE", help="float16, uint16 or uint8.")
-    ] = None,
+    quantize: shared.Quantize = None,
     max_error: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Quantise as far as this error allows, as in 0.02.")
     ] = None,

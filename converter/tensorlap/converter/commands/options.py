@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,6 +23,9 @@ Import = Annotated[list[str] | None, typer.Option("--import", metavar="MODULE", 
 Intermediates = Annotated[
     bool, typer.Option("--intermediates", help="Keep every node's values, to find where a wrong run goes wrong.")
 ]
+Quantize = Annotated[
+    Literal["float16", "uint16", "uint8"] | None, typer.Option(metavar="TYPE", help="float16, uint16 or uint8.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Run Python code that the file holds.")]
 
 
@@ -34,7 +37,7 @@ def load_options(
     imports: list[str] | None,
     trust: bool,
 ) -> LoadOptions:
-    parsed = dict(map(_parse_shape, shapes or ()))
+    parsed = dict(map(parse_shape, shapes or ()))
     if len(parsed) < len(shapes or ()):
         raise UserError("--shape is given twice for one input. Keep one of the two.")
     return LoadOptions(signature, names(inputs), names(outputs), parsed, imports or (), trust)
@@ -49,7 +52,7 @@ def named_paths(texts: list[str] | None) -> list[tuple[str, str]]:
     return [(name, path) if mark and not os.path.exists(text) else ("", text) for text, name, mark, path in pieces]  # noqa: PTH110
 
 
-def _parse_shape(text: str) -> tuple[str, list[int | None]]:
+def parse_shape(text: str) -> tuple[str, list[int | None]]:
     name, _, written = text.rpartition("=")
     sizes = re.findall(r"[^\s,x×]+", written.strip().strip("[]()").lower())
     if not all(size in ("?", "none", "null", "-1") or (size.isdecimal() and len(size) < 11) for size in sizes):

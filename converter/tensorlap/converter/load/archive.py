@@ -17,13 +17,14 @@ MAX_FILES = 10_000
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]  # a plain file's name, size and content
 
 
-def unpack(path: Path, folder: Path) -> None:
+def unpack(path: Path, folder: Path, max_bytes: int = MAX_BYTES) -> None:
     total = 0
     try:
         for count, (name, size, content) in enumerate(_members(path), 1):
             total += size
-            if total > MAX_BYTES or count > MAX_FILES:
-                raise ConversionError(f"{path} holds over 8 GiB or {MAX_FILES:,} files. Unpack it yourself.")
+            if total > max_bytes or count > MAX_FILES:
+                limit = f"{max_bytes >> 30} GiB" if max_bytes % 2**30 == 0 else f"{max_bytes >> 20} MiB"
+                raise ConversionError(f"{path} holds over {limit} or {MAX_FILES:,} files. Unpack it yourself.")
             relative = PurePosixPath(name.replace("\\", "/"))
             if relative.is_absolute() or ".." in relative.parts or ":" in name:
                 raise ConversionError(f"{path} names a file outside itself, {name}. Pack the model's folder alone.")

@@ -30,4 +30,9 @@ def _touches_files(node: Any) -> bool:
     def text(key: str) -> bytes:
         return b"".join([node.attr[key].s, *node.attr[key].list.s]) if key in node.attr else b""
 
-    return bool(TOUCHES_FILES.search(node.op) or text("debug_urls") or b"://" in text("output_stream"))
+    reads_descriptors = text("descriptor_source") and not text("descriptor_source").startswith(
+        (b"local://", b"bytes://")
+    )
+    return bool(
+        TOUCHES_FILES.search(node.op) or reads_descriptors or text("debug_urls") or b"://" in text("output_stream")
+    )

@@ -33,12 +33,12 @@ def load_keras_file(source: ModelFile, options: LoadOptions) -> Any:
     require_tensorflow_backend()
     objects = custom_objects(options.imports)
     try:
-        version, config = _description(source)
+        version, config = description(source)
         library = keras
         if version.partition(".")[0] in ("1", "2"):
             import tf_keras as library  # type: ignore[no-redef]
 
-            if not options.trust and any(map(_runs_python, _layers(config))):
+            if not options.trust and any(map(runs_python, objects_in(config))):
                 raise _needs_trust(source.path)
         if options.trust:
             usual = {"tf": tf, "np": np, "keras": library, "K": library.backend, "ops": keras.ops}
@@ -51,7 +51,7 @@ def load_keras_file(source: ModelFile, options: LoadOptions) -> Any:
         raise _explained(source.path, error) from error
 
 
-def _description(source: ModelFile) -> tuple[str, Any]:
+def description(source: ModelFile) -> tuple[str, Any]:
     """The version of Keras that wrote it, and the model's configuration."""
     if source.format == "h5":
         with h5py.File(source.path, "r") as file:
@@ -67,14 +67,14 @@ def _description(source: ModelFile) -> tuple[str, Any]:
     return str(metadata.get("keras_version", "3")), json.loads((root / "config.json").read_bytes())
 
 
-def _layers(config: Any) -> Iterator[dict[str, Any]]:
+def objects_in(config: Any) -> Iterator[dict[str, Any]]:
     if isinstance(config, dict) and "class_name" in config:
         yield config
     for child in config.values() if isinstance(config, dict) else config if isinstance(config, list) else ():
-        yield from _layers(child)
+        yield from objects_in(child)
 
 
-def _runs_python(layer: dict[str, Any]) -> bool:
+def runs_python(layer: dict[str, Any]) -> bool:
     kind, config = str(layer["class_name"]), layer.get("config")
     if kind.endswith("OpLambda"):
         function = str(config["function"])  # type: ignore[index]

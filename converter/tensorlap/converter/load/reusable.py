@@ -14,6 +14,12 @@ from tensorlap.converter.load.structures import leaves
 
 
 def load_reusable(source: ModelFile, meta: Any) -> LoadedModel:
+    unusable = ConversionError(
+        f"{source.path} has no signature. Save it with tf.saved_model.save(model, path, signatures=function)."
+    )
+    # Loading one of TensorFlow 1 would run ops that are not checked here, and it is never callable.
+    if not meta.HasField("object_graph_def"):
+        raise unusable
     # Loading runs the functions that set up its tables.
     functions = needed_part(meta.graph_def, [], meta.object_graph_def.concrete_functions)
     refuse_file_ops(functions, str(source.path), LOADS_VOCABULARY)
@@ -29,8 +35,6 @@ def load_reusable(source: ModelFile, meta: Any) -> LoadedModel:
     # Keras traces it for training too, and its first flag is that.
     usable = [each for each in traces if not any(leaf is True for _, leaf in leaves(each.structured_input_signature))]
     if not usable:
-        raise ConversionError(
-            f"{source.path} has no signature. Save it with tf.saved_model.save(model, path, signatures=function)."
-        )
+        raise unusable
     usable[0].owner = loaded  # keeps its variables alive
     return from_function(usable[0])

@@ -69,6 +69,8 @@ def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
 
 def _on_divergence(name: str, divergence: Divergence) -> tuple[str, str]:
     other = "Python" if divergence.against == "python" else "the cpu backend"
+    if divergence.failure:
+        return f"The nodes of {name} could not be compared: {divergence.failure}.", "Try a smaller input."
     if (first := divergence.first) is None and divergence.against == "cpu":
         return (
             f"{name} agrees with the cpu backend at every node, so the fault is in the model's files, in all "
@@ -142,6 +144,12 @@ def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdow
         text = f"On {name}, issuing {figures.gpu_calls:,} small kernels takes longer than the GPU takes to run them."
         yield "issuing", issuing / total, text, "Batch your items, or use WASM."
     steady = median(trial_values(outcome, "steady"))
+    if (outside := 1 - figures.total_ms / steady) > 0.5:
+        text = (
+            f"On {name}, the kernels take only {format_ms(figures.total_ms)} of an inference's {format_ms(steady)}. "
+            "The rest goes to moving data, and to waiting for the answer to come back."
+        )
+        yield "waiting", outside, text, "`tensorlap tune` tries other ways to read it. Or queue several items at once."
     if (cold := outcome.trials[0]).first_ms > max(SLOW_START_MS, 10 * steady) and cold.shaders:
         text = (
             f"On {name}, the first inference compiles {cold.shaders} shaders, and takes {format_ms(cold.first_ms)} "

@@ -1,6 +1,7 @@
 """One model across devices and across its versions. Each figure is one run's: nothing is pooled."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from uuid import UUID
 
 from pydantic import AwareDatetime, Field
@@ -33,17 +34,33 @@ class Environment(Record):
     cells: list[Cell] = Field(description="The latest run of each version on each backend.")
 
 
-def by_environment(results: Sequence[Result]) -> list[Environment]:
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        groups.setdefault(result.environment_id, []).append(result)
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """A cell, and the row that it belongs in."""
+
+    environment: str
+    device_name: str
+    label: str | None
+    recipe: list[str]
+    cell: Cell
+
+
+def place(result: Result) -> Placed:
+    recipe = [*result.recipe.changes, *([str(result.lab)] if result.lab else [])]
+    return Placed(result.environment_id, result.device_name, result.label, recipe, _cell(result))
+
+
+def by_environment(cells: Sequence[Placed]) -> list[Environment]:
+    groups: dict[str, list[Placed]] = {}
+    for each in cells:
+        groups.setdefault(each.environment, []).append(each)
     return [
         Environment(
             id=key,
             device_name=alike[0].device_name,
             label=alike[0].label,
-            recipe=[*alike[0].recipe.changes, *([str(alike[0].lab)] if alike[0].lab else [])],
-            cells=[_cell(result) for result in alike],
+            recipe=alike[0].recipe,
+            cells=[each.cell for each in alike],
         )
         for key, alike in groups.items()
     ]

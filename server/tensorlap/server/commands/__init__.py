@@ -5,6 +5,8 @@ from tensorlap.server.commands.compare import compare
 from tensorlap.server.commands.export import export
 from tensorlap.server.commands.import_results import import_
 from tensorlap.server.commands.serve import serve
+from tensorlap.server.commands.token import token
 from tensorlap.server.commands.tune import tune
+from tensorlap.server.commands.worker import worker
 
-COMMANDS = (serve, bench, tune, compare, export, import_)
+COMMANDS = (serve, bench, tune, compare, export, import_, token, worker)

@@ -1,10 +1,14 @@
-from contextlib import closing
+import os
+import sys
+import tempfile
+from contextlib import ExitStack, closing
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import typer
 
+from tensorlap.converter.commands.options import Quantize, Shape, Signature
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress
 from tensorlap.server.backends import BACKENDS
@@ -12,6 +16,7 @@ from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
     Data,
+    Database,
     Markdown,
     Threshold,
     Timeout,
@@ -43,6 +48,9 @@ def bench(
     engine: Annotated[
         str, typer.Option(metavar="LIST", help="Convert with each of these, from tensorlap,tensorflowjs.")
     ] = "tensorlap",
+    signature: Signature = None,
+    shape: Shape = None,
+    quantize: Quantize = None,
     preset: Annotated[Preset, typer.Option(help="How many trials and samples to take.")] = Preset.quick,
     trials: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=50, help="Default: 5; 10 if thorough or with --baseline.")
@@ -64,14 +72,25 @@ def bench(
         Path | None, typer.Option(metavar="FILE", help="Take a profile, and write it for Perfetto.")
     ] = None,
     markdown: Markdown = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Convert there, and store the runs there. Reads TENSORLAP_TOKEN.")
+    ] = None,
     data: Data = None,
+    database: Database = None,
     verbose: Verbose = False,
 ) -> None:
     """Time models in a headless browser, and check their answers."""
     from tensorlap.converter.startup import require_official_package
     from tensorlap.server.analysis.budget import parse_budgets
     from tensorlap.server.chains import parse_chain
-    from tensorlap.server.conversion import add_source, identify, needs_converting
+    from tensorlap.server.conversion import (
+        Source,
+        add_source,
+        conversion_request,
+        identify,
+        needs_converting,
+        options_for,
+    )
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.markdown import markdown as as_markdown
     from tensorlap.server.exports.output import check_output, write_output
@@ -82,6 +101,7 @@ def bench(
     from tensorlap.server.headless.driver import benchmarks
     from tensorlap.server.page_files import require_page
     from tensorlap.server.recipes import read_recipe
+    from tensorlap.server.remote import Remote
     from tensorlap.server.storage.store import RunFilter, Store
 
     chosen = BACKENDS if backends is None else parse_list("--backends", backends, BACKENDS)
@@ -106,18 +126,33 @@ def bench(
         raise UserError("--baseline is compared with one SOURCE. Give one, or run the command for each.")
     if label and not (label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
         raise UserError(f"The label must be one line of at most {MAX_LABEL_LENGTH} characters.")
-    identified = [identify(source) for source in ([baseline, *sources] if baseline else sources)]
+    profile |= trace is not None
+    request = conversion_request(signature, shape, quantize, profile)
+    if server and engines != ("tensorlap",):
+        raise UserError("A server converts with its own engine. Convert here with --engine, and give that bundle.")
+    if server and any(argument.partition("=")[0] in ("--data", "--database") for argument in sys.argv):
+        raise UserError("--server stores the runs there. Leave out --data and --database.")
+    remote = Remote(server, os.environ.get("TENSORLAP_TOKEN")) if server else None
+    identified = list(map(remote.identify if remote else identify, [baseline, *sources] if baseline else sources))
+    if (signature or shape or quantize) and not any(map(needs_converting, identified)):
+        raise UserError(
+            "--signature, --shape and --quantize are for a model that is yet to be converted. Give its source."
+        )
     for path in filter(None, [json, markdown, trace]):
         check_output(path)
     links = parse_chain(chain, identified)
-    profile |= trace is not None
     require_page()
     chosen_browser = Browser.choose(browser, connect)
 
-    with closing(Store(data)) as store:
+    with ExitStack() as cleanup:
+        if remote:
+            data, database = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tensorlap-"))), None
+        store = cleanup.enter_context(closing(Store(data, database)))
         with live_progress() as show:
             models = [
-                add_source(store, source, show, verbose, each, intermediates=profile)
+                remote.fetch(source, request, store, show)
+                if remote
+                else add_source(store, cast(Source, source), show, verbose, options_for(request, each))
                 for source in identified
                 for each in (engines if needs_converting(source) else engines[:1])
             ]
@@ -146,4 +181,6 @@ def bench(
             write_output(trace, trace_chunks(results))
         if markdown:
             write_output(markdown, [as_markdown(blocks)])
+        if remote:
+            remote.deliver(results, store)
     raise typer.Exit(0 if passed else 1)

@@ -2,13 +2,13 @@ import sys
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 from uuid import UUID
 
 import typer
 
 from tensorlap.converter.errors import UserError
-from tensorlap.server.commands.options import Data
+from tensorlap.server.commands.options import Data, Database
 
 
 class Format(StrEnum):
@@ -17,6 +17,7 @@ class Format(StrEnum):
     md = "md"
     html = "html"
     trace = "trace"
+    archive = "archive"
 
 
 def export(
@@ -27,25 +28,34 @@ def export(
     run: Annotated[UUID | None, typer.Option(metavar="ID", help="Only this run.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     data: Data = None,
+    database: Database = None,
 ) -> None:
-    """Write the stored runs as JSON, CSV or Markdown, one as HTML, or profiles as a trace."""
+    """Write stored runs as JSON, CSV, Markdown, HTML or a trace, or everything as an archive."""
     from tensorlap.server.exports import formats
-    from tensorlap.server.exports.output import check_output, write_output
+    from tensorlap.server.exports.archive import archive_chunks
+    from tensorlap.server.exports.output import as_bytes, check_output, write_output
     from tensorlap.server.storage.store import RunFilter, Store
 
-    if data and not (data.expanduser() / "tensorlap.db").is_file():
+    if data and not database and not (data.expanduser() / "tensorlap.db").is_file():
         raise UserError(f"{data} is not a tensorlap data folder. Give the folder that `serve` or `bench` used.")
     if out:
         check_output(out)
-    chosen = file_format or Format.__members__.get((out and out.suffix[1:].lower()) or "json")
+    ending = (out and out.suffix[1:].lower()) or "json"
+    chosen = file_format or Format.__members__.get("archive" if ending == "zip" else ending)
+    if chosen is Format.archive and (model is not None or run):
+        raise UserError("An archive holds everything. Leave out --model and --run, or export JSON.")
     if chosen is None:
-        raise UserError(f"{out} has an ending that names no format. Use .json, .csv, .md or .html, or give --format.")
-    with closing(Store(data)) as store:
+        raise UserError(
+            f"{out} has an ending that names no format. Use .json, .csv, .md, .html or .zip, or give --format."
+        )
+    with closing(Store(data, database)) as store:
         if model is not None and not store.models(model):
             names = ", ".join(dict.fromkeys(known.name for known in store.models())) or "none"
             raise UserError(f"No model is named {model!r}. The stored models are: {names}.")
-        chunks = formats.export(store, RunFilter(model=model, id=run), chosen.value)
+        wanted = RunFilter(model=model, id=run)
+        kind = cast(formats.ExportFormat, chosen.value)
+        chunks = archive_chunks(store) if chosen is Format.archive else formats.export(store, wanted, kind)
         if out:
             write_output(out, chunks)
         else:
-            sys.stdout.buffer.writelines(chunk.encode() for chunk in chunks)
+            sys.stdout.buffer.writelines(as_bytes(chunks))

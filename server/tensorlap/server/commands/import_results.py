@@ -4,21 +4,30 @@ from typing import Annotated
 
 import typer
 
+from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import stdout
-from tensorlap.server.commands.options import Data
+from tensorlap.server.commands.options import Data, Database
 
 
 def import_(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="JSON from `export` or `bench --json`.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Results as JSON, or one archive.")],
     data: Data = None,
+    database: Database = None,
 ) -> None:
     """Add exported runs to the stored ones."""
+    from tensorlap.server.exports.archive import import_archive, is_archive
     from tensorlap.server.exports.results_file import read_results_file
     from tensorlap.server.storage.store import Store
 
-    contents = [read_results_file(path) for path in files]
+    archives = list(filter(is_archive, files))
+    if archives and files[1:]:
+        raise UserError(f"{archives[0]} is an archive. Import it on its own.")
+    contents = [] if archives else [read_results_file(path) for path in files]
     results = [result for content in contents for result in content.results]
-    with closing(Store(data)) as store:
-        added = store.add_all([model for content in contents for model in content.models], results)
-    known = len(results) - added
-    stdout.print(f"Imported {added} run{'' if added == 1 else 's'}{f'; {known} already stored' if known else ''}.")
+    with closing(Store(data, database)) as store:
+        if archives:
+            added, total = import_archive(store, archives[0])
+        else:
+            added, total = store.add_all([model for each in contents for model in each.models], results), len(results)
+    known = f"; {total - added} already stored" if total > added else ""
+    stdout.print(f"Imported {added} run{'' if added == 1 else 's'}{known}.")

@@ -12,6 +12,26 @@ Data = Annotated[
     Path | None,
     typer.Option(metavar="DIR", envvar="TENSORLAP_DATA", help="Where models and runs are kept. Default: per user."),
 ]
+Database = Annotated[
+    str | None, typer.Option(metavar="URL", envvar="TENSORLAP_DATABASE", help="postgresql://…, in place of SQLite.")
+]
+QueueUrl = Annotated[
+    str | None, typer.Option(metavar="URL", envvar="TENSORLAP_QUEUE", help="redis://…, in place of a queue in SQLite.")
+]
+MaxUpload = Annotated[
+    int, typer.Option(metavar="MIB", envvar="TENSORLAP_MAX_UPLOAD", min=1, help="The largest upload.")
+]
+JobSeconds = Annotated[
+    int,
+    typer.Option(metavar="N", envvar="TENSORLAP_JOB_SECONDS", min=1, help="The longest that a conversion may take."),
+]
+JobMemory = Annotated[
+    int, typer.Option(metavar="MIB", envvar="TENSORLAP_JOB_MEMORY", min=1, help="The most memory that it may use.")
+]
+LogLevel = Annotated[
+    Literal["error", "warning", "info"],
+    typer.Option(metavar="LEVEL", envvar="TENSORLAP_LOG_LEVEL", help="error, warning, or info for every event."),
+]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")]
 Threshold = Annotated[str, typer.Option(metavar="PERCENT", help="A slowdown fails only if it is larger than this.")]
 BrowserName = Annotated[

@@ -9,7 +9,7 @@ import typer
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout
 from tensorlap.server.backends import BACKENDS, GPU_BACKENDS
-from tensorlap.server.commands.options import BrowserName, Connect, Data, Timeout, parse_list
+from tensorlap.server.commands.options import BrowserName, Connect, Data, Database, Timeout, parse_list
 
 
 def tune(
@@ -26,6 +26,7 @@ def tune(
     browser: BrowserName = "chromium",
     connect: Connect = None,
     data: Data = None,
+    database: Database = None,
     verbose: Verbose = False,
 ) -> None:
     """Search TF.js's backends and flags for what suits a model on this device."""
@@ -46,7 +47,7 @@ def tune(
     require_page()
     chosen_browser = Browser.choose(browser, connect)
 
-    with closing(Store(data)) as store, live_progress() as show:
+    with closing(Store(data, database)) as store, live_progress() as show:
         model = add_source(store, identified, show, verbose)
         attempts, outcome = run_tuning(store, model, chosen_browser, goal, chosen, budget, timeout, show)
     print_blocks(tuning_blocks(model, goal, attempts, outcome))

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Literal
 
 from tensorlap.converter.errors import UserError
+from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.csv_file import csv_chunks
 from tensorlap.server.exports.html_report import html_report
 from tensorlap.server.exports.markdown import markdown_table
@@ -10,6 +11,8 @@ from tensorlap.server.exports.results_file import results_file_chunks
 from tensorlap.server.exports.tables import export_table
 from tensorlap.server.exports.trace import trace_chunks
 from tensorlap.server.storage.store import RunFilter, Store
+
+ROWS_PER_TABLE = 1000
 
 ExportFormat = Literal["json", "csv", "md", "html", "trace"]
 
@@ -28,11 +31,12 @@ def export(store: Store, wanted: RunFilter, file_format: ExportFormat) -> Iterat
         raise UserError(f"There is no run {wanted.id}. The CSV export lists the ids.")
     results = store.results(wanted)
     if file_format == "json":
-        return results_file_chunks(results, store.model)
+        is_everything = not any(wanted.model_dump(include=set(RunFilter.model_fields)).values())
+        return results_file_chunks(results, store.model, [model.id for model in store.models() if is_everything])
     if file_format == "csv":
         return csv_chunks(results)
     if file_format == "md":
-        return iter([markdown_table(export_table(results))])
+        return _markdown_chunks(results)
     if file_format == "trace":
         profiled = (result for result in results if result.breakdown)
         if (first := next(profiled, None)) is None:
@@ -43,3 +47,10 @@ def export(store: Store, wanted: RunFilter, file_format: ExportFormat) -> Iterat
     if result is None or model is None:
         raise UserError("An HTML report is of one run. Give its id: --run ID, or id= in the address.")
     return iter([html_report(model, result)])
+
+
+def _markdown_chunks(results: Iterator[Result]) -> Iterator[str]:
+    """A table's columns depend on all its rows, so a long one is cut into several."""
+    yield markdown_table(export_table(islice(results, ROWS_PER_TABLE)))
+    while (table := export_table(islice(results, ROWS_PER_TABLE))).rows:
+        yield f"\n{markdown_table(table)}"

@@ -1,7 +1,7 @@
 """Write a file whole or not at all."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tensorlap.converter.errors import UserError, gist
@@ -16,15 +16,15 @@ def check_output(path: Path) -> None:
         raise UserError(f"{path} cannot be written. Give a file in a folder that you may write to.")
 
 
-def write_output(path: Path, chunks: Iterable[str]) -> None:
+def write_output(path: Path, chunks: Iterable[str | bytes]) -> None:
     # Devices, pipes and links such as /dev/stdout must be written to, not replaced.
     in_place = path.is_symlink() or (path.exists() and not path.is_file())
     target = path if in_place else path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with target.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(chunks)
+            with target.open("wb") as file:
+                file.writelines(as_bytes(chunks))
             if not in_place:
                 target.replace(path)
         finally:
@@ -32,3 +32,7 @@ def write_output(path: Path, chunks: Iterable[str]) -> None:
                 target.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Could not write {path}: {gist(error)}. Free some space or give another path.") from error
+
+
+def as_bytes(chunks: Iterable[str | bytes]) -> Iterator[bytes]:
+    return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)

@@ -20,7 +20,7 @@ MAX_FILE_BYTES = 2**30
 WRITE_AGAIN = "Give a file written by `tensorlap bench --json` or `tensorlap export`."
 
 
-class _ReceivedRun(Run):
+class ReceivedRun(Run):
     """A file also holds each run's figures, for other programs. They are computed afresh from the samples."""
 
     received_at: Moment
@@ -28,7 +28,7 @@ class _ReceivedRun(Run):
 
 class _Contents(Record):
     format: Literal[1]
-    runs: list[_ReceivedRun]
+    runs: list[ReceivedRun]
     models: list[Model]
 
 
@@ -38,13 +38,16 @@ class ResultsFile:
     results: list[Result]
 
 
-def results_file_chunks(results: Iterable[Result], find_model: Callable[[str], Model | None]) -> Iterator[str]:
+def results_file_chunks(
+    results: Iterable[Result], find_model: Callable[[str], Model | None], also: Iterable[str] = ()
+) -> Iterator[str]:
+    """With the runs' models, and `also` those of these ids."""
     yield f'{{"kind": "{KIND}", "format": {FORMAT},\n"runs": ['
     bundles: dict[str, None] = {}
     for result in results:
         yield f"{',' if bundles else ''}\n{result.model_dump_json()}"
         bundles[result.bundle] = None
-    models = ",\n".join(model.model_dump_json() for model in map(find_model, bundles) if model)
+    models = ",\n".join(model.model_dump_json() for model in map(find_model, bundles | dict.fromkeys(also)) if model)
     yield f'\n],\n"models": [\n{models}\n]}}\n'
 
 
@@ -70,7 +73,7 @@ def read_results_file(path: Path) -> ResultsFile:
 def _read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f"{path} is over the limit of 1 GiB. Export one model at a time, with --model.")
+            raise UserError(f"{path} is over the limit of 1 GiB. Export one model at a time, or with --format archive.")
         content = path.read_bytes()
     except OSError as error:
         raise UserError(f"{path} cannot be read: {gist(error)}. Check the path.") from error

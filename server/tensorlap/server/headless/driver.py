@@ -8,7 +8,7 @@ The other end is web/src/browser/driven.ts.
 import queue
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, Literal
 from urllib.parse import urlencode
 from uuid import UUID
@@ -17,13 +17,13 @@ from flask import Flask, Response
 
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
-from tensorlap.server.demos import Demos
 from tensorlap.server.headless.browsers import Browser
 from tensorlap.server.headless.launcher import Launcher, LaunchFailed
 from tensorlap.server.hosting import LOOPBACK, hosted
 from tensorlap.server.http.app import create_app
 from tensorlap.server.http.context import Context
 from tensorlap.server.http.routing import JSON, read_body
+from tensorlap.server.jobs.queue import Queue
 from tensorlap.server.runs import Device
 from tensorlap.server.storage.store import Store
 
@@ -51,8 +51,8 @@ def benchmarks(
     store: Store, browser: Browser, timeout_seconds: float, announce: Callable[[str], None], require_gpu: bool = False
 ) -> Iterator[Callable[[Mapping[str, object]], UUID]]:
     """Yields a function from the settings of the page's URL to the id that a benchmark's stored runs share."""
-    with closing(Demos(store)) as demos, browser.launchers() as all_launchers:
-        app = create_app(Context(store, demos))
+    with browser.launchers() as all_launchers:
+        app = create_app(Context(Queue(store)))
         driver, launchers = _Driver(app, timeout_seconds + GRACE_SECONDS, announce), list(all_launchers)
 
         def run(settings: Mapping[str, object]) -> UUID:

@@ -1,14 +1,22 @@
 """One JSON shape for every error."""
 
-from flask import Response, current_app
+import errno
+import logging
+from collections.abc import Mapping
+
+from flask import Response, request
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from tensorlap.converter.errors import gist
 from tensorlap.converter.manifest import Record
 
 PROBLEMS_SHOWN = 3
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+log = logging.getLogger("tensorlap")
 
 
 class ErrorDetail(Record):
@@ -21,9 +29,9 @@ class ErrorBody(Record):
 
 
 class ApiError(Exception):
-    def __init__(self, status: int, code: str, message: str) -> None:
+    def __init__(self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
-        self.status, self.code = status, code
+        self.status, self.code, self.headers = status, code, headers
 
 
 def invalid(status: int, what: str, error: ValidationError) -> ApiError:
@@ -37,7 +45,7 @@ def invalid(status: int, what: str, error: ValidationError) -> ApiError:
 def as_json(error: Exception) -> Response:
     known = _as_api_error(error)
     body = ErrorBody(error=ErrorDetail(code=known.code, message=str(known)))
-    response = Response(body.model_dump_json(), known.status, mimetype="application/json")
+    response = Response(body.model_dump_json(), known.status, known.headers, mimetype="application/json")
     if methods := getattr(error, "valid_methods", None):
         response.allow.update(methods)
     return response
@@ -47,11 +55,21 @@ def _as_api_error(error: Exception) -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, RequestEntityTooLarge):
-        limit = current_app.config["MAX_CONTENT_LENGTH"] // 2**20
-        return ApiError(413, "too_large", f"The request is over the limit of {limit} MiB. Send fewer samples.")
+        advice = (
+            "Send fewer samples" if request.is_json else "Quantise the model with `tensorlap convert`, and zip that"
+        )
+        limit = (request.max_content_length or 0) >> 20
+        return ApiError(413, "too_large", f"The request is over the limit of {limit:,} MiB. {advice}.")
     if isinstance(error, HTTPException):
         return ApiError(error.code or 500, error.name.lower().replace(" ", "_"), error.description or error.name)
-    if isinstance(error, OperationalError):
-        return ApiError(503, "storage", f"The database failed: {gist(error.orig or error)}. Try again later.")
-    current_app.logger.error("Unhandled error", exc_info=error)
-    return ApiError(500, "internal", "The server met a fault of its own. Its terminal shows the details.")
+    if isinstance(error, OperationalError | PoolTimeout):
+        cause = gist(getattr(error, "orig", None) or error)
+        log.error("database_failed", extra={"fields": {"cause": cause}})
+        return ApiError(
+            503, "storage", f"The database failed: {cause}. If its disk is full, free some space. Try again later."
+        )
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        log.error("disk_full")
+        return ApiError(507, "disk_full", "The server's disk is full, and nothing was stored. Delete some models.")
+    log.error("unhandled_error", exc_info=error)
+    return ApiError(500, "internal", "The server met a fault of its own. Its log has the details.")

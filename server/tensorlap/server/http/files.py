@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
-from flask import Blueprint, Response, send_from_directory
+from flask import Blueprint, send_from_directory
+from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
+from tensorlap.server.http.access import require, token_from_link
 from tensorlap.server.http.context import context
 from tensorlap.server.page_files import PAGE_FOLDER
 
@@ -29,7 +31,8 @@ blueprint = Blueprint("files", __name__)
 @blueprint.get("/<any(runs, benchmarks):view>/<uuid:record>")
 @blueprint.get("/models/<string(length=20):record>")
 def page(**_: object) -> Response:
-    return send_from_directory(PAGE_FOLDER, "index.html", mimetype=MEDIA_TYPES[".html"])
+    """The page's own files hold no data, and must load for it to ask for a token."""
+    return token_from_link() or send_from_directory(PAGE_FOLDER, "index.html", mimetype=MEDIA_TYPES[".html"])
 
 
 @blueprint.get("/frame.html")
@@ -44,7 +47,8 @@ def asset(name: str) -> Response:
 
 @blueprint.get("/bundles/<bundle_id>/<path:name>")
 def bundle_file(bundle_id: str, name: str) -> Response:
-    if not re.fullmatch("[0-9a-f]+", bundle_id):
+    require("run")
+    if not re.fullmatch("[0-9a-f]{20}", bundle_id):
         raise NotFound
     return _immutable(context().store.bundle_folder(bundle_id), name)
 

@@ -1,21 +1,20 @@
 """Routes whose type annotations both validate requests and make the OpenAPI document.
 
-A view's `query` and `body` parameters are pydantic models; any other parameter is part of the path.
+A view's `query` and `body` parameters are pydantic models; any other parameter is part of the path. openapi.py
+makes the document.
 """
 
-import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, request
 from pydantic import BaseModel, TypeAdapter, ValidationError
-from pydantic.json_schema import JsonSchemaMode, models_json_schema
+from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from tensorlap.server.http.errors import ApiError, ErrorBody, invalid
+from tensorlap.server.http.access import Access, require
+from tensorlap.server.http.errors import ApiError, invalid
 
 View = TypeVar("View", bound=Callable[..., Any])
 JSON = "application/json"
@@ -26,7 +25,10 @@ class Route:
     method: str
     path: str
     view: Callable[..., Any]
+    access: Access
     statuses: tuple[int, ...]
+    takes: str | None  # the media type of a body that the view reads itself
+    gives: tuple[str, ...]  # those of an answer that is no model
     hints: dict[str, Any]
 
     @property
@@ -37,22 +39,33 @@ class Route:
         return returned if issubclass(returned, BaseModel) else None
 
     def __call__(self, **segments: str) -> Response:
+        require(self.access)
         try:
             arguments = {name: TypeAdapter(self.hints[name]).validate_python(text) for name, text in segments.items()}
         except ValidationError as error:
             raise NotFound from error
         if "query" in self.hints:
             try:
-                arguments["query"] = self.hints["query"].model_validate({k: v for k, v in request.args.items() if v})
+                arguments["query"] = self.hints["query"].model_validate(self._query())
             except ValidationError as error:
                 raise invalid(400, "query", error) from error
         if "body" in self.hints:
             arguments["body"] = read_body(self.hints["body"])
         result = self.view(**arguments)
+        if result is None:
+            return Response(status=self.statuses[0])
         if isinstance(result, Response):
             return result
         answer, status = result if isinstance(result, tuple) else (result, self.statuses[0])
         return Response(answer.model_dump_json(), status, mimetype=JSON)
+
+    def _query(self) -> dict[str, str | list[str]]:
+        lists = {
+            name for name, field in self.hints["query"].model_fields.items() if get_origin(field.annotation) is list
+        }
+        return {
+            name: request.args.getlist(name) if name in lists else text for name, text in request.args.items() if text
+        }
 
 
 def read_body(model: type[BaseModel]) -> Any:
@@ -67,57 +80,25 @@ def read_body(model: type[BaseModel]) -> Any:
 class Api:
     def __init__(self) -> None:
         self.blueprint = Blueprint("api", __name__)
-        self._routes: list[Route] = []
+        self.routes: list[Route] = []
 
-    def route(self, method: str, path: str, statuses: tuple[int, ...] = (200,)) -> Callable[[View], View]:
+    def route(
+        self,
+        method: str,
+        path: str,
+        access: Access,
+        statuses: tuple[int, ...] = (200,),
+        takes: str | None = None,
+        gives: tuple[str, ...] = (),
+    ) -> Callable[[View], View]:
         def register(view: View) -> View:
-            route = Route(method, path, view, statuses, get_type_hints(view, include_extras=True))
-            self._routes.append(route)
+            route = Route(method, path, view, access, statuses, takes, gives, get_type_hints(view, include_extras=True))
+            self.routes.append(route)
             rule = path.replace("{", "<").replace("}", ">")
             self.blueprint.add_url_rule(rule, view.__name__, route.__call__, methods=[method])
             return view
 
         return register
 
-    def document(self) -> dict[str, Any]:
-        # One mode for requests and answers, so that each model appears once.
-        mode: JsonSchemaMode = "serialization"
-        models = [ErrorBody, *(m for route in self._routes for m in (route.hints.get("body"), route.answer) if m)]
-        references, schemas = models_json_schema(
-            [(model, mode) for model in dict.fromkeys(models)], ref_template="#/components/schemas/{model}"
-        )
 
-        def content(model: type[BaseModel] | None) -> dict[str, Any]:
-            return {"content": {JSON: {"schema": references[model, mode]}} if model else {"*/*": {}}}
-
-        paths: dict[str, dict[str, Any]] = {}
-        for route in self._routes:
-            operation = paths.setdefault(route.path, {})[route.method.lower()] = {
-                "operationId": route.view.__name__,
-                "summary": inspect.getdoc(route.view),
-                "parameters": _parameters(route),
-                "responses": {
-                    str(status): {"description": "Success", **content(route.answer)} for status in route.statuses
-                }
-                | {"default": {"description": "An error", **content(ErrorBody)}},
-            }
-            if "body" in route.hints:
-                operation["requestBody"] = {"required": True, **content(route.hints["body"])}
-        return {
-            "openapi": "3.1.0",
-            "info": {"title": "tensorlap", "version": version("tensorlap")},
-            "paths": paths,
-            "components": {"schemas": schemas["$defs"]},
-        }
-
-
-def _parameters(route: Route) -> list[dict[str, Any]]:
-    in_path = [
-        {"name": name, "in": "path", "required": True, "schema": TypeAdapter(route.hints[name]).json_schema()}
-        for name in re.findall(r"\{(\w+)\}", route.path)
-    ]
-    query = route.hints["query"].model_json_schema() if "query" in route.hints else {"properties": {}}
-    return in_path + [
-        {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": schema}
-        for name, schema in query["properties"].items()
-    ]
+api = Api()

@@ -4,6 +4,8 @@ from sqlalchemy import BigInteger, Column, DateTime, ForeignKey, Index, Integer,
 
 metadata = MetaData()
 
+FILTERS = ("model", "bundle", "environment", "backend", "verdict")
+
 bundles = Table(
     "bundles",
     metadata,
@@ -23,7 +25,7 @@ conversions = Table(
     Column("bundle", String(20), ForeignKey("bundles.id"), nullable=False),
 )
 
-# `document` is the run as it was posted. The columns between are copies from it, to filter by.
+# `document` is the run as it was posted. The other columns are copies, to filter by.
 runs = Table(
     "runs",
     metadata,
@@ -37,5 +39,43 @@ runs = Table(
     Column("backend", String(16), nullable=False),
     Column("verdict", String(16), nullable=False),
     Column("document", Text, nullable=False),
+    Column("model", Text),
     Index("ix_runs_cell", "bundle", "environment", "backend", "started_at"),
+    # Each holds the other filters too, so that a list never reads the rows that it passes over.
+    *(Index(f"ix_runs_by_{name}", name, "position", *(x for x in FILTERS if x != name)) for name in FILTERS),
+)
+
+# For each version of a model, environment and backend, the run that started last.
+latest = Table(
+    "latest",
+    metadata,
+    Column("bundle", String(20), ForeignKey("bundles.id"), primary_key=True),
+    Column("environment", String(16), primary_key=True),
+    Column("backend", String(16), primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("started_at", DateTime, nullable=False),
+    Column("key", Text, nullable=False),  # changes whenever the run does, even if a deleted one's position is reused
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("created_at", DateTime, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("created_at", DateTime, nullable=False),
+    Column("state", String(16), nullable=False, index=True),
+    Column("demo", Text),
+    Column("request", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("touched_at", DateTime, nullable=False),
+    Column("message", Text),
+    Column("bundle", String(20)),
 )

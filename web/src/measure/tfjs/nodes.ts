@@ -140,7 +140,8 @@ function origins({ layers }: Manifest): (node: GraphNode) => Origin {
     const layer = scopes.findLast((scope) => known.has(scope)) ?? (layers ? scopes[0] : scopes.at(-2)) ?? name;
     return {
       node: name.slice(0, LONGEST_NAME),
-      layer: layer.slice(0, LONGEST_NAME) || op,
+      // A loop's body repeats the loop's own scope.
+      layer: layer.slice(0, LONGEST_NAME).replace(/^(.+)\/\1(?=\/|$)/, "$1") || op,
       op,
       isDynamic: category === "dynamic",
     };

@@ -2,7 +2,9 @@ import type { VNode } from "preact";
 import type { Demo, Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
 import { DemoProgress } from "../../components/demo-progress";
+import { DropZone } from "../../components/drop-zone";
 import { formatBytes, formatDate, formatInputs, formatVersion } from "../../format";
+import { offerUpload } from "../upload/handoff";
 
 interface Props {
   catalogue: Catalogue;
@@ -37,10 +39,18 @@ export function ModelPicker({ catalogue, chosen, disabled, onChoose }: Props): V
             </div>
           );
         })}
+        {catalogue.status?.manages && (
+          <DropZone
+            title="Add your own"
+            hint="Drop a model file or a zip here."
+            disabled={disabled}
+            onFile={offerUpload}
+          />
+        )}
       </div>
-      {!catalogue.status?.guest && (
+      {catalogue.status && (
         <p class="quiet">
-          To add your own, start the server with it: <code>tensorlap serve my.keras</code>
+          <a href="/upload">{catalogue.status.manages ? "Uploads and their reports" : "Add a model"}</a>
         </p>
       )}
     </fieldset>

@@ -1,24 +1,27 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
-import type { Model, Snippet } from "../../api/types";
+import type { Snippet } from "../../api/types";
+import type { Catalogue } from "../../catalogue";
 import { CodeBlock } from "../../components/code-block";
-import { FactList, type Facts } from "../../components/fact-list";
+import { DeleteButton } from "../../components/delete-button";
 import { Notice } from "../../components/notice";
-import { Remarks } from "../../components/run-parts";
-import { formatBytes, formatDate, formatPercent, formatShare, formatVersion } from "../../format";
+import { formatDate, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
+import { navigate } from "../../router";
+import { ModelActions, ModelSummary } from "./summary";
 import { TryIt } from "./try-it";
 
 export function ModelPage({
   id,
-  models,
+  catalogue,
   survey,
 }: {
   id: string;
-  models: Model[] | null;
+  catalogue: Catalogue;
   survey: Survey | null;
 }): VNode | null {
+  const { models } = catalogue;
   const model = models?.find((each) => each.id === id);
   useTitle(model?.name ?? "Model");
   const snippet = useFetch<Snippet>(model?.runnable ? withQuery("/api/page/snippet", { bundle: id }) : null);
@@ -33,25 +36,25 @@ export function ModelPage({
         <h1>{model.name}</h1>
         {description && <p class="quiet">{description}</p>}
         <p class="actions">
-          {model.runnable && (
-            <a class="button primary" href={`/?model=${id}`}>
-              Benchmark it
-            </a>
-          )}
-          {model.runnable && (
-            <a class="button" href={`/tune?model=${id}`}>
-              Tune it
-            </a>
-          )}
+          {model.runnable && <ModelActions model={model} />}
           <a class="button" href={withQuery("/results", { model: model.name })}>
             Its results
           </a>
+          {catalogue.status?.manages && (
+            <DeleteButton
+              path={`/api/models/${id}`}
+              question={`Delete this version of ${model.name}, with all its runs?`}
+              onDeleted={() => {
+                catalogue.refresh();
+                navigate("/");
+              }}
+            />
+          )}
         </p>
       </header>
       <section class="card">
-        <FactList class="facts" facts={facts(model)} />
-        <Remarks model={model} runs={[]} />
-        {!image && !model.demo && (
+        <ModelSummary model={model} />
+        {!image && !model.demo && model.runnable && (
           <p class="quiet">
             To try a classifier on photos here, convert it with <code>--image-range</code> and <code>--labels</code>.
           </p>
@@ -66,27 +69,4 @@ export function ModelPage({
       )}
     </div>
   );
-}
-
-function facts({ manifest, making, download_bytes, gzip_bytes }: Model): Facts {
-  const { inputs, outputs, image, quantisation: price } = manifest;
-  const listed = (ports: typeof inputs): string =>
-    ports
-      .map(({ name, dtype, shape }) => `${name} ${dtype}[${shape?.map((size) => size ?? "?").join(", ") ?? "…"}]`)
-      .join("; ");
-  const saving = price && [
-    `${formatBytes(price.original_bytes - manifest.weight_bytes)} saved`,
-    ...(price.error === null ? [] : [`an error of ${formatShare(price.error)}`]),
-    ...(price.top1_agreement === null ? [] : [`${formatPercent(price.top1_agreement)} top-1 agreement`]),
-  ];
-  const channels = image?.channels === "grey" ? "grey" : image?.channels.toUpperCase();
-  return [
-    ["Takes", listed(inputs)],
-    ["Gives", listed(outputs)],
-    ["Photos", image && `${image.resize} to ${image.width}×${image.height}, ${channels}, range ${image.range}`],
-    ["Download", `${formatBytes(download_bytes)}, or ${formatBytes(gzip_bytes)} compressed`],
-    ["Converted by", making],
-    ["Quantised", saving?.join(", ")],
-    ["Checked against", manifest.reference.against === "cpu" && "the cpu backend, for want of Python's answers"],
-  ];
 }

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { BACKEND_TITLES, type Backend, type ImageRecipe, type Model } from "../../api/types";
 import { OneBackend } from "../../components/backend-choice";
+import { DropZone } from "../../components/drop-zone";
 import { Notice } from "../../components/notice";
 import { downloadExamples } from "../../measure/bundle";
 import type { Survey } from "../../measure/device";
@@ -47,7 +48,13 @@ export function TryIt({ model, survey }: { model: Model; survey: Survey | null }
       {problem && <Notice tone="bad">{problem}</Notice>}
       {image && (
         <div class="subjects">
-          <DropZone onFile={take} disabled={!samples.length} />
+          <DropZone
+            title="Drop or choose a photo"
+            hint="It stays in this browser."
+            accept="image/*"
+            onFile={take}
+            disabled={!samples.length}
+          />
           <ul aria-live="polite">{photo && <TopFive subject={photo} {...{ opened, labels }} />}</ul>
         </div>
       )}
@@ -65,34 +72,6 @@ export function TryIt({ model, survey }: { model: Model; survey: Survey | null }
         </p>
       )}
     </section>
-  );
-}
-
-function DropZone({ onFile, disabled }: { onFile(file: File | undefined): void; disabled: boolean }): VNode {
-  const [over, setOver] = useState(false);
-  return (
-    <label
-      class={over ? "drop over" : "drop"}
-      onDragOver={(event) => {
-        event.preventDefault();
-        setOver(true);
-      }}
-      onDragLeave={() => setOver(false)}
-      onDrop={(event) => {
-        event.preventDefault();
-        setOver(false);
-        onFile(event.dataTransfer?.files[0]);
-      }}
-    >
-      <input
-        type="file"
-        accept="image/*"
-        disabled={disabled}
-        onChange={(event) => onFile(event.currentTarget.files?.[0])}
-      />
-      <strong>Drop or choose a photo</strong>
-      <span class="quiet">It stays in this browser.</span>
-    </label>
   );
 }
 

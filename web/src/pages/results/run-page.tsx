@@ -1,11 +1,14 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
-import type { Model, Result } from "../../api/types";
+import type { Result } from "../../api/types";
+import type { Catalogue } from "../../catalogue";
+import { DeleteButton } from "../../components/delete-button";
 import { Notice } from "../../components/notice";
 import { RunReport } from "../../components/run-report";
 import { useFetch, useTitle } from "../../hooks";
+import { navigate } from "../../router";
 
-export function RunPage({ id, models }: { id: string; models: readonly Model[] | null }): VNode | null {
+export function RunPage({ id, catalogue: { models, status } }: { id: string; catalogue: Catalogue }): VNode | null {
   const { data: run, error } = useFetch<Result>(`/api/runs/${id}`);
   useTitle(run ? `${run.model} on ${run.backend_name}` : "Run");
   const model = models?.find((each) => each.id === run?.bundle);
@@ -27,6 +30,9 @@ export function RunPage({ id, models }: { id: string; models: readonly Model[] |
           <a class="button" href={withQuery("/api/export", { id, format: "trace" })} download>
             Save a trace for Perfetto
           </a>
+        )}
+        {status?.manages && (
+          <DeleteButton path={`/api/runs/${id}`} question="Delete this run?" onDeleted={() => navigate("/results")} />
         )}
       </p>
     </RunReport>

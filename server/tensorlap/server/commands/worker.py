@@ -1,0 +1,31 @@
+from contextlib import closing, suppress
+
+from tensorlap.converter.terminal import Verbose, stdout, wait_for_a_signal
+from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
+from tensorlap.server.limits import Limits
+
+
+def worker(
+    queue: QueueUrl = None,
+    data: Data = None,
+    database: Database = None,
+    max_upload: MaxUpload = Limits.upload_mib,
+    job_seconds: JobSeconds = Limits.job_seconds,
+    job_memory: JobMemory = Limits.job_mib,
+    log_level: LogLevel = "info",
+    verbose: Verbose = False,
+) -> None:
+    """Convert a server's uploads, one at a time."""
+    from tensorlap.server.jobs.queue import Queue
+    from tensorlap.server.jobs.worker import Worker
+    from tensorlap.server.logs import start_logging
+    from tensorlap.server.storage.store import Store
+
+    start_logging(log_level)
+    with closing(Store(data, database)) as store:
+        jobs = Queue(store, queue)
+        jobs.check()
+        limits = Limits(upload_mib=max_upload, job_seconds=job_seconds, job_mib=job_memory)
+        with suppress(KeyboardInterrupt), Worker(jobs, limits, verbose).running():
+            stdout.print("Waiting for uploads. Press Ctrl-C to stop.")
+            wait_for_a_signal()

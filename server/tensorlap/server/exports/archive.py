@@ -1,0 +1,103 @@
+"""The archive: all that a server holds, as a zip that is written and read a line at a time. A stored format."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tensorlap.converter.bundle import read_bundle
+from tensorlap.converter.errors import UserError, gist
+from tensorlap.server.exports.results_file import ReceivedRun
+from tensorlap.server.exports.zipping import Content, zip_chunks
+from tensorlap.server.jobs.records import UNFINISHED, Conversion
+from tensorlap.server.models import Model
+from tensorlap.server.storage.store import RunFilter, Store
+from tensorlap.server.storage.tokens import Token
+
+KIND, FORMAT = "tensorlap-archive", 1
+INDEX = "archive.json"
+LONGEST_LINE = 2**26
+WRITE_AGAIN = "Give a file written by `tensorlap export --format archive`."
+
+Item = TypeVar("Item", bound=BaseModel)
+
+
+def archive_chunks(store: Store) -> Iterator[bytes]:
+    return zip_chunks(_members(store))
+
+
+def is_archive(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return path.is_file() and file.read(2) == b"PK"
+    return False
+
+
+def import_archive(store: Store, path: Path) -> tuple[int, int]:
+    """Its records go in together or not at all. Returns how many runs were new, and how many it holds."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_index(archive, path)
+            models = list(_records(archive, "models", Model))
+            for model in models:
+                _add_files(store, archive, model)
+            with store.database.writing() as connection:
+                for model in models:
+                    store.insert_model(connection, model)
+                store.tokens.add(connection, _records(archive, "tokens", Token))
+                store.jobs.add(connection, _records(archive, "conversions", Conversion))
+                added = total = 0
+                for run in _records(archive, "runs", ReceivedRun):
+                    added += store.insert_run(connection, run, run.received_at)[2]
+                    total += 1
+                return added, total
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else gist(error, 100)
+        raise UserError(f"{path} is cut short or damaged ({cause}). {WRITE_AGAIN}") from error
+    except OSError as error:
+        raise UserError(f"{path} could not be imported: {gist(error)}. Check the path, and the free space.") from error
+
+
+def _members(store: Store) -> Iterator[tuple[str, Content]]:
+    yield INDEX, [json.dumps({"kind": KIND, "format": FORMAT}).encode()]
+    # Runs before models, so that one that arrives meanwhile is never without its model.
+    yield "runs.jsonl", _lines(store.results(RunFilter()), set(ReceivedRun.model_fields))
+    models = store.models()[::-1]
+    yield "models.jsonl", _lines(models)
+    yield "tokens.jsonl", _lines(store.tokens.all())
+    yield "conversions.jsonl", _lines(job for job in store.jobs.newest() if job.state not in UNFINISHED)
+    for model in models:
+        yield from ((f"bundles/{model.id}/{name}", file) for name, file in store.files.listing(model.id))
+
+
+def _lines(records: Iterable[BaseModel], fields: set[str] | None = None) -> Iterator[bytes]:
+    return (f"{record.model_dump_json(include=fields)}\n".encode() for record in records)
+
+
+def _check_index(archive: zipfile.ZipFile, path: Path) -> None:
+    index = json.loads(archive.open(INDEX).read(1024)) if INDEX in archive.namelist() else None
+    if not isinstance(index, dict) or index.get("kind") != KIND:
+        raise UserError(f"{path} is not an archive of tensorlap's. {WRITE_AGAIN}")
+    if index.get("format") != FORMAT:
+        raise UserError(f"{path} has format {index.get('format')}; this release reads {FORMAT}. Upgrade tensorlap.")
+
+
+def _records(archive: zipfile.ZipFile, name: str, kind: type[Item]) -> Iterator[Item]:
+    with archive.open(f"{name}.jsonl") as file:
+        while line := file.readline(LONGEST_LINE):
+            yield kind.model_validate_json(line)
+
+
+def _add_files(store: Store, archive: zipfile.ZipFile, model: Model) -> None:
+    names = [name for name in archive.namelist() if name.startswith(f"bundles/{model.id}/")]
+    if names and not store.files.has(model.id):
+        with store.scratch() as scratch:
+            archive.extractall(scratch, names)  # which keeps every name inside the folder
+            bundle = read_bundle(scratch / "bundles" / model.id)
+            if bundle.id != model.id:
+                raise ValueError(f"the files of {model.id} have been changed")
+            store.files.add(bundle)

@@ -1,0 +1,64 @@
+from uuid import UUID
+
+from flask import request
+
+from tensorlap.converter.errors import UserError
+from tensorlap.converter.manifest import Record
+from tensorlap.server.http.access import caller
+from tensorlap.server.http.context import context
+from tensorlap.server.http.errors import ApiError
+from tensorlap.server.http.routing import api
+from tensorlap.server.jobs.records import Conversion, ConversionRequest
+from tensorlap.server.limits import UPLOADS_PER_MINUTE, WAITING_JOBS
+
+LISTED = 50
+
+
+class ConversionList(Record):
+    conversions: list[Conversion]
+
+
+@api.route("POST", "/api/conversions", "manage", statuses=(202,), takes="application/octet-stream")
+def upload_model(query: ConversionRequest) -> Conversion:
+    """Convert a model. The body is its file, or an archive of a SavedModel, a TF.js model or a bundle."""
+    try:
+        query.options()
+    except UserError as error:
+        raise ApiError(400, "invalid_query", str(error)) from error
+    if request.mimetype.startswith("multipart/"):
+        raise ApiError(415, "not_a_file", "Send the file itself as the body, as curl --data-binary does, and no form.")
+    if not (request.content_length or "Transfer-Encoding" in request.headers):
+        raise ApiError(400, "invalid_body", f"{query.filename} is empty (0 bytes). Copy or save the model again.")
+    request.max_content_length = context().limits.upload_mib * 2**20
+    content = request.stream  # refuses one that says it is too large, before any of it is read
+    context().rates.spend(UPLOADS_PER_MINUTE, "uploads", caller().key)
+    if len(context().store.jobs.unfinished()) >= WAITING_JOBS:
+        message = f"{WAITING_JOBS} conversions are waiting, which is the limit. Try again when some have ended."
+        raise ApiError(429, "too_many", message, {"Retry-After": "60"})
+    return context().queue.submit(query, content)
+
+
+@api.route("GET", "/api/conversions", "manage")
+def list_conversions() -> ConversionList:
+    """The latest 50 uploads, newest first."""
+    context().queue.recover()
+    return ConversionList(conversions=context().store.jobs.newest(LISTED))
+
+
+@api.route("GET", "/api/conversions/{conversion_id}", "manage")
+def get_conversion(conversion_id: UUID) -> Conversion:
+    """How far one has got."""
+    context().queue.recover()
+    return _found(context().store.jobs.get(conversion_id), conversion_id)
+
+
+@api.route("POST", "/api/conversions/{conversion_id}/cancel", "manage")
+def cancel_conversion(conversion_id: UUID) -> Conversion:
+    """Stop one. If it has ended already, it stays as it is."""
+    return _found(context().queue.cancel(conversion_id), conversion_id)
+
+
+def _found(conversion: Conversion | None, conversion_id: UUID) -> Conversion:
+    if conversion is None:
+        raise ApiError(404, "not_found", f"This server has no conversion {conversion_id}. Check the id.")
+    return conversion

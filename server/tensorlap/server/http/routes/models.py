@@ -1,0 +1,59 @@
+import re
+
+from werkzeug import Response
+
+from tensorlap.converter.manifest import Record
+from tensorlap.server.exports.zipping import zip_chunks
+from tensorlap.server.fields import BundleId
+from tensorlap.server.http.context import context
+from tensorlap.server.http.errors import ApiError
+from tensorlap.server.http.routing import api
+from tensorlap.server.models import Model
+
+
+class ModelList(Record):
+    models: list[Model]
+
+
+@api.route("GET", "/api/models", "run")
+def list_models() -> ModelList:
+    """Every version of every model, newest first. A bundle's files are under /bundles/{id}/."""
+    return ModelList(models=context().store.models())
+
+
+@api.route("GET", "/api/models/{model_id}", "run")
+def get_model(model_id: BundleId) -> Model:
+    """One version of a model, with the converter's report in its manifest."""
+    if (model := context().store.model(model_id)) is None:
+        raise _unknown(model_id)
+    return model
+
+
+@api.route("GET", "/api/models/{model_id}/bundle", "run", gives=("application/zip",))
+def download_bundle(model_id: BundleId) -> Response:
+    """Its bundle, as a zip."""
+    model = runnable_model(model_id)
+    # Only these letters mean nothing special in a header or a file's name.
+    filename = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', model.name)}-{model.id[:8]}.zip"
+    return Response(
+        zip_chunks(context().store.files.listing(model.id)),
+        mimetype="application/zip",
+        headers={"Content-Disposition": f"attachment; filename={filename}"},
+    )
+
+
+@api.route("DELETE", "/api/models/{model_id}", "manage", statuses=(204,))
+def delete_model(model_id: BundleId) -> None:
+    """Delete one version of a model, with its files and all its runs."""
+    if not context().store.delete_model(model_id):
+        raise _unknown(model_id)
+
+
+def runnable_model(model_id: str) -> Model:
+    if not (model := get_model(model_id)).runnable:
+        raise ApiError(404, "not_found", f"This server has no files of the model {model_id}. Upload it.")
+    return model
+
+
+def _unknown(model_id: str) -> ApiError:
+    return ApiError(404, "not_found", f"This server has no model {model_id}. Check the link.")

@@ -1,0 +1,1 @@
+"""Conversions in the background: their records, the queue, and the worker."""

@@ -1,0 +1,54 @@
+"""Each cell's latest run. The table and the cache keep a model's matrix as quick with many runs as with few."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, RowMapping, delete, select
+
+from tensorlap.server.analysis.overview import Placed, place
+from tensorlap.server.analysis.results import Result
+from tensorlap.server.storage.database import Database
+from tensorlap.server.storage.tables import bundles, latest, runs
+
+CELL = ("bundle", "environment", "backend")
+CACHED_CELLS, CELLS_PER_READ = 20_000, 200
+
+
+class Latest:
+    def __init__(self, database: Database, read: Callable[[ColumnElement[bool]], Iterable[tuple[int, Result]]]) -> None:
+        """`read` gives the runs that meet a condition, each with its position."""
+        self._database, self._read = database, read
+        self._cache: dict[str, Placed] = {}
+        upsert = database.insert(latest)
+        self._offer = upsert.on_conflict_do_update(
+            index_elements=CELL,
+            set_={name: upsert.excluded[name] for name in ("position", "started_at", "key")},
+            where=upsert.excluded.started_at >= latest.c.started_at,
+        )
+
+    def offer(self, connection: Connection, position: int, run: dict[str, Any]) -> None:
+        cell = {name: run[name] for name in (*CELL, "started_at")}
+        connection.execute(self._offer, {**cell, "position": position, "key": uuid.uuid4().hex})
+
+    def forget(self, connection: Connection, deleted: RowMapping) -> None:
+        cell = {name: deleted[name] for name in CELL}
+        connection.execute(delete(latest).filter_by(**cell))
+        newest = select(runs.c.position, runs.c.started_at).filter_by(**cell)
+        if row := connection.execute(
+            newest.order_by(runs.c.started_at.desc(), runs.c.position.desc()).limit(1)
+        ).first():
+            self.offer(connection, row.position, {**cell, "started_at": row.started_at})
+
+    def of_model(self, name: str) -> list[Placed]:
+        """In order of arrival."""
+        query = select(latest.c.position, latest.c.key).join(bundles).where(bundles.c.name == name)
+        keys = {row.position: row.key for row in self._database.rows(query.order_by(latest.c.position))}
+        found = {position: self._cache.get(key) for position, key in keys.items()}
+        missing = [position for position, cell in found.items() if cell is None]
+        if len(self._cache) + len(missing) > CACHED_CELLS:
+            self._cache = {keys[position]: cell for position, cell in found.items() if cell}
+        for start in range(0, len(missing), CELLS_PER_READ):
+            for position, result in self._read(runs.c.position.in_(missing[start : start + CELLS_PER_READ])):
+                found[position] = self._cache[keys[position]] = place(result)
+        return [cell for cell in found.values() if cell]

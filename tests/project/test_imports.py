@@ -1,0 +1,20 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("imported", "absent"),
+    [
+        ("tensorlap.server.cli", ["tensorflow", "numpy", "flask", "pydantic", "sqlalchemy", "playwright"]),
+        (
+            "tensorlap.server.serving, tensorlap.server.headless.driver, tensorlap.server.gate, tensorlap.server.wsgi, tensorlap.server.jobs.worker",
+            ["tensorflow", "keras"],
+        ),
+        ("tensorlap.converter.commands, tensorlap.converter.child", ["tensorflow", "tensorlap.server"]),
+    ],
+)
+def test_heavy_imports_come_late_and_point_one_way(imported, absent):
+    script = f"import sys, {imported}; print([name for name in {absent} if name in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -1,0 +1,83 @@
+"""Nothing that was acknowledged is lost, in real processes."""
+
+import random
+import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import psutil
+import pytest
+import requests
+
+from tensorlap.server.storage.store import RunFilter
+from tests.support.commands import free_port, serve, until
+from tests.support.runs import run
+
+KILLS, CLIENTS = 20, 16
+
+
+def is_whole(store):
+    with closing(sqlite3.connect(store.folder / "tensorlap.db")) as database:
+        return database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+@pytest.mark.thorough
+def test_killed_twenty_times_while_sixteen_clients_post(store, model, bundle):
+    port, rng = free_port(), random.Random(0)
+    acknowledged, is_up, is_over = [], threading.Event(), threading.Event()
+
+    def post():
+        """Like the page, it sends a run again until the server has it."""
+        pending = run(model.id)
+        while is_up.wait() and not is_over.is_set():
+            with suppress(requests.RequestException):
+                assert requests.post(f"http://127.0.0.1:{port}/api/runs", json=pending, timeout=30).status_code in (
+                    200,
+                    201,
+                )
+                acknowledged.append(pending["id"])
+                pending = run(model.id)
+        return pending["id"]
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(post) for _ in range(CLIENTS)]
+        try:
+            for _ in range(KILLS):
+                with serve(bundle, port=port) as server:
+                    wanted = len(acknowledged) + CLIENTS
+                    is_up.set()
+                    until(lambda wanted=wanted: len(acknowledged) >= wanted)
+                    time.sleep(rng.uniform(0, 0.1))
+                    is_up.clear()
+                    server.process.kill()
+                    server.process.wait()
+        finally:
+            is_over.set()
+            is_up.set()
+    unanswered = {client.result() for client in clients}
+
+    stored = [str(result.id) for result in store.results(RunFilter())]
+    assert sorted(each for each in stored if each not in unanswered) == sorted(acknowledged)
+    assert is_whole(store)
+
+
+def test_a_full_disk_gives_an_error_and_harms_nothing(store, model, bundle):
+    with serve(bundle) as server:
+        # Past this size every write of the server's fails, as it does on a full disk.
+        process = psutil.Process(server.process.pid)
+        process.rlimit(psutil.RLIMIT_FSIZE, (2**19, psutil.RLIM_INFINITY))
+        acknowledged = []
+        while (answer := server.ask("POST", "/api/runs", json=(posted := run(model.id)))).status_code == 201:
+            acknowledged.append(posted["id"])
+        assert acknowledged
+        assert (answer.status_code, answer.json()["error"]["code"]) == (503, "storage")
+        assert server.ask("POST", "/api/conversions", data=bytes(2**20)).json()["error"]["code"] == "disk_full"
+        assert server.get("/api/runs?limit=1")["runs"][0]["id"] == acknowledged[-1]
+
+        process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+        assert server.ask("POST", "/api/runs", json=posted).status_code == 201
+    assert [str(result.id) for result in store.results(RunFilter())] == [*acknowledged, posted["id"]]
+    assert (list(store.folder.glob("uploads/*")), list(store.folder.glob("scratch-*"))) == ([], [])
+    assert is_whole(store)

@@ -1,0 +1,145 @@
+"""Conversions in the background, in real child processes."""
+
+import io
+import shutil
+import subprocess
+from datetime import timedelta
+
+import psutil
+import pytest
+from sqlalchemy import update
+
+from tensorlap.converter.bundle import read_bundle
+from tensorlap.server.jobs.queue import SILENCE_SECONDS, Queue
+from tensorlap.server.jobs.records import UNFINISHED, ConversionRequest
+from tensorlap.server.jobs.worker import Worker
+from tensorlap.server.limits import Limits
+from tensorlap.server.storage.database import to_column
+from tensorlap.server.storage.store import Store
+from tensorlap.server.storage.tables import jobs
+from tests.support.commands import COMMAND, error_of, free_port, serve, until
+from tests.support.services import redis, running
+
+
+@pytest.fixture
+def queue(store):
+    return Queue(store)
+
+
+def submit(queue, path, **options):
+    return queue.submit(ConversionRequest(filename=path.name, **options), io.BytesIO(path.read_bytes()))
+
+
+def ended(store, job):
+    return until(lambda: (now := store.jobs.get(job.id)).state not in UNFINISHED and now)
+
+
+def converters(parent=None):
+    return [each for each in psutil.Process(parent).children() if "tensorlap.converter.child" in each.cmdline()]
+
+
+def let_time_pass(store):
+    with store.database.writing() as connection:
+        connection.execute(update(jobs).values(touched_at=to_column() - timedelta(seconds=SILENCE_SECONDS + 1)))
+
+
+def test_zips_of_a_bundle_and_of_a_tfjs_model_are_taken_and_a_failure_is_explained(queue, store, bundle, tmp_path):
+    shutil.copytree(bundle, tmp_path / "web", ignore=shutil.ignore_patterns("tensorlap"))
+    shutil.make_archive(tmp_path / "whole", "zip", bundle.parent, bundle.name)
+    shutil.make_archive(tmp_path / "my web", "zip", tmp_path, "web")
+    (tmp_path / "notes.keras").write_text("some notes")
+    submitted = [submit(queue, tmp_path / name) for name in ("whole.zip", "my web.zip", "notes.keras")]
+    with Worker(queue, Limits()).running():
+        whole, web, notes = (ended(store, job) for job in submitted)
+    assert (whole.state, whole.bundle) == ("done", read_bundle(bundle).id)
+    assert store.model(web.bundle).name == "my web"
+    assert (notes.state, notes.message[:47]) == ("failed", "notes.keras is not a model that tensorlap reads")
+    assert list(store.folder.glob("uploads/*")) == []
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"), [(Limits(job_seconds=1), "limit of 1 s"), (Limits(job_mib=120), "120 MiB of memory")]
+)
+def test_a_conversion_is_stopped_at_its_limits(queue, store, trained_file, limits, words):
+    with Worker(queue, limits).running():
+        job = ended(store, submit(queue, trained_file))
+    assert job.state == "failed"
+    assert words in job.message
+    assert (converters(), store.models()) == ([], [])
+
+
+def test_cancelling_ends_the_child_and_a_waiting_job_never_starts(queue, store, trained_file):
+    first, second = submit(queue, trained_file), submit(queue, trained_file)
+    with Worker(queue, Limits()).running():
+        [child] = until(converters)
+        assert [queue.cancel(job.id).state for job in (second, first)] == ["cancelled"] * 2
+        until(lambda: not child.is_running())
+    assert [store.jobs.get(job.id).attempts for job in (first, second)] == [1, 0]
+    assert (store.models(), list(store.folder.glob("uploads/*"))) == ([], [])
+
+
+def test_a_clean_stop_puts_the_job_back(queue, store, trained_file):
+    job = submit(queue, trained_file)
+    with Worker(queue, Limits()).running():
+        until(converters)
+    assert (converters(), store.jobs.get(job.id)) == ([], job)
+    assert queue.take().id == job.id
+
+
+def test_a_job_that_keeps_killing_its_worker_is_marked_failed(queue, store, trained_file):
+    job = submit(queue, trained_file)
+    for attempt in (1, 2):
+        dropped = queue.take()
+        queue.recover()
+        assert (dropped.attempts, queue.take()) == (attempt, None)
+        let_time_pass(store)
+        queue.recover()
+        assert store.jobs.change(dropped, state="done") is None  # its old worker has no more say
+    assert "stopped twice" in ended(store, job).message
+
+
+@pytest.mark.thorough
+def test_a_job_cut_off_by_a_kill_runs_again(store, bundle, trained_file):
+    with serve(bundle) as server:
+        job = server.ask(
+            "POST",
+            "/api/conversions?filename=again.keras&quantize=float16&shape=1,12,12,1",
+            data=trained_file.read_bytes(),
+        ).json()
+        [child] = until(lambda: converters(server.process.pid))
+        server.process.kill()
+        until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 20)
+    let_time_pass(store)
+    with serve(bundle) as server:
+        done = until(
+            lambda: (
+                (now := server.ask("GET", f"/api/conversions/{job['id']}").json())["state"] not in UNFINISHED and now
+            )
+        )
+        assert (done["state"], done["attempts"]) == ("done", 2)
+        model = server.get(f"/api/models/{done['bundle']}")
+    assert (model["name"], model["making"], model["manifest"]["inputs"][0]["shape"]) == (
+        "again",
+        "tensorlap, float16",
+        [1, 12, 12, 1],
+    )
+
+
+@pytest.mark.services
+def test_a_worker_of_its_own_takes_jobs_from_redis_even_if_redis_forgets_them(postgresql_url, trained_file, tmp_path):
+    from redis import Redis
+
+    assert "cannot be reached" in error_of("worker", "--queue", f"redis://127.0.0.1:{free_port()}")
+    with redis() as url:
+        store = Store(tmp_path / "data", postgresql_url)
+        job = submit(Queue(store, url), trained_file)
+        assert Redis.from_url(url).dbsize() == 1
+        Redis.from_url(url).flushall()
+        let_time_pass(store)
+        with running(
+            [*COMMAND, "worker", "--queue", url, "--database", postgresql_url], stdout=subprocess.DEVNULL
+        ) as worker:
+            assert store.model(ended(store, job).bundle).runnable
+        assert worker.returncode == 0
+    assert not (tmp_path / "data/queue.db").exists()
+    store.close()

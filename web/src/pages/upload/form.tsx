@@ -1,0 +1,109 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { upload } from "../../api/client";
+import { DropZone } from "../../components/drop-zone";
+import { Notice } from "../../components/notice";
+import { formatBytes, formatPercent } from "../../format";
+import { useTask } from "../../hooks";
+import { takeUpload } from "./handoff";
+
+const QUANTISING = {
+  "": "None: float32",
+  "quantize=float16": "float16: half the size",
+  "quantize=uint16": "uint16: half the size",
+  "quantize=uint8": "uint8: a quarter of the size",
+  "max_error=0.02": "As far as an error of 2% allows",
+};
+
+type Sending = { name: "sending"; share: number } | { name: "sent" };
+
+export function UploadForm({ maxBytes, onSent }: { maxBytes: number; onSent(): void }): VNode {
+  const [file, setFile] = useState(takeUpload);
+  const sender = useTask<Sending, FormData>(async (fields, signal, show) => {
+    if (!file) return;
+    show({ name: "sending", share: 0 });
+    await upload(`/api/conversions?${queryOf(file, fields)}`, file, signal, (share) =>
+      show({ name: "sending", share }),
+    );
+    show({ name: "sent" });
+    onSent();
+  });
+  const { state } = sender;
+  const isSending = state.name === "sending";
+  const isTooLarge = file !== null && file.size > maxBytes;
+  const text = (name: string, title: string, placeholder: string): VNode => (
+    <label>
+      {title}
+      <input type="text" name={name} placeholder={placeholder} maxLength={name === "name" ? 120 : 200} />
+    </label>
+  );
+  return (
+    <form
+      class="card stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (isSending) sender.stop();
+        else sender.start(new FormData(event.currentTarget));
+      }}
+    >
+      <DropZone
+        title={file?.name ?? "Drop or choose a model"}
+        hint={
+          file
+            ? formatBytes(file.size)
+            : "A .keras, .h5 or .pb file, or a zip of a SavedModel, a TF.js model or a bundle."
+        }
+        disabled={isSending}
+        onFile={(chosen) => chosen && setFile(chosen)}
+      />
+      <fieldset class="fields wide" disabled={isSending} aria-label="Options">
+        {text("name", "Name", "The file's own")}
+        {text("signature", "Signature, for a SavedModel", "serving_default")}
+        {text("shape", "Fixed shapes, with ; between", "image=1,224,224,3")}
+        <label>
+          Quantisation
+          <select name="quantising">
+            {Object.entries(QUANTISING).map(([value, title]) => (
+              <option key={value} value={value}>
+                {title}
+              </option>
+            ))}
+          </select>
+        </label>
+      </fieldset>
+      <label class="inline quiet">
+        <input type="checkbox" name="intermediates" value="true" disabled={isSending} />
+        Keep every node's values, so that a profile can find where a wrong run goes wrong
+      </label>
+      {isTooLarge && (
+        <Notice tone="bad">
+          That is over this server's limit of {(maxBytes / 2 ** 20).toLocaleString("en")} MiB. Quantise it with{" "}
+          <code>tensorlap convert</code>, and zip that.
+        </Notice>
+      )}
+      {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
+      <div class="actions">
+        <button type="submit" class={isSending ? "large" : "large primary"} disabled={!file || isTooLarge}>
+          {isSending ? "Stop" : "Convert"}
+        </button>
+        <span class="quiet" role="status">
+          {isSending && `Uploading: ${formatPercent(state.share)}`}
+        </span>
+      </div>
+    </form>
+  );
+}
+
+function queryOf(file: File, fields: FormData): URLSearchParams {
+  const value = (name: string): string => String(fields.get(name) ?? "").trim();
+  const query = new URLSearchParams(value("quantising"));
+  query.set(
+    "filename",
+    Array.from(file.name.replace(/\p{Cc}/gu, " "))
+      .slice(-200)
+      .join(""),
+  );
+  for (const name of ["name", "signature", "intermediates"]) if (value(name)) query.set(name, value(name));
+  for (const shape of value("shape").split(";")) if (shape.trim()) query.append("shape", shape.trim());
+  return query;
+}
