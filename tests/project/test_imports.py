@@ -9,8 +9,8 @@ import pytest
     [
         ("tensorlap.server.cli", ["tensorflow", "numpy", "flask", "pydantic", "sqlalchemy", "playwright"]),
         (
-            "tensorlap.server.serving, tensorlap.server.headless.driver, tensorlap.server.gate, tensorlap.server.wsgi, tensorlap.server.jobs.worker",
-            ["tensorflow", "keras"],
+            "tensorlap.server.serving, tensorlap.server.headless.driver, tensorlap.server.gate, tensorlap.server.wsgi, tensorlap.server.jobs.worker, tensorlap.server.conversion",
+            ["tensorflow", "keras", "numpy"],
         ),
         ("tensorlap.converter.commands, tensorlap.converter.child", ["tensorflow", "tensorlap.server"]),
     ],

@@ -11,6 +11,7 @@ from scipy import stats
 
 from tensorlap.server.analysis.comparison import compare
 from tensorlap.server.analysis.statistics import estimate, outliers, paired_ratio, percentile, ratio
+from tensorlap.server.analysis.student import critical_value
 from tensorlap.server.backends import BACKENDS
 from tests.support.runs import result, trial
 
@@ -75,6 +76,11 @@ def test_intervals_agree_with_scipys_tests():
         (paired_ratio(base, new), stats.ttest_rel(np.log(new), np.log(base))),
     ]:
         assert [ours.low, ours.high] == pytest.approx(np.exp(theirs.confidence_interval()))
+
+
+@given(st.floats(1, 200), st.floats(1e-6, 0.025))
+def test_critical_values_agree_with_scipys(freedom, tail):
+    assert critical_value(freedom, tail) == pytest.approx(stats.t.isf(tail, freedom), rel=1e-8)
 
 
 @given(times, times)

@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import ValidationError
 
 import tensorlap.converter
-from tensorlap.converter.adoption import adopt
 from tensorlap.converter.bundle import Bundle, bundle_folder, read_bundle
 from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.job import Job
@@ -65,6 +64,8 @@ def add_source(
     if isinstance(source, Bundle):
         return store.add_bundle(source)
     if not needs_converting(source):
+        from tensorlap.converter.adoption import adopt  # brings NumPy, which an idle server is smaller without
+
         with store.scratch() as scratch:
             return store.add_bundle(read_bundle(adopt(source, Job(scratch)).path))
     options = {name: value for name, value in (options or {}).items() if value}

@@ -6,9 +6,10 @@ so the sums are done on logarithms.
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, median, quantiles, variance
+from statistics import fmean, median, quantiles
 
 from tensorlap.converter.manifest import Record
+from tensorlap.server.analysis.student import critical_value
 
 CONFIDENCE = 0.95
 SAMPLES_NEEDED = {90: 64, 99: 662}
@@ -30,7 +31,7 @@ def estimate(trials: Sequence[float], family: int = 1, rounding: float = 0) -> E
     logs = [math.log(value) for value in trials]
     if len(logs) < 2:
         return Estimate(value=trials[0], low=None, high=None)
-    return _interval(fmean(logs), math.hypot(math.sqrt(variance(logs) / len(logs)), rounding), len(logs) - 1, family)
+    return _interval(fmean(logs), math.hypot(math.sqrt(_variance(logs) / len(logs)), rounding), len(logs) - 1, family)
 
 
 def ratio(base: Sequence[float], new: Sequence[float], family: int = 1, rounding: float = 0) -> Estimate:
@@ -39,7 +40,7 @@ def ratio(base: Sequence[float], new: Sequence[float], family: int = 1, rounding
     difference = fmean(sides[1]) - fmean(sides[0])
     if min(map(len, sides)) < 2:
         return Estimate(value=math.exp(difference), low=None, high=None)
-    shares = [variance(side) / len(side) for side in sides]
+    shares = [_variance(side) / len(side) for side in sides]
     spread = sum(share**2 / (len(side) - 1) for share, side in zip(shares, sides, strict=True))
     freedom = sum(shares) ** 2 / spread if spread else min(map(len, sides)) - 1
     return _interval(difference, math.hypot(math.sqrt(sum(shares)), rounding), freedom, family)
@@ -76,8 +77,13 @@ def trend(samples: Sequence[float], clock_ms: float, parts: int = 2) -> float:
     return max(median(samples[-size:]), clock_ms) / max(median(samples[:size]), clock_ms)
 
 
-def _interval(centre: float, error: float, freedom: float, family: int) -> Estimate:
-    from scipy.special import stdtrit  # slow to import, and not needed to start serving
+def _variance(values: Sequence[float]) -> float:
+    """The standard library's works in exact fractions, which took a third of a run's analysis."""
+    offsets = [value - values[0] for value in values]  # so that equal values give exactly zero
+    mean = fmean(offsets)
+    return sum((offset - mean) ** 2 for offset in offsets) / (len(values) - 1)
 
-    margin = min(float(stdtrit(freedom, 1 - (1 - CONFIDENCE) / family / 2)) * error, MAX_LOG_MARGIN)
+
+def _interval(centre: float, error: float, freedom: float, family: int) -> Estimate:
+    margin = min(critical_value(freedom, (1 - CONFIDENCE) / family / 2) * error, MAX_LOG_MARGIN)
     return Estimate(value=math.exp(centre), low=math.exp(centre - margin), high=math.exp(centre + margin))
