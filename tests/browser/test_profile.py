@@ -95,6 +95,17 @@ def test_with_no_python_source_the_cpu_backend_stands_in(page, planted, tmp_path
     assert (divergence["against"], divergence["first"]["layer"]) == ("cpu", "squash")
 
 
+def test_nodes_are_compared_past_a_table_and_a_loop(page, tmp_path):
+    words = keras.Input((None,), dtype="string", name="words")
+    x = layers.Embedding(3, 4)(layers.StringLookup(vocabulary=["red", "green"])(words))
+    x = layers.SimpleRNN(4, activation="sigmoid")(x)
+    convert(keras.Model(words, layers.Activation("tanh", name="squash")(x)), tmp_path / "web", intermediates=True)
+    patch_realm(page, FAULTY_TANH)
+    with serve(tmp_path / "web") as server:
+        divergence = benchmark(page, server, "backends=wasm&trials=1&profile")["wasm"]["outcome"]["divergence"]
+    assert (divergence["failure"], divergence["against"], divergence["first"]["layer"]) == (None, "python", "squash")
+
+
 def test_a_changed_weight_is_traced_to_its_layer(with_intermediates, tmp_path):
     altered = shutil.copytree(with_intermediates, tmp_path / "altered")
     [group] = json.loads((altered / "model.json").read_text())["weightsManifest"]
@@ -113,7 +124,8 @@ def test_a_small_op_is_handed_to_the_cpu_and_a_stall_is_counted(page, tmp_path):
             places = tf.where(large > 0.5)
         return {"doubled": doubled, "places": places}
 
-    convert(function_of(formula, floats(1, 4), floats(1, 400), free=()), tmp_path / "web")
+    # TF.js hands over tensors of under 128 values on WebGL, and under 1,000 on WebGPU.
+    convert(function_of(formula, floats(1, 4), floats(1, 4000), free=()), tmp_path / "web")
     with serve(tmp_path / "web") as server:
         runs = benchmark(page, server, "backends=webgpu,webgl&trials=1&profile")
         for run in runs.values():

@@ -12,6 +12,7 @@ from tests.support.runs import stored
 CONFIGURATION = """
 [checks]
 positive_data_acceptance.expected-statuses = ["2xx", "400", "404", "409", "429"]
+negative_data_rejection.expected-statuses = ["400", "401", "404", "405", "413", "415", "429"]
 [dictionaries]
 models.values = ["{model}"]
 runs.values = ["{run}"]

@@ -70,7 +70,8 @@ def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
 def _on_divergence(name: str, divergence: Divergence) -> tuple[str, str]:
     other = "Python" if divergence.against == "python" else "the cpu backend"
     if divergence.failure:
-        return f"The nodes of {name} could not be compared: {divergence.failure}.", "Try a smaller input."
+        text = f"The nodes of {name} could not be compared: {divergence.failure.rstrip('.')}."
+        return text, "Try a smaller input, or end the model earlier with `convert --outputs`."
     if (first := divergence.first) is None and divergence.against == "cpu":
         return (
             f"{name} agrees with the cpu backend at every node, so the fault is in the model's files, in all "

@@ -26,6 +26,7 @@ interface GraphNode {
 interface Executor {
   graph: { nodes: Record<string, GraphNode> };
   functionExecutorMap: Record<string, Executor>;
+  cloneAndKeepTensor(tensor: Tensor | null): Tensor | null;
 }
 
 interface Layer {
@@ -47,9 +48,8 @@ export function followNodes({ model }: Loaded, manifest: Manifest, onNode: (orig
     });
     return;
   }
-  const top = executorOf(model);
   const originOf = origins(manifest);
-  for (const node of [top, ...Object.values(top.functionExecutorMap)].flatMap((x) => Object.values(x.graph.nodes))) {
+  for (const node of executorsOf(model).flatMap((x) => Object.values(x.graph.nodes))) {
     const [{ category }, origin] = [node, originOf(node)];
     // The executor has no hook, but it reads this once for each node, just before running it.
     Object.defineProperty(node, "category", {
@@ -82,9 +82,13 @@ interface Kept {
 
 async function keptByNode(tf: Tf, { model, execute }: Loaded, manifest: Manifest, feed: Tensor[]): Promise<Kept[]> {
   tf.env().set("KEEP_INTERMEDIATE_TENSORS", true);
+  // TF.js disposes a table's handle and goes on using its id, so its own copying would throw.
+  for (const each of executorsOf(model)) {
+    each.cloneAndKeepTensor = (tensor) => (tensor && !tensor.isDisposed ? tf.keep(tensor.clone()) : null);
+  }
   tf.dispose(await execute(feed));
   const tensors = (model as Pick<GraphModel, "getIntermediateTensors">).getIntermediateTensors();
-  const [{ nodes }, originOf] = [executorOf(model).graph, origins(manifest)];
+  const [{ nodes }, originOf] = [executorsOf(model)[0].graph, origins(manifest)];
   return Object.entries(tensors).flatMap(([name, outputs]) => {
     const node = nodes[name];
     if (!node?.inputNames.length || !outputs) return [];
@@ -130,7 +134,11 @@ function aroundLayers(model: Layer, around: Around): () => void {
   };
 }
 
-const executorOf = (model: Loaded["model"]): Executor => (model as unknown as { executor: Executor }).executor;
+/** The model's own, and those of its loops and branches. */
+function executorsOf(model: Loaded["model"]): [Executor, ...Executor[]] {
+  const top = (model as unknown as { executor: Executor }).executor;
+  return [top, ...Object.values(top.functionExecutorMap)];
+}
 
 /** A rewrite adds to a node's name, so its layer is the longest start of that which the user's model had. */
 function origins({ layers }: Manifest): (node: GraphNode) => Origin {

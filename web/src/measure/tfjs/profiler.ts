@@ -12,6 +12,8 @@ import type { Loaded } from "./models";
 import { followNodes, type Origin, shapesOf } from "./nodes";
 
 const MAX_STEPS = 5000;
+// With its trials, a run must fit in the 4 MiB that the server takes.
+const [STEPS_BYTES, TRANSFERS_BYTES] = [2 ** 21, 2 ** 19];
 const [QUICK_MS, EXTRA_RUNS] = [20, 3];
 const OUTSIDE: Origin = { node: "(model)", layer: "(model)", op: "", isDynamic: false };
 
@@ -62,13 +64,27 @@ export async function profile(tf: Tf, subject: Profiled, pause: Pause): Promise<
 
   const all = [...steps.values()].map(({ step }) => step);
   const time = (step: KernelStep): number => median(step.cpu_ms) + median(step.gpu_ms);
-  const slowest = new Set([...all].sort((a, b) => time(b) - time(a)).slice(0, MAX_STEPS));
+  const slowest = new Set(
+    firstThatFit(
+      [...all].sort((a, b) => time(b) - time(a)),
+      STEPS_BYTES,
+    ),
+  );
   return {
     timer,
     steps: all.filter((step) => slowest.has(step)),
     omitted: all.length - slowest.size,
-    transfers: [...transfers.values()].slice(0, MAX_STEPS),
+    transfers: firstThatFit([...transfers.values()], TRANSFERS_BYTES),
   };
+}
+
+function firstThatFit<Item>(items: readonly Item[], bytes: number): Item[] {
+  const encoder = new TextEncoder();
+  let room = bytes;
+  return items.slice(0, MAX_STEPS).filter((item) => {
+    room -= encoder.encode(JSON.stringify(item)).length + 1;
+    return room >= 0;
+  });
 }
 
 async function replay(tf: Tf, gpu: GpuAccess, byTimer: boolean, kernel: string, call: Call): Promise<number> {
