@@ -11,7 +11,7 @@ import pytest
 import tensorflow as tf
 from google.protobuf.text_format import MessageToString
 
-from tensorlap.converter import convert
+from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.load import archive
 from tensorlap.converter.tf_private import SavedModel
 from tests.support.graphs import contents, floats, model_json, ports, reference_of, refusal
@@ -109,7 +109,7 @@ def test_an_archive_whatever_its_name(saved, kind, with_folder, tmp_path):
     assert_is_the_model(convert(shutil.move(packed, tmp_path / "download"), tmp_path / "out"))
 
 
-def test_a_bad_archive(saved, tmp_path, monkeypatch):
+def test_a_bad_archive(saved, tmp_path):
     packed = tmp_path / "m.tar.gz"
     with tarfile.open(packed, "w:gz") as tarred:
         tarred.add(saved / "saved_model.pb", "../escaped")
@@ -118,9 +118,8 @@ def test_a_bad_archive(saved, tmp_path, monkeypatch):
         tarred.add(saved / "saved_model.pb", "a.txt")
     assert f"{packed} has no saved_model.pb" in refusal(packed, tmp_path)
     shutil.make_archive(tmp_path / "m", "gztar", saved)
-    monkeypatch.setattr(archive, "MAX_BYTES", 100)
-    assert "Unpack it yourself" in refusal(packed, tmp_path)
-    monkeypatch.undo()
+    with pytest.raises(ConversionError, match="Unpack it yourself"):
+        archive.unpack(packed, tmp_path / "unpacked", max_bytes=100)
     packed.write_bytes(packed.read_bytes()[:-300])
     assert "cut short" in refusal(packed, tmp_path)
 

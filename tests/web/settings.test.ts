@@ -50,7 +50,7 @@ test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "recipe=webg
 test("the things compared take turns, back and forth", () => {
   const { entries, turns } = plan(
     { ...DEFAULTS, backends: ["wasm", "cpu"], trials: 2 },
-    ["old", "new"].map((id) => ({ id, manifest: { reference: { against: "python" } } })),
+    ["old", "new"].map((id) => ({ id, manifest: { parts: [], reference: { against: "python" } } })),
     {},
   );
   expect(turns.map(({ entry, kind }) => `${kind} ${entries[entry].model.id} ${entries[entry].recipe.backend}`)).toEqual(
