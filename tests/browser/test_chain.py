@@ -42,6 +42,7 @@ def test_bench_runs_the_chain_beside_the_whole_model(split, tmp_path):
     assert "Unsplit, it takes" in done.stdout
 
 
+@pytest.mark.thorough
 def test_the_page_checks_the_whole_chain_and_each_part_is_an_ordinary_bundle(page, split):
     patch_realm(
         page,

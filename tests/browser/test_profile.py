@@ -43,6 +43,7 @@ def with_intermediates(planted, tmp_path_factory):
     return convert(planted, tmp_path_factory.mktemp("planted"), intermediates=True).path
 
 
+@pytest.mark.thorough
 @pytest.mark.alone
 def test_a_planted_slow_layer_is_found_by_name(page, with_intermediates):
     with serve(with_intermediates) as server:
@@ -68,6 +69,7 @@ def test_a_planted_slow_layer_is_found_by_name(page, with_intermediates):
         assert serious_axe_findings(page) == []
 
 
+@pytest.mark.thorough
 def test_a_planted_faulty_kernel_is_found_against_python(page, with_intermediates):
     patch_realm(page, FAULTY_TANH)
     with serve(with_intermediates) as server:
@@ -116,6 +118,7 @@ def test_a_changed_weight_is_traced_to_its_layer(with_intermediates, tmp_path):
     assert "first parts from Python in the layer hog" in done.stdout
 
 
+@pytest.mark.thorough
 def test_a_small_op_is_handed_to_the_cpu_and_a_stall_is_counted(page, tmp_path):
     def formula(small, large):
         with tf.name_scope("tiny"):
@@ -136,13 +139,14 @@ def test_a_small_op_is_handed_to_the_cpu_and_a_stall_is_counted(page, tmp_path):
         expect(page.get_by_role("row", name=re.compile("tiny.*handed to the CPU"))).to_be_visible()
 
 
-def test_the_gpus_own_timer_is_used_where_there_is_one(page, bundle):
+@pytest.mark.thorough
+def test_the_gpus_own_timer_is_used_where_there_is_one(page, with_intermediates):
     # Software renderers have timers too. They are passed over for their names, so this hides the names.
     patch_realm(
         page,
         "const test = RegExp.prototype.test; RegExp.prototype.test = function (x) { return !this.source.includes('llvmpipe') && test.call(this, x); }; Object.defineProperty(GPUAdapterInfo.prototype, 'isFallbackAdapter', { value: false });",
     )
-    with serve(bundle) as server:
+    with serve(with_intermediates) as server:
         profile = benchmark(page, server, "backends=webgpu&trials=1&profile")["webgpu"]["outcome"]["profile"]
     has_timer = page.evaluate(
         "navigator.gpu.requestAdapter().then((adapter) => adapter.features.has('timestamp-query'))"
