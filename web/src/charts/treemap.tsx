@@ -1,5 +1,5 @@
 // A profile as nested boxes, each as large as its time. Whatever is too small to read opens with a click.
-import { type HierarchyRectangularNode, hierarchy, treemap } from "d3-hierarchy";
+import { type HierarchyRectangularNode, hierarchy, treemap, treemapSquarify } from "d3-hierarchy";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { KernelStep, Profile } from "../api/types";
@@ -11,6 +11,7 @@ const [HEADER, LETTER_WIDTH, LEAST_LABEL_WIDTH] = [18, 7, 56];
 const [PIXELS_PER_MEMBER, FEWEST_MEMBERS] = [5000, 12];
 
 const LEAST_OPEN_AREA = 24_000;
+const WIDTH_PER_HEIGHT = 2.2;
 
 type Box = HierarchyRectangularNode<Group>;
 
@@ -112,12 +113,19 @@ function layOut(shown: Group, width: number, height: number): Box[] {
   const root = hierarchy(shown, membersOf);
   for (const node of root.descendants()) Object.assign(node, { value: node.data.ms });
   const laid = treemap<Group>()
+    .tile(wideTiles)
     .size([width, height])
     .paddingInner(2)
     .paddingOuter((box) => (box.depth ? 2 : 0))
     .paddingTop((box) => (box.depth ? (hasHeader(box) ? HEADER : 2) : 0))
     .round(true)(root);
   return laid.descendants().slice(1);
+}
+
+/** Squares in a narrowed frame, stretched back: a name needs width more than height. */
+function wideTiles(parent: Box, x0: number, y0: number, x1: number, y1: number): void {
+  treemapSquarify.ratio(1)(parent, x0 / WIDTH_PER_HEIGHT, y0, x1 / WIDTH_PER_HEIGHT, y1);
+  for (const box of parent.children ?? []) [box.x0, box.x1] = [box.x0 * WIDTH_PER_HEIGHT, box.x1 * WIDTH_PER_HEIGHT];
 }
 
 const hasHeader = ({ x0, x1, y0, y1 }: Box): boolean => x1 - x0 >= LEAST_LABEL_WIDTH && y1 - y0 >= 2 * HEADER;

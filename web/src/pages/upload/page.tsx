@@ -99,12 +99,12 @@ function ConversionCard(props: {
       )}
       {state === "failed" && <p class="explanation">{message}</p>}
       {model && isOpen && (
-        <>
+        <div class="stack">
           <ModelSummary model={model} />
           <p class="actions">
             <ModelActions model={model} />
           </p>
-        </>
+        </div>
       )}
     </section>
   );
