@@ -145,6 +145,18 @@ def test_what_each_format_stored_still_opens_whole(folder, tmp_path):
         assert holds(model.model_dump(mode="json"), {key: written["models"][0][key] for key in ("id", "manifest")})
 
 
+def test_a_saved_archive_still_opens_whole(store):
+    folder = FIXTURES / "format-3"
+    written = json.loads((folder / "results.json").read_text(encoding="utf-8"))
+    assert import_archive(store, folder / "archive.zip") == (5, 5)
+    for result, run in zip(store.results(RunFilter()), written["runs"], strict=True):
+        assert holds(result.model_dump(mode="json"), {key: run[key] for key in ("id", "recipe", "outcome", "lab")})
+    [split], [kept], [job] = store.models("curve"), store.models("kept"), store.jobs.newest()
+    assert len(read_bundle(store.bundle_folder(split.id)).parts) == 2
+    assert "tensorlap/intermediates.json" in read_bundle(store.bundle_folder(kept.id)).files
+    assert (job.bundle, [token.name for token in store.tokens.all()]) == (kept.id, ["phones"])
+
+
 def test_a_saved_recipe_still_opens():
     recipe = read_recipe(FIXTURES / "format-2" / "recipe.json")
     assert str(recipe) == "webgl,WEBGL_USE_SHAPES_UNIFORMS:true,precompile,sync"
