@@ -53,6 +53,11 @@ def test_a_wrong_variant_is_stored_named_and_never_ranked(page, server, tmp_path
     assert "Imported 2 runs" in tensorlap("import", tmp_path / "lab.json", "--data", tmp_path / "other").stdout
 
 
+def test_a_variant_that_no_chosen_backend_runs_is_named(page, shared_server):
+    page.goto(f"{shared_server.url}/lab/fusion?backends=cpu")
+    expect(page.get_by_text("“three kernels” is left out. It runs on WebGPU, WebGL, WASM.")).to_be_visible()
+
+
 def test_the_device_view_says_how_to_turn_on_what_is_missing(page, shared_server):
     page.add_init_script("Object.defineProperty(navigator, 'gpu', { value: undefined })")
     page.goto(f"{shared_server.url}/device")

@@ -85,7 +85,7 @@ def test_a_planted_faulty_kernel_is_found_against_python(page, with_intermediate
             [1, 24, 24, 24],
         )
         assert first["error"] > 0.24
-    expect(page.get_by_text("WASM first parts from Python in the layer squash")).to_be_visible()
+    expect(page.get_by_text("WASM first differs from Python in the layer squash")).to_be_visible()
 
 
 @pytest.mark.parametrize("layout", ["graph", "layers"])
@@ -115,7 +115,7 @@ def test_a_changed_weight_is_traced_to_its_layer(with_intermediates, tmp_path):
     weights[len(weights) // 2] += 50
     weights.tofile(altered / group["paths"][0])
     done = tensorlap("bench", altered, "--backends", "wasm", "--trials", 1, "--profile", status=1)
-    assert "first parts from Python in the layer hog" in done.stdout
+    assert "first differs from Python in the layer hog" in done.stdout
 
 
 @pytest.mark.thorough

@@ -122,6 +122,8 @@ def test_the_documented_gunicorn_and_nginx_set_up(page, postgresql_url, bundle, 
 
             page.goto(url)
             expect(page.get_by_role("heading", name="This server needs a token")).to_be_visible()
+            page.goto(f"{url}/#token=tlap_mistyped")
+            expect(page.get_by_role("alert")).to_contain_text("The link's token was refused")
             page.goto(f"{url}/?backends=wasm&trials=1&start#token={reader}")
             finished(page)
             assert page.evaluate("crossOriginIsolated")

@@ -87,7 +87,8 @@ def test_an_archive_moves_everything_from_sqlite(bundle, altered_bundle, tmp_pat
         queue = Queue(old)
         job = queue.cancel(queue.submit(ConversionRequest(), None).id)
         models, cells = old.models(), old.latest.of_model("halves")
-    tensorlap("export", "--data", tmp_path / "old", "--out", tmp_path / "all.zip")
+    done = tensorlap("export", "--data", tmp_path / "old", "--out", tmp_path / "all.zip")
+    assert done.stderr == f"Archived {tmp_path / 'old'}: 2 models, 3 runs, 1 token.\n"
     target = ["--data", tmp_path / "new", *(["--database", database_url] if database_url else [])]
 
     whole = (tmp_path / "all.zip").read_bytes()
@@ -99,6 +100,20 @@ def test_an_archive_moves_everything_from_sqlite(bundle, altered_bundle, tmp_pat
         assert (new.models(), list(new.results(RunFilter())), new.latest.of_model("halves")) == (models, results, cells)
         assert (new.tokens.kind_of(digest_of(secret)), new.jobs.get(job.id)) == ("manage", job)
         assert stored(new, model)
+
+
+def test_an_archive_of_the_wrong_place_does_not_pass_for_a_backup(store, database_url, bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("TENSORLAP_DATABASE", database_url or "")
+    assert "nothing to archive" in error_of("export", "--out", tmp_path / "all.zip")
+    assert not (tmp_path / "all.zip").exists()
+    shutil.rmtree(store.bundle_folder(store.add_bundle(read_bundle(bundle)).id))
+    assert "has no files of halves" in tensorlap("export", "--out", tmp_path / "all.zip").stderr
+
+
+def test_token_refuses_a_mistyped_folder_and_the_name_of_the_lan_links(tmp_path):
+    assert "not a tensorlap data folder" in error_of("token", "list", "--data", tmp_path / "typo")
+    assert not (tmp_path / "typo").exists()
+    assert "is kept for" in error_of("token", "create", "lan")
 
 
 def test_a_data_folder_that_cannot_be_used(tmp_path):

@@ -2,6 +2,7 @@ import { render } from "preact";
 import { signIn } from "./api/client";
 import { App } from "./app";
 import { runDriven } from "./browser/driven";
+import { reportBadLink } from "./components/token-form";
 import { parseSettings } from "./measure/settings";
 import "./styles/base.css";
 import "./styles/report.css";
@@ -16,13 +17,16 @@ if (settings.driven) runDriven(settings);
 else takeTokenFromLink().then(() => render(<App />, document.getElementById("app") as HTMLElement));
 
 // A link that differs only after its # does not load the page again.
-addEventListener("hashchange", () => takeTokenFromLink().then((wasOne) => wasOne && location.reload()));
+addEventListener("hashchange", () => tokenInLink() && location.reload());
 
-/** What follows a # reaches no server, so it is in no proxy's log. A bad token shows as a missing one. */
-async function takeTokenFromLink(): Promise<boolean> {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!token) return false;
+/** What follows a # reaches no server, so it is in no proxy's log. */
+function tokenInLink(): string | null {
+  return new URLSearchParams(location.hash.slice(1)).get("token");
+}
+
+async function takeTokenFromLink(): Promise<void> {
+  const token = tokenInLink();
+  if (!token) return;
   history.replaceState(null, "", location.pathname + location.search);
-  await signIn(token).catch(() => {});
-  return true;
+  await signIn(token).catch(reportBadLink);
 }

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import requests
 
 from tensorlap.converter.bundle import MODEL_FILE, Bundle, read_bundle
-from tensorlap.converter.errors import UserError
+from tensorlap.converter.errors import UserError, some
 from tensorlap.converter.load.archive import unpack
 from tensorlap.converter.terminal import printable, stdout
 from tensorlap.converter.tfjs_model import read_tfjs_model
@@ -52,6 +52,8 @@ class Remote:
         """What is no path here may be the name or id of one of the server's models."""
         known = [model for model in self._models if model.runnable]
         source = None if path.expanduser().exists() else next((m for m in known if str(path) in (m.id, m.name)), None)
+        if not (source or path.expanduser().exists()):
+            raise UserError(f"{path} does not exist here, and is none of the server's models ({self._names()}).")
         found = source or identify(path)
         return next((model for model in known if isinstance(found, Bundle) and model.id == found.id), found)
 
@@ -82,7 +84,7 @@ class Remote:
         except UserError as error:
             kept = Path(f"tensorlap-unsent-{results[0].benchmark.hex[:8]}.json")
             write_output(kept, results_file_chunks(results, store.model))
-            raise UserError(f"{error} The runs are kept in {kept}, which `tensorlap import` reads.", 1) from error
+            raise UserError(f"{error} The runs are kept in {kept}, for `tensorlap import` on the server.", 1) from error
         stdout.print(printable(f"\nStored at {self.url}/benchmarks/{results[0].benchmark}"))
 
     def _converted(self, source: Source, request: ConversionRequest, scratch: Path, show: Callable[[str], None]) -> str:
@@ -108,8 +110,8 @@ class Remote:
         status = self._json("GET", "/api/page/status")
         if not status["manages"]:
             raise UserError(
-                f"{self.url} does not have this model, and uploading needs a token that manages. Set TENSORLAP_TOKEN "
-                "to one, or give the name of a model that it has."
+                "Uploading needs a token that manages. Set TENSORLAP_TOKEN to one, or give the name of one of the "
+                f"server's models ({self._names()})."
             )
         name, file = (source.manifest.name, source.folder) if isinstance(source, Bundle) else (source.name, source.path)
         if members := _members(source):
@@ -122,6 +124,9 @@ class Remote:
         options = request.model_dump(exclude_defaults=True) if needs_converting(source) else {}
         with file.open("rb") as content:
             return Conversion.model_validate(self._json("POST", "/api/conversions", params=options | own, data=content))
+
+    def _names(self) -> str:
+        return some([model.name for model in self._models if model.runnable]) or "it has none"
 
     def _json(self, method: str, path: str, pauses: Sequence[int] = (), **options: Any) -> Any:
         try:

@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import Field, StrictBool, StringConstraints, model_validator
 
 from tensorlap.converter.manifest import MAX_PARTS, Record, Yardstick
-from tensorlap.server.backends import BACKEND_TITLES, Backend
+from tensorlap.server.backends import BACKEND_TITLES, GPU_BACKENDS, Backend
 from tensorlap.server.diagnoses import Divergence, Profile, Stages, Sweep
 from tensorlap.server.fields import MAX_SAMPLES, BundleId, Count, Line, Milliseconds, Moment, Samples, SomeSamples, Text
 
@@ -193,8 +193,10 @@ class Run(Record):
     def backend_title(self) -> str:
         software = self.measured is not None and self.measured.engine.software
         recipe = self.recipe
-        title = " → ".join(BACKEND_TITLES[each] for each in recipe.chain or [recipe.backend])
-        title += " (software)" if software else ""
+        title = " → ".join(
+            BACKEND_TITLES[each] + (" (software)" if software and (each in GPU_BACKENDS or not recipe.chain) else "")
+            for each in recipe.chain or [recipe.backend]
+        )
         title += " with a recipe" if recipe.changes[bool(recipe.chain) :] else ""
         return f"{title}, {self.lab}" if self.lab else title
 

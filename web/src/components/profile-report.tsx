@@ -102,7 +102,7 @@ function Tables({ profile, breakdown }: Figures): VNode {
       ),
     },
     { title: "Calls", numeric: true, cell: ({ calls }) => calls.toLocaleString("en") },
-    { title: "Memory", numeric: true, cell: ({ output_bytes }) => formatBytes(output_bytes) },
+    { title: "All outputs", numeric: true, cell: ({ output_bytes }) => formatBytes(output_bytes) },
   ];
   return (
     <>

@@ -2,9 +2,15 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { signIn } from "../api/client";
 
+let linkProblem = "";
+
+export function reportBadLink({ message }: Error): void {
+  linkProblem = `The link's token was refused. ${message}`;
+}
+
 export function TokenForm({ title, children }: { title: string; children: VNode }): VNode {
   const [token, setToken] = useState("");
-  const [problem, setProblem] = useState("");
+  const [problem, setProblem] = useState(linkProblem);
   return (
     <form
       class="card"

@@ -3,10 +3,12 @@ import type { Benchmark } from "../measure/benchmark";
 import { planTurns } from "../measure/plan";
 import { plainRecipe } from "../measure/recipe";
 import { DEFAULTS, type Settings } from "../measure/settings";
-import type { Experiment } from "./experiment";
+import type { Experiment, Variant } from "./experiment";
 
 const TRIALS = 3;
 const USUAL_BACKENDS: readonly Backend[] = ["webgpu", "webgl", "wasm"];
+
+export const backendsOf = (variant: Variant): readonly Backend[] => variant.backends ?? USUAL_BACKENDS;
 
 /** Every variant at every size, smallest first. With `small`, only the smallest, once. */
 export function planExperiment(
@@ -18,7 +20,7 @@ export function planExperiment(
   const recipesFor = (backend: Backend) => experiment.recipes?.(backend, device.cores ?? 1) ?? plainRecipe(backend);
   const subjects = experiment.sizes.slice(0, small ? 1 : undefined).flatMap((size) =>
     experiment.variants.flatMap((variant) =>
-      (variant.backends ?? USUAL_BACKENDS)
+      backendsOf(variant)
         .filter((backend) => backends.includes(backend))
         .flatMap(recipesFor)
         .map((recipe) => ({

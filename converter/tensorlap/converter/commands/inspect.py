@@ -73,7 +73,8 @@ def inspect(
         rows += [("Refused", obstacle) for obstacle in found.obstacles]
     else:
         rows += [("Browser ops", counted(found.ops)), *backend_rows(found.backends)]
-    rows += [("Its graph", f"tensorboard --logdir {shlex.quote(str(tensorboard))}")] if tensorboard else []
+    viewer = f"tensorboard --logdir {shlex.quote(str(tensorboard))}"
+    rows += [("Its graph", f"pip install tensorboard; {viewer}")] if tensorboard else []
     print_rows(f"{found.name} ({found.format.replace('_', ' ')})", rows)
     for warning in found.warnings:
         warn(warning)

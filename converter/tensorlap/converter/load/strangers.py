@@ -20,7 +20,7 @@ LFS_MAGIC = b"version https://git-lfs"
 CHECKPOINT_NAME = re.compile(r"checkpoint|.*\.(index|meta|data-\d+-of-\d+)")
 BY_FIRST_BYTES = {
     re.escape(LFS_MAGIC): LFS_POINTER,
-    rb"\x08\x01\x12": "a SavedModel's graph. Name it saved_model.pb, beside its variables folder.",
+    rb"\x08\x01\x12": "a SavedModel's graph. Give its whole folder, or a zip of that, with it as saved_model.pb.",
     rb"....TFL3": "a TFLite (LiteRT) model. Give the model it was made from, or run it with LiteRT.js.",
     # Its version, then its maker's name, its domain, its own version or its graph.
     rb"\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]": "an ONNX model, which tensorlap does not read. Run it with "

@@ -94,7 +94,7 @@ def _scopes(graph: Graph) -> list[str]:
 def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[analysis.Lowered, analysis.Checked]:
     options = subject.job.write
     lowered = analysis.lower(graph, subject.announce, optimise)
-    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.model.name)
+    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.job.name or subject.model.name)
     return lowered, analysis.check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorlap.converter.api import convert
 from tensorlap.converter.bundle import bundle_folder, read_bundle
-from tensorlap.converter.errors import ConversionError
+from tensorlap.converter.errors import AT_HOME, ConversionError
 from tensorlap.converter.load.archive import unpack
 from tensorlap.converter.load.detect import ModelFile, detect
 from tensorlap.converter.manifest import usable_name
@@ -41,6 +41,10 @@ def convert_upload(
         convert(path, out, progress=lambda step: None if step == "Starting TensorFlow" else announce(step), **options)
     except ConversionError as error:
         message = str(error).replace(str(unpacked), filename).replace(str(file), filename)
+        if " --" in message and AT_HOME not in message:
+            message += (
+                "\nAn option that an upload does not offer is one of `tensorlap convert`. Upload its folder as a zip."
+            )
         raise ConversionError(message.replace(str(out), "the server's folder"), error.exit_status) from error
 
 
@@ -63,8 +67,10 @@ def _screen(source: ModelFile, max_bytes: int) -> None:
         screen_keras_file(source, max_bytes)
     elif source.format == "saved_model":
         confine_saved_model(source.path)
-    elif source.format not in ("frozen_graph", "frozen_text"):  # their loader allows no op that touches files
+    elif source.format == "archive":
         raise ConversionError(f"{source.path} is an archive inside an archive. Upload the inner one.")
+    elif source.format not in ("frozen_graph", "frozen_text"):  # their loader allows no op that touches files
+        raise ConversionError(f"{source.path} is in a format that uploads cannot have. {AT_HOME}")
 
 
 def _forbid_programs_and_network(event: str, _: object) -> None:

@@ -55,7 +55,7 @@ def crossover(runs: Sequence[Run]) -> str | None:
             behind = [size for size in sizes if rates[size] < CLEAR_LEAD * wasm[size]]
             ahead = [size for size in sizes if size > max(behind, default=0)]
             if not ahead:
-                sentences.append(f"{run.backend_title} does not beat WASM at any size up to {sizes[-1]}.")
+                sentences.append(f"{run.backend_title} gains no lasting lead over WASM at sizes up to {sizes[-1]}.")
             else:
                 start = f"from a batch of {ahead[0]}" if behind else "at every size"
                 lead = rates[sizes[-1]] / wasm[sizes[-1]]

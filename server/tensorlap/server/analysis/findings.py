@@ -13,6 +13,7 @@ from tensorlap.server.runs import Measured, Run
 
 MOST_FINDINGS = 3
 LARGE_SHARE, WORTHWHILE_GAIN = 0.25, 1.5
+NEGLIGIBLE_MS = 0.5
 SLOW_START_MS, MANY_KERNELS = 500, 20
 
 
@@ -47,7 +48,7 @@ def handover(runs: Sequence[Run]) -> list[str]:
     unsplit = min((run for run, _ in timed if not run.recipe.chain), key=lambda run: steady[run.id], default=None)
     return [
         f"{run.backend_title} takes {format_ms(steady[run.id])}. Timed stage by stage, its parts take "
-        f"{' and '.join(format_ms(median(each)) for each in stages.parts_ms)}, and handing over "
+        f"{', then '.join(format_ms(median(each)) for each in stages.parts_ms)}, and handing over "
         f"{format_bytes(stages.handover_bytes)} takes {format_ms(median(stages.handover_ms))}."
         + (f" Unsplit, it takes {format_ms(steady[unsplit.id])} on {unsplit.backend_title}." if unsplit else "")
         for run, outcome in timed
@@ -58,7 +59,7 @@ def handover(runs: Sequence[Run]) -> list[str]:
 def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
     name = run.backend_title
     if outcome.divergence:
-        yield f"wrong {name}", 100, *_on_divergence(name, outcome.divergence)
+        yield f"wrong {name}", 100, *_on_divergence(name, outcome.divergence, outcome.engine.precision)
     if outcome.verdict == "ok" and outcome.profile and outcome.profile.steps:
         figures = break_down(outcome.profile)
         yield from _on_hot_spots(name, outcome.profile, figures)
@@ -67,7 +68,7 @@ def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
         yield from _on_batches(run)
 
 
-def _on_divergence(name: str, divergence: Divergence) -> tuple[str, str]:
+def _on_divergence(name: str, divergence: Divergence, precision: int) -> tuple[str, str]:
     other = "Python" if divergence.against == "python" else "the cpu backend"
     if divergence.failure:
         text = f"The nodes of {name} could not be compared: {divergence.failure.rstrip('.')}."
@@ -86,22 +87,28 @@ def _on_divergence(name: str, divergence: Divergence) -> tuple[str, str]:
         )
     fault = first.problem or f"is off by {first.error or 0:.2g} of its largest value"
     return (
-        f"{name} first parts from {other} in the layer {first.layer}, at {first.node} ({first.op}, "
+        f"{name} first differs from {other} in the layer {first.layer}, at {first.node} ({first.op}, "
         f"{show_shapes(first.inputs)} → {show_shapes([first.shape])}), which {fault}.",
-        "Use another backend, or write that layer with other ops.",
+        "Use another backend, or keep the values of that layer, and of any fused into it, well within ±65,504: "
+        "this ran in half precision."
+        if precision == 16
+        else "Use another backend, or write that layer, or one that was fused into it, with other ops.",
     )
 
 
 def _on_hot_spots(name: str, profile: Profile, figures: Breakdown) -> Iterator[Candidate]:
     layer, kernel = figures.layers[0], figures.kernels[0]
     step = profile.steps[layer.slowest]
-    if layer.share >= LARGE_SHARE and figures.layers[1:]:
+    if figures.total_ms < NEGLIGIBLE_MS:
+        text = f"On {name}, all the kernels together take only {format_ms(figures.total_ms)}."
+        yield "hot spot", 1, text, "A smaller model would gain little. Look at the time to the first result instead."
+    elif layer.share >= LARGE_SHARE and figures.layers[1:]:
         is_lookup = step.kernel.startswith(("Gather", "Sparse")) and step.place == "gpu"
         yield (
             "hot spot",
             1 + layer.share,
-            f"On {name}, the layer {layer.name} takes {layer.share:.0%} of the time ({format_ms(layer.ms)}). Its "
-            f"slowest kernel is {step.kernel} on {show_shapes(step.inputs[:2])}.",
+            f"On {name}, the layer {layer.name} takes {layer.share:.0%} of the kernels' time ({format_ms(layer.ms)}). "
+            f"Its slowest kernel is {step.kernel} on {show_shapes(step.inputs[:2])}.",
             "Move the lookup to WASM with `tensorlap split`."
             if is_lookup
             else "Make that layer, or what it is fed, smaller before anything else.",
@@ -111,7 +118,7 @@ def _on_hot_spots(name: str, profile: Profile, figures: Breakdown) -> Iterator[C
         yield (
             "hot spot",
             1 + kernel.share / 4,
-            f"On {name}, {kernel.name} takes {kernel.share:.0%} of the time ({format_ms(kernel.ms)}, in "
+            f"On {name}, {kernel.name} takes {kernel.share:.0%} of the kernels' time ({format_ms(kernel.ms)}, in "
             f"{kernel.calls:,} call{'s' if kernel.calls > 1 else ''}).{spread}",
             "Give the model a smaller input, or make all of it narrower.",
         )
@@ -136,7 +143,7 @@ def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdow
     handed = [step for step in profile.steps if step.place == "cpu"]
     if (share := sum(map(cpu_ms, handed)) / total) >= LARGE_SHARE:
         text = (
-            f"On {name}, {share:.0%} of the time goes to kernels that were handed to the CPU, above all "
+            f"On {name}, {share:.0%} of the kernels' time goes to those that were handed to the CPU, above all "
             f"{max(handed, key=cpu_ms).kernel} in {max(handed, key=cpu_ms).layer}."
         )
         yield "handed", share, text, "Try WASM, or run that part there with `tensorlap split`."
@@ -175,6 +182,6 @@ def _on_batches(run: Run) -> Iterator[Candidate]:
         yield (
             "batches",
             0.8 * (1 - 1 / gain),
-            f"On {run.backend_title}, {how} {gain:.1f} times as much done a second as one item at a time.",
+            f"On {run.backend_title}, {how} {gain:.1f} times as much done a second as one item at a time does at best.",
             f"{advice}: all {best.size} answers then take {format_ms(best.latency_ms)}.",
         )

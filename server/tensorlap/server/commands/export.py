@@ -7,8 +7,9 @@ from uuid import UUID
 
 import typer
 
-from tensorlap.converter.errors import UserError
-from tensorlap.server.commands.options import Data, Database
+from tensorlap.converter.errors import UserError, some
+from tensorlap.converter.terminal import printable, stderr, warn
+from tensorlap.server.commands.options import Data, Database, require_data_folder
 
 
 class Format(StrEnum):
@@ -32,12 +33,11 @@ def export(
 ) -> None:
     """Write stored runs as JSON, CSV, Markdown, HTML or a trace, or everything as an archive."""
     from tensorlap.server.exports import formats
-    from tensorlap.server.exports.archive import archive_chunks
+    from tensorlap.server.exports.archive import archive_chunks, holdings, without_files
     from tensorlap.server.exports.output import as_bytes, check_output, write_output
     from tensorlap.server.storage.store import RunFilter, Store
 
-    if data and not database and not (data.expanduser() / "tensorlap.db").is_file():
-        raise UserError(f"{data} is not a tensorlap data folder. Give the folder that `serve` or `bench` used.")
+    require_data_folder(data, database)
     if out:
         check_output(out)
     ending = (out and out.suffix[1:].lower()) or "json"
@@ -52,6 +52,8 @@ def export(
         if model is not None and not store.models(model):
             names = ", ".join(dict.fromkeys(known.name for known in store.models())) or "none"
             raise UserError(f"No model is named {model!r}. The stored models are: {names}.")
+        if chosen is Format.archive and not (store.models() or store.tokens.all()):
+            raise UserError(f"There is nothing to archive in {store.title}. Check --data and --database.")
         wanted = RunFilter(model=model, id=run)
         kind = cast(formats.ExportFormat, chosen.value)
         chunks = archive_chunks(store) if chosen is Format.archive else formats.export(store, wanted, kind)
@@ -59,3 +61,7 @@ def export(
             write_output(out, chunks)
         else:
             sys.stdout.buffer.writelines(as_bytes(chunks))
+        if chosen is Format.archive:
+            stderr.print(printable(f"Archived {holdings(store)}."))
+            if bare := without_files(store):
+                warn(f"The data folder has no files of {some(bare)}, so the archive has none. Check --data.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import stdout
+from tensorlap.converter.terminal import printable, stdout
 from tensorlap.server.commands.options import Data, Database
 
 
@@ -15,7 +15,7 @@ def import_(
     database: Database = None,
 ) -> None:
     """Add exported runs to the stored ones."""
-    from tensorlap.server.exports.archive import import_archive, is_archive
+    from tensorlap.server.exports.archive import holdings, import_archive, is_archive
     from tensorlap.server.exports.results_file import read_results_file
     from tensorlap.server.storage.store import Store
 
@@ -29,5 +29,7 @@ def import_(
             added, total = import_archive(store, archives[0])
         else:
             added, total = store.add_all([model for each in contents for model in each.models], results), len(results)
-    known = f"; {total - added} already stored" if total > added else ""
-    stdout.print(f"Imported {added} run{'' if added == 1 else 's'}{known}.")
+        known = f"; {total - added} already stored" if total > added else ""
+        stdout.print(f"Imported {added} run{'' if added == 1 else 's'}{known}.")
+        if archives:
+            stdout.print(printable(f"Now in {holdings(store)}."))

@@ -43,6 +43,12 @@ Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, max=3600, help="
 Choice = TypeVar("Choice", bound=str)
 
 
+def require_data_folder(data: Path | None, database: str | None) -> None:
+    """For commands that would otherwise make an empty one of a mistyped name."""
+    if data and not database and not (data.expanduser() / "tensorlap.db").is_file():
+        raise UserError(f"{data} is not a tensorlap data folder. Give the folder that `serve` or `bench` used.")
+
+
 def parse_list(option: str, text: str, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
     names = text.lower().replace(",", " ").split()
     if not names or set(names).difference(choices):

@@ -97,8 +97,7 @@ def serve(
                 stdout.print("On other devices, scan this or open the link, and accept the certificate:")
                 print_qr(guests.invitation.links[0])
                 stdout.print("\n".join(guests.invitation.links))
-            places = f"{store.folder} and {store.database.title}" if database else store.folder
-            stdout.print(printable(f"Models and results are kept in {places}. Press Ctrl-C to stop."))
+            stdout.print(printable(f"Models and results are kept in {store.title}. Press Ctrl-C to stop."))
             if not no_open:
                 _open_browser(link)
             wait_for_a_signal()

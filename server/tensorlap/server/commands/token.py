@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 import typer
 
 from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import stderr, stdout
-from tensorlap.server.commands.options import Data, Database
+from tensorlap.converter.terminal import printable, stderr, stdout
+from tensorlap.server.commands.options import Data, Database, require_data_folder
 
 MAX_NAME_LENGTH = 100
 POWERS = {"manage": "manage models, read, and add runs", "run": "read, and add runs"}
@@ -23,6 +23,7 @@ def token(
     """Make, list or revoke the tokens that let people and programs use a server."""
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.tables import Table
+    from tensorlap.server.lan import TOKEN_NAME
     from tensorlap.server.storage.store import Store
 
     name = (name or "").strip()
@@ -30,6 +31,10 @@ def token(
         raise UserError(
             f"Give the token a name of up to {MAX_NAME_LENGTH} characters, as in: tensorlap token {action} ci"
         )
+    if action != "create":
+        require_data_folder(data, database)
+    elif name == TOKEN_NAME:
+        raise UserError(f"The name {name} is kept for the links of `serve --lan`. Choose another.")
     with closing(Store(data, database)) as store:
         known = store.tokens.all()
         if action == "list":
@@ -46,6 +51,7 @@ def token(
         else:
             stdout.print(store.tokens.create(name, "manage" if manage else "run"))
             stderr.print(
-                f"It can {POWERS['manage' if manage else 'run']}, and is not shown again. For a link, put #token= and "
-                "the token after the server's address. For `bench --server`, set TENSORLAP_TOKEN."
+                printable(f"On a server that uses {store.title}, it can {POWERS['manage' if manage else 'run']}. ")
+                + "It is not shown again. For a link, put #token= and the token after the server's address. "
+                "For `bench --server`, set TENSORLAP_TOKEN."
             )

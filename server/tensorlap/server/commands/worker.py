@@ -1,6 +1,6 @@
 from contextlib import closing, suppress
 
-from tensorlap.converter.terminal import Verbose, stdout, wait_for_a_signal
+from tensorlap.converter.terminal import Verbose, printable, stdout, wait_for_a_signal
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
 from tensorlap.server.limits import Limits
 
@@ -27,5 +27,5 @@ def worker(
         jobs.check()
         limits = Limits(upload_mib=max_upload, job_seconds=job_seconds, job_mib=job_memory)
         with suppress(KeyboardInterrupt), Worker(jobs, limits, verbose).running():
-            stdout.print("Waiting for uploads. Press Ctrl-C to stop.")
+            stdout.print(printable(f"Waiting for uploads to {store.title}. Press Ctrl-C to stop."))
             wait_for_a_signal()

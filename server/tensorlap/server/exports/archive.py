@@ -31,6 +31,19 @@ def archive_chunks(store: Store) -> Iterator[bytes]:
     return zip_chunks(_members(store))
 
 
+def holdings(store: Store) -> str:
+    """So that an archive of the wrong place, or into it, is noticed."""
+    counts = {"model": len(store.models()), "run": store.run_count(), "token": len(store.tokens.all())}
+    return f"{store.title}: {', '.join(f'{n:,} {word}' + 's' * (n != 1) for word, n in counts.items())}"
+
+
+def without_files(store: Store) -> list[str]:
+    """The lab's experiments have none to lose."""
+    return [
+        each.name for each in store.models() if not each.runnable and each.manifest.reference.against != "javascript"
+    ]
+
+
 def is_archive(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return path.is_file() and file.read(2) == b"PK"

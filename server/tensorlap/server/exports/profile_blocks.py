@@ -43,8 +43,8 @@ def _breakdown_blocks(profile: Profile, figures: Breakdown) -> Iterator[Block]:
             "Layer": layer.name,
             **cells(layer),
             "Slowest kernel": step.kernel,
-            "Gives": show_shapes(step.outputs[:1]),
-            "Memory": format_bytes(layer.output_bytes),
+            "Which gives": show_shapes(step.outputs[:1]),
+            "All outputs": format_bytes(layer.output_bytes),
         }
 
     yield Table([layer_row(layer) for layer in figures.layers[:LAYERS_SHOWN]])

@@ -17,7 +17,7 @@ from tensorlap.server.runs import Run
 
 KIND, FORMAT = "tensorlap-results", 1
 MAX_FILE_BYTES = 2**30
-WRITE_AGAIN = "Give a file written by `tensorlap bench --json` or `tensorlap export`."
+WRITE_AGAIN = "Give the JSON that `tensorlap bench --json` or `tensorlap export --format json` wrote."
 
 
 class ReceivedRun(Run):

@@ -66,7 +66,7 @@ def _as_api_error(error: Exception) -> ApiError:
         cause = gist(getattr(error, "orig", None) or error)
         log.error("database_failed", extra={"fields": {"cause": cause}})
         return ApiError(
-            503, "storage", f"The database failed: {cause}. If its disk is full, free some space. Try again later."
+            503, "storage", f"The database failed ({cause}). Check that it is running and has room, and try again."
         )
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         log.error("disk_full")

@@ -39,6 +39,7 @@ class Database:
         path = folder / "tensorlap.db"
         self.engine = _postgresql(url) if url else _sqlite(path)
         self.title = self.engine.url.set(drivername="postgresql", query={}).render_as_string() if url else str(path)
+        self.is_shared = bool(url)
         self._dialect: Any = postgresql if url else sqlite
         self._writer = self.engine.execution_options(writes=True)
         # SQLite's own way of waiting for its one writer is to sleep and try again.

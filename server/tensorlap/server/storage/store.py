@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from platformdirs import user_data_path
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, update
 
 from tensorlap.converter.bundle import MODEL_FILE, Bundle
 from tensorlap.converter.errors import UserError, gist
@@ -65,6 +65,10 @@ class Store:
         self.tokens, self.jobs = Tokens(self.database), Jobs(self.database)
         self.latest = Latest(self.database, self._results_where)
         self._new_run = self.database.insert(runs).on_conflict_do_nothing().returning(runs.c.position)
+
+    @property
+    def title(self) -> str:
+        return f"{self.folder} and {self.database.title}" if self.database.is_shared else str(self.folder)
 
     def close(self) -> None:
         self.database.engine.dispose()
@@ -152,6 +156,9 @@ class Store:
 
     def result(self, run_id: UUID) -> Result | None:
         return next((result for _, result in self._results_where(runs.c.id == str(run_id))), None)
+
+    def run_count(self) -> int:
+        return int(self.database.rows(select(func.count()).select_from(runs))[0][0])
 
     def page(self, wanted: RunFilter, limit: int, before: int | None = None) -> tuple[list[Result], int | None]:
         """The latest arrivals first, and the `before` that gives the next page."""

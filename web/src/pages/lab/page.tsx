@@ -8,7 +8,7 @@ import { useOutbox } from "../../components/outbox-notice";
 import { useFetch, useTitle } from "../../hooks";
 import type { Experiment } from "../../lab/experiment";
 import { EXPERIMENTS, findExperiment } from "../../lab/experiments";
-import { planExperiment } from "../../lab/planning";
+import { backendsOf, planExperiment } from "../../lab/planning";
 import type { Benchmark } from "../../measure/benchmark";
 import type { Survey } from "../../measure/device";
 import type { Phase } from "../../measure/jobs";
@@ -69,6 +69,9 @@ function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props 
   useEffect(() => {
     if (settings.start && mayStart && !problems.length && !running) start();
   });
+  const leftOut = experiment.variants.filter(
+    ({ title }) => planned && !planned.entries.some(({ lab }) => lab?.variant === title),
+  );
   const isUnsent = useOutbox().runs.some((run) => run.benchmark === own?.benchmark.id);
   return (
     <div class="stack">
@@ -102,6 +105,15 @@ function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props 
             Only the smallest size, once
           </label>
         </div>
+        {leftOut.map((variant) => (
+          <p key={variant.title} class="quiet">
+            “{variant.title}” is left out. It runs on{" "}
+            {backendsOf(variant)
+              .map((each) => BACKEND_TITLES[each])
+              .join(", ")}
+            .
+          </p>
+        ))}
         <div class="actions">
           <button
             type="submit"

@@ -14,12 +14,16 @@ from tensorlap.server.limits import UPLOADS_PER_MINUTE, WAITING_JOBS
 LISTED = 50
 
 
+class UploadQuery(ConversionRequest, extra="forbid"):
+    """A misspelt option would otherwise give another model than the one that was asked for."""
+
+
 class ConversionList(Record):
     conversions: list[Conversion]
 
 
 @api.route("POST", "/api/conversions", "manage", statuses=(202,), takes="application/octet-stream")
-def upload_model(query: ConversionRequest) -> Conversion:
+def upload_model(query: UploadQuery) -> Conversion:
     """Convert a model. The body is its file, or an archive of a SavedModel, a TF.js model or a bundle."""
     try:
         query.options()
