@@ -12,7 +12,7 @@ from keras import layers
 from playwright.sync_api import expect
 
 from tensorlap.converter import convert
-from tests.support.browser import benchmark, patch_realm, serious_axe_findings
+from tests.support.browser import benchmark, on_inference, patch_realm, serious_axe_findings
 from tests.support.commands import serve, tensorlap
 from tests.support.graphs import floats, function_of
 
@@ -106,6 +106,14 @@ def test_nodes_are_compared_past_a_table_and_a_loop(page, tmp_path):
     with serve(tmp_path / "web") as server:
         divergence = benchmark(page, server, "backends=wasm&trials=1&profile")["wasm"]["outcome"]["divergence"]
     assert (divergence["failure"], divergence["against"], divergence["first"]["layer"]) == (None, "python", "squash")
+
+
+def test_a_profile_that_fails_costs_no_trial(page, server):
+    is_profiled = "Object.getOwnPropertyDescriptor(Object.values(this.executor.graph.nodes)[0], 'category').get"
+    patch_realm(page, on_inference(0, f"if ({is_profiled}) throw Error('No room');"))
+    run = benchmark(page, server, "backends=wasm&trials=1&profile")["wasm"]
+    assert (run["outcome"]["verdict"], run["breakdown"]) == ("ok", None)
+    expect(page.get_by_text("The profile failed: No room.")).to_be_visible()
 
 
 def test_a_changed_weight_is_traced_to_its_layer(with_intermediates, tmp_path):

@@ -11,7 +11,8 @@ import psutil
 import pytest
 import requests
 
-from tensorlap.server.storage.store import RunFilter
+from tensorlap.converter.errors import UserError
+from tensorlap.server.storage.store import RunFilter, opened
 from tests.support.commands import free_port, serve, until
 from tests.support.runs import run
 
@@ -80,4 +81,15 @@ def test_a_full_disk_gives_an_error_and_harms_nothing(store, model, bundle):
         assert server.ask("POST", "/api/runs", json=posted).status_code == 201
     assert [str(result.id) for result in store.results(RunFilter())] == [*acknowledged, posted["id"]]
     assert (list(store.folder.glob("uploads/*")), list(store.folder.glob("scratch-*"))) == ([], [])
+    assert is_whole(store)
+
+
+def test_a_command_on_a_full_disk_names_the_cause(store):
+    def fill_it():
+        with opened(store.folder, None) as same, same.database.writing() as connection:
+            connection.exec_driver_sql("PRAGMA max_page_count = 1")
+            connection.exec_driver_sql("CREATE TABLE filler AS SELECT zeroblob(1000000)")
+
+    with pytest.raises(UserError, match=r"disk is full.*has room"):
+        fill_it()
     assert is_whole(store)

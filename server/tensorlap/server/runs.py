@@ -138,6 +138,7 @@ class Measured(Record):
     blocking: Blocking | None = None
     sustained: Annotated[list[Stretch], Field(min_length=1, max_length=MAX_SAMPLES)] | None = None
     profile: Profile | None = None
+    profile_failure: Text | None = Field(None, description="Why there is no profile, if one was tried.")
     divergence: Divergence | None = None
     sweep: Sweep | None = None
     stages: Stages | None = None

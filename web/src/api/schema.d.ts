@@ -33,7 +33,7 @@ export interface components {
             readbacks: components["schemas"]["Traffic"];
         };
         Caution: {
-            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders";
+            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders" | "no_profile";
             message: string;
         };
         Cell: {
@@ -213,6 +213,7 @@ export interface components {
             blocking: components["schemas"]["Blocking"] | null;
             sustained: components["schemas"]["Stretch"][] | null;
             profile: components["schemas"]["Profile"] | null;
+            profile_failure: string | null;
             divergence: components["schemas"]["Divergence"] | null;
             sweep: components["schemas"]["Sweep"] | null;
             stages: components["schemas"]["Stages"] | null;

@@ -154,6 +154,8 @@ function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): v
       `The cpu backend, which stands in for a reference, failed: ${fault.message}`,
     );
     for (const each of entries) if (each.model.id === entry.model.id) each.outcome = failure(unjudged);
+  } else if (before && turn.kind === "profile") {
+    entry.outcome = { ...before, profile_failure: fault.reason };
   } else if (before && turn.kind === "sweep") {
     // That many items at once are too much says nothing against one.
     entry.outcome = { ...before, sweep: { points: [], unbatched: `The sweep failed: ${fault.reason}` } };
@@ -223,6 +225,7 @@ async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry
     blocking: null,
     sustained: null,
     profile: null,
+    profile_failure: null,
     divergence: null,
     sweep: null,
     stages: null,

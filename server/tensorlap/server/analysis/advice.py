@@ -34,7 +34,9 @@ WRONG_NEXT_STEPS: dict[Yardstick, str] = {
 
 
 class Caution(Record):
-    code: Literal["spread", "drift", "clock", "unsettled", "leak", "throttling", "precision", "no_shaders"]
+    code: Literal[
+        "spread", "drift", "clock", "unsettled", "leak", "throttling", "precision", "no_shaders", "no_profile"
+    ]
     message: str
 
 
@@ -107,4 +109,10 @@ def _on_running(outcome: Measured, summary: Summary) -> Iterator[Caution]:
         yield Caution(
             code="no_shaders",
             message="No shader ran: TF.js does such small work on the CPU. These times say nothing about the GPU.",
+        )
+    if outcome.profile_failure:
+        yield Caution(
+            code="no_profile",
+            message=f"The profile failed: {outcome.profile_failure.rstrip('.')}. It needs more memory and time than "
+            "an inference, so try a smaller input. The trials are not affected.",
         )

@@ -1,7 +1,7 @@
 import os
 import sys
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, cast
@@ -102,7 +102,7 @@ def bench(
     from tensorlap.server.page_files import require_page
     from tensorlap.server.recipes import read_recipe
     from tensorlap.server.remote import Remote
-    from tensorlap.server.storage.store import RunFilter, Store
+    from tensorlap.server.storage.store import RunFilter, opened
 
     chosen = BACKENDS if backends is None else parse_list("--backends", backends, BACKENDS)
     followed = read_recipe(recipe) if recipe else None
@@ -147,7 +147,7 @@ def bench(
     with ExitStack() as cleanup:
         if remote:
             data, database = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tensorlap-"))), None
-        store = cleanup.enter_context(closing(Store(data, database)))
+        store = cleanup.enter_context(opened(data, database))
         with live_progress() as show:
             models = [
                 remote.fetch(source, request, store, show)

@@ -1,5 +1,4 @@
 import sys
-from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, cast
@@ -35,7 +34,7 @@ def export(
     from tensorlap.server.exports import formats
     from tensorlap.server.exports.archive import archive_chunks, holdings, without_files
     from tensorlap.server.exports.output import as_bytes, check_output, write_output
-    from tensorlap.server.storage.store import RunFilter, Store
+    from tensorlap.server.storage.store import RunFilter, opened
 
     require_data_folder(data, database)
     if out:
@@ -48,7 +47,7 @@ def export(
         raise UserError(
             f"{out} has an ending that names no format. Use .json, .csv, .md, .html or .zip, or give --format."
         )
-    with closing(Store(data, database)) as store:
+    with opened(data, database) as store:
         if model is not None and not store.models(model):
             names = ", ".join(dict.fromkeys(known.name for known in store.models())) or "none"
             raise UserError(f"No model is named {model!r}. The stored models are: {names}.")

@@ -1,4 +1,3 @@
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -17,14 +16,14 @@ def import_(
     """Add exported runs to the stored ones."""
     from tensorlap.server.exports.archive import holdings, import_archive, is_archive
     from tensorlap.server.exports.results_file import read_results_file
-    from tensorlap.server.storage.store import Store
+    from tensorlap.server.storage.store import opened
 
     archives = list(filter(is_archive, files))
     if archives and files[1:]:
         raise UserError(f"{archives[0]} is an archive. Import it on its own.")
     contents = [] if archives else [read_results_file(path) for path in files]
     results = [result for content in contents for result in content.results]
-    with closing(Store(data, database)) as store:
+    with opened(data, database) as store:
         if archives:
             added, total = import_archive(store, archives[0])
         else:

@@ -1,4 +1,4 @@
-from contextlib import closing, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -53,7 +53,7 @@ def serve(
     from tensorlap.server.logs import start_logging
     from tensorlap.server.page_files import require_page
     from tensorlap.server.serving import prepare_lan, serving
-    from tensorlap.server.storage.store import Store
+    from tensorlap.server.storage.store import opened
     from tensorlap.server.storage.tokens import digest_of, new_secret
 
     if (cert or key) and not (lan and cert):
@@ -67,7 +67,7 @@ def serve(
     require_page()
     require_free_port(EVERYWHERE if lan else host or LOOPBACK, port)
     start_logging(log_level)
-    with closing(Store(data, database)) as store:
+    with opened(data, database) as store:
         owner = new_secret()
         limits = Limits(max_upload, rate_limit, job_seconds, job_memory)
         context = Context(Queue(store, queue), limits, digest_of(owner), origin)

@@ -1,4 +1,3 @@
-from contextlib import closing
 from typing import Annotated, Literal
 
 import typer
@@ -24,7 +23,7 @@ def token(
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.tables import Table
     from tensorlap.server.lan import TOKEN_NAME
-    from tensorlap.server.storage.store import Store
+    from tensorlap.server.storage.store import opened
 
     name = (name or "").strip()
     if action != "list" and not (name and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
@@ -35,7 +34,7 @@ def token(
         require_data_folder(data, database)
     elif name == TOKEN_NAME:
         raise UserError(f"The name {name} is kept for the links of `serve --lan`. Choose another.")
-    with closing(Store(data, database)) as store:
+    with opened(data, database) as store:
         known = store.tokens.all()
         if action == "list":
             rows = [

@@ -1,6 +1,5 @@
 import re
 import shlex
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -37,7 +36,7 @@ def tune(
     from tensorlap.server.headless.browsers import Browser
     from tensorlap.server.headless.tuner import run_tuning
     from tensorlap.server.page_files import require_page
-    from tensorlap.server.storage.store import Store
+    from tensorlap.server.storage.store import opened
 
     chosen = BACKENDS[:3] if backends is None else parse_list("--backends", backends, BACKENDS)
     if goal == "memory" and not (chosen := tuple(each for each in chosen if each in GPU_BACKENDS)):
@@ -47,7 +46,7 @@ def tune(
     require_page()
     chosen_browser = Browser.choose(browser, connect)
 
-    with closing(Store(data, database)) as store, live_progress() as show:
+    with opened(data, database) as store, live_progress() as show:
         model = add_source(store, identified, show, verbose)
         attempts, outcome = run_tuning(store, model, chosen_browser, goal, chosen, budget, timeout, show)
     print_blocks(tuning_blocks(model, goal, attempts, outcome))

@@ -1,4 +1,4 @@
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from tensorlap.converter.terminal import Verbose, printable, stdout, wait_for_a_signal
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
@@ -19,10 +19,10 @@ def worker(
     from tensorlap.server.jobs.queue import Queue
     from tensorlap.server.jobs.worker import Worker
     from tensorlap.server.logs import start_logging
-    from tensorlap.server.storage.store import Store
+    from tensorlap.server.storage.store import opened
 
     start_logging(log_level)
-    with closing(Store(data, database)) as store:
+    with opened(data, database) as store:
         jobs = Queue(store, queue)
         jobs.check()
         limits = Limits(upload_mib=max_upload, job_seconds=job_seconds, job_mib=job_memory)

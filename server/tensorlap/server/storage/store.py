@@ -1,7 +1,7 @@
 """Models and runs: a database, and the bundles' files in the data folder."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from uuid import UUID
 
 from platformdirs import user_data_path
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, update
+from sqlalchemy.exc import OperationalError
 
 from tensorlap.converter.bundle import MODEL_FILE, Bundle
 from tensorlap.converter.errors import UserError, gist
@@ -232,6 +233,19 @@ class Store:
             )
             for row in self.database.rows(query)
         ]
+
+
+@contextmanager
+def opened(folder: Path | None, database_url: str | None) -> Iterator[Store]:
+    """For a command, to which a database that is full or away is something for its user to mend."""
+    with closing(Store(folder, database_url)) as store:
+        try:
+            yield store
+        except OperationalError as error:
+            raise UserError(
+                f"The database {store.database.title} failed ({gist(error.orig or error)}). "
+                "Check that it is running and has room, and try again."
+            ) from error
 
 
 def _lock(connection: Connection, bundle_id: str) -> None:
