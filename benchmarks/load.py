@@ -36,6 +36,8 @@ VIEWS = {
     "list": "/api/runs",
     "list, filtered": "/api/runs?model=model-0&backend=webgl&verdict=failed",
     "list, with no match": "/api/runs?model=model-0&backend=cpu&verdict=ok",
+    "list of wrong runs, with none": "/api/runs?model=model-0&verdict=wrong",
+    "list of one version, with no match": f"/api/runs?bundle={0:020x}&verdict=wrong",
 }
 
 

@@ -1,4 +1,6 @@
+import itertools
 import json
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -114,6 +116,17 @@ def test_token_refuses_a_mistyped_folder_and_the_name_of_the_lan_links(tmp_path)
     assert "not a tensorlap data folder" in error_of("token", "list", "--data", tmp_path / "typo")
     assert not (tmp_path / "typo").exists()
     assert "is kept for" in error_of("token", "create", "lan")
+
+
+def test_every_mix_of_filters_lists_and_exports_its_runs_in_order(store, model):
+    rng, backends, verdicts = random.Random(0), ["webgpu", "wasm", "cpu"], ["ok", "wrong", "failed"]
+    runs = [stored(store, model, backend=rng.choice(backends), verdict=rng.choice(verdicts)) for _ in range(30)]
+    for name, backend, verdict in itertools.product([None, model.name], [None, *backends], [None, *verdicts]):
+        wanted = RunFilter(model=name, backend=backend, verdict=verdict)
+        expected = [x for x in runs if backend in (None, x.recipe.backend) and verdict in (None, x.outcome.verdict)]
+        first, before = store.page(wanted, 2)
+        assert first + (store.page(wanted, 50, before)[0] if before else []) == expected[::-1]
+        assert list(store.results(wanted)) == expected
 
 
 def test_a_data_folder_that_cannot_be_used(tmp_path):

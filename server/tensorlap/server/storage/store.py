@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from uuid import UUID
 
 from platformdirs import user_data_path
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
 from sqlalchemy.exc import OperationalError
 
 from tensorlap.converter.bundle import MODEL_FILE, Bundle
@@ -16,7 +16,7 @@ from tensorlap.converter.errors import UserError, gist
 from tensorlap.converter.manifest import Manifest, Record, usable_name
 from tensorlap.converter.tfjs_model import needs_async, read_json
 from tensorlap.server.analysis.results import Result, analyse
-from tensorlap.server.backends import Backend
+from tensorlap.server.backends import BACKENDS, Backend
 from tensorlap.server.fields import BundleId, Line
 from tensorlap.server.lab import lab_model
 from tensorlap.server.models import Model
@@ -163,18 +163,20 @@ class Store:
 
     def page(self, wanted: RunFilter, limit: int, before: int | None = None) -> tuple[list[Result], int | None]:
         """The latest arrivals first, and the `before` that gives the next page."""
-        query = _positions_matching(wanted).order_by(runs.c.position.desc()).limit(limit + 1)
+        position = _positions_matching(wanted)
+        query = select(position).order_by(position.desc()).limit(limit + 1)
         if before is not None:
-            query = query.where(runs.c.position < min(before, LAST_POSITION))
+            query = query.where(position < min(before, LAST_POSITION))
         positions = [row.position for row in self.database.rows(query)]
         found = [result for _, result in self._results_where(runs.c.position.in_(positions[:limit]))]
         return found[::-1], positions[limit - 1] if len(positions) > limit else None
 
     def results(self, wanted: RunFilter) -> Iterator[Result]:
         """In order of arrival, read a few at a time."""
-        query = _positions_matching(wanted).order_by(runs.c.position).limit(RUNS_PER_READ)
+        position = _positions_matching(wanted)
+        query = select(position).order_by(position).limit(RUNS_PER_READ)
         positions = [0]
-        while positions := [row.position for row in self.database.rows(query.where(runs.c.position > positions[-1]))]:
+        while positions := [row.position for row in self.database.rows(query.where(position > positions[-1]))]:
             yield from (result for _, result in self._results_where(runs.c.position.in_(positions)))
 
     def insert_model(self, connection: Connection, model: Model) -> None:
@@ -252,6 +254,14 @@ def _lock(connection: Connection, bundle_id: str) -> None:
     connection.execute(select(bundles.c.id).where(bundles.c.id == bundle_id).with_for_update())
 
 
-def _positions_matching(wanted: RunFilter) -> Select[Any]:
+def _positions_matching(wanted: RunFilter) -> ColumnElement[int]:
     given = wanted.model_dump(mode="json", include=set(RunFilter.model_fields), exclude_none=True)
-    return select(runs.c.position).filter_by(**given)
+    spelled_out: list[dict[str, str]] = [{}]
+    # Merging a few ranges of the index of all three finds a rare match without reading the common ones.
+    if given.keys() == {"model", "backend"}:
+        spelled_out = [{"verdict": verdict} for verdict in get_args(Verdict)]
+    elif given.keys() == {"model", "verdict"}:
+        spelled_out = [{"backend": backend} for backend in BACKENDS]
+    return (
+        union_all(*(select(runs.c.position).filter_by(**given, **rest) for rest in spelled_out)).subquery().c.position
+    )

@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, DateTime, ForeignKey, Index, Integer,
 
 metadata = MetaData()
 
-FILTERS = ("model", "bundle", "environment", "backend", "verdict")
+FILTERS = ("backend", "verdict", "model", "bundle", "environment")
 
 bundles = Table(
     "bundles",
@@ -43,6 +43,7 @@ runs = Table(
     Index("ix_runs_cell", "bundle", "environment", "backend", "started_at"),
     # Each holds the other filters too, so that a list never reads the rows that it passes over.
     *(Index(f"ix_runs_by_{name}", name, "position", *(x for x in FILTERS if x != name)) for name in FILTERS),
+    Index("ix_runs_by_outcome", "model", "backend", "verdict", "position"),
 )
 
 # For each version of a model, environment and backend, the run that started last.

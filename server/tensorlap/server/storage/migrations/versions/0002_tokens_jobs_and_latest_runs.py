@@ -6,7 +6,8 @@ from sqlalchemy import Column, DateTime, ForeignKey, Integer, String, Text
 revision = "0002"
 down_revision = "0001"
 
-FILTERS = ("model", "bundle", "environment", "backend", "verdict")
+# Of two indexes that fit a query alike, SQLite takes the later, so the narrower filters come last.
+FILTERS = ("backend", "verdict", "model", "bundle", "environment")
 
 
 def upgrade() -> None:
@@ -14,6 +15,7 @@ def upgrade() -> None:
     op.execute("UPDATE runs SET model = (SELECT name FROM bundles WHERE bundles.id = runs.bundle)")
     for name in FILTERS:
         op.create_index(f"ix_runs_by_{name}", "runs", [name, "position", *(x for x in FILTERS if x != name)])
+    op.create_index("ix_runs_by_outcome", "runs", ["model", "backend", "verdict", "position"])
     op.create_table(
         "latest",
         Column("bundle", String(20), ForeignKey("bundles.id"), primary_key=True),
