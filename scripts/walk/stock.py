@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, Error, Page, Playwright, Route
 from tensorlap.converter import Report
 from tensorlap.converter.arrays import Array
 from tensorlap.server.headless.locate import find_browser
-from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, SWIFTSHADER
+from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, NO_COMPOSITOR, SWIFTSHADER
 
 PACKAGES = Path(__file__).parents[2] / "node_modules" / "@tensorflow"
 ORIGIN = "http://localhost"  # never reached: every request is answered from here
@@ -55,7 +55,7 @@ def chromium(playwright: Playwright) -> Iterator[Browser]:
     """With Mesa's renderer if it is installed, and else with Chromium's own."""
     for flags in (EGL, SWIFTSHADER):
         with playwright.chromium.launch(
-            executable_path=find_browser("chromium"), args=[*COMMON_FLAGS, *flags]
+            executable_path=find_browser("chromium"), args=[*COMMON_FLAGS, *flags, NO_COMPOSITOR]
         ) as browser:
             with browser.new_page() as page:
                 has_webgl = page.evaluate("Boolean(new OffscreenCanvas(1, 1).getContext('webgl2'))")

@@ -60,6 +60,7 @@ def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_
     assert "The new run is slower." in done.stdout
 
 
+@pytest.mark.thorough
 def test_a_remote_playwright_server(bundle, tmp_path):
     config = {"executablePath": str(find_browser("chromium")), "args": QUIET_FLAGS, "host": "127.0.0.1"}
     (tmp_path / "config.json").write_text(json.dumps(config))

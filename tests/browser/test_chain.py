@@ -27,6 +27,7 @@ def split(tmp_path_factory):
     return folder / "out"
 
 
+@pytest.mark.thorough
 def test_bench_runs_the_chain_beside_the_whole_model(split, tmp_path):
     options = ["--backends", "wasm", "--chain", "wasm,webgl", "--trials", 1, "--json", tmp_path / "r.json"]
     done = tensorlap("bench", split, *options)

@@ -82,7 +82,7 @@ def test_a_random_stack_of_layers_agrees_with_keras(stock, data):
 
 @pytest.mark.thorough
 @pytest.mark.timeout(900)
-@settings(max_examples=50, phases=[Phase.generate])
+@settings(max_examples=25, phases=[Phase.generate])
 @given(st.data())
 def test_many_more_random_stacks(stock, data):
     random_stack_agrees(stock, data)

@@ -88,6 +88,7 @@ def test_a_planted_faulty_kernel_is_found_against_python(page, with_intermediate
     expect(page.get_by_text("WASM first differs from Python in the layer squash")).to_be_visible()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("layout", ["graph", "layers"])
 def test_with_no_python_source_the_cpu_backend_stands_in(page, planted, tmp_path, layout):
     convert(planted, tmp_path / "web", model_only=True, layout=layout)
@@ -163,6 +164,7 @@ def test_the_gpus_own_timer_is_used_where_there_is_one(page, with_intermediates)
     assert sum(sum(step["gpu_ms"]) for step in profile["steps"]) > 0
 
 
+@pytest.mark.thorough
 def test_bench_reports_a_profile_and_writes_a_trace(trained_file, tmp_path):
     options = ["--backends", "wasm", "--trials", 1, "--trace", tmp_path / "t.json", "--json", tmp_path / "r.json"]
     done = tensorlap("bench", trained_file, *options)

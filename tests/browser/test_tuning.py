@@ -78,6 +78,7 @@ def test_the_page_takes_a_recipe_file_and_forced_half_precision(page, server, tm
     assert "recipe=webgl,WEBGL_FORCE_F16_TEXTURES" in page.url
 
 
+@pytest.mark.thorough
 def test_bench_takes_half_precision_by_name(bundle, tmp_path):
     tensorlap("bench", bundle, "--recipe", "half", "--trials", 1, "--json", tmp_path / "r.json")
     [found] = json.loads((tmp_path / "r.json").read_bytes())["runs"]
@@ -108,6 +109,7 @@ def test_tune_ends_with_code_and_a_file_that_both_run(browser, bundle, tmp_path)
     assert "WebGL (software) with a recipe  ok" in tensorlap(*shlex.split(command), "--trials", 1, cwd=tmp_path).stdout
 
 
+@pytest.mark.thorough
 def test_the_button_on_the_page(page, server):
     page.goto(server.url)
     page.get_by_role("link", name="Tune it").click()
