@@ -1,0 +1,36 @@
+/**
+ * - `unsupported`: the model has something that this runtime does not run. TF.js may.
+ * - `unavailable`: this browser lacks the backend.
+ * - `download`: a file could not be fetched, or is cut short.
+ * - `model`: the files are not a valid model.
+ * - `input`: an input or option is wrong.
+ * - `memory`: a tensor does not fit the device.
+ * - `shader`: a shader did not compile.
+ * - `lost`: the device was lost.
+ * - `device`: the device refused some other work.
+ * - `disposed`: the model was used after `dispose`.
+ */
+export type ErrorCode =
+  | "unsupported"
+  | "unavailable"
+  | "download"
+  | "model"
+  | "input"
+  | "memory"
+  | "shader"
+  | "lost"
+  | "device"
+  | "disposed";
+
+/** What `load` and `run` reject with. */
+export class TensorlapError extends Error {
+  override readonly name = "TensorlapError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,79 @@
+// Runs a TF.js graph model on WebGPU, by a plan that is made once for each set of input shapes.
+import { messageOf, TensorlapError } from "./errors";
+import { readShapes } from "./inputs";
+import { loadedModel, type Model } from "./loaded-model";
+import { downloader, type Fetch, fetchModelJson } from "./model/files";
+import { readGraph } from "./model/graph";
+import { type Port, readPorts } from "./model/ports";
+import { requireSupport } from "./plan/ops";
+import { Executor } from "./run/executor";
+import { placeWeights } from "./run/weights";
+import { WebGpuBackend } from "./webgpu/backend";
+import { requestDevice } from "./webgpu/device";
+import type { Tiling } from "./webgpu/shader";
+
+export type { DType } from "./arrays";
+export { type ErrorCode, TensorlapError } from "./errors";
+export type { Inputs, Tensor } from "./inputs";
+export type { Model, NodeOutputs, Output } from "./loaded-model";
+export type { Port } from "./model/ports";
+
+export interface LoadOptions {
+  backend?: "webgpu";
+  /** Every input's shape, by name. `load` then resolves only once it is ready to run on those. */
+  shapes?: Record<string, readonly number[]>;
+  /** Your own device, to share buffers with the model. */
+  device?: GPUDevice;
+  /** Which kind of renderer to lay the kernels out for. By default, the kind that the adapter is. */
+  tiling?: Tiling;
+  /** In place of the global one: for headers, credentials or a cache. */
+  fetch?: Fetch;
+  /** Called once the model's last byte has arrived. */
+  onDownloaded?(): void;
+}
+
+/** `url` is that of a model.json. Rejects with a `TensorlapError`. */
+export async function load(url: string | URL, options: LoadOptions = {}): Promise<Model> {
+  const { backend: name = "webgpu", tiling, shapes, onDownloaded = () => {} } = options;
+  if (name !== "webgpu") throw new TensorlapError("unavailable", `The tensorlap runtime has no backend ${name}. Give webgpu.`);
+  if (![undefined, "hardware", "software"].includes(tiling)) {
+    throw new TensorlapError("input", `The option tiling is ${tiling}. Give "hardware" or "software".`);
+  }
+  const stop = new AbortController();
+  const starting = (async () => new WebGpuBackend(options.device ?? (await requestDevice()), tiling))();
+  starting.catch((error) => stop.abort(error));
+  try {
+    const [base, download] = [new URL(url, globalThis.location?.href), downloader(options.fetch ?? fetch, stop.signal)];
+    const json = await fetchModelJson(base, download);
+    const ports = readPorts(json);
+    const [inputs, outputs] = [ports.inputs.map(([port]) => port), ports.outputs.map(([port]) => port)];
+    const tensorsOf = (side: typeof ports.inputs): string[] => side.map(([, reference]) => reference);
+    const graph = readGraph(json, tensorsOf(ports.inputs), tensorsOf(ports.outputs));
+    requireSupport(graph);
+    const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
+
+    const weights = placeWeights(json.weightsManifest ?? [], graph, { base, download, onDownloaded }, starting);
+    const [backend] = await Promise.all([starting, weights.known]);
+    const executor = new Executor(backend, weights.tensors);
+    const prepared = expected && executor.prepare(graph, expected);
+    prepared?.catch(() => {});
+    // The weights come first: a damaged shard makes nonsense of the plan too.
+    await weights.placed;
+    if (shapes) await prepared;
+    backend.watch.check();
+    return loadedModel({ graph, backend, executor, inputs, outputs, metadata: json.userDefinedMetadata ?? {} });
+  } catch (error) {
+    const cause = stop.signal.aborted ? stop.signal.reason : error;
+    stop.abort();
+    starting.then((backend) => backend.dispose(), Boolean);
+    throw cause instanceof TensorlapError
+      ? cause
+      : new TensorlapError("model", `${url} could not be read as a model: ${messageOf(cause)}. Convert it again.`);
+  }
+}
+
+/** If only the batch size is free, shaders for a batch of one can compile while the weights download. */
+function likelyShapes(inputs: readonly Port[]): ReturnType<typeof readShapes> | undefined {
+  if (!inputs.every(({ shape }) => shape && !shape.includes(null, 1))) return undefined;
+  return inputs.map(({ dtype, shape }) => ({ dtype, shape: shape?.map((side) => side ?? 1) ?? [] }));
+}

@@ -1,0 +1,70 @@
+// Checks what the caller gives against the model's inputs.
+import { ARRAYS, showShape, sizeOf, type Values } from "./arrays";
+import { TensorlapError } from "./errors";
+import type { Port } from "./model/ports";
+import type { Value } from "./run/backend";
+
+export interface Tensor<Data = Values> {
+  data: Data;
+  shape: readonly number[];
+}
+
+export type Inputs = Record<string, Tensor<Values | GPUBuffer>>;
+
+function refuse(problem: string): never {
+  throw new TensorlapError("input", problem);
+}
+
+/** The entries of `given`, in the ports' order. */
+function inOrder<Item>(ports: readonly Port[], given: Record<string, Item>): [Port, Item][] {
+  const names = ports.map(({ name }) => name);
+  const stray = Object.keys(given ?? {}).find((name) => !names.includes(name));
+  if (stray !== undefined) refuse(`The model has no input ${stray}. Its inputs are ${names.join(", ")}.`);
+  return ports.map((port) => [
+    port,
+    (Object.hasOwn(given ?? {}, port.name) && given[port.name]) ||
+      refuse(`The input ${port.name} is missing. Give each of ${names.join(", ")}.`),
+  ]);
+}
+
+function checkedShape({ name, shape: wanted }: Port, shape: readonly number[]): number[] {
+  if (!Array.isArray(shape) || !shape.every((side) => Number.isInteger(side) && side >= 0)) {
+    refuse(`The input ${name} needs a shape: an array of whole numbers. Give it as { data, shape }.`);
+  }
+  if (wanted && (wanted.length !== shape.length || wanted.some((side, axis) => (side ?? shape[axis]) !== shape[axis]))) {
+    refuse(`The input ${name} has the shape ${showShape(shape)}, and the model takes ${showShape(wanted)}.`);
+  }
+  return [...shape];
+}
+
+/** Values with no data, to plan for. */
+export const readShapes = (ports: readonly Port[], shapes: Record<string, readonly number[]>): Value<never>[] =>
+  inOrder(ports, shapes).map(([port, shape]) => ({ dtype: port.dtype, shape: checkedShape(port, shape) }));
+
+export function readInputs(ports: readonly Port[], inputs: Inputs): Value<GPUBuffer>[] {
+  return inOrder(ports, inputs).map(([port, { data, shape: given }]) => {
+    const [{ name, dtype }, shape] = [port, checkedShape(port, given)];
+    const needs = `the shape ${showShape(shape)} needs`;
+    // By its tag, since an array from another frame is no instance of this one's classes.
+    const kind = Object.prototype.toString.call(data).slice("[object ".length, -1);
+    if (kind === "GPUBuffer" && dtype !== "string") {
+      const buffer = data as GPUBuffer;
+      if (!(buffer.usage & GPUBufferUsage.COPY_SRC)) refuse(`The buffer of the input ${name} needs the usage COPY_SRC.`);
+      if (buffer.size < 4 * sizeOf(shape)) {
+        refuse(`The buffer of the input ${name} has ${buffer.size} bytes, and ${needs} ${4 * sizeOf(shape)}.`);
+      }
+      return { dtype, shape, buffer };
+    }
+    const values = data as Values;
+    if (kind !== ARRAYS[dtype].name) {
+      refuse(`The input ${name} is ${dtype}, so its data must be of the type ${ARRAYS[dtype].name}, not ${kind}.`);
+    }
+    if (Array.isArray(values) && values.some((item) => typeof item !== "string")) {
+      refuse(`The input ${name} must be a flat array of strings.`);
+    }
+    if (values.length !== sizeOf(shape)) {
+      refuse(`The input ${name} has ${values.length} values, and ${needs} ${sizeOf(shape)}.`);
+    }
+    return { dtype, shape, values };
+  });
+}

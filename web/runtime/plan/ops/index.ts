@@ -1,0 +1,51 @@
+// Every op that the runtime runs, and the forms of them that it declines.
+import { TensorlapError } from "../../errors";
+import { type Graph, type Node, withBodies } from "../../model/graph";
+import { CONTROL } from "./control";
+import { ELEMENTWISE } from "./elementwise";
+import { HOST } from "./host";
+import { IMAGES } from "./images";
+import { INDEXING } from "./indexing";
+import { FUSABLE, LINEAR } from "./linear";
+import { attr, type Op } from "./op";
+import { REDUCTIONS } from "./reductions";
+import { SHAPES } from "./shapes";
+import { SLICES } from "./slices";
+
+export const OPS = new Map<string, Op>(
+  [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LINEAR, REDUCTIONS, SHAPES, SLICES].flatMap(Object.entries),
+);
+
+export const isHostOp = ({ op }: Node): boolean => Object.hasOwn(HOST, op);
+
+// A cast to any other type rounds or wraps in a way that 32 bits do not.
+const CAST_TYPES = /^DT_(FLOAT|DOUBLE|INT32|INT64|BOOL)$/;
+const FLOAT_OPS = /MatMul|Conv|Pool|Pow/;
+
+/** How this node's op is spelt in a refusal, or null if it runs. */
+function refusal(node: Node): string | null {
+  const { op } = node;
+  if (!OPS.has(op)) return op;
+  const [format, type] = [attr(node, "data_format", "NHWC"), attr(node, "T", "DT_FLOAT")];
+  const across = (name: string): boolean => [0, -1].some((end) => (attr(node, name, []).at(end) ?? 1) > 1);
+  const unfusable = attr<string>(node, "fused_ops", []).find((name) => !FUSABLE.includes(name));
+  const detail = [
+    !format.endsWith("C") && `in the layout ${format}`,
+    op === "Cast" && !CAST_TYPES.test(attr(node, "DstT", "")) && `to ${node.attrs.DstT}`,
+    (/COMPLEX/.test(type) || (FLOAT_OPS.test(op) && /INT/.test(type))) && `of ${type}`,
+    op.startsWith("FusedBatchNorm") && attr(node, "is_training", true) && "in training",
+    (across("ksize") || across("strides")) && "across channels or batch items",
+    unfusable && `with ${unfusable}`,
+  ].find(Boolean);
+  return detail ? `${op} (${detail})` : null;
+}
+
+export function requireSupport(graph: Graph): void {
+  const refused = new Set(withBodies(graph).flatMap(({ nodes }) => nodes.flatMap((node) => refusal(node) ?? [])));
+  if (!refused.size) return;
+  throw new TensorlapError(
+    "unsupported",
+    `The tensorlap runtime does not run these ops: ${[...refused].sort().join(", ")}. ` +
+      "Convert the model with `tensorlap convert`, or run it on TF.js.",
+  );
+}

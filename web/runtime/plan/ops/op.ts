@@ -1,0 +1,25 @@
+import type { Attribute, Graph, Node } from "../../model/graph";
+import type { Tensor } from "../tensor";
+
+/** Typed as if there were always enough, so that an op can name those that TensorFlow defines for it. */
+export type Inputs = [Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, ...Tensor[]];
+
+/** Plans a loop's or branch's graph in place. */
+export type Inline = (graph: Graph, inputs: Tensor[]) => Tensor[];
+
+/** Plans one node. */
+export type Op = (inputs: Inputs, node: Node, inline: Inline) => Tensor | Tensor[];
+
+export type Ops = Record<string, Op>;
+
+/** TensorFlow may leave out an attribute that has its default. */
+export function attr(node: Node, name: string, fallback: number): number;
+export function attr(node: Node, name: string, fallback: string): string;
+export function attr(node: Node, name: string, fallback: boolean): boolean;
+export function attr<Item extends number | string = number>(node: Node, name: string, fallback: Item[]): Item[];
+export function attr(node: Node, name: string, fallback: unknown): Attribute {
+  return node.attrs[name] ?? (fallback as Attribute);
+}
+
+/** The same op under several names, which are separated by spaces. */
+export const named = (names: string, op: Op): Ops => Object.fromEntries(names.split(" ").map((name) => [name, op]));

@@ -1,0 +1,95 @@
+// The few computations that every op is planned as. A backend needs a kernel for each kind, and nothing else.
+import { type DType, type Shape, sizeOf } from "../arrays";
+import { known, type Layout, type Storage, type Tensor, viewOf } from "./tensor";
+
+/** Elementwise functions, by the names of TensorFlow's ops. */
+export const UNARY = [
+  ...["Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Elu", "Erf", "Exp", "Expm1"],
+  ...["Floor", "IsFinite", "IsInf", "IsNan", "Log", "Log1p", "LogicalNot", "Neg", "Reciprocal", "Round", "Rsqrt"],
+  ...["Selu", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Sqrt", "Square", "Tan", "Tanh"],
+] as const;
+export const BINARY = [
+  ...["Add", "Atan2", "Equal", "FloorDiv", "FloorMod", "Greater", "GreaterEqual", "Less", "LessEqual", "Maximum"],
+  ...["Minimum", "Mul", "NotEqual", "Pow", "Prelu", "RealDiv", "Sub"],
+] as const;
+
+/** `Cast` to the same type is a copy. */
+export type Formula = (typeof UNARY)[number] | (typeof BINARY)[number] | "Cast" | "Clamp" | "Select";
+export type Reducer = "Add" | "Mul" | "Maximum" | "Minimum";
+
+/** One axis along which a window slides. */
+export interface Sliding {
+  size: number;
+  stride: number;
+  dilation: number;
+  padBefore: number;
+}
+
+export interface Kinds {
+  /** Its inputs all have the output's shape. */
+  elementwise: { formula: Formula };
+  /** Over consecutive runs of `width` elements. */
+  reduce: { reducer: Reducer; width: number };
+  /** Copies each input to a place of its own in the output. */
+  assemble: { placeOf(index: number): Layout };
+  /** [..., M, K] by [..., K, N]. With `softmax`, that is first taken of each row of the left side. */
+  matmul: { softmax: boolean };
+  /** A contiguous [batch, ...space, channels] by [...window, channels, filters]. */
+  convolve: { window: Sliding[] };
+  /** A contiguous [batch, rows, columns, channels] by a contiguous [...window, channels]. */
+  depthwise: { window: Sliding[] };
+  /** Of a contiguous [batch, rows, columns, channels]. Padding is left out of an average. */
+  pool: { window: Sliding[]; isAverage: boolean };
+  /** Of a contiguous [batch, rows, columns, channels]. Output pixel i is at (i + shift) × scale in the input. */
+  resize: { isNearest: boolean; scales: number[]; shift: number; rounds: boolean };
+  /** Of a contiguous tensor. `mirror` is 1 if the edge is repeated and 0 if not; if null, the second input fills. */
+  pad: { before: number[]; mirror: 0 | 1 | null };
+  /** A contiguous [batch, outer, rows, inner] at contiguous indices [batch, count]. */
+  gather: object;
+  /** Adds contiguous updates [count, inner] to the rows of zeros that the contiguous indices [count] name. */
+  scatter: object;
+  /** Along the rows of a matrix. */
+  scan: { reducer: Reducer; isExclusive: boolean };
+  /** For each row of a contiguous matrix, the columns of its largest values, in falling order. */
+  topK: object;
+  /** For each value in [batch, count], where it belongs in its row of the sorted [batch, length]. Both contiguous. */
+  search: { isUpper: boolean };
+}
+
+export type Primitive<Kind extends keyof Kinds = keyof Kinds> = {
+  [Each in Kind]: Kinds[Each] & {
+    kind: Each;
+    inputs: Tensor[];
+    output: Tensor;
+    /** Set once its node has been planned. */
+    origin?: Origin;
+  };
+}[Kind];
+
+export interface Origin {
+  node: string;
+  op: string;
+  /** Primitives can run in the order of this number. */
+  order: number;
+}
+
+/** A tensor that the plan will compute, unless it has no elements. */
+export function computed<Kind extends keyof Kinds>(
+  kind: Kind,
+  inputs: Tensor[],
+  dtype: DType,
+  shape: Shape,
+  settings: Kinds[Kind],
+): Tensor {
+  const storage: Storage = { dtype, size: sizeOf(shape) };
+  if (!storage.size) return known(dtype, shape, []);
+  const output = viewOf(storage, shape);
+  storage.writer = { ...settings, kind, inputs, output } as unknown as Primitive;
+  return output;
+}
+
+/** What a reduction starts from. */
+export function identityOf(reducer: Reducer, dtype: DType): number {
+  const [lowest, highest] = { bool: [0, 1], int32: [-(2 ** 31), 2 ** 31 - 1] }[dtype as string] ?? [-Infinity, Infinity];
+  return { Add: 0, Mul: 1, Maximum: lowest, Minimum: highest }[reducer] as number;
+}

@@ -1,0 +1,204 @@
+// Runs a graph stage by stage, with whatever could not be planned in between.
+import { at, sizeOf, type Values } from "../arrays";
+import { nodeOf, type Graph, type Node } from "../model/graph";
+import { isLoop, isTrue } from "../plan/ops/control";
+import { type Tensor, valuesOf } from "../plan/tensor";
+import { hasBodies, keepOutputs, noSuchTensor, type Scope, Tracer } from "../plan/trace";
+import type { Backend, Value } from "./backend";
+import { kernelSteps, type Profile } from "./profile";
+import { asTensor, type CompiledStage, StageCache } from "./stage-cache";
+
+export interface Request {
+  /** Whether the results are wanted in buffers, and not in JavaScript. */
+  staysOnDevice: boolean;
+  /** To be filled in. */
+  profile?: Profile;
+}
+
+interface Inference<Buffer> extends Request {
+  /** The buffers that it has made and must free. */
+  buffers: Set<Buffer>;
+}
+
+type Named<Buffer> = Map<string, Value<Buffer>>;
+
+const named = <Buffer>(graph: Graph, inputs: readonly Value<Buffer>[]): Named<Buffer> =>
+  new Map(graph.parameters.map((name, index) => [name, at(inputs, index)]));
+
+export class Executor<Buffer> {
+  readonly #backend: Backend<Buffer>;
+  readonly #stages: StageCache<Buffer>;
+
+  constructor(backend: Backend<Buffer>, weights: Scope) {
+    this.#backend = backend;
+    this.#stages = new StageCache(backend, weights);
+  }
+
+  /** Compiles the first stage for inputs of these shapes. */
+  async prepare(graph: Graph, inputs: readonly Value<Buffer>[]): Promise<void> {
+    await this.#stages.next(graph, null, named(graph, inputs)).program.compiling;
+  }
+
+  /** Each result has values or a buffer that nothing else shares. The inputs' arrays are free as soon as it returns. */
+  async run(graph: Graph, given: readonly Value<Buffer>[], request: Request): Promise<Value<Buffer>[]> {
+    const { program, plan, exports, dynamic, pending } = this.#stages.next(graph, null, named(graph, given));
+    const isOneSubmission = !dynamic.length && !pending.length && plan.results.length === exports.size;
+    const uploadsAtOnce = isOneSubmission && !program.compiling && !request.profile;
+    const inputs = uploadsAtOnce ? given : given.map((value) => ({ ...value, values: value.values?.slice() }));
+    const inference = { ...request, buffers: new Set<Buffer>() };
+    try {
+      const seen = new Set<Values>();
+      const results: Value<Buffer>[] = [];
+      for (const result of await this.#execute(graph, inputs, inference, !request.staysOnDevice)) {
+        const { dtype, shape } = result;
+        if (request.staysOnDevice && dtype !== "string") {
+          const { buffer: own } = result;
+          const buffer = own && inference.buffers.delete(own) ? own : this.#backend.copy(result);
+          this.#backend.handOver(buffer);
+          results.push({ dtype, shape, buffer });
+        } else {
+          const values = await this.#valuesOf(result);
+          results.push({ dtype, shape, values: result.isKnown || seen.has(values) ? values.slice() : values });
+          seen.add(values);
+        }
+      }
+      return results;
+    } finally {
+      this.#freeAllBut([], inference.buffers);
+    }
+  }
+
+  async #execute(
+    graph: Graph,
+    inputs: readonly Value<Buffer>[],
+    inference: Inference<Buffer>,
+    toHost: boolean,
+  ): Promise<Value<Buffer>[]> {
+    let values = named(graph, inputs);
+    let stage: CompiledStage<Buffer> | null = null;
+    do {
+      stage = this.#stages.next(graph, stage, values);
+      const current: Named<Buffer> = await this.#runStage(stage, values, inference, toHost ? graph.results : []);
+      for (const name of stage.awaited) {
+        const value = current.get(name) as Value<Buffer>;
+        const { dtype, shape } = value;
+        current.set(name, { dtype, shape, values: await this.#valuesOf(value), isKnown: true });
+      }
+      for (const node of stage.dynamic) {
+        const operands = node.inputs.map((name) => current.get(name) as Value<Buffer>);
+        keepOutputs(current, node, await this.#runDynamic(node, operands, inference));
+      }
+      values = current;
+    } while (stage.pending.length);
+    return graph.results.map((name) => values.get(name) ?? noSuchTensor(name));
+  }
+
+  /** Gives the stage's exports. */
+  async #runStage(
+    stage: CompiledStage<Buffer>,
+    values: Named<Buffer>,
+    { profile, staysOnDevice, buffers }: Inference<Buffer>,
+    wantedOnHost: readonly string[],
+  ): Promise<Named<Buffer>> {
+    const { program, plan } = stage;
+    const computed = [...stage.exports].flatMap(([name, { storage }]) => (storage.writer ? name : []));
+    const readers = hostReaders(stage);
+    let results: Value<Buffer>[] = [];
+    if (computed.length) {
+      const feeds = stage.fed.map((name) => values.get(name) as Value<Buffer>);
+      const toHost = computed.map((name) => readers.has(name) || wantedOnHost.includes(name));
+      try {
+        if (program.compiling) await program.compiling;
+        profile?.steps.push(...kernelSteps(plan, await program.time(feeds)));
+        results = await program.run(feeds, toHost, staysOnDevice);
+      } finally {
+        if (!stage.isCached) program.release();
+      }
+    }
+    const exports: Named<Buffer> = new Map();
+    for (const [name, tensor] of stage.exports) {
+      const result = results[computed.indexOf(name)];
+      const node = readers.get(name);
+      if (result?.buffer) buffers.add(result.buffer);
+      if (result && node) profile?.readbacks.push({ node, bytes: 4 * sizeOf(result.shape) });
+      exports.set(name, result ?? passedOn(tensor, stage.given, values));
+    }
+    return exports;
+  }
+
+  async #runDynamic(node: Node, inputs: Value<Buffer>[], inference: Inference<Buffer>): Promise<Value<Buffer>[]> {
+    if (!hasBodies(node)) return this.#runOnHost(node, inputs, inference.profile);
+    if (isLoop(node)) return this.#loop(node, inputs, inference);
+    const branch = node.bodies[(await this.#holds(at(inputs, 0))) ? "then_branch" : "else_branch"];
+    return this.#execute(branch as Graph, inputs.slice(1), inference, false);
+  }
+
+  async #loop({ bodies }: Node, inputs: Value<Buffer>[], outer: Inference<Buffer>): Promise<Value<Buffer>[]> {
+    const inference = { ...outer, buffers: new Set<Buffer>() };
+    let state = inputs;
+    try {
+      while (await this.#holds(at(await this.#execute(bodies.cond as Graph, state, inference, true), 0))) {
+        state = await this.#execute(bodies.body as Graph, state, inference, false);
+        this.#freeAllBut(state, inference.buffers);
+      }
+      return state;
+    } finally {
+      for (const buffer of inference.buffers) outer.buffers.add(buffer);
+    }
+  }
+
+  async #runOnHost(node: Node, inputs: Value<Buffer>[], profile: Profile | undefined): Promise<Value<Buffer>[]> {
+    const read = async (value: Value<Buffer>): Promise<Tensor> =>
+      asTensor({ dtype: value.dtype, shape: value.shape, values: await this.#valuesOf(value) }, true);
+    const operands = await Promise.all(inputs.map(read));
+    const start = performance.now();
+    const outputs = new Tracer(new Map()).trace(node, operands).map((x) => {
+      if (x.storage.writer) noSuchTensor(`${node.name} on strings`);
+      return { dtype: x.storage.dtype, shape: x.shape, values: valuesOf(x).slice() };
+    });
+    profile?.steps.push({
+      nodes: [node.name],
+      ops: [node.op],
+      place: "cpu",
+      inputs: inputs.map(({ shape }) => shape),
+      outputs: outputs.map(({ shape }) => shape),
+      liveBytes: 0,
+      ms: performance.now() - start,
+    });
+    return outputs;
+  }
+
+  async #holds(condition: Value<Buffer>): Promise<boolean> {
+    const values = await this.#valuesOf(condition);
+    return isTrue(condition.shape, () => values[0]);
+  }
+
+  async #valuesOf(value: Value<Buffer>): Promise<Values> {
+    return value.values ?? this.#backend.read(value);
+  }
+
+  #freeAllBut(kept: readonly Value<Buffer>[], buffers: Set<Buffer>): void {
+    for (const buffer of buffers) {
+      if (kept.some((value) => value.buffer === buffer)) continue;
+      buffers.delete(buffer);
+      this.#backend.free(buffer);
+    }
+  }
+}
+
+/** The tensors that JavaScript reads after a stage, each with a node that needs it. */
+function hostReaders({ awaited, dynamic, pending }: CompiledStage<unknown>): Map<string, string> {
+  const read = (node: Node): string[] => (hasBodies(node) ? node.inputs.slice(0, isLoop(node) ? 0 : 1) : node.inputs);
+  return new Map([
+    ...awaited.map((name) => [name, pending.find(({ inputs }) => inputs.includes(name))?.name ?? nodeOf(name)] as const),
+    ...dynamic.flatMap((node) => read(node).map((name) => [name, node.name] as const)),
+  ]);
+}
+
+/** An export that no kernel computes: a weight, known values, or something that the stage was given. */
+function passedOn<Buffer>({ storage, shape }: Tensor, given: Scope, values: Named<Buffer>): Value<Buffer> {
+  const { dtype, weight } = storage;
+  if (storage.values || weight) return { dtype, shape, weight, values: storage.values, isKnown: !!storage.values };
+  const [name = ""] = [...given].find(([, x]) => x.storage === storage) ?? [];
+  return { ...(values.get(name) as Value<Buffer>), shape };
+}

@@ -1,0 +1,54 @@
+// Puts each weight where it is needed: in JavaScript if planning or a table reads it, and otherwise on the backend.
+import { sizeOf } from "../arrays";
+import type { Download } from "../model/files";
+import type { WeightGroup, WeightSpec } from "../model/format";
+import { type Graph, withBodies } from "../model/graph";
+import { readWeights } from "../model/weights";
+import { type Storage, viewOf } from "../plan/tensor";
+import type { Scope } from "../plan/trace";
+import type { Backend } from "./backend";
+
+/** The converter's shards.py writes those that planning reads first, by the same rule. */
+const MOST_KNOWN_FLOATS = 8;
+
+export interface Weights {
+  tensors: Scope;
+  /** Resolves once those that planning reads have arrived. */
+  known: Promise<void>;
+  /** Resolves once the backend has them all. */
+  placed: Promise<void>;
+}
+
+export function placeWeights(
+  groups: readonly WeightGroup[],
+  graph: Graph,
+  source: { base: URL; download: Download; onDownloaded(): void },
+  starting: Promise<Backend<unknown>>,
+): Weights {
+  const nodes = withBodies(graph).flatMap((each) => each.nodes);
+  const tables = new Set(nodes.flatMap(({ op, inputs }) => (op === "LookupTableFindV2" ? inputs : [])));
+  const isKnown = ({ name, dtype, shape }: WeightSpec): boolean =>
+    dtype !== "float32" || sizeOf(shape) <= MOST_KNOWN_FLOATS || tables.has(`${name}:0`);
+
+  const specs = groups.flatMap((group) => group.weights);
+  const tensors: Scope = new Map();
+  for (const { name, dtype, shape } of specs) {
+    tensors.set(`${name}:0`, viewOf({ dtype, size: sizeOf(shape), weight: name }, shape));
+  }
+  const sizes = new Map(specs.filter((spec) => !isKnown(spec)).map(({ name, shape }) => [name, sizeOf(shape)]));
+  const reserved = starting.then((backend) => backend.reserveWeights(sizes));
+  const writes: Promise<void>[] = [];
+  let [missing, onKnown] = [specs.length - sizes.size, (): void => {}];
+  const allKnown = new Promise<void>((resolve) => {
+    onKnown = resolve;
+    if (!missing) resolve();
+  });
+  const downloaded = readWeights(groups, source.base, source.download, (spec, values) => {
+    if (isKnown(spec)) {
+      (tensors.get(`${spec.name}:0`)?.storage as Storage).values = values;
+      if (!--missing) onKnown();
+    } else writes.push(starting.then((backend) => backend.writeWeight(spec.name, values)).catch(() => {}));
+  }).then(source.onDownloaded);
+  const placed = Promise.all([downloaded, reserved]).then(async () => void (await Promise.all(writes)));
+  return { tensors, known: Promise.race([allKnown, placed]), placed };
+}

@@ -1,0 +1,33 @@
+import type { Head, Kernel } from "../../plan/fusion";
+import type { Step } from "../../plan/schedule";
+import { Shader, type Source, type Tiling } from "../shader";
+import { type Body, gridOf, perElement } from "./chain";
+import { depthwise, pool, resize } from "./images";
+import { gather, pad, scan, scatter, search, topK } from "./indexing";
+import { product } from "./product";
+import { reduceRows } from "./rows";
+
+type Writer<Kind extends Head["kind"]> = (shader: Shader, kernel: Kernel, head: Step<Kind>, number: number) => Body;
+
+const HEADS: { [Kind in Head["kind"]]: Writer<Kind> } = {
+  convolve: product,
+  depthwise,
+  gather,
+  matmul: product,
+  pad,
+  pool,
+  resize,
+  scan,
+  scatter,
+  search,
+  topK,
+};
+
+/** `number` is how the kernel names itself if it meets a stray index. */
+export function shaderFor(kernel: Kernel, number: number, tiling: Tiling): Source {
+  const [shader, { head, rowWidth, size }] = [new Shader(tiling), kernel];
+  let body: Body;
+  if (head) body = (HEADS[head.kind] as Writer<Head["kind"]>)(shader, kernel, head, number);
+  else body = rowWidth ? reduceRows(shader, kernel, rowWidth) : perElement(shader, kernel, gridOf(size), "");
+  return shader.finish(body.code, body.threads);
+}

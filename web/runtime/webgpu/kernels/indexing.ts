@@ -1,0 +1,144 @@
+// Kernels that move elements by their positions, or find positions.
+import { at, sizeOf } from "../../arrays";
+import { checksIndices, type Kernel } from "../../plan/fusion";
+import { identityOf } from "../../plan/primitives";
+import type { Step } from "../../plan/schedule";
+import { dtypeOf, type Tensor } from "../../plan/tensor";
+import { expression } from "../formulas";
+import { areAligned, type Shader, STRAY_INDEX } from "../shader";
+import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./chain";
+
+/** Loads from a contiguous tensor. */
+function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string) => string {
+  const start = shader.uint(offset);
+  return (index) => shader.load(storage, `${start} + ${index}`);
+}
+
+function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid): (index: string) => string {
+  const [start, four] = [shader.uint(offset), shader.loadFour(storage, lanes === 4 ? 1 : 0, areAligned(offset))];
+  return (index) => four(`${start} + ${index}`);
+}
+
+/** Sets `isWithin`. If `index` is not, the kernel's number is left for the program to find. */
+function checkIndex(shader: Shader, { head }: Kernel, length: string, number: number): string {
+  const report = (): string => `atomicStore(&${shader.output(STRAY_INDEX, "atomic")}[0], ${shader.number(number, "int32")});`;
+  return `let isWithin = index < ${length};\n${checksIndices(head) ? `if (!isWithin) { ${report()} }` : ""}`;
+}
+
+export function gather(shader: Shader, kernel: Kernel, { inputs }: Step<"gather">, number: number): Body {
+  const [table, indices] = inputs as [Tensor, Tensor];
+  const grid = gridOf(at(table.shape, 3));
+  const [outer, length, inner] = table.shape.slice(1).map((side) => shader.uint(side)) as [string, string, string];
+  const count = shader.uint(at(indices.shape, 1));
+  const found = vectorsOf(shader, table, grid)(`(block * ${length} + min(index, ${length} - 1u)) * ${inner} + column`);
+  const compute = `let block = row / ${count};
+let index = u32(${elementsOf(shader, indices)(`block / ${outer} * ${count} + row - block * ${count}`)});
+${checkIndex(shader, kernel, length, number)}
+let value = select(vec4(0), ${found}, isWithin);`;
+  return perElement(shader, kernel, grid, compute);
+}
+
+export function scatter(shader: Shader, kernel: Kernel, { inputs, output }: Step<"scatter">, number: number): Body {
+  const [updates, indices] = inputs as [Tensor, Tensor];
+  const [length, inner] = output.shape.map((side) => shader.uint(side)) as [string, string];
+  const [threads, cell] = [sizeOf(updates.shape), `&${shader.output(output.storage, "atomic")}[address]`];
+  // WGSL has no atomic floats.
+  const addFloat = `var seen = atomicLoad(${cell});
+loop {
+  let attempt = atomicCompareExchangeWeak(${cell}, seen, bitcast<i32>(bitcast<f32>(seen) + update));
+  if (attempt.exchanged) { break; }
+  seen = attempt.old_value;
+}`;
+  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+let index = u32(${elementsOf(shader, indices)(`thread / ${inner}`)});
+${checkIndex(shader, kernel, length, number)}
+if (!isWithin) { return; }
+let address = index * ${inner} + thread % ${inner};
+let update = ${elementsOf(shader, updates)("thread")};
+${dtypeOf(output) === "float32" ? addFloat : `atomicAdd(${cell}, update);`}`;
+  return { code, threads };
+}
+
+export function pad(shader: Shader, kernel: Kernel, { inputs, output, before, mirror }: Step<"pad">): Body {
+  const [x, fill] = inputs as [Tensor, Tensor?];
+  const width = at(output.shape, -1);
+  const grid: Grid = width === at(x.shape, -1) ? gridOf(width) : { width, lanes: 1 };
+  const repeat = mirror === null ? "" : shader.number(mirror, "int32");
+  const axes = x.shape.map((side, axis) => {
+    const [size, padded] = [shader.number(side, "int32"), shader.uint(at(output.shape, axis))];
+    const isLast = axis === x.shape.length - 1;
+    const reflect = `i = select(i, -i - ${repeat}, i < 0);\ni = select(i, 2 * ${size} - 2 + ${repeat} - i, i >= ${size});`;
+    return `{
+var i = i32(${isLast ? "column" : `rest % ${padded}`}) - ${shader.number(at(before, axis), "int32")};
+${isLast ? "" : `rest /= ${padded};`}
+${fill ? `isInside = isInside & (u32(i) < u32(${size}));` : reflect}
+address += u32(i) * ${shader.uint(sizeOf(x.shape.slice(axis + 1)))};
+}`;
+  });
+  const found = vectorsOf(shader, x, grid)("select(0u, address, isInside)");
+  const compute = `var rest = row;
+var address = 0u;
+var isInside = true;
+${axes.reverse().join("\n")}
+let value = ${fill ? `select(${load(shader, fill, { width: 1, lanes: 1 })}, ${found}, isInside)` : found};`;
+  return perElement(shader, kernel, grid, compute);
+}
+
+/** A thread for each row. */
+export function scan(shader: Shader, kernel: Kernel, { inputs, output, reducer, isExclusive }: Step<"scan">): Body {
+  const [dtype, grid] = [dtypeOf(output), { width: at(output.shape, -1), lanes: 1 } as const];
+  const threads = kernel.size / grid.width;
+  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+let row = thread;
+var total = vec4(${shader.number(identityOf(reducer, dtype), dtype)});
+for (var column = 0u; column < ${shader.uint(grid.width)}; column++) {
+let before = total;
+total = ${expression(reducer, ["total", load(shader, at(inputs, 0), grid)], dtype)};
+let value = ${isExclusive ? "before" : "total"};
+${epilogue(shader, kernel, grid)}
+}`;
+  return { code, threads };
+}
+
+/** A thread for each element counts those that come before it, and gives up once it is out of the first k. */
+export function topK(shader: Shader, kernel: Kernel, { inputs, output }: Step<"topK">): Body {
+  const x = at(inputs, 0);
+  const [threads, length, k] = [sizeOf(x.shape), shader.uint(at(x.shape, 1)), shader.uint(at(output.shape, 1))];
+  const element = elementsOf(shader, x);
+  // As integers, floats have a total order, so that even with NaNs every place is taken exactly once.
+  shader.declare(`fn ordered(x: f32) -> i32 {
+  let bits = bitcast<i32>(x);
+  return select(bits, -(bits & 0x7fffffff), bits < 0);
+}`);
+  const key = (index: string): string => (dtypeOf(x) === "float32" ? `ordered(${element(index)})` : element(index));
+  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+let row = thread / ${length};
+let own = thread - row * ${length};
+let key = ${key("thread")};
+var column = 0u;
+for (var step = 1u; step < ${length} && column < ${k}; step++) {
+  // Outwards from its own place, so that a sorted row ends the count soon.
+  let turn = own + select(${length} - step / 2u, (step + 1u) / 2u, step % 2u == 1u);
+  let other = select(turn, turn - ${length}, turn >= ${length});
+  let rival = ${key(`row * ${length} + other`)};
+  column += u32(rival > key || (rival == key && other < own));
+}
+if (column >= ${k}) { return; }
+let value = vec4(i32(own));
+${epilogue(shader, kernel, { width: at(output.shape, 1), lanes: 1 })}`;
+  return { code, threads };
+}
+
+export function search(shader: Shader, kernel: Kernel, { inputs, isUpper }: Step<"search">): Body {
+  const [sorted, values] = inputs as [Tensor, Tensor];
+  const [length, grid] = [shader.uint(at(sorted.shape, 1)), { width: at(values.shape, 1), lanes: 1 } as const];
+  const compute = `let sought = ${elementsOf(shader, values)("thread")};
+var low = 0u;
+var high = ${length};
+while (low < high) {
+  let middle = (low + high) / 2u;
+  if (${elementsOf(shader, sorted)(`row * ${length} + middle`)} ${isUpper ? "<=" : "<"} sought) { low = middle + 1u; } else { high = middle; }
+}
+let value = vec4(i32(low));`;
+  return perElement(shader, kernel, grid, compute);
+}

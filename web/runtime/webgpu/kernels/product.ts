@@ -1,0 +1,187 @@
+// Matrix products and convolutions. A thread keeps a tile of the output in registers, and walks the shared axis.
+import { at, times } from "../../arrays";
+import type { Kernel } from "../../plan/fusion";
+import type { Step } from "../../plan/schedule";
+import { extentsOf, type Tensor } from "../../plan/tensor";
+import { areAligned, lines, type Shader, type Tiling, WORKGROUP_SIZE } from "../shader";
+import { type Body, epilogue, gridOf } from "./chain";
+
+type Product = Step<"matmul" | "convolve">;
+
+interface Tile {
+  rows: number;
+  /** Of four columns each. */
+  vectors: number;
+  /** How many threads share the axis that is summed over. */
+  team: number;
+}
+
+function chooseTile(tiling: Tiling, rows: number, columns: number, batches: number, depth: number): Tile {
+  const forced = (globalThis as any).TILE?.(rows, columns, batches, depth); if (forced) return forced;
+  if (tiling === "software") return rows < 4 ? { rows: 1, vectors: 2, team: 1 } : { rows: 8, vectors: 2, team: 1 };
+  // The largest tile that leaves enough threads to fill a GPU.
+  const outputs = batches * rows * columns;
+  if (rows >= 4 && outputs >= 2 ** 20 && columns > 4) return { rows: 4, vectors: 2, team: 1 };
+  if (rows >= 4 && outputs >= 2 ** 17) return { rows: 4, vectors: 1, team: 1 };
+  return { rows: 1, vectors: 1, team: depth >= 128 ? 8 : 1 };
+}
+
+const leading = ({ shape, strides }: Tensor, dropped: number) =>
+  extentsOf({ shape: shape.slice(0, -dropped), strides: strides.slice(0, -dropped) });
+
+/** Whether the strides that are ever taken keep addresses aligned, except that of one axis. */
+const isAlignedBesides = (x: Tensor, skipped: number): boolean =>
+  areAligned(x.offset, ...x.strides.filter((_, axis) => axis !== x.shape.length + skipped && at(x.shape, axis) > 1));
+
+export function product(shader: Shader, kernel: Kernel, step: Product): Body {
+  const [left, right] = step.inputs as [Tensor, Tensor];
+  const [depth, columns] = right.shape.slice(-2) as [number, number];
+  const isSoftmax = step.kind === "matmul" && step.softmax;
+  // If every batch item has the same right side, they are all rows of one product.
+  const batchExtents = step.kind === "matmul" ? leading(right, 2) : [];
+  const rows = batchExtents.some(([, stride]) => stride) ? at(left.shape, -2) : kernel.size / columns;
+  const batches = kernel.size / columns / rows;
+  const tile = chooseTile(shader.tiling, rows, columns, batches, isSoftmax ? 0 : depth);
+  const [columnTiles, rowTiles] = [Math.ceil(columns / 4 / tile.vectors), Math.ceil(rows / tile.rows)];
+  const tiles = batches * rowTiles * columnTiles;
+  const perGroup = WORKGROUP_SIZE / tile.team;
+  const [across, down, rowCount, columnCount, tileCount] = [columnTiles, rowTiles, rows, columns, tiles].map((count) =>
+    shader.uint(count),
+  );
+  const eachRow = (line: (row: number) => string): string => lines(tile.rows, line);
+  const eachSum = (line: (sum: string, row: number, vector: number) => string): string =>
+    eachRow((row) => lines(tile.vectors, (vector) => line(`sum${row}_${vector}`, row, vector)));
+
+  const multiply = innerLoop(shader, step, tile, columnCount as string);
+  const walk = step.kind === "matmul" ? walkRows(shader, step, tile, multiply) : walkWindows(shader, step, tile, multiply);
+  const grid = gridOf(columns);
+  const perVector = 4 / grid.lanes;
+  const sums = times(tile.rows, (row) => times(tile.vectors, (v) => `sum${row}_${v}${isSoftmax ? ` / mass${row}` : ""}`));
+  if (tile.team > 1) shader.declare(`var<workgroup> shares: array<vec4f, ${WORKGROUP_SIZE}>;`);
+
+  const code = `let member = local / ${perGroup}u;
+let wanted = thread / ${WORKGROUP_SIZE}u * ${perGroup}u + local % ${perGroup}u;
+${tile.team > 1 ? "" : `if (wanted >= ${tileCount}) { return; }`}
+let tile = min(wanted, ${tileCount} - 1u);
+let band = tile / ${across};
+let batch = band / ${down};
+let firstColumn = (tile - band * ${across}) * ${4 * tile.vectors}u;
+let firstRow = batch * ${rowCount} + (band - batch * ${down}) * ${tile.rows}u;
+let endRow = (batch + 1u) * ${rowCount};
+let rightStart = ${shader.uint(right.offset)}${shader.offset(batchExtents, "batch")};
+${eachRow((row) => `let row${row} = min(firstRow + ${row}u, endRow - 1u);`)}
+${eachSum((sum) => `var ${sum} = vec4f();`)}
+${isSoftmax ? eachRow((row) => `var peak${row} = -3e38f;\nvar mass${row} = 0f;`) : ""}
+${walk}
+${
+  tile.team > 1
+    ? `shares[local] = sum0_0;
+workgroupBarrier();
+if (member > 0u || wanted >= ${tileCount}) { return; }
+for (var other = 1u; other < ${tile.team}u; other++) { sum0_0 += shares[local + other * ${perGroup}u]; }`
+    : ""
+}
+var sums = array(${sums});
+for (var i = 0u; i < ${tile.rows * tile.vectors * perVector}u; i++) {
+let row = firstRow + i / ${tile.vectors * perVector}u;
+let column = firstColumn + i % ${tile.vectors * perVector}u * ${grid.lanes}u;
+if (row < endRow && column < ${columnCount}) {
+let value = ${grid.lanes === 4 ? "sums[i]" : "vec4(sums[i / 4u][i % 4u])"};
+${epilogue(shader, kernel, grid)}
+}
+}`;
+  return { code, threads: Math.ceil(tiles / perGroup) * WORKGROUP_SIZE };
+}
+
+/** Adds to the sums the products of the rows at `left0`, `left1`, … and the matrix at `rightAt`. */
+function innerLoop(shader: Shader, step: Product, tile: Tile, columnCount: string): string {
+  const [left, right] = step.inputs as [Tensor, Tensor];
+  const [depth, columns] = right.shape.slice(-2) as [number, number];
+  const [depthStride, columnStride] = right.strides.slice(-2) as [number, number];
+  const span = depth % 4 ? 1 : 4;
+  const [down, across, along] = [depthStride, columnStride, at(left.strides, -1)].map((x) => shader.uint(x));
+  const loadLeft = shader.loadFour(left.storage, span === 4 ? at(left.strides, -1) : 0, isAlignedBesides(left, -1));
+  const column = (vector: number, lane: number, count: number): string =>
+    `min(firstColumn + ${4 * vector + lane}u, ${columnCount} - ${count}u) * ${across}`;
+
+  let loadRight: (vector: number) => string;
+  if (span === 4 && depthStride === 1 && isAlignedBesides(right, -2)) {
+    // Transposed: its vectors lie along the shared axis.
+    const four = shader.loadFour(right.storage, 1, true);
+    loadRight = (v) => `transpose(mat4x4f(${times(4, (lane) => four(`rightRow + ${column(v, lane, 1)}`))}))`;
+  } else {
+    const four = shader.loadFour(right.storage, columnStride, columns % 4 === 0 && isAlignedBesides(right, -1));
+    const rowOf = (v: number, start: string): string =>
+      columns % 4
+        ? `vec4(${times(4, (lane) => shader.load(right.storage, `${start} + ${column(v, lane, 1)}`))})`
+        : four(`${start} + ${column(v, 0, 4)}`);
+    loadRight = (v) => `array(${times(span, (k) => rowOf(v, `rightRow + ${k}u * ${down}`))})`;
+  }
+
+  const row = (index: number): string => {
+    const loaded = loadLeft(`left${index} + leftColumn`);
+    const sums = times(tile.vectors, (vector) => `sum${index}_${vector}`);
+    let code = `var a = ${step.kind === "convolve" ? `select(vec4f(), ${loaded}, inside${index})` : loaded};\n`;
+    if (step.kind === "matmul" && step.softmax) {
+      // Powers are taken below the largest logit so far, and what has been summed is scaled down whenever that rises.
+      code += `let peak = max(peak${index}, max(max(a.x, a.y), max(a.z, a.w)));
+let scale = exp(peak${index} - peak);
+a = exp(a - peak);
+peak${index} = peak;
+mass${index} = mass${index} * scale + ${span === 4 ? "a.x + a.y + a.z + a.w" : "a.x"};
+${sums.map((sum) => `${sum} *= scale;`).join("\n")}\n`;
+    }
+    const added = sums.map((sum, v) => `${sum} = ${sum}${times(span, (k) => ` + b${v}[${k}] * a[${k}]`).join("")};`);
+    return `{\n${code}${added.join("\n")}\n}`;
+  };
+
+  return `for (var k = member * ${span}u; k < ${shader.uint(depth)}; k += ${span * tile.team}u) {
+let rightRow = rightAt + k * ${down};
+let leftColumn = k * ${along};
+${lines(tile.vectors, (vector) => `let b${vector} = ${loadRight(vector)};`)}
+${lines(tile.rows, row)}
+}`;
+}
+
+function walkRows(shader: Shader, { inputs }: Product, tile: Tile, multiply: string): string {
+  const left = at(inputs, 0);
+  const start = shader.uint(left.offset) + shader.offset(leading(left, 1), "ROW");
+  return `${lines(tile.rows, (row) => `let left${row} = ${start.replaceAll("ROW", `row${row}`)};`)}
+let rightAt = rightStart;
+${multiply}`;
+}
+
+/** A row of the output is a pixel, and each tap of the window is one matrix product. */
+function walkWindows(shader: Shader, step: Step<"convolve">, tile: Tile, multiply: string): string {
+  const [image, filter] = step.inputs as [Tensor, Tensor];
+  const axes = step.window.map(({ size, stride, dilation, padBefore }, axis) => {
+    const sizes = { size, stride, dilation, padBefore, input: at(image.shape, axis + 1) };
+    const more = { output: at(step.output.shape, axis + 1), tapStride: at(filter.strides, axis) };
+    const names = Object.entries({ ...sizes, ...more }).map(([name, value]) => [name, shader.uint(value)]);
+    return { axis, ...(Object.fromEntries(names) as Record<keyof typeof sizes | keyof typeof more, string>) };
+  });
+  const [offset, channels] = [shader.uint(image.offset), shader.uint(at(image.shape, -1))];
+
+  const corner = (row: number): string =>
+    `var item${row} = row${row};\n${axes
+      .toReversed()
+      .map(
+        ({ axis, output, stride, padBefore }) => `let outer${row}_${axis} = item${row} / ${output};
+let corner${row}_${axis} = (item${row} - outer${row}_${axis} * ${output}) * ${stride} - ${padBefore};
+item${row} = outer${row}_${axis};`,
+      )
+      .join("\n")}`;
+  const tap = (row: number): string => {
+    const position = ({ axis, dilation }: (typeof axes)[number]): string =>
+      `(corner${row}_${axis} + tap${axis} * ${dilation})`;
+    const pixel = axes.reduce((outer, each) => `(${outer} * ${each.input} + ${position(each)})`, `item${row}`);
+    return `let inside${row} = ${axes.map((each) => `(${position(each)} < ${each.input})`).join(" & ")};
+let left${row} = ${offset} + select(0u, ${pixel}, inside${row}) * ${channels};`;
+  };
+  return `${lines(tile.rows, corner)}
+${axes.map(({ axis, size }) => `for (var tap${axis} = 0u; tap${axis} < ${size}; tap${axis}++) {`).join("\n")}
+${lines(tile.rows, tap)}
+let rightAt = rightStart${axes.map(({ axis, tapStride }) => ` + tap${axis} * ${tapStride}`).join("")};
+${multiply}
+${"}".repeat(axes.length)}`;
+}

@@ -1,0 +1,69 @@
+// Reductions of rows, with the elementwise steps before, between and after them: a softmax, a layer norm.
+// Each reduction is one pass over the row, and recomputes the elements that it needs.
+import { at, sizeOf } from "../../arrays";
+import type { Kernel } from "../../plan/fusion";
+import { identityOf } from "../../plan/primitives";
+import { dtypeOf, type Tensor } from "../../plan/tensor";
+import { expression } from "../formulas";
+import { type Shader, vectorType, WORKGROUP_SIZE } from "../shader";
+import { type Body, Chain, gridOf } from "./chain";
+
+/** Past this, one thread's sum would lose digits. */
+const LONGEST_SERIAL_ROW = 4096;
+const ENOUGH_ROWS_FOR_A_GPU = 16_384;
+
+export function reduceRows(shader: Shader, kernel: Kernel, width: number): Body {
+  const [rows, grid] = [kernel.size / width, gridOf(width)];
+  const wouldIdle = shader.tiling === "hardware" && width >= WORKGROUP_SIZE && rows < ENOUGH_ROWS_FOR_A_GPU;
+  const team = wouldIdle || width > LONGEST_SERIAL_ROW ? WORKGROUP_SIZE : 1;
+  const isPerRow = ({ shape }: Tensor): boolean => sizeOf(shape) === rows;
+  const [rowCount, end] = [shader.uint(rows), shader.uint(width)];
+  const perRow = new Chain(shader, kernel, { width: 1, lanes: 1 });
+
+  const pass = (work: (chain: Chain) => string): string => {
+    const chain = new Chain(shader, kernel, grid, perRow.names);
+    const last = work(chain);
+    return `for (var column = member * ${grid.lanes}u; column < ${end}; column += ${team * grid.lanes}u) {
+${chain.code}${last}
+}\n`;
+  };
+
+  for (const [index, step] of kernel.steps.entries()) {
+    if (step.kind === "elementwise") {
+      if (isPerRow(step.output)) perRow.output(step.output);
+      continue;
+    }
+    const [total, dtype] = [`total${index}`, dtypeOf(step.output)];
+    const combine = (a: string, b: string): string => expression(step.reducer, [a, b], dtype);
+    const add = (value: string): string => `${total} = ${combine(total, value)};`;
+    perRow.code += `var ${total} = vec4(${shader.number(identityOf(step.reducer, dtype), dtype)});\n`;
+    perRow.code += pass((chain) => add(chain.input(at(step.inputs, 0))));
+    if (team > 1) {
+      const shared = `shared${index}`;
+      shader.declare(`var<workgroup> ${shared}: array<${vectorType(dtype)}, ${team}>;`);
+      perRow.code += `${shared}[member] = ${total};
+for (var gap = ${team / 2}u; gap > 0u; gap >>= 1u) {
+  workgroupBarrier();
+  if (member < gap) { ${shared}[member] = ${combine(`${shared}[member]`, `${shared}[member + gap]`)}; }
+}
+workgroupBarrier();
+${total} = ${shared}[0];\n`;
+    }
+    if (grid.lanes > 1) perRow.code += `${add(`${total}.zwxy`)}\n${add(`${total}.yxwz`)}\n`;
+    perRow.names.set(step.output, total);
+  }
+
+  const rowStores = perRow.stores(kernel.stores.filter(isPerRow));
+  const elementStores = kernel.stores.filter((x) => !isPerRow(x));
+  // A team leaves together, but the compiler cannot know that, and allows no barrier after a return.
+  const code = `let member = thread % ${team}u;
+let row = min(thread / ${team}u, ${rowCount} - 1u);
+let isSpare = thread / ${team}u >= ${rowCount};
+${team > 1 ? "" : "if (isSpare) { return; }"}
+${perRow.code}if (isSpare) { return; }
+if (member == 0u) {
+${rowStores}
+}
+${elementStores.length ? pass((chain) => chain.stores(elementStores)) : ""}`;
+  return { code, threads: rows * team };
+}
