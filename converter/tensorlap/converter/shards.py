@@ -12,6 +12,7 @@ from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.tfjs_model import Json
 
 MAX_SHARDS = 10_000
+MOST_PLANNED_FLOATS = 8  # as in web/runtime/run/weights.ts
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,15 @@ def write_shards(weights: Mapping[str, Array], packed: Mapping[str, Packed], siz
                 written += shard.write(data[:room].data)
             data = data[room:]
     return [{"paths": names, "weights": specs}]
+
+
+def planned_first(weights: Mapping[str, Array]) -> dict[str, Array]:
+    """Shapes, axes and scalars lead, so that tensorlap's runtime can plan and compile while the rest download."""
+    return dict(
+        sorted(
+            weights.items(), key=lambda each: stored_type(each[1]) == "float32" and each[1].size > MOST_PLANNED_FLOATS
+        )
+    )
 
 
 def stored_bytes(arrays: Iterable[Array]) -> int:

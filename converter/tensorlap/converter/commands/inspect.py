@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,10 @@ def inspect(
     source: shared.Source,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, with the name of every node.")] = False,
     snippet: Annotated[bool, typer.Option("--snippet", help="Print JavaScript that loads and runs it.")] = False,
+    runtime: Annotated[
+        Literal["tfjs", "tensorlap"] | None,
+        typer.Option(metavar="NAME", help="For --snippet: tfjs (default) or tensorlap."),
+    ] = None,
     tensorboard: Annotated[Path | None, typer.Option(metavar="DIR", help="Write its graph for TensorBoard.")] = None,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
@@ -32,10 +36,12 @@ def inspect(
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
     from tensorlap.converter.job import Job, run_job
     from tensorlap.converter.load.detect import detect
-    from tensorlap.converter.snippet import snippet as write_snippet
+    from tensorlap.converter.snippets import SNIPPETS
     from tensorlap.converter.startup import tensorflow_started
     from tensorlap.converter.tfjs_model import read_json
 
+    if runtime and not snippet:
+        raise UserError("--runtime says what the snippet is for. Add --snippet.")
     if snippet and json:
         raise UserError("--snippet prints JavaScript, and --json prints JSON. Keep one of the two.")
     tensorboard = tensorboard and tensorboard.expanduser()
@@ -50,7 +56,7 @@ def inspect(
                 found = inspect_model(detect(source), options, show, tensorboard)
         else:
             bundle = read_bundle(folder)
-            found, code = inspect_bundle(bundle), write_snippet(bundle.manifest, bundle.needs_async)
+            found, code = inspect_bundle(bundle), SNIPPETS[runtime or "tfjs"](bundle.manifest, bundle.needs_async)
             if tensorboard:
                 with tensorflow_started(verbose):
                     from tensorlap.converter.tensorboard import outline_of_tfjs, write_graphs

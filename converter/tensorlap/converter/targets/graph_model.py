@@ -18,7 +18,7 @@ from tensorlap.converter.manifest import BackendVerdict
 from tensorlap.converter.packing import Draft
 from tensorlap.converter.quantise.encodings import decode
 from tensorlap.converter.quantise.plan import quantise
-from tensorlap.converter.shards import write_shards
+from tensorlap.converter.shards import planned_first, write_shards
 from tensorlap.converter.support import describe, find_obstacles, refuse
 from tensorlap.converter.targets import Subject, heading
 
@@ -69,7 +69,7 @@ def graph_model(subject: Subject) -> Draft:
 
     return Draft(
         document=heading("graph-model") | export.document,
-        write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),
+        write_weights=partial(write_shards, planned_first(weights), quantised.packed, options.shard_bytes),
         inputs=ports(graph.inputs),
         outputs=ports(graph.outputs),
         cases=quantised.cases,
