@@ -1,11 +1,12 @@
 // npm run benchmark: set up the rival runtimes, then race them. Arguments go to benchmarks/rivals.py.
 import { installChromium } from "./setup/browser.mjs";
+import { installNodePackages } from "./setup/node-packages.mjs";
 import { installOfficial } from "./setup/official.mjs";
-import { installNodePackages } from "./setup/page.mjs";
+import { buildRuntime } from "./setup/runtime.mjs";
 import { run } from "./setup/shell.mjs";
 
 const python = installOfficial();
-installNodePackages();
+buildRuntime();
 installNodePackages("benchmarks");
 installChromium(python);
 

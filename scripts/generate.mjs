@@ -21,9 +21,17 @@ async function apiTypes() {
   return `// Generated from the server's OpenAPI document by \`npm run generate\`.\n${types}`;
 }
 
+/** @returns {string} */
+function runtimesTable() {
+  const script =
+    "import json; from tensorlap.server.runtimes import RUNTIMES; print(json.dumps(RUNTIMES, default=vars, indent=2))";
+  return `${output([python, "-c", script]) ?? fail("The server does not import. Run `npm test`.")}\n`;
+}
+
 const files = {
   "converter/tensorlap/converter/tfjs_ops.json": await tfjsOps(),
   "web/src/api/schema.d.ts": await apiTypes(),
+  "web/src/api/runtimes.json": runtimesTable(),
 };
 for (const [name, content] of Object.entries(files)) {
   const file = path.join(root, name);

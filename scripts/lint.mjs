@@ -1,5 +1,5 @@
 // npm run lint: the linters on all code, the type checkers on the source, and whether generated files are current.
-import { installNodePackages } from "./setup/page.mjs";
+import { installNodePackages } from "./setup/node-packages.mjs";
 import { installPython, python } from "./setup/python.mjs";
 import { nodeTool, run } from "./setup/shell.mjs";
 
@@ -12,6 +12,8 @@ const results = [
   [python, "-m", "mypy"],
   [...nodeTool("@biomejs/biome/bin/biome"), "ci", "--error-on-warnings"],
   [...nodeTool("typescript/bin/tsc")],
+  // With no DOM, so that the runtime stays usable in a worker.
+  [...nodeTool("typescript/bin/tsc"), "--project", "web/runtime", "--noEmit"],
   [process.execPath, "scripts/generate.mjs", "--check"],
 ].map((command) => run(command));
 process.exit(results.every(Boolean) ? 0 : 1);

@@ -1,11 +1,11 @@
 // npm run support: walk Keras through a browser, and rewrite docs/support.md. Arguments go to scripts/walk.
 import { installChromium } from "./setup/browser.mjs";
-import { installNodePackages } from "./setup/page.mjs";
 import { installPython, python } from "./setup/python.mjs";
+import { buildRuntime } from "./setup/runtime.mjs";
 import { run } from "./setup/shell.mjs";
 
 installPython();
-installNodePackages();
+buildRuntime();
 installChromium(python);
 
 const quiet = { KERAS_BACKEND: "tensorflow", TF_CPP_MIN_LOG_LEVEL: "3" };

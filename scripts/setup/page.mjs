@@ -1,31 +1,24 @@
-// Installs the npm packages and builds the page.
-import { spawnSync } from "node:child_process";
+// Builds the page into the Python package, with the runtime's npm package beside it.
+import { cpSync } from "node:fs";
 import path from "node:path";
+import { installNodePackages } from "./node-packages.mjs";
+import { buildRuntime, RUNTIME_FOLDER } from "./runtime.mjs";
 import { fail, nodeTool, root, run, unlessDone } from "./shell.mjs";
 
-export function installNodePackages(folder = ".") {
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major < 20 || (major === 20 && minor < 19)) {
-    fail(`tensorlap needs Node 20.19 or later, and this is ${process.version}. Install a newer one from nodejs.org.`);
-  }
-  unlessDone(`${folder}/node_modules/.installed`, [`${folder}/package.json`, `${folder}/package-lock.json`], () => {
-    console.log(`Installing the npm packages into ${path.join(folder, "node_modules")}.`);
-    // On Windows npm is a .cmd file, which only a shell can start.
-    const command = "npm ci --include=dev --no-audit --no-fund --loglevel=error";
-    if (spawnSync(command, { cwd: path.join(root, folder), stdio: "inherit", shell: true }).status !== 0) {
-      fail("npm could not install the packages; its message is above. Check the network and disk, and try again.");
-    }
-  });
-}
+const PAGE = "server/tensorlap/server/page";
 
 export function buildPage() {
   installNodePackages();
-  unlessDone("server/tensorlap/server/page/.built", ["web", "package-lock.json", "pyproject.toml"], () => {
+  unlessDone(`${PAGE}/.built`, ["web", "package-lock.json", "pyproject.toml"], () => {
     console.log("Building the page.");
+    buildRuntime();
     for (const mode of ["production", "report"]) {
       if (!run([...nodeTool("vite/bin/vite.js"), "build", "web", "--mode", mode, "--logLevel", "warn"])) {
         fail("The page did not build; Vite's message is above.");
       }
+    }
+    for (const name of ["package.json", "README.md", "dist"]) {
+      cpSync(path.join(RUNTIME_FOLDER, name), path.join(root, PAGE, "runtime", name), { recursive: true });
     }
   });
 }

@@ -65,12 +65,14 @@ export function unlessDone(stamp, inputs, step) {
 }
 
 /**
+ * Those that a build reads, and not those that it writes.
  * @param {string} entry
  * @returns {string[]}
  */
 function filesIn(entry) {
   if (!statSync(entry).isDirectory()) return [entry];
   return readdirSync(entry)
+    .filter((name) => name !== "dist")
     .sort()
     .flatMap((name) => filesIn(path.join(entry, name)));
 }

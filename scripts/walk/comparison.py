@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from scripts.walk.stock import Failure, Stock
+from scripts.walk.stock import OWN_RUNTIME, Failure, Stock
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.bundle import read_bundle
@@ -18,7 +18,7 @@ from tensorlap.converter.execution import as_array
 from tensorlap.converter.load.structures import leaves
 from tensorlap.converter.reference import largest, relative_error
 
-BACKENDS = ("wasm", "webgl", "webgpu")
+BACKENDS = ("wasm", "webgl", "webgpu", *OWN_RUNTIME)
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,6 @@ def compare(stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, 
             if errors:
                 faults[backend] = ", ".join(f"{name} differs by {share:.2g}" for name, share in errors.items())
                 stock.forget(backend)
-    if any(report.backends[backend].verdict != "fails" for backend in faults):
+    if any(backend in OWN_RUNTIME or report.backends[backend].verdict != "fails" for backend in faults):
         return Outcome("wrong", "; ".join(f"{backend}: {fault}" for backend, fault in faults.items()))
     return Outcome("partly", f"Not on {', '.join(faults)}.") if faults else Outcome("matches")

@@ -1,4 +1,4 @@
-"""A Chromium that holds nothing but published TensorFlow.js."""
+"""A Chromium that holds nothing but published TensorFlow.js, and our own runtime as it was built."""
 
 import base64
 import json
@@ -15,7 +15,10 @@ from tensorlap.converter.arrays import Array
 from tensorlap.server.headless.locate import find_browser
 from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, NO_COMPOSITOR, SWIFTSHADER
 
-PACKAGES = Path(__file__).parents[2] / "node_modules" / "@tensorflow"
+ROOT = Path(__file__).parents[2]
+LIBRARIES = {"lib": ROOT / "node_modules/@tensorflow", "runtime": ROOT / "web/runtime/dist"}
+# Our runtime on WebGPU, with its kernels laid out for either kind of renderer. Any other backend is TF.js's.
+OWN_RUNTIME = ("tensorlap:software", "tensorlap:hardware")
 ORIGIN = "http://localhost"  # never reached: every request is answered from here
 # TF.js hands small tensors to the CPU, which would hide a test's GPU kernels. Shapes stay there, as they always do.
 FLAGS = "CPU_HANDOFF_SIZE_THRESHOLD:9,WEBGPU_CPU_HANDOFF_SIZE_THRESHOLD:9"
@@ -46,8 +49,23 @@ RUN = """async ([backend, json]) => {
 }"""  # noqa: E501
 
 
+RUN_OWN = """async ([backend, json]) => {
+  const {feeds, names} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
+  const decode = ({dtype, shape, data}) => ({shape, data: dtype in arrays ? new arrays[dtype](Uint8Array.from(atob(data), (c) => c.charCodeAt(0)).buffer) : data});
+  const model = await tensorlap.load("/model/model.json", {tiling: backend.split(":")[1]}), answers = [];
+  for (const given of feeds) {
+    const outputs = await model.run(Object.fromEntries(Object.entries(given).map(([name, tensor]) => [name, decode(tensor)])));
+    answers.push(names.map((name) => ({...outputs[name], data: Array.from(outputs[name].data, String)})));
+  }
+  model.dispose();
+  if (model.usage.bytes) throw Error(`${model.usage.bytes} bytes leaked`);
+  model.device.destroy();
+  return JSON.stringify(answers);
+}"""  # noqa: E501
+
+
 class Failure(Exception):
-    """TF.js threw."""
+    """The runtime threw."""
 
 
 @contextmanager
@@ -80,11 +98,12 @@ class Stock:
             "isAsync": report.needs_async,
             "isLayers": report.layout == "layers",
         }
-        answers = json.loads(self.evaluate(report.path, backend, RUN, [backend, json.dumps(request)]))
+        script = RUN_OWN if backend in OWN_RUNTIME else RUN
+        answers = json.loads(self.evaluate(report.path, backend, script, [backend, json.dumps(request)]))
         return [[_decoded(**tensor) for tensor in answer] for answer in answers]
 
     def evaluate(self, folder: Path, backend: str, script: str, argument: object = None) -> Any:
-        """In a page that has `tf` with that backend and the cpu one, and `folder` under /model/."""
+        """In a page that has `folder` under /model/, and `tensorlap` or else `tf` with that backend and the cpu one."""
         self._bundle = folder
         try:
             return self._page(backend).evaluate(script, argument)
@@ -102,6 +121,9 @@ class Stock:
             page = self._pages[backend] = self._browser.new_page()
             page.route("**", self._answer)
             page.goto(f"{ORIGIN}/?tfjsflags={FLAGS}")
+            if backend in OWN_RUNTIME:
+                page.evaluate("async () => { self.tensorlap = await import('/runtime/index.js'); }")
+                return page
             for name in dict.fromkeys(("core", "backend-cpu", f"backend-{backend}", "converter", "layers")):
                 page.add_script_tag(url=f"/lib/tfjs-{name}/dist/tf-{name}.es2017.min.js")
             page.evaluate("tf.wasm?.setWasmPaths('/lib/tfjs-backend-wasm/dist/')")
@@ -110,8 +132,8 @@ class Stock:
 
     def _answer(self, route: Route) -> None:
         root, _, rest = route.request.url.removeprefix(f"{ORIGIN}/").partition("/")
-        if root in ("lib", "model"):
-            route.fulfill(path=(PACKAGES if root == "lib" else self._bundle) / rest)
+        if folder := {**LIBRARIES, "model": self._bundle}.get(root):
+            route.fulfill(path=folder / rest) if (folder / rest).is_file() else route.fulfill(status=404)
         else:
             route.fulfill(content_type="text/html", body="<!doctype html>")
 

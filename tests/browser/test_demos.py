@@ -45,6 +45,8 @@ def test_the_recogniser_is_trained_at_first_start_and_reads_drawings_on_every_ba
         draw(page, strokes)
         expect(page.get_by_role("heading", name=f"It sees a {shape}")).to_be_visible()
         expect(page.get_by_text(re.compile(f"s on {backend}"))).to_be_visible()
+    page.get_by_role("radio", name="tensorlap").check()
+    expect(page.get_by_text("s on tensorlap WebGPU")).to_be_visible()
     page.get_by_role("button", name="Draw one for me").press("Enter")
     expect(page.get_by_role("heading", name="It sees a star")).to_be_visible()
     assert serious_axe_findings(page) == []

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tensorlap.converter import convert
 from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.snippet import snippet
+from tensorlap.converter.snippets.tfjs import snippet
 from tests.support.browser import benchmark, on_inference, patch_realm, serious_axe_findings
 from tests.support.commands import serve, tensorlap
 from tests.support.graphs import reference_of

@@ -1,4 +1,4 @@
-"""Every op and type in the converter's table of kernels, on all four backends of published TF.js."""
+"""Every op and type in the converter's table of kernels, on all four backends of published TF.js and on our runtime."""
 
 import itertools
 

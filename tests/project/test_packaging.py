@@ -15,6 +15,15 @@ from tests.support.commands import ROOT
 
 pytestmark = [pytest.mark.packaging, pytest.mark.timeout(900)]
 
+NPM = shutil.which("npm")
+APP = """import { load } from "tensorlap";
+const model = await load("model.json", { backend: "webgpu" });
+const { scores } = await model.run({ x: { data: new Float32Array(4), shape: [1, 4] } });
+export const rows: number = scores.shape[0];
+// @ts-expect-error: this is an error only if the package's types were found
+await model.run({ x: 1 });
+"""
+
 
 def run(*command, cwd=None):
     done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, encoding="utf-8")
@@ -58,8 +67,35 @@ def test_an_installed_tensorlap_benchmarks_a_keras_file(target, repository, trai
     shutil.rmtree(repository / "converter")
     assert run(python, "-c", "import tensorlap; print(*tensorlap.__path__)", cwd=tmp_path).startswith(str(environment))
 
-    run(command, "bench", trained_file, "--backends", "webgl,wasm", "--trials", 1, "--json", "r.json", cwd=tmp_path)
-    assert [each["outcome"]["verdict"] for each in json.loads((tmp_path / "r.json").read_bytes())["runs"]] == [
-        "ok",
-        "ok",
-    ]
+    options = ["--backends", "webgpu,wasm", "--runtimes", "all", "--trials", 1, "--json", "r.json"]
+    run(command, "bench", trained_file, *options, cwd=tmp_path)
+    assert [each["outcome"]["verdict"] for each in json.loads((tmp_path / "r.json").read_bytes())["runs"]] == ["ok"] * 3
+    assert_an_app_can_use(run(command, "runtime").strip(), tmp_path / "app")
+
+
+def test_npm_packs_the_runtime(repository, tmp_path):
+    run(NPM, "pack", "--pack-destination", tmp_path, cwd=repository / "web/runtime")
+    [package] = tmp_path.glob("tensorlap-*.tgz")
+    assert_an_app_can_use(package, tmp_path / "app")
+
+
+def assert_an_app_can_use(package, app):
+    app.mkdir()
+    (app / "package.json").write_text('{"type": "module"}')
+    run(NPM, "install", "--install-links", "--offline", package, cwd=app)
+    assert (
+        run(
+            "node", "--input-type=module", "--eval", 'import {load} from "tensorlap"; console.log(typeof load)', cwd=app
+        )
+        == "function\n"
+    )
+    (app / "app.ts").write_text(APP)
+    checks = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2022"]
+    run(
+        "node",
+        ROOT / "node_modules/typescript/bin/tsc",
+        *checks,
+        "app.ts",
+        ROOT / "node_modules/@webgpu/types/dist/index.d.ts",
+        cwd=app,
+    )

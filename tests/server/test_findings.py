@@ -9,6 +9,7 @@ from tensorlap.server.analysis.headline import headline
 from tensorlap.server.backends import BACKENDS
 from tensorlap.server.commands.options import parse_threshold
 from tensorlap.server.gate import Demands, assess
+from tensorlap.server.runtimes import pairs_of
 from tests.support.runs import DEVICE, result, trial, trials
 
 
@@ -110,7 +111,9 @@ def test_pairing_names_what_is_ambiguous_or_alone():
 )
 def test_budgets(model, text, verdicts):
     runs = [result(backend="webgpu", verdict="unavailable"), result(), result(backend="cpu", taken=trials(50))]
-    assert [spending.met for spending in check_budgets(parse_budgets(text, BACKENDS), model, runs)] == verdicts
+    assert [
+        spending.met for spending in check_budgets(parse_budgets(text, pairs_of(["tfjs"], BACKENDS)), model, runs)
+    ] == verdicts
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_budgets(model, text, verdicts):
 )
 def test_a_budget_that_cannot_be_read(text, message):
     with pytest.raises(UserError, match=message):
-        parse_budgets(text, ["wasm"])
+        parse_budgets(text, pairs_of(["tfjs"], ["wasm"]))
 
 
 def test_thresholds():

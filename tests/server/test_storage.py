@@ -188,3 +188,4 @@ def test_a_saved_archive_still_opens_whole(store):
 def test_a_saved_recipe_still_opens():
     recipe = read_recipe(FIXTURES / "format-2" / "recipe.json")
     assert str(recipe) == "webgl,WEBGL_USE_SHAPES_UNIFORMS:true,precompile,sync"
+    assert str(read_recipe(FIXTURES / "format-4" / "recipe.json")) == "tensorlap.webgpu,tiling:hardware"

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tensorlap.server.page_files import PAGE_FOLDER
+from tensorlap.server.runs import Recipe
 from tests.support.commands import ROOT
 
 expect.set_options(timeout=60_000)
@@ -35,10 +36,10 @@ def finished(page):
 
 
 def benchmark(page, server, settings):
-    """Opens a link that starts by itself. Returns the stored runs by backend."""
+    """Opens a link that starts by itself. Returns the stored runs, by names like "wasm" and "tensorlap.webgpu"."""
     page.goto(f"{server.url}/?start&{settings}")
     finished(page)
-    return {run["recipe"]["backend"]: run for run in server.runs()}
+    return {str(Recipe(**run["recipe"]).pair): run for run in server.runs()}
 
 
 def serious_axe_findings(page):

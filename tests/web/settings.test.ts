@@ -1,16 +1,20 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { shortGpuName } from "../../web/src/measure/gpu";
 import { plan } from "../../web/src/measure/plan";
-import { DEFAULTS, formatSettings, parseSettings } from "../../web/src/measure/settings";
+import { formatRecipe, plainRecipe, readRecipeFile } from "../../web/src/measure/recipe";
+import { DEFAULTS, formatSettings, parseSettings, recipesOf } from "../../web/src/measure/settings";
 
 test("every setting survives a round trip through the URL", () => {
   const settings = {
     models: ["Mön, (final) & v2", "b"],
     backends: ["webgl", "cpu"],
+    runtimes: ["tensorlap"],
     flags: { WEBGL_PACK: false, WEBGL_FLUSH_THRESHOLD: -1.5 },
     recipes: [
-      { backend: "webgl", flags: { WEBGL_PACK: false }, precompile: true, readback: "sync", threads: null, chain: [] },
-      { backend: "wasm", flags: {}, precompile: false, readback: "async", threads: 2, chain: [] },
+      { ...plainRecipe("webgl", { WEBGL_PACK: false }), precompile: true, readback: "sync" },
+      { ...plainRecipe("wasm"), threads: 2 },
+      { ...plainRecipe("webgpu"), runtime: "tensorlap", tiling: "hardware" },
     ],
     chain: ["webgl", "wasm", "webgl"],
     preset: "thorough",
@@ -38,14 +42,46 @@ test("settings as people type them", () => {
   });
 });
 
-test.each(["trials=0", "trials=2.5", "backends=cuda", "flags=pack", "recipe=webgl,fast", "start=maybe", "label=a%0Ab"])(
-  "%s is named",
-  (search) => {
-    const { settings, problems } = parseSettings(search);
-    expect(settings).toEqual(DEFAULTS);
-    expect(problems).toEqual([expect.stringContaining(search.split("=")[0])]);
-  },
-);
+test.each([
+  "trials=0",
+  "trials=2.5",
+  "backends=cuda",
+  "flags=pack",
+  "recipe=webgl,fast",
+  "start=maybe",
+  "label=a%0Ab",
+  "runtimes=onnx",
+  "recipe=tensorlap.wasm",
+  "recipe=tensorlap.webgpu,precompile",
+  "recipe=webgpu,tiling:hardware",
+])("%s is named", (search) => {
+  const { settings, problems } = parseSettings(search);
+  expect(settings).toEqual({ ...DEFAULTS, runtimes: settings.runtimes });
+  expect(problems).toEqual([expect.stringContaining(search.split("=")[0])]);
+});
+
+test.each([
+  ["model=m", "webgpu tensorlap.webgpu webgl wasm cpu"],
+  ["model=m&start", "webgpu webgl wasm cpu"],
+  ["backends=webgpu,wasm", "webgpu wasm"],
+  ["backends=webgpu,wasm&runtimes=all", "webgpu tensorlap.webgpu wasm"],
+  ["runtimes=TensorLap", "tensorlap.webgpu"],
+  ["runtimes=all&backends=webgpu&flags=WEBGPU_CPU_FORWARD:false", "webgpu,WEBGPU_CPU_FORWARD:false tensorlap.webgpu"],
+])("%s runs %s, and still does once the page has rewritten it", (search, recipes) => {
+  const { settings } = parseSettings(search);
+  expect(recipesOf(settings).map(formatRecipe).join(" ")).toBe(recipes);
+  for (const changes of [{}, { start: false }, { profile: true }]) {
+    expect(parseSettings(formatSettings({ ...settings, ...changes })).settings).toEqual({ ...settings, ...changes });
+  }
+});
+
+test.each([
+  ["format-2", "tfjs"],
+  ["format-4", "tensorlap"],
+])("the recipe file of %s is for %s", (folder, runtime) => {
+  const text = readFileSync(new URL(`../fixtures/${folder}/recipe.json`, import.meta.url), "utf8");
+  expect(readRecipeFile(text).runtime).toBe(runtime);
+});
 
 test("the things compared take turns, back and forth", () => {
   const { entries, turns } = plan(

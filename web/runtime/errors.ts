@@ -11,16 +11,7 @@
  * - `disposed`: the model was used after `dispose`.
  */
 export type ErrorCode =
-  | "unsupported"
-  | "unavailable"
-  | "download"
-  | "model"
-  | "input"
-  | "memory"
-  | "shader"
-  | "lost"
-  | "device"
-  | "disposed";
+  "unsupported" | "unavailable" | "download" | "model" | "input" | "memory" | "shader" | "lost" | "device" | "disposed";
 
 /** What `load` and `run` reject with. */
 export class TensorlapError extends Error {

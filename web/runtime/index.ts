@@ -35,7 +35,8 @@ export interface LoadOptions {
 /** `url` is that of a model.json. Rejects with a `TensorlapError`. */
 export async function load(url: string | URL, options: LoadOptions = {}): Promise<Model> {
   const { backend: name = "webgpu", tiling, shapes, onDownloaded = () => {} } = options;
-  if (name !== "webgpu") throw new TensorlapError("unavailable", `The tensorlap runtime has no backend ${name}. Give webgpu.`);
+  if (name !== "webgpu")
+    throw new TensorlapError("unavailable", `The tensorlap runtime has no backend ${name}. Give webgpu.`);
   if (![undefined, "hardware", "software"].includes(tiling)) {
     throw new TensorlapError("input", `The option tiling is ${tiling}. Give "hardware" or "software".`);
   }

@@ -31,7 +31,10 @@ function checkedShape({ name, shape: wanted }: Port, shape: readonly number[]): 
   if (!Array.isArray(shape) || !shape.every((side) => Number.isInteger(side) && side >= 0)) {
     refuse(`The input ${name} needs a shape: an array of whole numbers. Give it as { data, shape }.`);
   }
-  if (wanted && (wanted.length !== shape.length || wanted.some((side, axis) => (side ?? shape[axis]) !== shape[axis]))) {
+  if (
+    wanted &&
+    (wanted.length !== shape.length || wanted.some((side, axis) => (side ?? shape[axis]) !== shape[axis]))
+  ) {
     refuse(`The input ${name} has the shape ${showShape(shape)}, and the model takes ${showShape(wanted)}.`);
   }
   return [...shape];
@@ -49,7 +52,8 @@ export function readInputs(ports: readonly Port[], inputs: Inputs): Value<GPUBuf
     const kind = Object.prototype.toString.call(data).slice("[object ".length, -1);
     if (kind === "GPUBuffer" && dtype !== "string") {
       const buffer = data as GPUBuffer;
-      if (!(buffer.usage & GPUBufferUsage.COPY_SRC)) refuse(`The buffer of the input ${name} needs the usage COPY_SRC.`);
+      if (!(buffer.usage & GPUBufferUsage.COPY_SRC))
+        refuse(`The buffer of the input ${name} needs the usage COPY_SRC.`);
       if (buffer.size < 4 * sizeOf(shape)) {
         refuse(`The buffer of the input ${name} has ${buffer.size} bytes, and ${needs} ${4 * sizeOf(shape)}.`);
       }

@@ -1,10 +1,11 @@
 // Keeps a model open in a worker, and runs it on whichever inputs are asked for, one at a time.
 import { useEffect, useState } from "preact/hooks";
-import type { Backend, Model } from "./api/types";
+import type { Model } from "./api/types";
 import { Realm, spawnWorker } from "./measure/realm";
-import { plainRecipe } from "./measure/recipe";
-import type { HostTensor } from "./measure/runtime";
+import { defaultsOf } from "./measure/recipe";
 import { DEFAULTS } from "./measure/settings";
+import type { HostTensor } from "./runtimes/runtime";
+import type { Pair } from "./runtimes/table";
 
 export interface Answer {
   outputs: HostTensor[];
@@ -16,11 +17,14 @@ export type OpenModel =
   | { name: "failed"; reason: string }
   | { name: "ready"; software: boolean; run(inputs: HostTensor[]): Promise<Answer> };
 
-export function useOpenModel(model: Model, backend: Backend): OpenModel {
+export function useOpenModel(model: Model, pair: Pair): OpenModel {
   const [opened, setOpened] = useState<OpenModel>({ name: "starting" });
   useEffect(() => {
     const stopper = new AbortController();
-    const realm = new Realm(spawnWorker, { signal: stopper.signal, timeoutSeconds: DEFAULTS.timeoutSeconds });
+    const realm = new Realm(spawnWorker, pair.runtime, {
+      signal: stopper.signal,
+      timeoutSeconds: DEFAULTS.timeoutSeconds,
+    });
     const fail = (error: Error): void => {
       if (!stopper.signal.aborted) setOpened({ name: "failed", reason: error.message });
     };
@@ -32,10 +36,10 @@ export function useOpenModel(model: Model, backend: Backend): OpenModel {
     };
     setOpened({ name: "starting" });
     realm
-      .run("open", { model, recipe: plainRecipe(backend) })
+      .run("open", { model, recipe: defaultsOf(pair) })
       .then(({ software }) => setOpened({ name: "ready", software, run }), fail);
     return () => stopper.abort();
-  }, [model.id, backend]);
+  }, [model.id, pair.runtime, pair.backend]);
   return opened;
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tensorlap.server.analysis.budget import Budget, check_budgets
 from tensorlap.server.analysis.comparison import compare
-from tensorlap.server.analysis.results import Result
+from tensorlap.server.analysis.results import Result, named_apart
 from tensorlap.server.backends import GPU_BACKENDS
 from tensorlap.server.exports.document import (
     Block,
@@ -18,6 +18,8 @@ from tensorlap.server.exports.document import (
 )
 from tensorlap.server.exports.profile_blocks import profile_blocks
 from tensorlap.server.models import Model
+from tensorlap.server.runs import Unmeasured
+from tensorlap.server.runtimes import Runtime
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,12 @@ class Demands:
     gpu: bool
     budgets: Sequence[Budget]
     threshold: float | None  # set if the first model is a baseline for the second
+    runtimes: Sequence[Runtime] = ()  # those that the user named, each of which must run every model
 
 
 def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands) -> tuple[list[Block], bool]:
     """The report, and whether all demands are met. `results` are model by model, as the page posts them."""
+    results = named_apart(results)
     each = len(results) // len(models)
     groups = [(model, results[index * each : (index + 1) * each]) for index, model in enumerate(models)]
     baselines = 0 if demands.threshold is None else 1
@@ -49,7 +53,10 @@ def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands)
     # A baseline's own faults are not the new version's.
     judged = [run for _, runs in groups[baselines:] for run in runs]
     accepted = ("ok",) if demands.every_backend else ("ok", "unavailable")
-    passed = all(run.outcome.verdict in accepted for run in judged) and any(run.measured for run in judged)
+    passed = all(run.outcome.verdict in accepted or _is_declined(run) for run in judged)
+    passed &= any(run.measured for run in judged)
+    for _, runs in groups[baselines:]:
+        passed &= {run.recipe.runtime for run in runs if run.measured}.issuperset(demands.runtimes)
     if demands.gpu and (lacking := [run.backend_name for run in judged if _lacks_gpu(run)]):
         blocks.append(f"A GPU was required, and {', '.join(dict.fromkeys(lacking))} ran without one.")
         passed = False
@@ -62,6 +69,10 @@ def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands)
         blocks += budget_blocks(f"Budgets for {model.name}", spendings)
         passed &= all(spending.met for spending in spendings)
     return blocks, passed
+
+
+def _is_declined(run: Result) -> bool:
+    return isinstance(run.outcome, Unmeasured) and run.outcome.cause == "unsupported"
 
 
 def _lacks_gpu(run: Result) -> bool:

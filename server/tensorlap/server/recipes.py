@@ -9,8 +9,9 @@ from pydantic import ConfigDict, ValidationError
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.text_files import parse_json, read_text
 from tensorlap.server.runs import Recipe
+from tensorlap.server.runtimes import DEFAULT_RUNTIME
 
-KIND, FORMAT = "tensorlap-recipe", 1
+KIND, FORMAT = "tensorlap-recipe", 2
 HALF_PRECISION = Recipe(backend="webgl", flags={"WEBGL_FORCE_F16_TEXTURES": True})
 FLAG = re.compile(r"[A-Z][A-Z0-9_]{0,99}:(true|false|-?\d+(\.\d+)?)")
 WRITE_AGAIN = "Give a file that `tensorlap tune` wrote, or the word half."
@@ -20,12 +21,15 @@ class _File(Recipe):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     kind: Literal["tensorlap-recipe"]
-    format: Literal[1]
+    format: Literal[1, 2]
 
 
 def recipe_text(recipe: Recipe) -> str:
-    file = _File(kind="tensorlap-recipe", format=1, **recipe.model_dump())
-    return file.model_dump_json(indent=1, exclude=None if recipe.chain else {"chain"}) + "\n"
+    """Format 1 is for TF.js alone, and is written wherever it will do, so that earlier releases can read it."""
+    is_default = recipe.runtime == DEFAULT_RUNTIME
+    file = _File(kind="tensorlap-recipe", format=1 if is_default else 2, **recipe.model_dump())
+    left_out = {*(() if recipe.chain else ["chain"]), *(["runtime", "tiling"] if is_default else ())}
+    return file.model_dump_json(indent=1, exclude=left_out) + "\n"
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -40,7 +44,9 @@ def read_recipe(path: Path) -> Recipe:
         recipe = Recipe(**_File.model_validate(document).model_dump(exclude={"kind", "format"}))
     except ValidationError as error:
         first = error.errors()[0]
-        raise UserError(f"{path} is wrong at {first['loc'][0]}: {first['msg']}. {WRITE_AGAIN}") from error
+        where = f" at {first['loc'][0]}" if first["loc"] else ""
+        problem = first["msg"].removeprefix("Value error, ")
+        raise UserError(f"{path} is wrong{where}: {problem}. {WRITE_AGAIN}") from error
     for flag in recipe.changes[: len(recipe.flags)]:
         if not FLAG.fullmatch(flag):
             raise UserError(

@@ -11,12 +11,13 @@ from tensorlap.converter.manifest import MAX_PARTS, Record, Yardstick
 from tensorlap.server.backends import BACKEND_TITLES, GPU_BACKENDS, Backend
 from tensorlap.server.diagnoses import Divergence, Profile, Stages, Sweep
 from tensorlap.server.fields import MAX_SAMPLES, BundleId, Count, Line, Milliseconds, Moment, Samples, SomeSamples, Text
+from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES, Pair, Runtime, title_prefix
 
 MAX_TRIALS = 100
 
 Verdict = Literal["ok", "wrong", "disturbed", "failed", "unavailable"]
 Cache = Literal["cold", "warm", "unknown"]
-Cause = Literal["missing", "timeout", "lost", "shader", "memory", "download", "crash", "error"]
+Cause = Literal["missing", "unsupported", "timeout", "lost", "shader", "memory", "download", "crash", "error"]
 
 ExperimentName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z-]{0,39}$")]
 Flags = Annotated[dict[Line, StrictBool | int | float | Line], Field(max_length=200)]
@@ -29,12 +30,30 @@ class Recipe(Record):
     readback: Literal["async", "sync"] = Field("async", description="data() or dataSync().")
     threads: Annotated[int, Field(ge=1, le=256, strict=True)] | None = Field(None, description="For WASM.")
     chain: list[Backend] = Field([], max_length=MAX_PARTS, description="For a split model, each part's backend.")
+    runtime: Runtime = DEFAULT_RUNTIME
+    tiling: Literal["hardware", "software"] | None = Field(
+        None, description="Which kind of renderer the kernels are laid out for. Null for the kind that it is."
+    )
+
+    @model_validator(mode="after")
+    def _suits_its_runtime(self) -> Self:
+        traits = RUNTIMES[self.runtime]
+        if self.backend not in traits.backends:
+            raise ValueError(f"the runtime {self.runtime} has no backend {self.backend}")
+        for name in (name for other in RUNTIMES.values() for name in other.settings if name not in traits.settings):
+            if getattr(self, name) != Recipe.model_fields[name].default:
+                raise ValueError(f"the runtime {self.runtime} has no setting {name}")
+        return self
 
     @model_validator(mode="after")
     def _ends_on_its_backend(self) -> Self:
         if self.chain and (len(self.chain) < 2 or self.chain[-1] != self.backend):
             raise ValueError("a chain has two backends or more, and the last is the recipe's own")
         return self
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.runtime, self.backend)
 
     @property
     def steps(self) -> list[str]:
@@ -44,6 +63,7 @@ class Recipe(Record):
             "sync": self.readback == "sync",
             f"threads:{self.threads}": self.threads,
             f"chain:{'>'.join(self.chain)}": self.chain,
+            f"tiling:{self.tiling}": self.tiling,
         }
         return [name for name, is_on in named.items() if is_on]
 
@@ -53,7 +73,7 @@ class Recipe(Record):
         return [*(f"{name}:{json.dumps(value)}" for name, value in self.flags.items()), *self.steps]
 
     def __str__(self) -> str:
-        return ",".join([self.backend, *self.changes])
+        return ",".join([str(self.pair), *self.changes])
 
 
 class Device(Record):
@@ -70,13 +90,14 @@ class Device(Record):
 class Engine(Record):
     """The backend as it really started."""
 
-    tfjs: Line
+    tfjs: Line | None = Field(description="Its version; null on another runtime.")
     renderer: Line | None = None
     software: bool
     threads: Count | None = None
     precision: Literal[16, 32]
     clock_ms: float = Field(ge=1e-6, le=1000, description="The smallest step of the browser's clock.")
     flags: Flags = Field(description="The TF.js flags that were in effect.")
+    runtime_bytes: Count | None = Field(None, description="The runtime's own files for this backend, gzipped.")
 
 
 class Check(Record):
@@ -194,7 +215,7 @@ class Run(Record):
     def backend_title(self) -> str:
         software = self.measured is not None and self.measured.engine.software
         recipe = self.recipe
-        title = " → ".join(
+        title = title_prefix(recipe.runtime) + " → ".join(
             BACKEND_TITLES[each] + (" (software)" if software and (each in GPU_BACKENDS or not recipe.chain) else "")
             for each in recipe.chain or [recipe.backend]
         )

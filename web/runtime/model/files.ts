@@ -109,7 +109,8 @@ export class ShardStream {
     const [smallest, ...larger] = full.toSorted((a, b) => a.bytes - b.bytes);
     const [largest, last] = [larger.at(-1) ?? smallest, this.#shards.at(-1)];
     const odd = fault === "short" ? smallest : largest;
-    const isUneven = smallest?.bytes !== largest?.bytes || (fault === "short" && (odd?.bytes ?? 0) < (last?.bytes ?? 0));
+    const isUneven =
+      smallest?.bytes !== largest?.bytes || (fault === "short" && (odd?.bytes ?? 0) < (last?.bytes ?? 0));
     const suspects = isUneven && odd ? [odd] : this.#shards.slice(full.length === 1 ? 0 : -1);
     const names = suspects.map(({ name }) => name).join(" or ") || "The list of shards";
     return new TensorlapError("download", `${names} is too ${fault} for model.json. Copy the model's files again.`);

@@ -16,7 +16,8 @@ export async function readWeights(
 ): Promise<void> {
   const readGroup = async ({ paths, weights }: WeightGroup): Promise<void> => {
     const stream = new ShardStream(paths, base, download);
-    for (const spec of weights) onWeight(spec, await (spec.dtype === "string" ? readStrings : readNumbers)(spec, stream));
+    for (const spec of weights)
+      onWeight(spec, await (spec.dtype === "string" ? readStrings : readNumbers)(spec, stream));
     await stream.expectEnd();
   };
   await Promise.all(groups.map(readGroup));

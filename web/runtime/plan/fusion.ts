@@ -130,7 +130,9 @@ function merge(earlier: Draft, later: Draft): Draft | null {
   const [head, rowWidth] = [earlier.head ?? later.head, earlier.rowWidth ?? later.rowWidth];
   const size = Math.max(earlier.size, later.size);
   const isAlike = (each: Draft): boolean =>
-    each.rowWidth ? each.rowWidth === rowWidth && each.size === size : [size, size / (rowWidth ?? 1)].includes(each.size);
+    each.rowWidth
+      ? each.rowWidth === rowWidth && each.size === size
+      : [size, size / (rowWidth ?? 1)].includes(each.size);
   if ((earlier.head && later.head) || (head && rowWidth) || ![earlier, later].every(isAlike)) return null;
   return { head, rowWidth, size, steps: [...earlier.steps, ...later.steps] };
 }

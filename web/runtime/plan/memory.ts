@@ -14,7 +14,11 @@ export interface Memory {
 }
 
 /** Weights and known values need no slot. `feeds` are alive from the start, and `results` to the end. */
-export function assignSlots(kernels: readonly Kernel[], feeds: readonly Storage[], results: readonly Storage[]): Memory {
+export function assignSlots(
+  kernels: readonly Kernel[],
+  feeds: readonly Storage[],
+  results: readonly Storage[],
+): Memory {
   const used = kernels.map(({ reads, stores }) => [...reads, ...stores.map(({ storage }) => storage)]);
   const lastUse = new Map([...used, results].flatMap((all, time) => all.map((storage) => [storage, time])));
   const memory: Memory = { slots: new Map(), alive: [] };

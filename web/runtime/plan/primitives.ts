@@ -90,6 +90,9 @@ export function computed<Kind extends keyof Kinds>(
 
 /** What a reduction starts from. */
 export function identityOf(reducer: Reducer, dtype: DType): number {
-  const [lowest, highest] = { bool: [0, 1], int32: [-(2 ** 31), 2 ** 31 - 1] }[dtype as string] ?? [-Infinity, Infinity];
+  const [lowest, highest] = { bool: [0, 1], int32: [-(2 ** 31), 2 ** 31 - 1] }[dtype as string] ?? [
+    -Infinity,
+    Infinity,
+  ];
   return { Add: 0, Mul: 1, Maximum: lowest, Minimum: highest }[reducer] as number;
 }

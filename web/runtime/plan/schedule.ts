@@ -1,7 +1,7 @@
 // The primitives that some tensors need, in an order that runs.
 import { at, sizeOf } from "../arrays";
 import type { Kinds, Origin, Primitive } from "./primitives";
-import { dtypeOf, scalar, type Storage, type Tensor } from "./tensor";
+import { dtypeOf, type Storage, scalar, type Tensor } from "./tensor";
 import { broadcast } from "./views";
 
 /** A primitive that a kernel runs. Its output may be just a part of a storage. */
@@ -37,7 +37,8 @@ function stepsOf(primitive: Step<keyof Kinds>): Step[] {
     output: to,
     origin,
   });
-  if (primitive.kind === "scatter") return [copy(broadcast(scalar(0, dtypeOf(output)), output.shape), output), primitive];
+  if (primitive.kind === "scatter")
+    return [copy(broadcast(scalar(0, dtypeOf(output)), output.shape), output), primitive];
   if (primitive.kind !== "assemble") return [primitive];
   return inputs.flatMap((piece, index) =>
     sizeOf(piece.shape) ? copy(piece, { ...primitive.placeOf(index), storage: output.storage }) : [],

@@ -1,6 +1,6 @@
 // Runs a graph stage by stage, with whatever could not be planned in between.
 import { at, sizeOf, type Values } from "../arrays";
-import { nodeOf, type Graph, type Node } from "../model/graph";
+import { type Graph, type Node, nodeOf } from "../model/graph";
 import { isLoop, isTrue } from "../plan/ops/control";
 import { type Tensor, valuesOf } from "../plan/tensor";
 import { hasBodies, keepOutputs, noSuchTensor, type Scope, Tracer } from "../plan/trace";
@@ -190,7 +190,9 @@ export class Executor<Buffer> {
 function hostReaders({ awaited, dynamic, pending }: CompiledStage<unknown>): Map<string, string> {
   const read = (node: Node): string[] => (hasBodies(node) ? node.inputs.slice(0, isLoop(node) ? 0 : 1) : node.inputs);
   return new Map([
-    ...awaited.map((name) => [name, pending.find(({ inputs }) => inputs.includes(name))?.name ?? nodeOf(name)] as const),
+    ...awaited.map(
+      (name) => [name, pending.find(({ inputs }) => inputs.includes(name))?.name ?? nodeOf(name)] as const,
+    ),
     ...dynamic.flatMap((node) => read(node).map((name) => [name, node.name] as const)),
   ]);
 }

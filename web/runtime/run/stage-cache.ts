@@ -26,7 +26,8 @@ export function asTensor({ dtype, shape, values, weight }: Value<unknown>, isKno
 const keyOf = ({ dtype, shape, values, weight, isKnown }: Value<unknown>): unknown => [
   dtype,
   shape,
-  weight ?? (isKnown && Array.from<unknown, string>(values ?? [], (value) => (Object.is(value, -0) ? "-0" : `${value}`))),
+  weight ??
+    (isKnown && Array.from<unknown, string>(values ?? [], (value) => (Object.is(value, -0) ? "-0" : `${value}`))),
 ];
 
 export class StageCache<Buffer> {
@@ -39,7 +40,11 @@ export class StageCache<Buffer> {
   }
 
   /** The stage that follows `previous`, or else the graph's first. */
-  next(graph: Graph, previous: CompiledStage<Buffer> | null, values: Map<string, Value<Buffer>>): CompiledStage<Buffer> {
+  next(
+    graph: Graph,
+    previous: CompiledStage<Buffer> | null,
+    values: Map<string, Value<Buffer>>,
+  ): CompiledStage<Buffer> {
     const [depths, depth] = [this.#stages.get(graph) ?? [], previous ? previous.depth + 1 : 0];
     const alike = depths[depth] ?? new Map<string, CompiledStage<Buffer>>();
     depths[depth] = alike;

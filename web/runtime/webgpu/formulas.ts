@@ -102,7 +102,8 @@ const ON_INTEGERS: Partial<Record<Formula, Template>> = {
 /** `operands` are names, or calls. `dtype` is the result's. */
 export function expression(formula: Formula, operands: readonly string[], dtype: DType): string {
   const [a, b, c] = [at(operands, 0), at(operands, 1), at(operands, 2)];
-  if (formula === "Cast") return { float32: `vec4f(${a})`, bool: `vec4i(vec4<bool>(${a}))` }[dtype as string] ?? `vec4i(${a})`;
+  if (formula === "Cast")
+    return { float32: `vec4f(${a})`, bool: `vec4i(vec4<bool>(${a}))` }[dtype as string] ?? `vec4i(${a})`;
   const template = (dtype === "int32" && ON_INTEGERS[formula]) || TEMPLATES[formula];
   return template ? template(a, b, c) : `${formula.toLowerCase()}(${a})`;
 }

@@ -39,7 +39,9 @@ export class WebGpuProgram implements Program<GPUBuffer> {
       backend.buffers.requireRoom(largest, `A tensor of the node ${firstNode(kernel)}`);
     }
     this.#sources = plan.kernels.map((kernel, index) => shaderFor(kernel, index + 1, backend.tiling));
-    const pipelines = this.#sources.map(({ code }, index) => backend.pipeline(code, firstNode(at(plan.kernels, index))));
+    const pipelines = this.#sources.map(({ code }, index) =>
+      backend.pipeline(code, firstNode(at(plan.kernels, index))),
+    );
     this.compiling = Promise.all(pipelines).then((compiled) => {
       [this.#pipelines, this.compiling] = [compiled, null];
     });
@@ -151,7 +153,9 @@ export class WebGpuProgram implements Program<GPUBuffer> {
 
   #checkIndices(kernelNumber: number): void {
     if (!kernelNumber) return;
-    const { kind, inputs, output, origin } = at(this.#plan.kernels, kernelNumber - 1).head as NonNullable<Kernel["head"]>;
+    const { kind, inputs, output, origin } = at(this.#plan.kernels, kernelNumber - 1).head as NonNullable<
+      Kernel["head"]
+    >;
     const length = kind === "gather" ? at(inputs, 0).shape[2] : output.shape[0];
     throw new TensorlapError(
       "input",

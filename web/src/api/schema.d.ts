@@ -40,6 +40,7 @@ export interface components {
             run: string;
             bundle: string;
             backend: "webgpu" | "webgl" | "wasm" | "cpu";
+            runtime: "tfjs" | "tensorlap";
             backend_name: string;
             verdict: "ok" | "wrong" | "disturbed" | "failed" | "unavailable";
             software: boolean;
@@ -117,7 +118,7 @@ export interface components {
             failure: string | null;
         };
         Engine: {
-            tfjs: string;
+            tfjs: string | null;
             renderer: string | null;
             software: boolean;
             threads: number | null;
@@ -126,6 +127,7 @@ export interface components {
             flags: {
                 [key: string]: boolean | number | string;
             };
+            runtime_bytes: number | null;
         };
         Environment: {
             id: string;
@@ -310,6 +312,8 @@ export interface components {
             readback: "async" | "sync";
             threads: number | null;
             chain: ("webgpu" | "webgl" | "wasm" | "cpu")[];
+            runtime: "tfjs" | "tensorlap";
+            tiling: ("hardware" | "software") | null;
         };
         Reference: {
             samples: components["schemas"]["Sample"][];
@@ -483,6 +487,7 @@ export interface components {
             bundle: string;
             goal: "first" | "steady" | "memory";
             backends: ("webgpu" | "webgl" | "wasm" | "cpu")[];
+            runtimes: ("tfjs" | "tensorlap")[];
             budget_seconds: number;
             spent_seconds: number;
             tried: components["schemas"]["Run"][];
@@ -495,7 +500,7 @@ export interface components {
         };
         Unmeasured: {
             verdict: "failed" | "unavailable";
-            cause: "missing" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "error";
+            cause: "missing" | "unsupported" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "error";
             reason: string;
         };
         Winner: {

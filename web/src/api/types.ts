@@ -52,6 +52,7 @@ export type Backend = Recipe["backend"];
 export type Cause = Unmeasured["cause"];
 export type Goal = Schemas["Tuning"]["goal"];
 export type Manifest = Model["manifest"];
+export type RuntimeName = Recipe["runtime"];
 export type Layout = Model["manifest"]["layout"];
 export type Verdict = Cell["verdict"];
 

@@ -5,6 +5,7 @@ import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from
 import { surveyDevice } from "../measure/device";
 import { plan, turnTitle } from "../measure/plan";
 import { findModel, type Settings } from "../measure/settings";
+import { runtimePrefix } from "../runtimes/table";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";
 
@@ -72,7 +73,10 @@ function progressText(benchmark: Benchmark): string {
   const { turn, entry } = upcoming(benchmark) ?? {};
   if (!turn || !entry) return "";
   if (turn.kind === "reference") return `${entry.model.name}: ${turnTitle(turn, benchmark.settings)}`;
-  return `${entry.model.name} on ${backendsOf(entry.recipe)
-    .map((each) => BACKEND_TITLES[each])
-    .join(" → ")}: ${turnTitle(turn, benchmark.settings)}`;
+  const runtime = runtimePrefix(
+    entry.recipe,
+    benchmark.entries.map(({ recipe }) => recipe),
+  );
+  const backends = backendsOf(entry.recipe).map((each) => BACKEND_TITLES[each]);
+  return `${entry.model.name} on ${runtime}${backends.join(" → ")}: ${turnTitle(turn, benchmark.settings)}`;
 }

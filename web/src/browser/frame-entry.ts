@@ -1,5 +1,5 @@
 import { serveJobs } from "../measure/realm-inside";
-import { TfjsRuntime } from "../measure/tfjs/runtime";
+import { createRuntime } from "../runtimes/adapters";
 
 function loadScript(src: string): Promise<void> {
   return new Promise((resolve, reject) => {
@@ -8,4 +8,4 @@ function loadScript(src: string): Promise<void> {
   });
 }
 
-serveJobs(new TfjsRuntime(loadScript));
+serveJobs((name) => createRuntime(name, loadScript));

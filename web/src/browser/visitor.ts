@@ -1,12 +1,13 @@
 // A benchmark that a person starts: one tab does it all, and leaves a note in case it crashes.
 import type { Run } from "../api/types";
 import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/benchmark";
+import { formatPair } from "../runtimes/table";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";
 import { submit } from "./outbox";
 import { forget, keep, recall } from "./storage";
 
-const NOTE = "benchmark.3"; // the number changes with the shape of a Benchmark
+const NOTE = "benchmark.4"; // the number changes with the shape of a Benchmark
 const LOCK = "tensorlap-benchmark";
 
 export async function runAsVisitor(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {
@@ -59,7 +60,7 @@ async function runAll(
     saltShaders,
     shaderCache({ model, recipe }) {
       if (saltShaders) return "unknown";
-      const key = `ran.${model.id}.${recipe.backend}`;
+      const key = `ran.${model.id}.${formatPair(recipe)}`;
       const ranBefore = recall(key);
       keep(key, true);
       // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.

@@ -2,6 +2,7 @@ import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
 import { measured, type Result } from "../api/types";
 import { formatMs, plural } from "../format";
+import { swatchOf } from "../runtimes/table";
 import { Chart, colour, timeScale } from "./chart";
 
 const BINS = 40;
@@ -30,7 +31,7 @@ export function DistributionChart({ run }: { run: Result }): VNode {
         const x = timeScale(times, width / 72);
         const [low = 1, high = 1] = x.domain as number[];
         const thresholds = Array.from({ length: BINS + 1 }, (_, bin) => low * (high / low) ** (bin / BINS));
-        const fill = (sample: { outlier: boolean }): string => colour(sample.outlier ? "native" : run.recipe.backend);
+        const fill = (sample: { outlier: boolean }): string => colour(sample.outlier ? "native" : swatchOf(run.recipe));
         return {
           height: 240,
           marginBottom: 40,

@@ -2,6 +2,7 @@ import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
 import type { Cell, Model } from "../api/types";
 import { formatMs, formatVersion } from "../format";
+import { DEFAULT_RUNTIME, runtimePrefix, swatchOf } from "../runtimes/table";
 import { Chart, colour, timeScale } from "./chart";
 
 const TITLES = { first: "First result, by version", steady: "Steady inference, by version" };
@@ -17,12 +18,14 @@ interface Props {
 
 export function HistoryChart({ metric, versions, cells }: Props): VNode {
   const points = versions.flatMap(({ id }) =>
-    cells.flatMap(({ bundle, backend, backend_name, [metric]: time }) =>
-      bundle === id && time ? { version: formatVersion(id), backend_name, backend, ...time } : [],
-    ),
+    cells.flatMap((cell) => {
+      const time = cell.bundle === id && cell[metric];
+      const backend_name = (cell.runtime === DEFAULT_RUNTIME ? runtimePrefix(cell, cells) : "") + cell.backend_name;
+      return time ? { version: formatVersion(id), backend_name, swatch: swatchOf(cell), ...time } : [];
+    }),
   );
   const domain = [...new Set(points.map((point) => point.version))];
-  const series = { x: "version", z: "backend", stroke: (point: Pick<Cell, "backend">) => colour(point.backend) };
+  const series = { x: "version", z: "swatch", stroke: (point: { swatch: string }) => colour(point.swatch) };
   const title = (point: (typeof points)[number]): string =>
     `${point.backend_name}, ${point.version}: ${formatMs(point.value)}`;
   return (
@@ -30,7 +33,7 @@ export function HistoryChart({ metric, versions, cells }: Props): VNode {
       title={TITLES[metric]}
       caption="Oldest to newest, with 95% intervals. The scale is logarithmic."
       description={points.map(title).join(". ")}
-      legend={[...new Map(points.map((point) => [point.backend_name, point.backend]))].map(([label, swatch]) => ({
+      legend={[...new Map(points.map((point) => [point.backend_name, point.swatch]))].map(([label, swatch]) => ({
         label,
         swatch,
       }))}

@@ -2,6 +2,7 @@ import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
 import { type Model, measured, type Result } from "../api/types";
 import { formatMs } from "../format";
+import { swatchOf } from "../runtimes/table";
 import { Chart, colour, dots, timeScale } from "./chart";
 
 const ROW_HEIGHT = 62;
@@ -20,7 +21,7 @@ export function SamplesChart({ runs, model }: { runs: readonly Result[]; model: 
   const strips: Strip[] = [
     ...runs.map((run) => ({
       label: run.backend_name,
-      colour: run.recipe.backend,
+      colour: swatchOf(run.recipe),
       median: run.summary?.steady.value ?? 0,
       trials: measured(run)?.trials.map((trial) => trial.steady_ms) ?? [],
       outliers: run.summary?.outliers ?? [],

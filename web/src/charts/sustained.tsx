@@ -1,10 +1,11 @@
 import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
-import type { Backend, Stretch } from "../api/types";
+import type { Stretch } from "../api/types";
 import { formatMs } from "../format";
+import { type Pair, swatchOf } from "../runtimes/table";
 import { Chart, colour } from "./chart";
 
-export function SustainedChart({ backend, stretches }: { backend: Backend; stretches: readonly Stretch[] }): VNode {
+export function SustainedChart({ pair, stretches }: { pair: Pair; stretches: readonly Stretch[] }): VNode {
   const [start, end] = [stretches[0], stretches.at(-1)].map((stretch) => formatMs(stretch?.median_ms ?? 0));
   return (
     <Chart
@@ -16,7 +17,7 @@ export function SustainedChart({ backend, stretches }: { backend: Backend; stret
         marginLeft: 56,
         x: { label: null, zero: true, ticks: width / 110, tickFormat: (ms) => `${ms / 1000} s` },
         y: { label: null, zero: true, nice: true, grid: true, ticks: 4, tickSize: 0, tickFormat: formatMs },
-        marks: [Plot.line(stretches, { x: "at_ms", y: "median_ms", stroke: colour(backend) })],
+        marks: [Plot.line(stretches, { x: "at_ms", y: "median_ms", stroke: colour(swatchOf(pair)) })],
       })}
     />
   );

@@ -1,12 +1,13 @@
 import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
-import type { Backend, Measured } from "../api/types";
+import type { Measured } from "../api/types";
 import { formatMs } from "../format";
+import { type Pair, swatchOf } from "../runtimes/table";
 import { Chart, colour, timeScale } from "./chart";
 
 const STEADY_SHOWN = 15;
 
-export function WarmupChart({ backend, outcome }: { backend: Backend; outcome: Measured }): VNode {
+export function WarmupChart({ pair, outcome }: { pair: Pair; outcome: Measured }): VNode {
   const curves = outcome.trials.map((trial) => ({
     times: [trial.first_ms, ...trial.warmup_ms, ...trial.steady_ms.slice(0, STEADY_SHOWN)].map(
       (ms, at): [number, number] => [at + 1, Math.max(ms, outcome.engine.clock_ms)],
@@ -35,7 +36,7 @@ export function WarmupChart({ backend, outcome }: { backend: Backend; outcome: M
         y: timeScale(times, 6),
         marks: [
           curves.map(({ times }) =>
-            Plot.line(times, { stroke: colour(backend), strokeOpacity: 0.6, strokeWidth: 1.25 }),
+            Plot.line(times, { stroke: colour(swatchOf(pair)), strokeOpacity: 0.6, strokeWidth: 1.25 }),
           ),
           curves.map(({ times, end }) => Plot.dot(times.slice(end, end + 1), { r: 3.5, fill: "currentColor" })),
         ],

@@ -1,6 +1,16 @@
 import { Fragment, type VNode } from "preact";
-import { BACKEND_TITLES, type Backend, type Estimate, type Recipe, type Verdict } from "../api/types";
+import {
+  BACKEND_TITLES,
+  type Backend,
+  backendsOf,
+  type Estimate,
+  type Recipe,
+  type Result,
+  type RuntimeName,
+  type Verdict,
+} from "../api/types";
 import { formatMargin, formatMs } from "../format";
+import { DEFAULT_RUNTIME, RUNTIMES, runtimePrefix, swatchOf } from "../runtimes/table";
 
 export function VerdictBadge({ verdict }: { verdict: Verdict }): VNode {
   return <span class={`badge ${verdict}`}>{verdict}</span>;
@@ -14,28 +24,57 @@ export function SoftwareBadge(): VNode {
   );
 }
 
-export function BackendName({ backend, software }: { backend: Backend; software?: boolean }): VNode {
+interface NameProps {
+  /** The runtime's name and a space, or nothing. */
+  prefix?: string;
+  software?: boolean;
+}
+
+export function BackendName({
+  backend,
+  runtime = DEFAULT_RUNTIME,
+  prefix,
+  software,
+}: NameProps & { backend: Backend; runtime?: RuntimeName }): VNode {
   return (
     <span class="backend">
-      <span class={`swatch ${backend}`} />
+      <span class={`swatch ${swatchOf({ runtime, backend })}`} />
+      {prefix}
       {BACKEND_TITLES[backend]}
       {software && <SoftwareBadge />}
     </span>
   );
 }
 
-/** Its backend, or for a chain all of them. */
-export function RecipeName({ recipe, software }: { recipe: Recipe; software?: boolean }): VNode {
+/** Its runtime and backend, or for a chain all its backends. */
+export function RecipeName({
+  recipe,
+  prefix = runtimePrefix(recipe),
+  software,
+}: NameProps & { recipe: Recipe }): VNode {
+  const backends = backendsOf(recipe);
   return (
     <>
-      {recipe.chain.slice(0, -1).map((backend, at) => (
+      {backends.map((backend, at) => (
         <Fragment key={at}>
-          <BackendName backend={backend} />
-          {" → "}
+          {at > 0 && " → "}
+          <BackendName
+            backend={backend}
+            runtime={recipe.runtime}
+            prefix={at ? "" : prefix}
+            software={software && at === backends.length - 1}
+          />
         </Fragment>
       ))}
-      <BackendName backend={recipe.backend} software={software} />
     </>
+  );
+}
+
+/** With its runtime where the server's name for it has that. */
+export function RunName({ run, software }: { run: Result; software?: boolean }): VNode {
+  const prefix = `${RUNTIMES[run.recipe.runtime].title} `;
+  return (
+    <RecipeName recipe={run.recipe} prefix={run.backend_name.startsWith(prefix) ? prefix : ""} software={software} />
   );
 }
 

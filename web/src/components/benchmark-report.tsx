@@ -91,7 +91,7 @@ function ModelReport({ model, headline, findings, crossover, handover, runs }: M
           <SamplesChart runs={ranked} model={model} />
         </>
       )}
-      <ModelFacts model={model} />
+      <ModelFacts model={model} runs={runs} />
     </article>
   );
 }

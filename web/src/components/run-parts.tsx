@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { experimentOf, type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs } from "../format";
 import { changesOf } from "../measure/recipe";
-import { RecipeName, Time, VerdictBadge } from "./badges";
+import { RunName, Time, VerdictBadge } from "./badges";
 import type { Column } from "./data-table";
 
 /** A run that is not ok is never ranked, so tables and charts that compare runs show no figure of it. */
@@ -13,7 +13,7 @@ export function RunBackend({ run }: { run: Result }): VNode {
   const changes = changesOf(run.recipe).join(", ");
   return (
     <>
-      <RecipeName recipe={run.recipe} software={measured(run)?.engine.software} />{" "}
+      <RunName run={run} software={measured(run)?.engine.software} />{" "}
       {changes && (
         <span class="badge" title={changes}>
           recipe
@@ -53,7 +53,8 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
   };
   for (const run of runs) if (run.problem) add(run.problem, run.outcome.verdict, run.backend_name);
   for (const warning of model.manifest.warnings) add(warning, "caution", "Model");
-  for (const run of runs) {
+  // The converter foresees only TF.js's faults.
+  for (const run of runs.filter(({ recipe }) => recipe.runtime === "tfjs")) {
     for (const reason of model.manifest.backends[run.recipe.backend]?.reasons ?? []) {
       add(reason, "caution", run.backend_name);
     }
@@ -71,15 +72,20 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
   );
 }
 
-export function ModelFacts({ model }: { model: Model }): VNode | null {
+export function ModelFacts({ model, runs }: { model: Model; runs: readonly Result[] }): VNode | null {
   if (experimentOf(model)) return null;
   const { description, native } = model.manifest;
+  const runtimeSizes = runs.flatMap((run) => {
+    const bytes = measured(run)?.engine.runtime_bytes;
+    return bytes ? `${formatBytes(bytes)} for ${run.backend_name.replaceAll(" (software)", "")}` : [];
+  });
   return (
     <p class="quiet">
       {description} Timed on an input of {formatInputs(model)}.{" "}
       {native && `TensorFlow itself takes ${formatMs(model.native_ms ?? 0)} (${native.device_name}). `}The download is{" "}
       {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
       {formatMs(model.mobile_ms)} on a mobile connection of {model.mobile_connection}.
+      {runtimeSizes.length > 0 && ` The runtime's own download, compressed, is ${runtimeSizes.join(", ")}.`}
     </p>
   );
 }

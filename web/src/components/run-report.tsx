@@ -53,10 +53,10 @@ export function RunReport({
           <SweepChart runs={[run]} crossover={null} />
           <PhasesChart runs={[run]} />
           <div class="pair">
-            <WarmupChart backend={run.recipe.backend} outcome={outcome} />
+            <WarmupChart pair={run.recipe} outcome={outcome} />
             <DistributionChart run={run} />
           </div>
-          {outcome.sustained && <SustainedChart backend={run.recipe.backend} stretches={outcome.sustained} />}
+          {outcome.sustained && <SustainedChart pair={run.recipe} stretches={outcome.sustained} />}
         </>
       )}
       <section class="card">
@@ -65,14 +65,14 @@ export function RunReport({
           class="facts"
           facts={[...(outcome && summary ? method(run, outcome, summary) : []), ...setting(run, model)]}
         />
-        {outcome && (
+        {outcome?.engine.tfjs && (
           <details>
             <summary>TF.js flags in effect</summary>
             <p class="code">{formatFlags(outcome.engine.flags).replaceAll(",", ", ")}</p>
           </details>
         )}
       </section>
-      <ModelFacts model={model} />
+      <ModelFacts model={model} runs={[run]} />
     </article>
   );
 }

@@ -1,14 +1,14 @@
 // A realm whose trials run an experiment's variant in the place of a model.
 import type { Subject, Workload } from "../measure/jobs";
 import { serveJobs } from "../measure/realm-inside";
-import type { HostTensor, Infer } from "../measure/runtime";
-import { TfjsRuntime } from "../measure/tfjs/runtime";
+import type { HostTensor, Infer } from "../runtimes/runtime";
+import { Adapter } from "../runtimes/tfjs/adapter";
 import type { Step, Values } from "./experiment";
 import { findExperiment } from "./experiments";
 
 const SEEDS = [0, 1];
 
-const runtime = new TfjsRuntime(async (url) => importScripts(url));
+const runtime = new Adapter(async (url) => importScripts(url));
 
 const flat = (name: string, values: Values): HostTensor[] => [
   { name, dtype: "float32", shape: [values.length], values },
@@ -47,4 +47,4 @@ function asInfer(step: Step): Infer {
   };
 }
 
-serveJobs(runtime, labWorkload);
+serveJobs(() => runtime, labWorkload);

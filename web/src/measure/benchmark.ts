@@ -10,17 +10,19 @@ import {
   type Trial,
   type Unmeasured,
 } from "../api/types";
+import { asFault, Fault, type HostTensor } from "../runtimes/runtime";
 import { passed } from "./compare";
 import type { Phase, Task } from "./jobs";
 import { METHODS } from "./method";
 import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "./realm";
 import { formatRecipe, plainRecipe } from "./recipe";
-import { asFault, Fault, type HostTensor } from "./runtime";
 import type { Settings } from "./settings";
 import { median } from "./timing";
 
 /** The lab tries no larger size of a variant that takes this long. */
 const SLOW_CASE_MS = 100;
+/** What stands in for Python where a bundle lacks its answers. */
+const ON_CPU = plainRecipe("cpu");
 
 /** A run in the making. */
 export interface Entry {
@@ -112,14 +114,13 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
     onPhase: host.onPhase,
     excused,
   };
-  const realm = new Realm(
-    entry.lab ? spawnLabWorker : turn.kind === "blocking" ? host.spawnOnMainThread : spawnWorker,
-    watch,
-  );
+  const spawn = entry.lab ? spawnLabWorker : turn.kind === "blocking" ? host.spawnOnMainThread : spawnWorker;
+  const { runtime } = turn.kind === "reference" ? ON_CPU : entry.recipe;
+  const realm = new Realm(spawn, runtime, watch);
   try {
     const task = taskFor(benchmark, entry, turn, host);
     if (turn.kind === "reference") {
-      benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe: plainRecipe("cpu") });
+      benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe: ON_CPU });
     } else {
       const outcome = await measure(realm, watch, turn, task, entry);
       excused();
@@ -197,7 +198,7 @@ function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, 
     shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
     sustainMs: settings.sustainSeconds * 1000,
     saltShaders: host.saltShaders ?? false,
-    checkAll: entry.outcome === null,
+    isFirstTrial: entry.outcome === null,
     cpuAnswers: cpuAnswers[entry.model.id] ?? null,
   };
 }
@@ -220,7 +221,7 @@ async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry
   }
   return {
     verdict: trial.checks.every(passed) ? (before?.verdict ?? "ok") : "wrong",
-    engine,
+    engine: { ...engine, runtime_bytes: (before?.engine ?? engine).runtime_bytes },
     trials: [...(before?.trials ?? []), trial],
     blocking: null,
     sustained: null,
@@ -236,11 +237,11 @@ async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry
 async function diverge(realm: Realm, watch: Watch, task: Task): Promise<Measured["divergence"]> {
   const fromPython = await realm.run("diverge", { task, cpuValues: null });
   if (fromPython) return fromPython;
-  const other = new Realm(spawnWorker, watch);
-  const cpuValues = await other.run("capture", { ...task, recipe: plainRecipe("cpu") }).finally(other.close);
+  const other = new Realm(spawnWorker, ON_CPU.runtime, watch);
+  const cpuValues = await other.run("capture", { ...task, recipe: ON_CPU }).finally(other.close);
   return realm.run("diverge", { task, cpuValues });
 }
 
 function failure({ kind, reason }: Fault): Unmeasured {
-  return { verdict: kind === "missing" ? "unavailable" : "failed", cause: kind, reason };
+  return { verdict: ["missing", "unsupported"].includes(kind) ? "unavailable" : "failed", cause: kind, reason };
 }

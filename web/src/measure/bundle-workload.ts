@@ -1,15 +1,8 @@
-import { downloadExamples, downloadModel } from "./bundle";
+import type { Runtime } from "../runtimes/runtime";
+import { downloadExamples } from "./bundle";
 import type { Subject, Workload } from "./jobs";
-import type { Runtime } from "./runtime";
 
-export function bundleWorkload({ model, recipe, visit }: Subject, runtime: Runtime): Workload {
-  const folders = recipe.chain.length ? model.manifest.parts.map(({ folder }) => `${folder}/`) : [""];
-  return {
-    examples: () => downloadExamples(model),
-    async download() {
-      const cache = visit === "first" ? "reload" : "default";
-      const files = await Promise.all(folders.map((folder) => downloadModel(model, cache, folder)));
-      return () => runtime.load(files);
-    },
-  };
-}
+export const bundleWorkload = ({ model, visit }: Subject, runtime: Runtime): Workload => ({
+  examples: () => downloadExamples(model),
+  download: () => runtime.download(visit === "first" ? "reload" : "default"),
+});

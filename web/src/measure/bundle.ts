@@ -1,6 +1,6 @@
 // Fetching a bundle's files.
 import type { Model, StoredTensor, Trial } from "../api/types";
-import { Fault, type HostTensor, type ModelFiles } from "./runtime";
+import { Fault, type HostTensor } from "../runtimes/runtime";
 
 export interface Example {
   inputs: HostTensor[];
@@ -8,6 +8,11 @@ export interface Example {
   outputs: HostTensor[];
   /** The answers of the model before it was converted or quantised, if they are known. */
   original: HostTensor[];
+}
+
+export interface ModelFiles {
+  description: unknown;
+  shards: ArrayBuffer[];
 }
 
 const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };

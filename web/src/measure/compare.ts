@@ -1,7 +1,7 @@
 // Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/trial.py.
 import type { Check, Engine, Manifest } from "../api/types";
+import type { HostTensor } from "../runtimes/runtime";
 import type { Example } from "./bundle";
-import type { HostTensor } from "./runtime";
 
 const HALF_PRECISION_TOLERANCE = 0.05;
 

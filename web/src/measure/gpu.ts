@@ -24,12 +24,18 @@ export function probeWebgl(): Renderer {
   return renderer;
 }
 
+/** The same request as the runtimes make, so the same adapter. */
+export async function requestAdapter(): Promise<GPUAdapter | null> {
+  const ask = (): Promise<GPUAdapter | null> => navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+  // On a real GPU, a Chromium that has just started answers the first request with null.
+  return (await ask()) ?? ask();
+}
+
 /** Throws the reason if there is no WebGPU. */
 export async function probeWebgpu(): Promise<Renderer> {
   if (!isSecureContext) throw Error("WebGPU needs HTTPS or localhost; for other devices use `tensorlap serve --lan`");
   if (!navigator.gpu) throw Error("This browser has no WebGPU, or has it turned off");
-  // The same request as TF.js makes, so the same adapter.
-  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+  const adapter = await requestAdapter();
   if (!adapter) throw Error("This browser has WebGPU, but offers no adapter for this GPU");
   const { info } = adapter as { info?: GPUAdapterInfo & { isFallbackAdapter?: boolean } };
   const name = info?.description || [info?.vendor, info?.architecture].filter(Boolean).join(" ");

@@ -1,9 +1,10 @@
 // What happens inside a fresh realm.
 import type { Blocking, Check, Engine, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../api/types";
+import type { HostTensor, Infer, Runtime } from "../runtimes/runtime";
 import { type Example, httpCacheState } from "./bundle";
 import { toleranceFor, worstLoss, worstOutput } from "./compare";
+import { gzipSize } from "./gzip-size";
 import type { Method } from "./method";
-import type { HostTensor, Infer, Runtime } from "./runtime";
 import { saltShaders } from "./salt";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
 
@@ -32,8 +33,8 @@ export interface Task {
   shaderCache: Trial["shader_cache"];
   sustainMs: number;
   saltShaders: boolean;
-  /** Whether to check every sample afterwards, or only the first few. */
-  checkAll: boolean;
+  /** A run's first trial checks every sample afterwards, and the others only the first few. */
+  isFirstTrial: boolean;
   /** For a model with no reference. */
   cpuAnswers: HostTensor[][] | null;
 }
@@ -52,7 +53,7 @@ export interface Surroundings {
   runtime: Runtime;
   workloadOf(subject: Subject): Workload;
   now: Clock;
-  /** Says where the work stands, and lets events through. Never called inside a timed region. */
+  /** Says where the work stands, and lets events through. Never called while an inference is timed. */
   breathe(phase: Phase): Promise<void>;
 }
 
@@ -78,13 +79,14 @@ export async function runTrial(
 
   const peakBytes = runtime.watchPeak();
   const lastAnswers: HostTensor[][] = [];
-  for (const example of task.checkAll ? examples : examples.slice(0, SAMPLES_RECHECKED)) {
+  for (const example of task.isFirstTrial ? examples : examples.slice(0, SAMPLES_RECHECKED)) {
     await breathe("check");
     lastAnswers.push(await infer(example.inputs));
   }
   await runtime.checkHealth();
 
-  const engine = { ...runtime.describe(), clock_ms };
+  const runtime_bytes = task.isFirstTrial && !task.lab ? await gzipSize(runtime.files()) : null;
+  const engine = { ...runtime.describe(), clock_ms, runtime_bytes };
   const tolerance = toleranceFor(task.model.manifest, engine);
   const check = (when: Check["when"], answers: HostTensor[][]): Check => ({
     when,
@@ -179,7 +181,7 @@ export async function startUp(
   { runtime, workloadOf, now, breathe }: Surroundings,
 ): Promise<{ infer: Infer; examples: Example[]; times: Pick<Trial, "backend_ms" | "download_ms" | "load_ms"> }> {
   await breathe("scripts");
-  await runtime.prepare(subject.recipe, subject.model.manifest);
+  await runtime.prepare(subject.recipe, subject.model);
   const workload = workloadOf(subject);
   const examples = await workload.examples();
   await breathe("backend");
@@ -187,8 +189,8 @@ export async function startUp(
   await runtime.watch();
   await breathe("download");
   const [load, download_ms] = await timed(now, () => workload.download());
-  await breathe("load");
-  const [infer, load_ms] = await timed(now, load);
+  // A runtime may have begun loading during the download, so the clock does not stop between the two.
+  const [infer, load_ms] = await timed(now, () => breathe("load").then(load));
   return { infer, examples, times: { backend_ms, download_ms, load_ms } };
 }
 

@@ -1,5 +1,6 @@
 // A realm's end of the conversation with the page. realm.ts is the other.
-import type { Cause } from "../api/types";
+import type { Cause, RuntimeName } from "../api/types";
+import { asFault, type HostTensor, type Infer, type Runtime } from "../runtimes/runtime";
 import { bundleWorkload } from "./bundle-workload";
 import { runCapture, runDivergence } from "./divergence";
 import {
@@ -14,7 +15,6 @@ import {
   startUp,
   type Task,
 } from "./jobs";
-import { asFault, type HostTensor, type Infer, type Runtime } from "./runtime";
 import { runSweep } from "./sweep";
 import { rounded } from "./timing";
 
@@ -22,6 +22,8 @@ const HEARTBEAT_MS = 500;
 
 export type Jobs = ReturnType<typeof jobsOn>;
 export interface Request {
+  /** The same in all of a realm's requests. */
+  runtime: RuntimeName;
   job: keyof Jobs;
   argument: unknown;
 }
@@ -59,15 +61,19 @@ function jobsOn(around: Surroundings) {
 }
 
 /** Serves the requests on the port that the page sends in its first message. */
-export function serveJobs(
-  runtime: Runtime,
-  workloadOf: Surroundings["workloadOf"] = (subject) => bundleWorkload(subject, runtime),
-): void {
-  const onPort = ({ ports: [port] }: MessageEvent): void => port && serve(port, runtime, workloadOf);
+export function serveJobs(create: (name: RuntimeName) => Runtime, workloadOf = bundleWorkload): void {
+  const onPort = ({ ports: [port] }: MessageEvent): void => {
+    if (!port) return;
+    let answer: ReturnType<typeof answerer> | undefined;
+    port.onmessage = ({ data }: MessageEvent<Request>) => {
+      answer ??= answerer(port, create(data.runtime), workloadOf);
+      answer(data);
+    };
+  };
   addEventListener("message", onPort, { once: true });
 }
 
-function serve(port: MessagePort, runtime: Runtime, workloadOf: Surroundings["workloadOf"]): void {
+function answerer(port: MessagePort, runtime: Runtime, workloadOf: typeof bundleWorkload): (request: Request) => void {
   const reply = (message: Reply): void => port.postMessage(message);
   const now = (): number => performance.now();
   const pause = new MessageChannel();
@@ -83,11 +89,11 @@ function serve(port: MessagePort, runtime: Runtime, workloadOf: Surroundings["wo
       pause.port2.postMessage(null);
     });
   };
-  const jobs = jobsOn({ runtime, workloadOf, now, breathe });
+  const jobs = jobsOn({ runtime, workloadOf: (subject) => workloadOf(subject, runtime), now, breathe });
 
-  port.onmessage = async ({ data }: MessageEvent<Request>) => {
+  return async ({ job, argument }) => {
     try {
-      reply({ value: await Promise.race([jobs[data.job](data.argument as never), runtime.lost]) });
+      reply({ value: await Promise.race([jobs[job](argument as never), runtime.lost]) });
     } catch (error) {
       // A failed GPU shows itself as all sorts of other errors.
       const root = await runtime.checkHealth().then(

@@ -1,12 +1,13 @@
 // The page's end of a fresh JavaScript realm, with a watchdog on it.
+import type { RuntimeName } from "../api/types";
+import { Fault } from "../runtimes/runtime";
 import type { Phase } from "./jobs";
 import type { Jobs, Reply, Request } from "./realm-inside";
-import { Fault } from "./runtime";
 
 const BACKEND_START_SECONDS = 20;
 
 export const PHASE_TITLES: Record<Phase, string> = {
-  scripts: "fetching TF.js",
+  scripts: "fetching the runtime",
   backend: "starting the backend",
   download: "downloading the model",
   load: "loading the model",
@@ -49,15 +50,16 @@ export interface Watch {
 
 export class Realm {
   readonly #port: MessagePort;
+  readonly #runtime: RuntimeName;
   readonly #watch: Watch;
   readonly #destroy: () => void;
   #reject: (reason: unknown) => void = () => {};
   #watchdog: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(spawn: Spawn, watch: Watch) {
+  constructor(spawn: Spawn, runtime: RuntimeName, watch: Watch) {
     watch.signal.throwIfAborted();
     const { port1, port2 } = new MessageChannel();
-    [this.#port, this.#watch] = [port1, watch];
+    [this.#port, this.#runtime, this.#watch] = [port1, runtime, watch];
     this.#destroy = spawn(port2, (fault) => this.#reject(fault));
     watch.signal.addEventListener("abort", this.close);
   }
@@ -76,7 +78,7 @@ export class Realm {
         }
       };
       this.#expect(job === "predict" ? "steady" : "scripts");
-      this.#port.postMessage({ job, argument } satisfies Request);
+      this.#port.postMessage({ runtime: this.#runtime, job, argument } satisfies Request);
     });
     return answer.finally(() => clearTimeout(this.#watchdog));
   }

@@ -1,6 +1,7 @@
 // Every setting has a form in the URL, so that a link reproduces a benchmark.
-import { BACKENDS, type Backend, type Model, type Recipe, type Run } from "../api/types";
-import { chainRecipe, formatFlags, formatRecipe, items, parseFlags, parseRecipe, plainRecipe } from "./recipe";
+import { BACKENDS, type Backend, type Model, type Recipe, type Run, type RuntimeName } from "../api/types";
+import { DEFAULT_RUNTIME, type Pair, pairsOf, RUNTIME_NAMES, RUNTIMES } from "../runtimes/table";
+import { chainRecipe, defaultsOf, formatFlags, formatRecipe, items, parseFlags, parseRecipe } from "./recipe";
 
 export const MAX_LABEL_LENGTH = 200;
 
@@ -8,8 +9,9 @@ export interface Settings {
   /** Names or ids. */
   readonly models: readonly string[];
   readonly backends: readonly Backend[];
+  readonly runtimes: readonly RuntimeName[];
   readonly flags: Recipe["flags"];
-  /** If there are any, they stand in for `backends` and `flags`. */
+  /** If there are any, they stand in for `backends`, `runtimes` and `flags`. */
   readonly recipes: readonly Recipe[];
   /** For a split model, each part's backend. Empty for the default. */
   readonly chain: readonly Backend[];
@@ -30,6 +32,7 @@ export interface Settings {
 export const DEFAULTS: Settings = {
   models: [],
   backends: BACKENDS,
+  runtimes: RUNTIME_NAMES,
   flags: {},
   recipes: [],
   chain: [],
@@ -54,7 +57,8 @@ interface Field<Value> {
 
 const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
   models: { name: "model", parse: (texts) => texts, format: (models) => [...models] },
-  backends: single("backends", parseBackends, (backends) => backends.join(",")),
+  backends: single("backends", (text) => someOf(text, BACKENDS)),
+  runtimes: single("runtimes", (text) => (/^\s*all\s*$/i.test(text) ? RUNTIME_NAMES : someOf(text, RUNTIME_NAMES))),
   flags: single("flags", parseFlags, formatFlags),
   recipes: { name: "recipe", parse: (texts) => texts.map(parseRecipe), format: (recipes) => recipes.map(formatRecipe) },
   chain: single<readonly Backend[]>("chain", (text) => items(text).map((name) => oneOf(name, BACKENDS))),
@@ -72,18 +76,30 @@ const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
 };
 const KEYS = Object.keys(FIELDS) as (keyof Settings)[];
 
+/**
+ * The page ticks every runtime. But a link that says how to measure, and names no runtime, means the default one: so
+ * it gives the same runs however many runtimes there come to be.
+ */
+function defaultsFor(parameters: URLSearchParams): Settings {
+  const saysHow = KEYS.some(
+    (key) => !["models", "label", "runtimes"].includes(key) && parameters.has(FIELDS[key].name),
+  );
+  return saysHow ? { ...DEFAULTS, runtimes: [DEFAULT_RUNTIME] } : DEFAULTS;
+}
+
 /** A setting that cannot be read keeps its default, and is named in `problems`. */
 export function parseSettings(search: string): { settings: Settings; problems: string[] } {
   const parameters = new URLSearchParams(search);
+  const defaults = defaultsFor(parameters);
   const problems: string[] = [];
   const read = <Key extends keyof Settings>(key: Key): Settings[Key] => {
     const { name, parse } = FIELDS[key];
     const texts = parameters.getAll(name);
     try {
-      return texts.length ? parse(texts) : DEFAULTS[key];
+      return texts.length ? parse(texts) : defaults[key];
     } catch (error) {
       problems.push(`The link's setting ${name}=${texts.join().slice(0, 60)} ${(error as Error).message}.`);
-      return DEFAULTS[key];
+      return defaults[key];
     }
   };
   const settings = Object.fromEntries(KEYS.map((key) => [key, read(key)])) as unknown as Settings;
@@ -91,29 +107,35 @@ export function parseSettings(search: string): { settings: Settings; problems: s
 }
 
 export function formatSettings(settings: Settings): string {
-  const pairs = <Key extends keyof Settings>(key: Key): string[][] => {
+  const changed = <Key extends keyof Settings>(key: Key, defaults: Settings): string[][] => {
     const { name, format } = FIELDS[key];
     const texts = format(settings[key]);
-    return texts.join() === format(DEFAULTS[key]).join() ? [] : texts.map((text) => [name, text]);
+    return texts.join() === format(defaults[key]).join() ? [] : texts.map((text) => [name, text]);
   };
-  const search = String(new URLSearchParams(KEYS.flatMap(pairs))).replaceAll("%2C", ",");
+  const against = (defaults: Settings): URLSearchParams =>
+    new URLSearchParams(KEYS.flatMap((key) => changed(key, defaults)));
+  const search = String(against(defaultsFor(against(DEFAULTS)))).replaceAll("%2C", ",");
   return search && `?${search}`;
 }
 
 /** A flag that is named after a backend goes to that backend alone. */
-export function recipesOf({ recipes, backends, flags }: Settings): readonly Recipe[] {
-  const recipeFor = (backend: Backend): Recipe => {
-    const owner = (name: string): string => /^(WEBGPU|WEBGL|WASM)_/.exec(name)?.[1]?.toLowerCase() ?? backend;
-    return plainRecipe(backend, Object.fromEntries(Object.entries(flags).filter(([name]) => owner(name) === backend)));
+export function recipesOf({ recipes, backends, runtimes, flags }: Settings): readonly Recipe[] {
+  const recipeFor = (pair: Pair): Recipe => {
+    const owner = (name: string): string => /^(WEBGPU|WEBGL|WASM)_/.exec(name)?.[1]?.toLowerCase() ?? pair.backend;
+    const own = Object.entries(flags).filter(([name]) => owner(name) === pair.backend);
+    return {
+      ...defaultsOf(pair),
+      flags: Object.fromEntries(RUNTIMES[pair.runtime].settings.includes("flags") ? own : []),
+    };
   };
-  return recipes.length ? recipes : backends.map(recipeFor);
+  return recipes.length ? recipes : pairsOf(runtimes, backends).map(recipeFor);
 }
 
 /** If the models are all split alike, unless recipes say what to run. By default, lookups run on WASM and the rest on a GPU. */
-export function chainOf({ chain, backends, recipes }: Settings, models: readonly Model[]): Recipe | null {
+export function chainOf({ chain, backends, runtimes, recipes }: Settings, models: readonly Model[]): Recipe | null {
   const count = models[0]?.manifest.parts.length ?? 0;
   if (!count || models.some(({ manifest }) => manifest.parts.length !== count)) return null;
-  if (recipes.length && !chain.length) return null;
+  if (!runtimes.includes(DEFAULT_RUNTIME) || (recipes.length && !chain.length)) return null;
   const later = backends.includes("webgl") ? "webgl" : (backends[0] ?? "webgl");
   return chainRecipe(Array.from({ length: count }, (_, at) => chain[at] ?? (at ? later : "wasm")));
 }
@@ -149,9 +171,9 @@ function wholeNumber(text: string, least: number, most: number): number {
   return value;
 }
 
-function parseBackends(text: string): readonly Backend[] {
-  const named = items(text).map((name) => oneOf(name, BACKENDS));
-  return BACKENDS.filter((backend) => named.includes(backend));
+function someOf<Choice extends string>(text: string, choices: readonly Choice[]): readonly Choice[] {
+  const named = items(text).map((name) => oneOf(name, choices));
+  return choices.filter((choice) => named.includes(choice));
 }
 
 function parseLabel(text: string): string {

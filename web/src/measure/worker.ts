@@ -1,4 +1,4 @@
+import { createRuntime } from "../runtimes/adapters";
 import { serveJobs } from "./realm-inside";
-import { TfjsRuntime } from "./tfjs/runtime";
 
-serveJobs(new TfjsRuntime(async (url) => importScripts(url)));
+serveJobs((name) => createRuntime(name, async (url) => importScripts(url)));

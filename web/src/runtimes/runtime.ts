@@ -1,5 +1,5 @@
-// What the measuring code needs from a library that runs models. tfjs/ is the one there is.
-import type { Cause, Engine, Manifest, Profile, Recipe, Stages, StoredTensor } from "../api/types";
+// What the measuring code needs from a library that runs models.
+import type { Cause, Engine, Model, Profile, Recipe, Stages, StoredTensor } from "../api/types";
 
 export interface HostTensor {
   name: string;
@@ -8,10 +8,8 @@ export interface HostTensor {
   values: Float32Array | Int32Array | Uint8Array | string[] | number[];
 }
 
-export interface ModelFiles {
-  description: unknown;
-  shards: ArrayBuffer[];
-}
+/** Runs a classic script in this realm. */
+export type LoadScript = (url: string) => Promise<void>;
 
 /** From arrays in JavaScript to arrays in JavaScript, so that upload and readback are always part of it. */
 export type Infer = (inputs: readonly HostTensor[]) => Promise<HostTensor[]>;
@@ -29,21 +27,25 @@ export interface NodeValues {
 /** Lets events through between two timed regions. */
 export type Pause = () => Promise<void>;
 
+export type Description = Omit<Engine, "clock_ms" | "runtime_bytes">;
+
 export interface Runtime {
   /** Fetches the library's scripts. This is the page's cost, not the model's, and is not timed. */
-  prepare(recipe: Recipe, manifest: Manifest): Promise<void>;
+  prepare(recipe: Recipe, model: Model): Promise<void>;
   /** Starts that very backend or throws: there is no falling back. */
   start(): Promise<void>;
   /** Starts looking out for GPU faults. Apart from `start`, so that it is not timed. */
   watch(): Promise<void>;
-  /** One model's files, or for a chain each part's. */
-  load(files: readonly ModelFiles[]): Promise<Infer>;
+  /** Resolves once the model's last byte has arrived, with how to finish loading it. */
+  download(cache: RequestCache): Promise<() => Promise<Infer>>;
   /** The next three are for a loaded model, and leave it unfit for timing. */
   profile(inputs: readonly HostTensor[], pause: Pause): Promise<Profile>;
   /** In the order they ran. */
   capture(inputs: readonly HostTensor[]): Promise<NodeValues[]>;
   stages(inputs: readonly HostTensor[], pause: Pause): Promise<Stages>;
-  describe(): Omit<Engine, "clock_ms">;
+  describe(): Description;
+  /** The addresses of the library's own files that this backend has fetched. */
+  files(): string[];
   usage(): { gpuBytes: number | null; shaders: number | null; tensors: number };
   /** Returns how to ask for the most GPU memory that has been held since. It slows inferences a little. */
   watchPeak(): () => number | null;

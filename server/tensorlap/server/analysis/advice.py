@@ -17,6 +17,7 @@ MIN_CLOCK_TICKS = 10
 
 NEXT_STEPS: dict[Cause, str] = {
     "missing": "Use another backend, or another browser.",
+    "unsupported": "Use the runtime tfjs for this model.",
     "timeout": "Try a smaller input, or raise the time-out.",
     "lost": "The GPU was reset or ran out of memory. Try a smaller model or input, with other tabs closed.",
     "shader": "This backend cannot run one of the model's ops at this shape. Use another backend.",
@@ -108,7 +109,7 @@ def _on_running(outcome: Measured, summary: Summary) -> Iterator[Caution]:
     if summary.shaders == 0:
         yield Caution(
             code="no_shaders",
-            message="No shader ran: TF.js does such small work on the CPU. These times say nothing about the GPU.",
+            message="No shader ran: work this small is done on the CPU. These times say nothing about the GPU.",
         )
     if outcome.profile_failure:
         yield Caution(

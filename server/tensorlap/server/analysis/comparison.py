@@ -8,7 +8,7 @@ from typing import Literal
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
 from tensorlap.server.analysis.metrics import METRIC_TITLES, Metric, trial_values
-from tensorlap.server.analysis.results import Result
+from tensorlap.server.analysis.results import Result, named_apart
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, paired_ratio, ratio
 
 DEFAULT_THRESHOLD = 0.10
@@ -40,9 +40,10 @@ class Comparison(Record):
 def compare(pairs: Sequence[tuple[Result, Result]], threshold: float = DEFAULT_THRESHOLD) -> Comparison:
     several_models = len({new.model for _, new in pairs}) > 1
     timed, warnings, broken = [], [], []
-    for base, new in pairs:
+    named = named_apart([run for pair in pairs for run in pair])
+    for base, new in zip(named[::2], named[1::2], strict=True):
         subject = f"{new.model} on {new.backend_name}" if several_models else new.backend_name
-        if base.recipe.backend != new.recipe.backend:
+        if base.recipe.pair != new.recipe.pair:
             subject = f"{new.backend_name} against {base.backend_name}"
         if new.outcome.verdict in ("wrong", "failed"):
             broken.append(subject)
@@ -71,11 +72,11 @@ def compare(pairs: Sequence[tuple[Result, Result]], threshold: float = DEFAULT_T
 
 
 def pair_up(base: Sequence[Result], new: Sequence[Result]) -> tuple[list[tuple[Result, Result]], list[Result]]:
-    """Pairs by backend, and by model's name if a side has several. Also returns the runs left without a partner."""
+    """Pairs by runtime and backend, and by model's name if a side has several. Also returns the runs left over."""
     by_name = any(len({run.model for run in side}) > 1 for side in (base, new))
 
     def key(run: Result) -> str:
-        subject = ">".join(run.recipe.chain) or run.recipe.backend
+        subject = ">".join(run.recipe.chain) or str(run.recipe.pair)
         subject += f" ({', '.join([str(run.lab), *run.recipe.changes])})" if run.lab else ""
         return f"{run.model} on {subject}" if by_name else subject
 
@@ -90,7 +91,7 @@ def pair_up(base: Sequence[Result], new: Sequence[Result]) -> tuple[list[tuple[R
     if not bases.keys() & news.keys():
         raise UserError(
             f"The base results ({', '.join(bases) or 'none'}) and the new ones ({', '.join(news) or 'none'}) "
-            "have nothing in common. Run both on the same backends."
+            "have nothing in common. Run both on the same runtimes and backends."
         )
     alone = [run for run in [*base, *new] if key(run) not in bases.keys() & news.keys()]
     return [(bases[subject], run) for subject, run in news.items() if subject in bases], alone
@@ -163,7 +164,7 @@ def _differences(base: Result, new: Result) -> list[str]:
             "model. To gate on a result, use `tensorlap bench NEW --baseline OLD`."
         )
     if (base.recipe.flags, base.recipe.steps) != (new.recipe.flags, new.recipe.steps):
-        warnings.append("The runs set different TF.js flags.")
+        warnings.append("The runs set different TF.js flags or other settings.")
     if base.summary and new.summary and base.summary.http_cache != new.summary.http_cache:
         warnings.append("The browser's caches were in different states, which affects the first result.")
     return warnings

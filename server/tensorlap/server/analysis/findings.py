@@ -127,7 +127,7 @@ def _on_hot_spots(name: str, profile: Profile, figures: Breakdown) -> Iterator[C
 def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdown) -> Iterator[Candidate]:
     name, total = run.backend_title, figures.total_ms or 1
     if not figures.gpu_calls:
-        text = f"{name} did not use the GPU: its tensors are so small that TF.js handed every kernel to the CPU."
+        text = f"{name} did not use the GPU: its tensors are so small that the runtime handed every kernel to the CPU."
         yield "no gpu", 3, text, "Use WASM, which starts sooner, or feed it larger batches."
         return
     if outcome.engine.software:
@@ -157,7 +157,8 @@ def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdow
             f"On {name}, the kernels take only {format_ms(figures.total_ms)} of an inference's {format_ms(steady)}. "
             "The rest goes to moving data, and to waiting for the answer to come back."
         )
-        yield "waiting", outside, text, "`tensorlap tune` tries other ways to read it. Or queue several items at once."
+        advice = "`tensorlap tune` tries other ways to read it. Or queue several items at once."
+        yield "waiting", outside, text, advice if run.recipe.runtime == "tfjs" else "Queue several items at once."
     if (cold := outcome.trials[0]).first_ms > max(SLOW_START_MS, 10 * steady) and cold.shaders:
         text = (
             f"On {name}, the first inference compiles {cold.shaders} shaders, and takes {format_ms(cold.first_ms)} "

@@ -8,7 +8,6 @@ from tensorlap.converter.manifest import Yardstick
 from tensorlap.converter.terminal import format_ms, format_share
 from tensorlap.server.analysis.metrics import Metric, trial_values
 from tensorlap.server.analysis.statistics import estimate, ratio
-from tensorlap.server.backends import BACKENDS
 from tensorlap.server.models import Model
 from tensorlap.server.runs import Run, Verdict
 
@@ -36,20 +35,16 @@ def headline(model: Model, runs: Sequence[Run]) -> str:
 
 
 def leaders(groups: Sequence[tuple[Model, Sequence[Run]]]) -> list[str]:
-    """For each backend, which of several models runs fastest."""
+    """For each backend of each runtime, which of several models runs fastest."""
     names = {model.id: model.name for model, _ in groups}
     if len(set(names.values())) < len(names):
         names = {model.id: f"{model.name} [{model.making}]" for model, _ in groups}
     if len(set(names.values())) < len(names):
         names = {model.id: f"{model.name} ({model.id[:8]})" for model, _ in groups}
     sentences = []
-    for backend in BACKENDS:
-        runs = [
-            run
-            for _, all_runs in groups
-            for run in all_runs
-            if (run.recipe.backend, run.outcome.verdict) == (backend, "ok")
-        ]
+    ranked = [run for _, runs in groups for run in runs if run.outcome.verdict == "ok"]
+    for pair in sorted({run.recipe.pair for run in ranked}, key=attrgetter("place")):
+        runs = [run for run in ranked if run.recipe.pair == pair]
         if runs[1:]:
             steady = _rank(runs, "steady", lambda run: names[run.bundle])
             best = steady.best
@@ -91,7 +86,8 @@ def _correctness(model: Model, runs: Sequence[Run], ranked: Sequence[Run]) -> li
     sentences = []
     against = model.manifest.reference.against
     answers = f"{WHOSE[against]} answers"
-    kind = "runs" if any(run.recipe.chain or run.lab for run in runs) else "backends"
+    is_mixed = len({run.recipe.runtime for run in runs}) > 1
+    kind = "runs" if is_mixed or any(run.recipe.chain or run.lab for run in runs) else "backends"
     if ranked and model.manifest.reference.proves_nothing:
         sentences.append("The answers are unproven, because Python's own outputs are constant or not finite.")
     elif len(ranked) == len(runs) > 1:

@@ -11,12 +11,14 @@ from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
 from tensorlap.server.backends import Backend
 from tensorlap.server.runs import Verdict
+from tensorlap.server.runtimes import Runtime
 
 
 class Cell(Record):
     run: UUID
     bundle: str
     backend: Backend
+    runtime: Runtime
     backend_name: str
     verdict: Verdict
     software: bool
@@ -31,7 +33,7 @@ class Environment(Record):
     device_name: str
     label: str | None
     recipe: list[str]
-    cells: list[Cell] = Field(description="The latest run of each version on each backend.")
+    cells: list[Cell] = Field(description="The latest run of each version on each backend of each runtime.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,7 @@ def _cell(result: Result) -> Cell:
         run=result.id,
         bundle=result.bundle,
         backend=result.recipe.backend,
+        runtime=result.recipe.runtime,
         backend_name=result.backend_name,
         verdict=result.outcome.verdict,
         software=result.measured is not None and result.measured.engine.software,

@@ -1,5 +1,6 @@
 """A stored run with all that is computed from it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import AwareDatetime
@@ -10,6 +11,7 @@ from tensorlap.server.analysis.breakdown import Breakdown, break_down
 from tensorlap.server.analysis.findings import Insight, findings, handover
 from tensorlap.server.analysis.summary import Summary, summarise
 from tensorlap.server.runs import Run
+from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES
 
 
 class Result(Run):
@@ -26,6 +28,23 @@ class Result(Run):
     sweep_notes: list[str]
     findings: list[Insight]
     handover: list[str]
+
+    @property
+    def backend_title(self) -> str:
+        return self.backend_name
+
+
+def named_apart(results: Sequence[Result]) -> list[Result]:
+    """For a report. Beside another runtime, the default one no longer goes without saying."""
+    if all(result.recipe.runtime == DEFAULT_RUNTIME for result in results):
+        return list(results)
+    prefix = f"{RUNTIMES[DEFAULT_RUNTIME].title} "
+    return [
+        result.model_copy(update={"backend_name": prefix + result.backend_name})
+        if result.recipe.runtime == DEFAULT_RUNTIME and not result.backend_name.startswith(prefix)
+        else result
+        for result in results
+    ]
 
 
 def analyse(run: Run, model_name: str, received_at: datetime) -> Result:

@@ -4,9 +4,10 @@ from tensorlap.server.commands.bench import bench
 from tensorlap.server.commands.compare import compare
 from tensorlap.server.commands.export import export
 from tensorlap.server.commands.import_results import import_
+from tensorlap.server.commands.runtime import runtime
 from tensorlap.server.commands.serve import serve
 from tensorlap.server.commands.token import token
 from tensorlap.server.commands.tune import tune
 from tensorlap.server.commands.worker import worker
 
-COMMANDS = (serve, bench, tune, compare, export, import_, token, worker)
+COMMANDS = (serve, bench, tune, compare, export, import_, runtime, token, worker)

@@ -18,9 +18,12 @@ from tensorlap.server.commands.options import (
     Data,
     Database,
     Markdown,
+    Runtimes,
     Threshold,
     Timeout,
+    named_runtimes,
     parse_list,
+    parse_runtimes,
     parse_threshold,
 )
 
@@ -39,6 +42,7 @@ def bench(
     backends: Annotated[
         str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: all that the browser has.")
     ] = None,
+    runtimes: Runtimes = None,
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="From tune, or the word half for forced half precision.")
     ] = None,
@@ -102,6 +106,7 @@ def bench(
     from tensorlap.server.page_files import require_page
     from tensorlap.server.recipes import read_recipe
     from tensorlap.server.remote import Remote
+    from tensorlap.server.runtimes import pairs_of
     from tensorlap.server.storage.store import RunFilter, opened
 
     chosen = BACKENDS if backends is None else parse_list("--backends", backends, BACKENDS)
@@ -111,11 +116,23 @@ def bench(
             f"The recipe is for {followed.backend}, which --backends leaves out. Add it, or drop --backends."
         )
     chosen = (followed.backend,) if followed and backends is None else chosen
+    libraries = parse_runtimes(runtimes, chosen)
+    if followed and runtimes is not None and followed.runtime not in libraries:
+        raise UserError(
+            f"The recipe is for {followed.runtime}, which --runtimes leaves out. Add it, or drop --runtimes."
+        )
+    libraries = (followed.runtime,) if followed and runtimes is None else libraries
+    pairs = pairs_of(libraries, chosen)
+    if backends is not None and (idle := [each for each in chosen if each not in [pair.backend for pair in pairs]]):
+        raise UserError(f"The runtime {libraries[0]} has no backend {idle[0]}. Give --runtimes all, or leave that out.")
+    if chain is not None and "tfjs" not in libraries:
+        raise UserError("A chain runs on the runtime tfjs. Add that to --runtimes.")
     demands = Demands(
         every_backend=backends is not None or followed is not None,
         gpu=require_gpu,
-        budgets=[] if budget is None else parse_budgets(budget, chosen),
+        budgets=[] if budget is None else parse_budgets(budget, pairs),
         threshold=parse_threshold(threshold) if baseline else None,
+        runtimes=named_runtimes(runtimes),
     )
     engines = parse_list("--engine", engine, ENGINES)
     if "tensorflowjs" in engines:
@@ -159,7 +176,8 @@ def bench(
             settings = {
                 "model": [model.id for model in models],
                 "backends": ",".join(chosen),
-                "recipe": followed and [str(followed) if each == followed.backend else each for each in chosen],
+                "recipe": followed and [str(followed if pair == followed.pair else pair) for pair in pairs],
+                "runtimes": ",".join(libraries),
                 "preset": preset.value,
                 "trials": trials or (BASELINE_TRIALS if baseline else None),
                 "repeat-visit": int(repeat_visit),

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 import typer
 
 from tensorlap.converter.errors import UserError
+from tensorlap.server.backends import Backend
+from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime
 
 Data = Annotated[
     Path | None,
@@ -40,6 +43,9 @@ BrowserName = Annotated[
 ]
 Connect = Annotated[str | None, typer.Option(metavar="URL", help="Use a remote Playwright server.")]
 Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, max=3600, help="For any one step.")]
+Runtimes = Annotated[
+    str | None, typer.Option(metavar="LIST", help=f"From {','.join(RUNTIMES)}, or all. Default: {DEFAULT_RUNTIME}.")
+]
 Choice = TypeVar("Choice", bound=str)
 
 
@@ -54,6 +60,23 @@ def parse_list(option: str, text: str, choices: tuple[Choice, ...]) -> tuple[Cho
     if not names or set(names).difference(choices):
         raise UserError(f"{option} is {text!r}. Choose from {','.join(choices)}.")
     return tuple(choice for choice in choices if choice in names)
+
+
+def named_runtimes(text: str | None) -> tuple[Runtime, ...]:
+    """Empty for the word all, which means whichever can run."""
+    if text is None or text.strip().lower() == "all":
+        return ()
+    if set(text.lower().replace(",", " ").split() or [""]).difference(RUNTIMES):
+        raise UserError(f"--runtimes is {text!r}. Choose from {','.join(RUNTIMES)}, or give all.")
+    return parse_list("--runtimes", text, tuple(RUNTIMES))
+
+
+def parse_runtimes(text: str | None, backends: Sequence[Backend]) -> tuple[Runtime, ...]:
+    for name in (named := named_runtimes(text)):
+        if not set(RUNTIMES[name].backends).intersection(backends):
+            own = ",".join(RUNTIMES[name].backends)
+            raise UserError(f"The runtime {name} runs on {own}, which is left out. Add that to --backends.")
+    return (DEFAULT_RUNTIME,) if text is None else named or tuple(RUNTIMES)
 
 
 def parse_threshold(text: str) -> float:

@@ -8,7 +8,16 @@ import typer
 from tensorlap.converter.errors import UserError
 from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout
 from tensorlap.server.backends import BACKENDS, GPU_BACKENDS
-from tensorlap.server.commands.options import BrowserName, Connect, Data, Database, Timeout, parse_list
+from tensorlap.server.commands.options import (
+    BrowserName,
+    Connect,
+    Data,
+    Database,
+    Runtimes,
+    Timeout,
+    parse_list,
+    parse_runtimes,
+)
 
 
 def tune(
@@ -19,6 +28,7 @@ def tune(
     backends: Annotated[
         str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: the first three.")
     ] = None,
+    runtimes: Runtimes = None,
     budget: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How long to search.")] = 180,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="For the recipe. Default: NAME.recipe.json.")] = None,
     timeout: Timeout = 120,
@@ -28,7 +38,7 @@ def tune(
     database: Database = None,
     verbose: Verbose = False,
 ) -> None:
-    """Search TF.js's backends and flags for what suits a model on this device."""
+    """Search runtimes, backends and flags for what suits a model on this device."""
     from tensorlap.server.conversion import add_source, identify
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.document import tuning_blocks
@@ -41,6 +51,7 @@ def tune(
     chosen = BACKENDS[:3] if backends is None else parse_list("--backends", backends, BACKENDS)
     if goal == "memory" and not (chosen := tuple(each for each in chosen if each in GPU_BACKENDS)):
         raise UserError("The goal memory is about GPU memory. Add webgl or webgpu to --backends.")
+    libraries = parse_runtimes(runtimes, chosen)
     identified = identify(source)
     check_output(out or Path("recipe.json"))
     require_page()
@@ -48,7 +59,7 @@ def tune(
 
     with opened(data, database) as store, live_progress() as show:
         model = add_source(store, identified, show, verbose)
-        attempts, outcome = run_tuning(store, model, chosen_browser, goal, chosen, budget, timeout, show)
+        attempts, outcome = run_tuning(store, model, chosen_browser, goal, libraries, chosen, budget, timeout, show)
     print_blocks(tuning_blocks(model, goal, attempts, outcome))
     if outcome.winner is None:
         raise typer.Exit(1)

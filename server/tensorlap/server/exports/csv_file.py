@@ -55,6 +55,8 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "gpu_peak_bytes": _at("summary.gpu_peak_bytes"),
     "lab_variant": _at("lab.variant"),
     "lab_size": _at("lab.size"),
+    "runtime": _at("recipe.runtime"),
+    "runtime_bytes": _at("outcome.engine.runtime_bytes"),
 }
 
 

@@ -55,7 +55,7 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
     native = model.manifest.native
     subjects: dict[str, list[str]] = {}
     for result in results:
-        expected = model.manifest.backends.get(result.recipe.backend)
+        expected = model.manifest.backends.get(result.recipe.backend) if result.recipe.runtime == "tfjs" else None
         cautions = [*(expected.reasons if expected else ()), *(caution.message for caution in result.cautions)]
         for message in filter(None, [result.problem, *cautions]):
             subjects.setdefault(message, []).append(result.backend_name)
@@ -67,8 +67,19 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
             *([f"TensorFlow itself takes {format_ms(model.native_ms or 0)} ({native.device_name})."] if native else ()),
             f"The download is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
             f"about {format_ms(model.mobile_ms)} at {model.mobile_connection}.",
+            *_runtime_downloads(results),
         ]
     )
+
+
+def _runtime_downloads(results: Sequence[Result]) -> Iterator[str]:
+    sizes = [
+        f"{format_bytes(size)} for {result.backend_name.replace(' (software)', '')}"
+        for result in results
+        if result.measured and (size := result.measured.engine.runtime_bytes)
+    ]
+    if sizes:
+        yield f"The runtime's own download, compressed, is {', '.join(sizes)}."
 
 
 def method_blocks(results: Sequence[Result]) -> Iterator[Block]:

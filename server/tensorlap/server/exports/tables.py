@@ -9,7 +9,6 @@ from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.metrics import METRIC_TITLES
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
-from tensorlap.server.backends import BACKENDS
 from tensorlap.server.models import Model
 from tensorlap.server.tuning.search import Attempt, Goal, figure
 
@@ -55,7 +54,7 @@ def models_table(groups: Sequence[tuple[Model, Sequence[Result]]]) -> Table:
                 **_run_row(run),
                 "Download": format_bytes(model.download_bytes),
             }
-            for model, run in sorted(pairs, key=lambda pair: BACKENDS.index(pair[1].recipe.backend))
+            for model, run in sorted(pairs, key=lambda pair: pair[1].recipe.pair.place)
         ]
     )
 

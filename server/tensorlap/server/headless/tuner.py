@@ -10,6 +10,7 @@ from tensorlap.server.backends import Backend
 from tensorlap.server.headless.browsers import Browser
 from tensorlap.server.headless.driver import benchmarks
 from tensorlap.server.models import Model
+from tensorlap.server.runtimes import Runtime
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.tuning.outcome import Outcome, conclude
 from tensorlap.server.tuning.search import Attempt, Goal, Tuning, progress
@@ -20,6 +21,7 @@ def run_tuning(
     model: Model,
     browser: Browser,
     goal: Goal,
+    runtimes: Sequence[Runtime],
     backends: Sequence[Backend],
     budget_seconds: float,
     timeout_seconds: int,
@@ -37,6 +39,7 @@ def run_tuning(
                     bundle=model.id,
                     goal=goal,
                     backends=list(backends),
+                    runtimes=list(runtimes),
                     budget_seconds=budget_seconds,
                     spent_seconds=time.monotonic() - started,
                     tried=[*tried],

@@ -11,7 +11,7 @@ from tensorlap.server.analysis.results import Result
 from tensorlap.server.storage.database import Database
 from tensorlap.server.storage.tables import bundles, latest, runs
 
-CELL = ("bundle", "environment", "backend")
+CELL = ("bundle", "environment", "backend", "runtime")
 CACHED_CELLS, CELLS_PER_READ = 20_000, 200
 
 

@@ -21,10 +21,11 @@ from tensorlap.server.fields import BundleId, Line
 from tensorlap.server.lab import lab_model
 from tensorlap.server.models import Model
 from tensorlap.server.runs import Run, Verdict
+from tensorlap.server.runtimes import Runtime
 from tensorlap.server.storage.bundle_files import BundleFiles, gzip_size
 from tensorlap.server.storage.database import Database, from_column, to_column
 from tensorlap.server.storage.jobs import Jobs
-from tensorlap.server.storage.latest import Latest
+from tensorlap.server.storage.latest import CELL, Latest
 from tensorlap.server.storage.tables import bundles, conversions, latest, runs
 from tensorlap.server.storage.tokens import Tokens
 
@@ -47,6 +48,7 @@ class RunFilter(Record):
     model: Line | None = None
     bundle: BundleId | None = None
     backend: Backend | None = None
+    runtime: Runtime | None = None
     verdict: Verdict | None = None
     environment: Line | None = None
     benchmark: UUID | None = None
@@ -148,7 +150,7 @@ class Store:
     def delete_run(self, run_id: UUID) -> bool:
         """False if there was no such run."""
         with self.database.writing() as connection:
-            cell = select(runs.c.bundle, runs.c.environment, runs.c.backend).where(runs.c.id == str(run_id))
+            cell = select(*(runs.c[name] for name in CELL)).where(runs.c.id == str(run_id))
             if row := connection.execute(cell).first():
                 _lock(connection, row.bundle)
                 connection.execute(delete(runs).where(runs.c.id == str(run_id)))
@@ -206,6 +208,7 @@ class Store:
             "bundle": run.bundle,
             "environment": run.environment,
             "backend": run.recipe.backend,
+            "runtime": run.recipe.runtime,
             "verdict": run.outcome.verdict,
             "document": document,
         }
@@ -258,9 +261,9 @@ def _positions_matching(wanted: RunFilter) -> ColumnElement[int]:
     given = wanted.model_dump(mode="json", include=set(RunFilter.model_fields), exclude_none=True)
     spelled_out: list[dict[str, str]] = [{}]
     # Merging a few ranges of the index of all three finds a rare match without reading the common ones.
-    if given.keys() == {"model", "backend"}:
+    if given.keys() - {"runtime"} == {"model", "backend"}:
         spelled_out = [{"verdict": verdict} for verdict in get_args(Verdict)]
-    elif given.keys() == {"model", "verdict"}:
+    elif given.keys() - {"runtime"} == {"model", "verdict"}:
         spelled_out = [{"backend": backend} for backend in BACKENDS]
     return (
         union_all(*(select(runs.c.position).filter_by(**given, **rest) for rest in spelled_out)).subquery().c.position

@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, DateTime, ForeignKey, Index, Integer,
 
 metadata = MetaData()
 
-FILTERS = ("backend", "verdict", "model", "bundle", "environment")
+FILTERS = ("runtime", "backend", "verdict", "model", "bundle", "environment")
 
 bundles = Table(
     "bundles",
@@ -40,19 +40,21 @@ runs = Table(
     Column("verdict", String(16), nullable=False),
     Column("document", Text, nullable=False),
     Column("model", Text),
-    Index("ix_runs_cell", "bundle", "environment", "backend", "started_at"),
+    Column("runtime", String(16), nullable=False, server_default="tfjs"),
+    Index("ix_runs_cell", "bundle", "environment", "backend", "runtime", "started_at"),
     # Each holds the other filters too, so that a list never reads the rows that it passes over.
     *(Index(f"ix_runs_by_{name}", name, "position", *(x for x in FILTERS if x != name)) for name in FILTERS),
-    Index("ix_runs_by_outcome", "model", "backend", "verdict", "position"),
+    Index("ix_runs_by_outcome", "model", "backend", "verdict", "position", "runtime"),
 )
 
-# For each version of a model, environment and backend, the run that started last.
+# For each version of a model, environment, backend and runtime, the run that started last.
 latest = Table(
     "latest",
     metadata,
     Column("bundle", String(20), ForeignKey("bundles.id"), primary_key=True),
     Column("environment", String(16), primary_key=True),
     Column("backend", String(16), primary_key=True),
+    Column("runtime", String(16), primary_key=True),
     Column("position", Integer, nullable=False),
     Column("started_at", DateTime, nullable=False),
     Column("key", Text, nullable=False),  # changes whenever the run does, even if a deleted one's position is reused

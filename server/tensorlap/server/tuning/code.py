@@ -1,6 +1,6 @@
-"""A recipe as JavaScript for the user's own app. web/src/measure/tfjs/runtime.ts takes the same steps."""
+"""A recipe as JavaScript for the user's own app. The adapters in web/src/runtimes/ take the same steps."""
 
-from tensorlap.converter.snippet import as_js
+from tensorlap.converter.snippets.javascript import as_js
 from tensorlap.server.models import Model
 from tensorlap.server.runs import Run
 
@@ -8,6 +8,20 @@ COMPILE_ONLY = {"webgl": "ENGINE_COMPILE_ONLY", "webgpu": "WEBGPU_ENGINE_COMPILE
 
 
 def recipe_code(model: Model, run: Run) -> str:
+    return {"tfjs": _on_tfjs, "tensorlap": _on_tensorlap}[run.recipe.runtime](model, run)
+
+
+def _on_tensorlap(model: Model, run: Run) -> str:
+    shapes = {x.name: x.shape for x in model.manifest.reference.samples[0].inputs}
+    tiling = f", tiling: {as_js(run.recipe.tiling)}" if run.recipe.tiling else ""
+    return (
+        'import { load } from "tensorlap";\n'
+        f"const shapes = {as_js(shapes)}; // compiles for these while the weights download\n"
+        f'const model = await load("./model.json", {{ backend: "{run.recipe.backend}", shapes{tiling} }});\n'
+    )
+
+
+def _on_tfjs(model: Model, run: Run) -> str:
     recipe, manifest = run.recipe, model.manifest
     is_software = recipe.backend == "webgl" and run.measured is not None and run.measured.engine.software
     flags = {**({"SOFTWARE_WEBGL_ENABLED": True} if is_software else {}), **recipe.flags}

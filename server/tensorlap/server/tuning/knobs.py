@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tensorlap.server.backends import Backend
 from tensorlap.server.runs import Recipe, Run
+from tensorlap.server.runtimes import Pair
 
 Goal = Literal["first", "steady", "memory"]
 
@@ -22,8 +22,8 @@ class Knob:
 
 
 PRECOMPILE = Knob("a compile-only pass", ("first",), steps={"precompile": True})
-KNOBS: dict[Backend, list[Knob]] = {
-    "webgl": [
+KNOBS: dict[Pair, list[Knob]] = {
+    Pair("tfjs", "webgl"): [
         Knob("shapes as uniforms", ("first",), {"WEBGL_USE_SHAPES_UNIFORMS": True}),
         PRECOMPILE,
         Knob("no texture pool", ("memory",), {"WEBGL_DELETE_TEXTURE_THRESHOLD": 0}),
@@ -36,22 +36,30 @@ KNOBS: dict[Backend, list[Knob]] = {
         Knob("no CPU hand-off", (), {"WEBGL_CPU_FORWARD": False}),
         Knob("half precision", ("steady", "memory"), {"WEBGL_FORCE_F16_TEXTURES": True}),
     ],
-    "webgpu": [
+    Pair("tfjs", "webgpu"): [
         PRECOMPILE,
         Knob("submitting in hundreds", ("steady",), {"WEBGPU_DEFERRED_SUBMIT_BATCH_SIZE": 100}),
         Knob("submitting at once", ("steady", "memory"), {"WEBGPU_DEFERRED_SUBMIT_BATCH_SIZE": 1}),
         Knob("a separate im2col", ("steady",), {"WEBGPU_CONV_SEPARATE_IM2COL_SHADER": True}),
         Knob("no CPU hand-off", (), {"WEBGPU_CPU_FORWARD": False}),
     ],
-    "wasm": [Knob("no threads", ("first", "steady"), {"WASM_HAS_MULTITHREAD_SUPPORT": False})],
-    "cpu": [],
+    Pair("tfjs", "wasm"): [Knob("no threads", ("first", "steady"), {"WASM_HAS_MULTITHREAD_SUPPORT": False})],
+    Pair("tensorlap", "webgpu"): [
+        Knob("small tiles", ("first", "steady"), steps={"tiling": "hardware"}),
+        Knob("large tiles", ("first", "steady"), steps={"tiling": "software"}),
+    ],
 }
 
 
 def knobs_for(defaults: Run, goal: Goal, can_precompile: bool) -> list[Knob]:
     """The likeliest first."""
-    knobs = [knob for knob in KNOBS[defaults.recipe.backend] if can_precompile or knob is not PRECOMPILE]
-    if defaults.recipe.backend == "wasm" and defaults.measured:
+    own_tiling = "software" if defaults.measured and defaults.measured.engine.software else "hardware"
+    knobs = [
+        knob
+        for knob in KNOBS.get(defaults.recipe.pair, ())
+        if (can_precompile or knob is not PRECOMPILE) and knob.steps.get("tiling") != own_tiling
+    ]
+    if defaults.recipe.pair == ("tfjs", "wasm") and defaults.measured:
         most = (defaults.device.cores or 2) // 2  # TF.js allows no more
         counts = sorted({2, 4, 8, most} - {0, 1, defaults.measured.engine.threads or 1})
         threaded = {"WASM_HAS_MULTITHREAD_SUPPORT": True}

@@ -5,7 +5,6 @@ from tensorlap.converter.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.metrics import trial_values
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate, clock_error, paired_ratio
-from tensorlap.server.backends import BACKEND_TITLES
 from tensorlap.server.models import Model
 from tensorlap.server.recipes import recipe_text
 from tensorlap.server.runs import Recipe
@@ -83,7 +82,7 @@ def _beats(rival: Result, best: Result, goal: Goal) -> bool:
 
 def _gain(defaults: Result, best: Result, goal: Goal) -> str:
     share = _ratio(defaults, best, goal)
-    against = f"{_shown(defaults, goal)} with the defaults on {BACKEND_TITLES[defaults.recipe.backend]}"
+    against = f"{_shown(defaults, goal)} with the defaults on {defaults.backend_name.replace(' (software)', '')}"
     if goal == "memory":
         peak = format_bytes(best.summary.gpu_peak_bytes or 0 if best.summary else 0)
         return f"{best.backend_name} holds {_shown(best, goal)} between inferences (peak: {peak}), against {against}."

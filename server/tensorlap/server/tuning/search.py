@@ -1,8 +1,8 @@
 """What to measure next, from what has been measured. It keeps no state.
 
-Each backend's defaults get one trial. From the most promising backend on, each knob is then tried on top of the best
-recipe so far, and kept if it helps. One trial proves little, and picking the best of many flatters it, so the winner
-meets the defaults again in fresh trials.
+Each runtime's defaults get one trial on each backend. From the most promising on, each knob is then tried on top of
+the best recipe so far, and kept if it helps. One trial proves little, and picking the best of many flatters it, so the
+winner meets the defaults again in fresh trials.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tensorlap.converter.manifest import Record
-from tensorlap.server.analysis.results import Result, analyse
-from tensorlap.server.backends import BACKEND_TITLES, BACKENDS, Backend
+from tensorlap.server.analysis.results import Result, analyse, named_apart
+from tensorlap.server.backends import Backend
 from tensorlap.server.fields import BundleId
 from tensorlap.server.models import Model
 from tensorlap.server.runs import Recipe, Run
+from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime, pairs_of
 from tensorlap.server.tuning.knobs import Goal as Goal
 from tensorlap.server.tuning.knobs import knobs_for
 
@@ -34,6 +35,7 @@ class Tuning(Record):
     bundle: BundleId
     goal: Goal
     backends: list[Backend] = Field(min_length=1, max_length=4)
+    runtimes: list[Runtime] = Field([DEFAULT_RUNTIME], min_length=1, max_length=len(RUNTIMES))
     budget_seconds: float = Field(gt=0, le=86_400)
     spent_seconds: float = Field(ge=0, le=10**7)
     tried: Runs = Field(description="One trial each.")
@@ -57,7 +59,9 @@ class Attempt(Record):
 @dataclass(frozen=True)
 class Progress:
     attempts: list[Attempt]
-    contenders: list[Recipe]  # TF.js's own choice, the winner's backend as it comes, and the winner; each once
+    contenders: list[
+        Recipe
+    ]  # the first that works as it comes, the winner's backend as it comes, and the winner; each once
     untried: int
     step: Step | None
 
@@ -79,7 +83,8 @@ def matches(model: Model, result: Result) -> bool:
 
 
 def results_of(model: Model, runs: Sequence[Run]) -> dict[str, Result]:
-    return {str(run.recipe): analyse(run, model.name, datetime.now(UTC)) for run in runs}
+    results = named_apart([analyse(run, model.name, datetime.now(UTC)) for run in runs])
+    return {str(result.recipe): result for result in results}
 
 
 def progress(model: Model, can_precompile: bool, tuning: Tuning) -> Progress:
@@ -96,13 +101,13 @@ def progress(model: Model, can_precompile: bool, tuning: Tuning) -> Progress:
         attempts.append(Attempt(result=result, change=change, outcome=outcome if counts else fault, counts=counts))
 
     def trial(recipe: Recipe, change: str) -> Progress:
-        step = Step(title=f"{BACKEND_TITLES[recipe.backend]}: {change}", recipes=[recipe], trials=1, confirms=False)
+        step = Step(title=f"{recipe.pair.title}: {change}", recipes=[recipe], trials=1, confirms=False)
         return Progress(attempts, [], 0, step)
 
-    for backend in (backend for backend in BACKENDS if backend in tuning.backends):
-        if backend not in known:
-            return trial(Recipe(backend=backend), "the defaults")
-        note(known[backend], "the defaults", "defaults")
+    for pair in pairs_of((name for name in RUNTIMES if name in tuning.runtimes), tuning.backends):
+        if str(pair) not in known:
+            return trial(Recipe(runtime=pair.runtime, backend=pair.backend), "the defaults")
+        note(known[str(pair)], "the defaults", "defaults")
     usable = [attempt.result for attempt in attempts if score(attempt.result) < float("inf")]
     if not usable:
         return Progress(attempts, [], 0, None)
@@ -110,7 +115,7 @@ def progress(model: Model, can_precompile: bool, tuning: Tuning) -> Progress:
     clock, leader, untried = _Clock(tuning), min(usable, key=score), 0
 
     def contenders() -> list[Result]:
-        return list({each.id: each for each in (usable[0], known[leader.recipe.backend], leader)}.values())
+        return list({each.id: each for each in (usable[0], known[str(leader.recipe.pair)], leader)}.values())
 
     for defaults in sorted(usable, key=score):
         best = defaults

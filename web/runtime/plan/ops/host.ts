@@ -16,7 +16,8 @@ const vector = (dtype: Parameters<typeof known>[0], items: (number | string)[]):
 const nonMaxSuppression =
   (givesScores: boolean): Op =>
   ([boxes, scores, ...settings], node) => {
-    const [most = 0, overlap = attr(node, "iou_threshold", 0.5), lowest = -Infinity, sigma = 0] = settings.map(numberOf);
+    const [most = 0, overlap = attr(node, "iou_threshold", 0.5), lowest = -Infinity, sigma = 0] =
+      settings.map(numberOf);
     const kept = suppress(numbersOf(boxes), numbersOf(scores), { most, overlap, lowest, sigma });
     const padding = new Array(attr(node, "pad_to_max_output_size", false) ? most - kept.length : 0).fill(0);
     return [
@@ -53,7 +54,9 @@ export const HOST: Ops = {
   Where([x]) {
     const { strides } = rowMajor(x.shape);
     const found = numbersOf(x).flatMap((value, index) => (value === 0 ? [] : index));
-    const coordinates = found.flatMap((index) => x.shape.map((side, axis) => Math.floor(index / at(strides, axis)) % side));
+    const coordinates = found.flatMap((index) =>
+      x.shape.map((side, axis) => Math.floor(index / at(strides, axis)) % side),
+    );
     return known("int32", [found.length, x.shape.length], coordinates);
   },
 };

@@ -2,11 +2,11 @@
 import { at, sizeOf } from "../../arrays";
 import { cast, contiguous, reshape } from "../build";
 import { computed } from "../primitives";
+import { dtypeOf } from "../tensor";
 import { check, transpose } from "../views";
 import { attr, type Op, type Ops } from "./op";
 import { sizesOf } from "./shapes";
 import { slide } from "./windows";
-import { dtypeOf } from "../tensor";
 
 const pool =
   (isAverage: boolean): Op =>

@@ -44,7 +44,8 @@ function store(shader: Shader, tensor: Tensor, grid: Grid, value: string): strin
   }
   const array = shader.output(tensor.storage, "scalar");
   const step = "first" in place && grid.lanes > 1 ? shader.uint(place.stride) : "0u";
-  const address = (lane: number): string => ("each" in place ? place.each(lane) : `${place.first} + ${lane}u * ${step}`);
+  const address = (lane: number): string =>
+    "each" in place ? place.each(lane) : `${place.first} + ${lane}u * ${step}`;
   return lines(grid.lanes, (lane) => `${array}[${address(lane)}] = ${value}[${lane}];`);
 }
 

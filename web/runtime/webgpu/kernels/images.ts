@@ -20,7 +20,9 @@ function pixelsOf(shader: Shader, x: Tensor, { width, lanes }: Grid): (pixel: st
 }
 
 function sizesOf(shader: Shader, { inputs, output }: ImageStep) {
-  const [height, width] = at(inputs, 0).shape.slice(1, 3).map((side) => shader.uint(side));
+  const [height, width] = at(inputs, 0)
+    .shape.slice(1, 3)
+    .map((side) => shader.uint(side));
   const [rows, columns] = output.shape.slice(1, 3).map((side) => shader.uint(side));
   const position = `let line = row / ${columns};
 let item = line / ${rows};
@@ -63,7 +65,7 @@ export function depthwise(shader: Shader, kernel: Kernel, step: Step<"depthwise"
     Record<0 | 1, (pixel: string) => string>;
   const [down, across] = step.window as [Sliding, Sliding];
   const isUnrolled = across.size <= WIDEST_UNROLLED;
-  const count = !isUnrolled ? 1 : (globalThis as any).DW ?? (shader.tiling === "software" || kernel.size >= 2 ** 17 ? 4 : 1);
+  const count = !isUnrolled ? 1 : shader.tiling === "software" || kernel.size >= 2 ** 17 ? 4 : 1;
   const taps = shader.uint(across.size);
   const pixelAt = (x: string): string =>
     `select(vec4f(), ${image(`start + min(${x}, ${width} - 1u)`)}, (yIn < ${height}) & (${x} < ${width}))`;

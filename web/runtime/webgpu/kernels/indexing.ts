@@ -21,7 +21,8 @@ function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid)
 
 /** Sets `isWithin`. If `index` is not, the kernel's number is left for the program to find. */
 function checkIndex(shader: Shader, { head }: Kernel, length: string, number: number): string {
-  const report = (): string => `atomicStore(&${shader.output(STRAY_INDEX, "atomic")}[0], ${shader.number(number, "int32")});`;
+  const report = (): string =>
+    `atomicStore(&${shader.output(STRAY_INDEX, "atomic")}[0], ${shader.number(number, "int32")});`;
   return `let isWithin = index < ${length};\n${checksIndices(head) ? `if (!isWithin) { ${report()} }` : ""}`;
 }
 

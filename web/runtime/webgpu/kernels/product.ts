@@ -17,7 +17,6 @@ interface Tile {
 }
 
 function chooseTile(tiling: Tiling, rows: number, columns: number, batches: number, depth: number): Tile {
-  const forced = (globalThis as any).TILE?.(rows, columns, batches, depth); if (forced) return forced;
   if (tiling === "software") return rows < 4 ? { rows: 1, vectors: 2, team: 1 } : { rows: 8, vectors: 2, team: 1 };
   // The largest tile that leaves enough threads to fill a GPU.
   const outputs = batches * rows * columns;
@@ -53,10 +52,13 @@ export function product(shader: Shader, kernel: Kernel, step: Product): Body {
     eachRow((row) => lines(tile.vectors, (vector) => line(`sum${row}_${vector}`, row, vector)));
 
   const multiply = innerLoop(shader, step, tile, columnCount as string);
-  const walk = step.kind === "matmul" ? walkRows(shader, step, tile, multiply) : walkWindows(shader, step, tile, multiply);
+  const walk =
+    step.kind === "matmul" ? walkRows(shader, step, tile, multiply) : walkWindows(shader, step, tile, multiply);
   const grid = gridOf(columns);
   const perVector = 4 / grid.lanes;
-  const sums = times(tile.rows, (row) => times(tile.vectors, (v) => `sum${row}_${v}${isSoftmax ? ` / mass${row}` : ""}`));
+  const sums = times(tile.rows, (row) =>
+    times(tile.vectors, (v) => `sum${row}_${v}${isSoftmax ? ` / mass${row}` : ""}`),
+  );
   if (tile.team > 1) shader.declare(`var<workgroup> shares: array<vec4f, ${WORKGROUP_SIZE}>;`);
 
   const code = `let member = local / ${perGroup}u;
@@ -98,7 +100,8 @@ function innerLoop(shader: Shader, step: Product, tile: Tile, columnCount: strin
   const [left, right] = step.inputs as [Tensor, Tensor];
   const [depth, columns] = right.shape.slice(-2) as [number, number];
   const [depthStride, columnStride] = right.strides.slice(-2) as [number, number];
-  const span = depth % 4 ? 1 : 4;
+  // A software renderer gains nothing from taking four steps at once, and compiles the longer text more slowly.
+  const span = depth % 4 || shader.tiling === "software" ? 1 : 4;
   const [down, across, along] = [depthStride, columnStride, at(left.strides, -1)].map((x) => shader.uint(x));
   const loadLeft = shader.loadFour(left.storage, span === 4 ? at(left.strides, -1) : 0, isAlignedBesides(left, -1));
   const column = (vector: number, lane: number, count: number): string =>

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
-import { BACKEND_TITLES, BACKENDS, type Backend, type Model } from "../../api/types";
+import { BACKEND_TITLES, BACKENDS, type Backend, type Model, type RuntimeName } from "../../api/types";
 import { BackendChoice } from "../../components/backend-choice";
 import type { Survey } from "../../measure/device";
 import { METHODS } from "../../measure/method";
 import { formatFlags } from "../../measure/recipe";
 import { chainOf, MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
+import { pairsOf, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 import { RecipeFields } from "./recipe-fields";
 
 const SUSTAIN_SECONDS = [0, 60, 180, 600];
@@ -33,6 +34,41 @@ export function BackendPicker({ settings, change, disabled, survey }: Props & { 
       </div>
     </fieldset>
   );
+}
+
+export function RuntimePicker({ settings, change, disabled }: Props): VNode {
+  const has = (runtime: RuntimeName): boolean => settings.runtimes.includes(runtime);
+  return (
+    <fieldset disabled={disabled}>
+      <legend>Runtimes</legend>
+      <div class="chips">
+        {RUNTIME_NAMES.map((runtime) => (
+          <label
+            key={runtime}
+            class="chip"
+            title={`Runs on ${RUNTIMES[runtime].backends.map((each) => BACKEND_TITLES[each]).join(", ")}`}
+          >
+            <input
+              type="checkbox"
+              checked={has(runtime)}
+              onChange={() => change({ runtimes: RUNTIME_NAMES.filter((each) => has(each) !== (each === runtime)) })}
+            />
+            {RUNTIMES[runtime].title}
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+/** What is wrong with a choice that leaves nothing to run. */
+export function nothingToRun({ runtimes, backends }: Pick<Settings, "runtimes" | "backends">): string | null {
+  const [runtime] = runtimes;
+  if (!runtime) return "Choose at least one runtime.";
+  if (!backends.length) return "Choose at least one backend.";
+  if (pairsOf(runtimes, backends).length) return null;
+  const { title, backends: own } = RUNTIMES[runtime];
+  return `Choose a backend that ${title} runs on: ${own.map((each) => BACKEND_TITLES[each]).join(" or ")}.`;
 }
 
 export function PresetPicker({ settings, change, disabled }: Props): VNode {

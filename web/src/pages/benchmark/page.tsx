@@ -13,7 +13,7 @@ import { plan } from "../../measure/plan";
 import { findModel, formatSettings, parseSettings, recipesOf, type Settings } from "../../measure/settings";
 import { navigate } from "../../router";
 import { ModelPicker } from "./model-picker";
-import { BackendPicker, ChainPicker, MoreOptions, PresetPicker } from "./options";
+import { BackendPicker, ChainPicker, MoreOptions, nothingToRun, PresetPicker, RuntimePicker } from "./options";
 import { OtherDevices } from "./other-devices";
 import { Progress } from "./progress";
 import { ChosenRecipes } from "./recipe-fields";
@@ -83,7 +83,10 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
           {settings.recipes.length ? (
             <ChosenRecipes {...{ settings, change }} disabled={running} />
           ) : (
-            <BackendPicker {...{ settings, change, survey }} disabled={running} />
+            <>
+              <RuntimePicker {...{ settings, change }} disabled={running} />
+              <BackendPicker {...{ settings, change, survey }} disabled={running} />
+            </>
           )}
           <PresetPicker {...{ settings, change }} disabled={running} />
         </div>
@@ -143,7 +146,7 @@ export function chooseModels(
 
 function hint({ state }: Runner, { status }: Catalogue, settings: Settings): string {
   if (state.name === "running") return "Running. Keep this tab in view.";
-  if (!recipesOf(settings).length) return "Choose at least one backend.";
+  if (!recipesOf(settings).length) return nothingToRun(settings) ?? "";
   if (status?.demos.some((demo) => demo.state === "preparing")) {
     return "A model is being prepared, which slows anything timed on that computer.";
   }

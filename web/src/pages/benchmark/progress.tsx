@@ -5,10 +5,12 @@ import { type Benchmark, isWorthTaking, type Turn } from "../../measure/benchmar
 import type { Phase } from "../../measure/jobs";
 import { turnTitle } from "../../measure/plan";
 import { PHASE_TITLES } from "../../measure/realm";
+import { formatPair, runtimePrefix, swatchOf } from "../../runtimes/table";
 
 /** Nothing here is animated: on a software renderer, that would take time from the trial. */
 export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Phase | null }): VNode {
   const { entries, turns, next, settings } = benchmark;
+  const recipes = entries.map(({ recipe }) => recipe);
   return (
     <section class="card">
       <h2>{phase ? "Running" : "Finished, and waiting for the server"}</h2>
@@ -22,14 +24,18 @@ export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Ph
           return (
             <li key={entry.id}>
               <span>
-                <RecipeName recipe={entry.recipe} software={measured(entry)?.engine.software} />
+                <RecipeName
+                  recipe={entry.recipe}
+                  prefix={runtimePrefix(entry.recipe, recipes)}
+                  software={measured(entry)?.engine.software}
+                />
                 {entries.some(({ position }) => position > 0) && <small> {entry.model.name}</small>}
               </span>
               <progress
-                class={entry.recipe.backend}
+                class={swatchOf(entry.recipe)}
                 max={total}
                 value={taken}
-                aria-label={`Trials on ${entry.recipe.backend}`}
+                aria-label={`Trials on ${formatPair(entry.recipe)}`}
               />
               <span class="quiet">
                 {outcome && taken === total ? (

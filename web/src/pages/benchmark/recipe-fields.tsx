@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { BackendName } from "../../components/badges";
+import { RecipeName } from "../../components/badges";
 import { changesOf, formatRecipe, HALF_PRECISION, readRecipeFile } from "../../measure/recipe";
 import type { Settings } from "../../measure/settings";
 
@@ -48,7 +48,7 @@ export function ChosenRecipes({ settings, change, disabled }: Props & { disabled
       <div class="actions">
         {settings.recipes.map((recipe) => (
           <p key={formatRecipe(recipe)}>
-            <BackendName backend={recipe.backend} /> <span class="code">{changesOf(recipe).join(", ")}</span>
+            <RecipeName recipe={recipe} /> <span class="code">{changesOf(recipe).join(", ")}</span>
           </p>
         ))}
         <button type="button" onClick={() => change({ recipes: [] })}>

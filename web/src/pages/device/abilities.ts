@@ -3,7 +3,7 @@ import { simd, threads } from "wasm-feature-detect";
 import type { Backend } from "../../api/types";
 import { formatBytes, formatMs } from "../../format";
 import type { Survey } from "../../measure/device";
-import type { Renderer } from "../../measure/gpu";
+import { type Renderer, requestAdapter } from "../../measure/gpu";
 import { clockStep } from "../../measure/timing";
 
 export interface Ability {
@@ -44,12 +44,12 @@ function gpuAbility(
 
 async function webgpu({ renderers, device }: Survey): Promise<Ability> {
   const isThere = typeof renderers.webgpu === "object";
-  const adapter = isThere ? await navigator.gpu.requestAdapter({ powerPreference: "high-performance" }) : null;
+  const adapter = isThere ? await requestAdapter() : null;
   const facts: Ability["facts"] = adapter
     ? [
         [
           "Precision",
-          `32-bit floats${adapter.features.has("shader-f16") ? "; 16-bit is offered, and TF.js does not use it" : ""}`,
+          `32-bit floats${adapter.features.has("shader-f16") ? "; 16-bit is offered, and neither runtime uses it" : ""}`,
         ],
         [
           "Largest tensor",

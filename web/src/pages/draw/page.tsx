@@ -1,14 +1,15 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { BACKEND_TITLES, type Backend, type Model } from "../../api/types";
+import type { Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { OneBackend } from "../../components/backend-choice";
+import { PairChoice } from "../../components/backend-choice";
 import { DemoProgress } from "../../components/demo-progress";
 import { Notice } from "../../components/notice";
 import { formatMs, formatPercent } from "../../format";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { useOpenModel } from "../../open-model";
+import { type Pair, pairTitle } from "../../runtimes/table";
 import { EXAMPLES } from "./examples";
 import { Pad } from "./pad";
 import { useGuess } from "./predictor";
@@ -17,7 +18,7 @@ import type { Stroke } from "./rasterise";
 export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: Survey | null }): VNode {
   useTitle("Draw");
   const [strokes, setStrokes] = useState<readonly Stroke[]>([]);
-  const [backend, setBackend] = useState<Backend>("wasm");
+  const [pair, setPair] = useState<Pair>({ runtime: "tfjs", backend: "wasm" });
   const examplesShown = useRef(0);
   const model = catalogue.models?.find((each) => each.demo === "shapes" && each.runnable);
   const demo = catalogue.status?.demos.find((each) => each.name === "shapes");
@@ -41,7 +42,7 @@ export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: 
         </div>
         <div class="stack">
           {model ? (
-            <Scores {...{ model, backend, strokes }} />
+            <Scores {...{ model, pair, strokes }} />
           ) : (
             demo && (
               <div class="stack start">
@@ -50,21 +51,21 @@ export function DrawPage({ catalogue, survey }: { catalogue: Catalogue; survey: 
               </div>
             )
           )}
-          <OneBackend backend={backend} survey={survey} onChange={setBackend} />
+          <PairChoice pair={pair} survey={survey} onChange={setPair} />
         </div>
       </div>
     </div>
   );
 }
 
-function Scores({ model, backend, strokes }: { model: Model; backend: Backend; strokes: readonly Stroke[] }): VNode {
-  const opened = useOpenModel(model, backend);
+function Scores({ model, pair, strokes }: { model: Model; pair: Pair; strokes: readonly Stroke[] }): VNode {
+  const opened = useOpenModel(model, pair);
   const guess = useGuess(opened, model.manifest.inputs[0]?.name ?? "", strokes);
-  const title = BACKEND_TITLES[backend];
+  const title = pairTitle(pair);
   if (opened.name === "failed") {
     return (
       <Notice tone="bad">
-        {title} cannot run it. {opened.reason}. Choose another backend.
+        {title} cannot run it. {opened.reason}. Choose another runtime or backend.
       </Notice>
     );
   }

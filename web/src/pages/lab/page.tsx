@@ -15,6 +15,7 @@ import type { Phase } from "../../measure/jobs";
 import { PHASE_TITLES } from "../../measure/realm";
 import { formatSettings, parseSettings, type Settings } from "../../measure/settings";
 import { navigate } from "../../router";
+import { DEFAULT_RUNTIME } from "../../runtimes/table";
 import { BackendPicker } from "../benchmark/options";
 import type { Runner } from "../benchmark/runner";
 
@@ -53,7 +54,10 @@ export function LabPage({ name, ...rest }: Props & { name: string }): VNode {
 function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props & { experiment: Experiment }): VNode {
   const { settings, problems } = parseSettings(search);
   const change = (changes: Partial<Settings>): void =>
-    navigate(`/lab/${experiment.name}${formatSettings({ ...settings, start: false, ...changes })}`, { replace: true });
+    navigate(
+      `/lab/${experiment.name}${formatSettings({ ...settings, runtimes: [DEFAULT_RUNTIME], start: false, ...changes })}`,
+      { replace: true },
+    );
   const model = useFetch<Model>(`/api/page/lab/${experiment.name}`);
   const [latest] =
     useFetch<RunList>(model.data && withQuery("/api/runs", { bundle: model.data.id, limit: 1 })).data?.runs ?? [];

@@ -1,16 +1,15 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
-import type { Snippet } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { CodeBlock } from "../../components/code-block";
 import { DeleteButton } from "../../components/delete-button";
 import { Notice } from "../../components/notice";
 import { formatDate, formatVersion } from "../../format";
-import { useFetch, useTitle } from "../../hooks";
+import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { navigate } from "../../router";
 import { ModelActions, ModelSummary } from "./summary";
 import { TryIt } from "./try-it";
+import { Usage } from "./usage";
 
 export function ModelPage({
   id,
@@ -24,7 +23,6 @@ export function ModelPage({
   const { models } = catalogue;
   const model = models?.find((each) => each.id === id);
   useTitle(model?.name ?? "Model");
-  const snippet = useFetch<Snippet>(model?.runnable ? withQuery("/api/page/snippet", { bundle: id }) : null);
   if (!model) return models && <Notice tone="bad">This server has no such model. Check the link.</Notice>;
   const { description, image, labels } = model.manifest;
   return (
@@ -61,12 +59,7 @@ export function ModelPage({
         )}
       </section>
       {model.runnable && (image || labels) && <TryIt key={id} model={model} survey={survey} />}
-      {snippet.error && <Notice tone="bad">{snippet.error}</Notice>}
-      {snippet.data && (
-        <section class="card">
-          <CodeBlock title="Load it in your app" code={snippet.data.code} />
-        </section>
-      )}
+      {model.runnable && <Usage model={model} />}
     </div>
   );
 }

@@ -1,6 +1,6 @@
 // Between photos and tensors, by the recipe that the converter's samples/images.py follows.
 import type { ImageRecipe } from "../../api/types";
-import type { HostTensor } from "../../measure/runtime";
+import type { HostTensor } from "../../runtimes/runtime";
 
 const LUMA = [0.299, 0.587, 0.114];
 

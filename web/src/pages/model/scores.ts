@@ -1,5 +1,5 @@
 // A classifier's outputs as named scores.
-import type { HostTensor } from "../../measure/runtime";
+import type { HostTensor } from "../../runtimes/runtime";
 
 export const TOP = 5;
 

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { formatMs } from "../../format";
-import type { HostTensor } from "../../measure/runtime";
 import { type OpenModel, useAnswer } from "../../open-model";
+import type { HostTensor } from "../../runtimes/runtime";
 import { areShares, classScores, topClasses } from "./scores";
 
 export interface Subject {

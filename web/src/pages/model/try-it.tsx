@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { BACKEND_TITLES, type Backend, type ImageRecipe, type Model } from "../../api/types";
-import { OneBackend } from "../../components/backend-choice";
+import type { ImageRecipe, Model } from "../../api/types";
+import { PairChoice } from "../../components/backend-choice";
 import { DropZone } from "../../components/drop-zone";
 import { Notice } from "../../components/notice";
 import { downloadExamples } from "../../measure/bundle";
 import type { Survey } from "../../measure/device";
-import type { HostTensor } from "../../measure/runtime";
 import { useOpenModel } from "../../open-model";
+import type { HostTensor } from "../../runtimes/runtime";
+import { type Pair, pairTitle } from "../../runtimes/table";
 import { readPhoto, toPixels, toTensor } from "./photo";
 import { type Subject, TopFive } from "./top-five";
 
@@ -16,12 +17,12 @@ const MAX_PHOTO_BYTES = 100e6;
 
 export function TryIt({ model, survey }: { model: Model; survey: Survey | null }): VNode {
   const { image, labels } = model.manifest;
-  const [backend, setBackend] = useState<Backend>("wasm");
+  const [pair, setPair] = useState<Pair>({ runtime: "tfjs", backend: "wasm" });
   const [samples, setSamples] = useState<Subject[]>([]);
   const [shown, setShown] = useState(SHOWN_AT_FIRST);
   const [photo, setPhoto] = useState<Subject | null>(null);
   const [problem, setProblem] = useState<string | null>(null);
-  const opened = useOpenModel(model, backend);
+  const opened = useOpenModel(model, pair);
   useEffect(() => {
     subjectsOf(model).then(setSamples, (error: Error) => setProblem(`${error.message}. Reload the page.`));
   }, [model.id]);
@@ -39,10 +40,10 @@ export function TryIt({ model, survey }: { model: Model; survey: Survey | null }
   return (
     <section class="card stack">
       <h2>Try it</h2>
-      <OneBackend backend={backend} survey={survey} onChange={setBackend} />
+      <PairChoice pair={pair} survey={survey} onChange={setPair} />
       {opened.name === "failed" && (
         <Notice tone="bad">
-          {BACKEND_TITLES[backend]} cannot run it. {opened.reason}. Choose another backend.
+          {pairTitle(pair)} cannot run it. {opened.reason}. Choose another runtime or backend.
         </Notice>
       )}
       {problem && <Notice tone="bad">{problem}</Notice>}

@@ -1,9 +1,10 @@
-// Devices by backends, for one version of a model.
+// Devices by runtimes and backends, for one version of a model.
 import type { VNode } from "preact";
-import { BACKEND_TITLES, BACKENDS, type Cell, type Environment, type Overview } from "../../api/types";
+import type { Cell, Environment, Overview } from "../../api/types";
 import { SoftwareBadge, Time, VerdictBadge } from "../../components/badges";
 import { type Column, DataTable } from "../../components/data-table";
 import { formatBytes, formatVersion } from "../../format";
+import { formatPair, pairsOf, pairTitle } from "../../runtimes/table";
 
 interface Props {
   overview: Overview;
@@ -19,11 +20,12 @@ export function Matrix({ overview, bundle, environment }: Props): VNode | null {
       .filter(({ cells }) => cells.length);
   const version = overview.versions.find(({ id }) => (bundle ? id === bundle : rowsOf(id).length));
   if (!version || !rowsOf(version.id).length) return null;
-  const columns = BACKENDS.map(
-    (backend): Column<Environment> => ({
-      title: BACKEND_TITLES[backend],
+  const shown = rowsOf(version.id).flatMap(({ cells }) => cells);
+  const columns = pairsOf().map(
+    (pair): Column<Environment> => ({
+      title: pairTitle(pair, shown),
       cell({ cells }) {
-        const cell = cells.find((each) => each.backend === backend);
+        const cell = cells.find((each) => formatPair(each) === formatPair(pair));
         return cell && <MatrixCell cell={cell} />;
       },
     }),

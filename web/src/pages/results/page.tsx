@@ -6,6 +6,7 @@ import { deviceOf } from "../../components/run-parts";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { navigate } from "../../router";
+import { RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 import { History } from "./history";
 import { Matrix } from "./matrix";
 import { RunTable } from "./run-table";
@@ -17,8 +18,8 @@ const EXPORTS = { json: "JSON", csv: "CSV", md: "Markdown" };
 export function ResultsPage({ models, search }: { models: readonly Model[] | null; search: string }): VNode {
   useTitle("Results");
   const filters = Object.fromEntries(new URLSearchParams(search));
-  const { model, bundle, backend, verdict, environment } = filters;
-  const query = { model, bundle, backend, verdict, environment };
+  const { model, bundle, runtime, backend, verdict, environment } = filters;
+  const query = { model, bundle, runtime, backend, verdict, environment };
   const change = (changes: Record<string, string>): void =>
     navigate(withQuery("/results", { ...query, ...changes }), { replace: true });
 
@@ -67,6 +68,12 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
               value={environment}
               choices={(overview.data?.environments ?? []).map((each) => [each.id, deviceOf(each)])}
               onChange={(environment) => change({ environment })}
+            />
+            <Filter
+              title="Runtime"
+              value={runtime}
+              choices={RUNTIME_NAMES.map((each) => [each, RUNTIMES[each].title])}
+              onChange={(runtime) => change({ runtime })}
             />
             <Filter
               title="Backend"

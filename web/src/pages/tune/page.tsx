@@ -7,10 +7,10 @@ import { Notice } from "../../components/notice";
 import { Radios } from "../../components/radios";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
-import { DEFAULTS, parseSettings } from "../../measure/settings";
+import { DEFAULTS, parseSettings, type Settings } from "../../measure/settings";
 import { navigate } from "../../router";
 import { ModelPicker } from "../benchmark/model-picker";
-import { BackendPicker } from "../benchmark/options";
+import { BackendPicker, nothingToRun, RuntimePicker } from "../benchmark/options";
 import { chooseModels } from "../benchmark/page";
 import type { Tuner } from "./tuner";
 
@@ -30,25 +30,31 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
   useTitle("Tune");
   const [goal, setGoal] = useState<Goal>("steady");
   const [minutes, setMinutes] = useState(3);
-  const [settings, setSettings] = useState({ ...DEFAULTS, backends: BACKENDS.slice(0, 3) as typeof BACKENDS });
+  const [settings, setSettings] = useState<Settings>({ ...DEFAULTS, backends: BACKENDS.slice(0, 3) });
   const chosen = chooseModels(catalogue, parseSettings(search).settings).chosen.slice(0, 1);
   const backends = settings.backends.filter((backend) => goal !== "memory" || backend.startsWith("web"));
   const [model] = chosen;
   const { state } = tuner;
   const running = state.name === "running";
-  const ready = survey && model && backends.length > 0;
+  const { runtimes } = settings;
+  const lack = goal === "memory" && !backends.length ? "Choose WebGPU or WebGL." : nothingToRun({ runtimes, backends });
+  const ready = survey && model && !lack;
+  const change = (changes: Partial<Settings>): void => setSettings({ ...settings, ...changes });
   return (
     <div class="stack">
       <header>
         <h1>What suits your model on this device?</h1>
-        <p class="quiet">Tries TF.js's backends and flags, checks each one's answers, and confirms the best afresh.</p>
+        <p class="quiet">
+          Tries runtimes, backends and flags, checks each one's answers, and confirms the best afresh.
+        </p>
       </header>
       <form
         class="card stack"
         onSubmit={(event) => {
           event.preventDefault();
           if (running) tuner.stop();
-          else if (ready) tuner.start({ model, goal, backends, budgetSeconds: 60 * minutes, device: survey.device });
+          else if (ready)
+            tuner.start({ model, goal, runtimes, backends, budgetSeconds: 60 * minutes, device: survey.device });
         }}
       >
         <ModelPicker
@@ -68,17 +74,16 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
             {...{ chosen: minutes, onChoose: setMinutes, disabled: running }}
           />
         </div>
-        <BackendPicker
-          {...{ settings, survey }}
-          change={(changes) => setSettings({ ...settings, ...changes })}
-          disabled={running}
-        />
+        <div class="choices">
+          <RuntimePicker {...{ settings, change }} disabled={running} />
+          <BackendPicker {...{ settings, change, survey }} disabled={running} />
+        </div>
         <div class="actions">
           <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
             {running ? "Stop" : "Tune"}
           </button>
           <span class="quiet" role="status">
-            {hint(tuner, backends.length > 0, goal)}
+            {hint(tuner, lack)}
           </span>
         </div>
       </form>
@@ -88,12 +93,12 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
   );
 }
 
-function hint({ state }: Tuner, hasBackends: boolean, goal: Goal): string {
+function hint({ state }: Tuner, lack: string | null): string {
   if (state.name === "running") {
     const time = `${Math.round(state.spentSeconds)} of ${state.wish.budgetSeconds} s`;
     return `${state.answer?.step?.title ?? "Starting"} (${time}). Keep this tab in view.`;
   }
-  if (!hasBackends) return goal === "memory" ? "Choose WebGPU or WebGL." : "Choose at least one backend.";
+  if (lack) return lack;
   if (state.name === "stopped") return "Stopped. Nothing was stored.";
   return state.name === "done" ? "Finished. The result is below." : "";
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Attempt, Model, TuningAnswer } from "../../api/types";
 import { TradeOffsChart } from "../../charts/trade-offs";
-import { BackendName } from "../../components/badges";
+import { RunName } from "../../components/badges";
 import { CodeBlock } from "../../components/code-block";
 import { type Column, DataTable } from "../../components/data-table";
 import { FIRST_RESULT, GPU_MEMORY, RunBackend, STEADY } from "../../components/run-parts";
@@ -10,7 +10,7 @@ import { DEFAULTS, formatSettings } from "../../measure/settings";
 const FIGURES = [FIRST_RESULT, STEADY, GPU_MEMORY];
 const TONES: Record<string, string> = { kept: "ok", wrong: "wrong", failed: "failed", disturbed: "disturbed" };
 const COLUMNS: Column<Attempt>[] = [
-  { title: "Backend", cell: ({ result }) => <BackendName backend={result.recipe.backend} /> },
+  { title: "Backend", cell: ({ result }) => <RunName run={result} /> },
   { title: "Tried", cell: ({ change }) => change },
   {
     title: "Outcome",

@@ -1,6 +1,6 @@
 // The search that this tab is running or has just run. The server says what to measure; see its headless/tuner.py too.
 import { post } from "../../api/client";
-import type { Backend, Device, Goal, Model, Run, TuningAnswer } from "../../api/types";
+import type { Backend, Device, Goal, Model, Run, RuntimeName, TuningAnswer } from "../../api/types";
 import { submit } from "../../browser/outbox";
 import { measureCold } from "../../browser/visitor";
 import { type Task, useTask } from "../../hooks";
@@ -10,6 +10,7 @@ import { DEFAULTS } from "../../measure/settings";
 export interface Wish {
   model: Model;
   goal: Goal;
+  runtimes: readonly RuntimeName[];
   backends: readonly Backend[];
   budgetSeconds: number;
   device: Device;
@@ -27,13 +28,13 @@ export type Tuner = Task<State, Wish>;
 export const useTuner = (): Tuner => useTask(search);
 
 async function search(wish: Wish, signal: AbortSignal, show: (state: State) => void): Promise<void> {
-  const { model, goal, backends, budgetSeconds, device } = wish;
+  const { model, goal, runtimes, backends, budgetSeconds, device } = wish;
   show({ name: "running", wish, answer: null, spentSeconds: 0 });
   const started = performance.now();
   const [tried, confirmation]: [Run[], Run[]] = [[], []];
   while (true) {
     const spent_seconds = (performance.now() - started) / 1000;
-    const question = { bundle: model.id, goal, backends, budget_seconds: budgetSeconds, spent_seconds };
+    const question = { bundle: model.id, goal, runtimes, backends, budget_seconds: budgetSeconds, spent_seconds };
     const answer = await post<TuningAnswer>("/api/page/tuning", { ...question, tried, confirmation });
     signal.throwIfAborted();
     if (!answer.step) await submit(confirmation);

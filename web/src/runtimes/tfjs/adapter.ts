@@ -1,37 +1,41 @@
 import {
   type Backend,
   backendsOf,
-  type Engine,
   type Manifest,
+  type Model,
   type Profile,
   type Recipe,
   type Stages,
 } from "../../api/types";
-import { probeWebgl, probeWebgpu } from "../gpu";
+import { downloadModel, type ModelFiles } from "../../measure/bundle";
+import { probeWebgl } from "../../measure/gpu";
 import {
+  type Description,
   Fault,
   type HostTensor,
   type Infer,
-  type ModelFiles,
+  type LoadScript,
   type NodeValues,
   type Pause,
   type Runtime,
 } from "../runtime";
+import { requireWebgpu } from "../webgpu";
 import { type Chain, loadChain } from "./chain";
-import { type LoadScript, loadTfjs, type Tf } from "./library";
+import { loadTfjs, scriptsFor, type Tf, wasmBinary } from "./library";
 import { asHostTensor, asTensors, type Loaded, loadModel } from "./models";
 import { MONITORS, type Monitor } from "./monitors";
 import { captureNodes } from "./nodes";
 import { precompile } from "./precompile";
 import { profile } from "./profiler";
 
-export class TfjsRuntime implements Runtime {
+export class Adapter implements Runtime {
   readonly lost: Promise<never>;
   tf!: Tf;
   readonly #loadScript: LoadScript;
   #onLost!: (fault: Fault) => void;
   #recipe!: Recipe;
   #backends!: Backend[];
+  #model!: Model;
   #manifest!: Manifest;
   #loaded!: Loaded;
   #chain!: Chain;
@@ -44,11 +48,11 @@ export class TfjsRuntime implements Runtime {
     });
   }
 
-  async prepare(recipe: Recipe, manifest: Manifest): Promise<void> {
+  async prepare(recipe: Recipe, model: Model): Promise<void> {
     this.#recipe = recipe;
     this.#backends = [...new Set(backendsOf(recipe))];
-    this.#manifest = manifest;
-    this.tf = await loadTfjs(this.#backends, manifest.layout, this.#loadScript);
+    [this.#model, this.#manifest] = [model, model.manifest];
+    this.tf = await loadTfjs(this.#backends, model.manifest.layout, this.#loadScript);
     const env = this.tf.env();
     if (this.#backends.includes("webgl")) {
       env.set("SOFTWARE_WEBGL_ENABLED", true);
@@ -67,6 +71,8 @@ export class TfjsRuntime implements Runtime {
 
   async start(): Promise<void> {
     for (const backend of this.#backends) {
+      // TF.js asks for an adapter only once, and a first request may go unanswered.
+      if (backend === "webgpu") await requireWebgpu();
       // TF.js tells the reason only to the console.
       const warn = console.warn;
       let lastWarning = "";
@@ -75,7 +81,7 @@ export class TfjsRuntime implements Runtime {
       };
       const started = await this.tf.setBackend(backend).catch(() => false);
       console.warn = warn;
-      if (!started) throw await whyNot(backend, lastWarning.split("\n", 1)[0]);
+      if (!started) throw whyNot(backend, lastWarning.split("\n", 1)[0]);
     }
   }
 
@@ -86,7 +92,14 @@ export class TfjsRuntime implements Runtime {
     }
   }
 
-  async load(files: readonly ModelFiles[]): Promise<Infer> {
+  async download(cache: RequestCache): Promise<() => Promise<Infer>> {
+    const folders = this.#recipe.chain.length ? this.#manifest.parts.map(({ folder }) => `${folder}/`) : [""];
+    const files = await Promise.all(folders.map((folder) => downloadModel(this.#model, cache, folder)));
+    return () => this.#load(files);
+  }
+
+  /** One model's files, or for a chain each part's. */
+  async #load(files: readonly ModelFiles[]): Promise<Infer> {
     const { backend, chain } = this.#recipe;
     if (chain.length) {
       this.#chain = await loadChain(this.tf, files, this.#manifest, chain);
@@ -118,7 +131,7 @@ export class TfjsRuntime implements Runtime {
     return this.#chain.stages(inputs, pause);
   }
 
-  describe(): Omit<Engine, "clock_ms"> {
+  describe(): Description {
     const traits = this.#monitors.map((monitor) => monitor.traits);
     if (!traits.length) throw Error("The backend has not started");
     const flags = Object.entries(this.tf.env().getFlags()).filter(
@@ -132,6 +145,11 @@ export class TfjsRuntime implements Runtime {
       threads: traits.find(({ threads }) => threads)?.threads ?? null,
       precision: traits.some(({ precision }) => precision === 16) ? 16 : 32,
     };
+  }
+
+  files(): string[] {
+    const binaries = this.#backends.includes("wasm") ? [wasmBinary(this.tf)] : [];
+    return [...scriptsFor(this.#backends, this.#manifest.layout), ...binaries];
   }
 
   usage(): ReturnType<Runtime["usage"]> {
@@ -175,9 +193,8 @@ export class TfjsRuntime implements Runtime {
   }
 }
 
-async function whyNot(backend: Backend, warning: string | undefined): Promise<Fault> {
+function whyNot(backend: Backend, warning: string | undefined): Fault {
   try {
-    if (backend === "webgpu") await probeWebgpu();
     if (backend === "webgl") probeWebgl();
     if (backend === "wasm" && typeof WebAssembly === "undefined") throw Error("This browser has no WebAssembly");
   } catch (error) {

@@ -14,10 +14,9 @@ import coreScript from "@tensorflow/tfjs-core/dist/tf-core.es2017.min.js?url";
 import type * as layers from "@tensorflow/tfjs-layers";
 import layersScript from "@tensorflow/tfjs-layers/dist/tf-layers.es2017.min.js?url";
 import type { Backend, Layout } from "../../api/types";
-import { Fault } from "../runtime";
+import { Fault, type LoadScript } from "../runtime";
 
 export type Tf = typeof core & typeof converter & Pick<typeof layers, "loadLayersModel"> & { wasm: typeof wasm };
-export type LoadScript = (url: string) => Promise<void>;
 
 const BACKEND_SCRIPTS: Record<Backend, string> = {
   webgpu: webgpuScript,
@@ -26,11 +25,22 @@ const BACKEND_SCRIPTS: Record<Backend, string> = {
   cpu: cpuScript,
 };
 
+export const scriptsFor = (backends: readonly Backend[], layout: Layout): string[] => [
+  coreScript,
+  ...backends.map((each) => BACKEND_SCRIPTS[each]),
+  layout === "layers" ? layersScript : converterScript,
+];
+
+/** The one that the WASM backend has started with. */
+export function wasmBinary(tf: Tf): string {
+  const { WASM_HAS_SIMD_SUPPORT: hasSimd, WASM_HAS_MULTITHREAD_SUPPORT: hasThreads } = tf.env().getFlags();
+  return hasSimd ? (hasThreads ? threadedBinary : simdBinary) : plainBinary;
+}
+
 /** With no other backend, so that TF.js has nothing to fall back to. */
 export async function loadTfjs(backends: readonly Backend[], layout: Layout, loadScript: LoadScript): Promise<Tf> {
   try {
-    const loader = layout === "layers" ? layersScript : converterScript;
-    for (const url of [coreScript, ...backends.map((each) => BACKEND_SCRIPTS[each]), loader]) await loadScript(url);
+    for (const url of scriptsFor(backends, layout)) await loadScript(url);
   } catch (error) {
     throw new Fault("download", `TF.js could not be fetched: ${(error as Error).message}`);
   }

@@ -4,7 +4,8 @@ import type { GraphModel } from "@tensorflow/tfjs-converter";
 import type { io, Tensor } from "@tensorflow/tfjs-core";
 import type { LayersModel } from "@tensorflow/tfjs-layers";
 import type { Manifest } from "../../api/types";
-import type { HostTensor, ModelFiles } from "../runtime";
+import type { ModelFiles } from "../../measure/bundle";
+import type { HostTensor } from "../runtime";
 import type { Tf } from "./library";
 
 /** Inputs and outputs are in the manifest's order. */

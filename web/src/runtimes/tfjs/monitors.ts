@@ -1,7 +1,8 @@
 // What TF.js 4.22 knows about each backend but does not publish, and the GPU faults that it does not notice.
 import type { Backend, Engine } from "../../api/types";
-import { probeWebgpu, webglRenderer } from "../gpu";
+import { probeWebgpu, webglRenderer } from "../../measure/gpu";
 import { Fault } from "../runtime";
+import { whenLost } from "../webgpu";
 import type { Tf } from "./library";
 
 export interface Monitor {
@@ -71,9 +72,9 @@ async function webgpu(tf: Tf, onLost: OnLost): Promise<Monitor> {
   };
   const { device } = backend;
   let fault: Fault | undefined;
-  device.lost.then(({ message }) => {
-    fault = new Fault("lost", `The WebGPU device was lost${message ? `: ${message}` : ""}`);
-    onLost(fault);
+  whenLost(device).then((lost) => {
+    fault = lost;
+    onLost(lost);
   });
   const openScopes = (): void => {
     for (const scope of ERROR_SCOPES) device.pushErrorScope(scope);

@@ -2,11 +2,10 @@
 import type { GraphModel } from "@tensorflow/tfjs-converter";
 import type { Tensor } from "@tensorflow/tfjs-core";
 import type { Manifest } from "../../api/types";
+import { LONGEST_NAME, MOST_SHAPES, nodeNamer } from "../node-names";
 import type { NodeValues } from "../runtime";
 import type { Tf } from "./library";
 import { asHostTensor, type Loaded } from "./models";
-
-const [MOST_SHAPES, LONGEST_NAME] = [8, 300];
 
 export interface Origin {
   node: string;
@@ -140,18 +139,7 @@ function executorsOf(model: Loaded["model"]): [Executor, ...Executor[]] {
   return [top, ...Object.values(top.functionExecutorMap)];
 }
 
-/** A rewrite adds to a node's name, so its layer is the longest start of that which the user's model had. */
-function origins({ layers }: Manifest): (node: GraphNode) => Origin {
-  const known = new Set(layers);
-  return ({ name, op, category }) => {
-    const scopes = name.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/"));
-    const layer = scopes.findLast((scope) => known.has(scope)) ?? (layers ? scopes[0] : scopes.at(-2)) ?? name;
-    return {
-      node: name.slice(0, LONGEST_NAME),
-      // A loop's body repeats the loop's own scope.
-      layer: layer.slice(0, LONGEST_NAME).replace(/^(.+)\/\1(?=\/|$)/, "$1") || op,
-      op,
-      isDynamic: category === "dynamic",
-    };
-  };
+function origins(manifest: Manifest): (node: GraphNode) => Origin {
+  const namesOf = nodeNamer(manifest);
+  return ({ name, op, category }) => ({ ...namesOf(name, op), op, isDynamic: category === "dynamic" });
 }

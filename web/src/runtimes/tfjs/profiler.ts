@@ -4,16 +4,14 @@
 // it again alone, on the inputs that it had, because an inference cannot wait for the GPU halfway.
 import type { NamedAttrMap, NamedTensorMap, Tensor } from "@tensorflow/tfjs-core";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
+import { inRounds, rounded } from "../../measure/timing";
 import type { Pause } from "../runtime";
-import { inRounds, median, rounded } from "../timing";
+import { storableProfile } from "../storable-profile";
 import { type GpuAccess, gpuAccess, intercept } from "./gpu-access";
 import type { Tf } from "./library";
 import type { Loaded } from "./models";
 import { followNodes, type Origin, shapesOf } from "./nodes";
 
-const MAX_STEPS = 5000;
-// With its trials, a run must fit in the 4 MiB that the server takes.
-const [STEPS_BYTES, TRANSFERS_BYTES] = [2 ** 21, 2 ** 19];
 const [QUICK_MS, EXTRA_RUNS] = [20, 3];
 const OUTSIDE: Origin = { node: "(model)", layer: "(model)", op: "", isDynamic: false };
 
@@ -62,29 +60,11 @@ export async function profile(tf: Tf, subject: Profiled, pause: Pause): Promise<
     });
   }
 
-  const all = [...steps.values()].map(({ step }) => step);
-  const time = (step: KernelStep): number => median(step.cpu_ms) + median(step.gpu_ms);
-  const slowest = new Set(
-    firstThatFit(
-      [...all].sort((a, b) => time(b) - time(a)),
-      STEPS_BYTES,
-    ),
-  );
-  return {
+  return storableProfile(
     timer,
-    steps: all.filter((step) => slowest.has(step)),
-    omitted: all.length - slowest.size,
-    transfers: firstThatFit([...transfers.values()], TRANSFERS_BYTES),
-  };
-}
-
-function firstThatFit<Item>(items: readonly Item[], bytes: number): Item[] {
-  const encoder = new TextEncoder();
-  let room = bytes;
-  return items.slice(0, MAX_STEPS).filter((item) => {
-    room -= encoder.encode(JSON.stringify(item)).length + 1;
-    return room >= 0;
-  });
+    [...steps.values()].map(({ step }) => step),
+    [...transfers.values()],
+  );
 }
 
 async function replay(tf: Tf, gpu: GpuAccess, byTimer: boolean, kernel: string, call: Call): Promise<number> {

@@ -5,15 +5,15 @@ from uuid import UUID
 from pydantic import Field
 from werkzeug import Response
 
+from tensorlap.converter.errors import UserError
 from tensorlap.converter.manifest import Record
-from tensorlap.converter.snippet import snippet
+from tensorlap.converter.snippets import SNIPPETS
 from tensorlap.server.analysis.batching import crossover
 from tensorlap.server.analysis.comparison import Comparison, compare
 from tensorlap.server.analysis.findings import Insight, findings, handover
 from tensorlap.server.analysis.headline import headline
 from tensorlap.server.analysis.overview import Environment, by_environment
-from tensorlap.server.analysis.results import Result
-from tensorlap.server.backends import BACKENDS
+from tensorlap.server.analysis.results import Result, named_apart
 from tensorlap.server.demos import Demo, demos, prepare_demo
 from tensorlap.server.fields import BundleId, Line
 from tensorlap.server.http.access import bearer, caller, is_plain_loopback, remember
@@ -27,6 +27,7 @@ from tensorlap.server.lab import lab_model
 from tensorlap.server.lan import qr_svg
 from tensorlap.server.models import Model
 from tensorlap.server.runs import ExperimentName
+from tensorlap.server.runtimes import DEFAULT_RUNTIME, Runtime
 from tensorlap.server.storage.store import RunFilter
 from tensorlap.server.tuning.outcome import Outcome, conclude
 from tensorlap.server.tuning.search import Attempt, Step, Tuning, progress
@@ -55,6 +56,7 @@ class BenchmarkResults(Record):
 
 class SnippetQuery(Record):
     bundle: BundleId
+    runtime: Runtime = DEFAULT_RUNTIME
 
 
 class Snippet(Record):
@@ -124,14 +126,14 @@ def build_demo(name: DemoName) -> Status:
 @api.route("GET", "/api/page/benchmarks/{benchmark_id}", "run")
 def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
     """The runs that took turns with each other, and the verdict on them."""
-    results = list(context().store.results(RunFilter(benchmark=benchmark_id)))
+    results = named_apart(list(context().store.results(RunFilter(benchmark=benchmark_id))))
     if not results:
         raise ApiError(404, "not_found", f"This server has no benchmark {benchmark_id}. Check the link.")
     reports = []
     for model in filter(None, map(context().store.model, dict.fromkeys(result.bundle for result in results))):
         runs = sorted(
             (r for r in results if r.bundle == model.id),
-            key=lambda run: (bool(run.recipe.chain), BACKENDS.index(run.recipe.backend)),
+            key=lambda run: (bool(run.recipe.chain), run.recipe.pair.place),
         )
         reports.append(
             ModelResults(
@@ -156,7 +158,10 @@ def get_lab_model(experiment: ExperimentName) -> Model:
 def get_snippet(query: SnippetQuery) -> Snippet:
     """JavaScript that loads and runs a model."""
     model = runnable_model(query.bundle)
-    return Snippet(code=snippet(model.manifest, context().store.needs_async(model)))
+    try:
+        return Snippet(code=SNIPPETS[query.runtime](model.manifest, context().store.needs_async(model)))
+    except UserError as error:
+        raise ApiError(400, "invalid_query", str(error)) from error
 
 
 @api.route("POST", "/api/page/tuning", "run")
@@ -171,7 +176,7 @@ def continue_tuning(body: Tuning) -> TuningAnswer:
 
 @api.route("GET", "/api/page/overview", "run")
 def get_overview(query: OverviewQuery) -> Overview:
-    """One model's latest figures by version, device and backend."""
+    """One model's latest figures by version, device, backend and runtime."""
     store = context().store
     return Overview(versions=store.models(query.model), environments=by_environment(store.latest.of_model(query.model)))
 

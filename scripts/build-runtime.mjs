@@ -1,0 +1,3 @@
+import { buildRuntime } from "./setup/runtime.mjs";
+
+buildRuntime();

@@ -1,0 +1,131 @@
+// tensorlap's own runtime, from the very file that users get.
+import type * as library from "../../../runtime";
+import libraryUrl from "../../../runtime/dist/index.js?url";
+import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
+import type { Renderer } from "../../measure/gpu";
+import { MOST_SHAPES, nodeNamer } from "../node-names";
+import {
+  type Description,
+  Fault,
+  type HostTensor,
+  type Infer,
+  type NodeValues,
+  type Pause,
+  type Runtime,
+} from "../runtime";
+import { requireWebgpu, whenLost } from "../webgpu";
+import { profile } from "./profiler";
+import { asHostTensor, asInputs } from "./tensors";
+
+const CAUSES: Partial<Record<library.ErrorCode, Cause>> = {
+  unsupported: "unsupported",
+  unavailable: "missing",
+  download: "download",
+  memory: "memory",
+  shader: "shader",
+  lost: "lost",
+};
+
+/** Rethrows what the library rejected with. */
+function fail(error: library.TensorlapError): never {
+  const cause = CAUSES[error.code];
+  throw cause ? new Fault(cause, error.message.replace(/\.$/, "")) : error;
+}
+
+export class Adapter implements Runtime {
+  readonly lost: Promise<never>;
+  #onLost!: (fault: Fault) => void;
+  #library!: typeof library;
+  #recipe!: Recipe;
+  #bundle!: Model;
+  #renderer!: Renderer;
+  #model!: library.Model;
+
+  constructor() {
+    this.lost = new Promise((_, reject) => {
+      this.#onLost = reject;
+    });
+  }
+
+  async prepare(recipe: Recipe, model: Model): Promise<void> {
+    [this.#recipe, this.#bundle] = [recipe, model];
+    this.#library = await import(/* @vite-ignore */ libraryUrl).catch((error: Error) => {
+      throw new Fault("download", `The runtime could not be fetched: ${error.message}`);
+    });
+  }
+
+  async start(): Promise<void> {
+    this.#renderer = await requireWebgpu();
+  }
+
+  /** The library rejects on every fault of the GPU, so there is nothing to look out for. */
+  async watch(): Promise<void> {}
+
+  async checkHealth(): Promise<void> {}
+
+  async download(cache: RequestCache): Promise<() => Promise<Infer>> {
+    const { id, manifest } = this.#bundle;
+    const shapes = manifest.reference.samples[0]?.inputs.map(({ name, shape }) => [name, shape]);
+    let onDownloaded!: () => void;
+    const downloaded = new Promise<void>((resolve) => {
+      onDownloaded = resolve;
+    });
+    const loading = this.#library
+      .load(`/bundles/${id}/model.json`, {
+        shapes: shapes && Object.fromEntries(shapes),
+        tiling: this.#recipe.tiling ?? undefined,
+        fetch: (url, init) => fetch(url, { ...init, cache }),
+        onDownloaded,
+      })
+      .catch(fail);
+    await Promise.race([downloaded, loading]);
+    return async () => {
+      this.#model = await loading;
+      whenLost(this.#model.device).then(this.#onLost);
+      return (inputs) => this.#infer(inputs);
+    };
+  }
+
+  profile(inputs: readonly HostTensor[], pause: Pause): Promise<Profile> {
+    return profile(this.#model, this.#bundle.manifest, asInputs(inputs), pause).catch(fail);
+  }
+
+  async capture(inputs: readonly HostTensor[]): Promise<NodeValues[]> {
+    const namesOf = nodeNamer(this.#bundle.manifest);
+    return (await this.#model.trace(asInputs(inputs)).catch(fail)).map(({ node, op, inputs: shapes, outputs }) => ({
+      ...namesOf(node, op),
+      op,
+      inputs: shapes.slice(0, MOST_SHAPES).map((shape) => [...shape]),
+      outputs: outputs.map((output) => asHostTensor(`${node}:${output.index}`, output)),
+    }));
+  }
+
+  async stages(): Promise<Stages> {
+    throw new Fault("unsupported", "A chain runs on TF.js");
+  }
+
+  describe(): Description {
+    const { name, software } = this.#renderer;
+    return { tfjs: null, flags: {}, renderer: name, software, threads: null, precision: 32 };
+  }
+
+  files(): string[] {
+    return [libraryUrl];
+  }
+
+  usage(): ReturnType<Runtime["usage"]> {
+    const { bytes, shaders } = this.#model.usage;
+    return { gpuBytes: bytes, shaders, tensors: 0 };
+  }
+
+  watchPeak(): () => number {
+    return () => this.#model.usage.peakBytes;
+  }
+
+  async #infer(inputs: readonly HostTensor[]): Promise<HostTensor[]> {
+    const outputs = await this.#model.run(asInputs(inputs)).catch(fail);
+    return this.#bundle.manifest.outputs.flatMap(({ name }) =>
+      outputs[name] ? asHostTensor(name, outputs[name]) : [],
+    );
+  }
+}
