@@ -1,8 +1,8 @@
-"""Our engine against the `tensorflowjs` engine, LiteRT.js and ONNX Runtime Web. Prints a Markdown table.
+"""Our runtime and our conversion against TF.js's own, LiteRT.js and ONNX Runtime Web. Prints a Markdown table.
 
-    npm run benchmark -- [MODEL ...] [--backends wasm,webgl,webgpu] [--rounds 3]
+    npm run benchmark -- [MODEL ...] [--backends webgpu,wasm,webgl] [--rounds 3]
 
-Every trial has a new browser and cold shaders, the four take turns, and each answer is checked against Python's.
+Every trial has a new browser and cold shaders, the entrants take turns, and each answer is checked against Python's.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import tensorflow as tf
 import tf2onnx
 from playwright.sync_api import Error, Playwright, sync_playwright
 
-from benchmarks.models import BUILDERS, build, example
+from benchmarks.models import BUILDERS, FULL_SIZE, build, example
 from benchmarks.stage import race, stage
 from scripts.walk.stock import chromium
 from tensorlap.converter import ConversionError, convert
@@ -25,11 +25,13 @@ from tensorlap.converter.arrays import Array
 from tensorlap.converter.reference import TOLERANCE, largest, relative_error
 from tensorlap.converter.terminal import format_ms
 
+# Each one's runtime in runtimes.js, its file, and its backends.
 ENTRANTS = {
-    "tensorlap": ("tfjs", "tensorlap/model.json"),
-    "tensorflowjs": ("tfjs", "tensorflowjs/model.json"),
-    "LiteRT.js": ("litert", "model.tflite"),
-    "ONNX Runtime Web": ("onnx", "model.onnx"),
+    "tensorlap": ("tensorlap", "tensorlap/model.json", ("webgpu",)),
+    "TF.js, our conversion": ("tfjs", "tensorlap/model.json", ("webgpu", "wasm", "webgl")),
+    "TF.js, the official one": ("tfjs", "tensorflowjs/model.json", ("webgpu", "wasm", "webgl")),
+    "LiteRT.js": ("litert", "model.tflite", ("webgpu", "wasm")),
+    "ONNX Runtime Web": ("onnx", "model.onnx", ("webgpu", "wasm")),
 }
 Trial = dict[str, Any] | str  # or why there is none
 
@@ -49,8 +51,8 @@ def export_all(model: Any, x: Array, folder: Path) -> None:
 
 
 def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: Array, expected: Array) -> Trial:
-    runtime, file = ENTRANTS[entrant]
-    if backend == "webgl" and runtime != "tfjs":
+    runtime, file, backends = ENTRANTS[entrant]
+    if backend not in backends:
         return "–"
     if not (folder / file).exists():
         return "refused"
@@ -82,8 +84,8 @@ def cell(trials: list[Trial], ours: list[Trial]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["mobilenet_v2", "transformer"], help=", ".join(BUILDERS))
-    parser.add_argument("--backends", default="wasm,webgl,webgpu")
+    parser.add_argument("models", nargs="*", default=list(FULL_SIZE), help=", ".join(BUILDERS))
+    parser.add_argument("--backends", default="webgpu,wasm,webgl")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
@@ -100,9 +102,10 @@ def main() -> None:
                         for entrant, taken in list(trials.items())[:: -1 if number % 2 else 1]:
                             if all(isinstance(each, dict) for each in taken):
                                 taken.append(trial(playwright, Path(scratch), entrant, backend, x, model(x).numpy()))
-                    rows.append([name, backend, *(cell(taken, trials["tensorlap"]) for taken in trials.values())])
+                    ours = next(trials[entrant] for entrant, (*_, backends) in ENTRANTS.items() if backend in backends)
+                    rows.append([name, backend, *(cell(taken, ours) for taken in trials.values())])
                     print(*rows[-1], sep="; ", flush=True)
-    print("\nFirst result / steady time. The rivals' are multiples of ours: above 1, ours is faster.\n")
+    print("\nFirst result / steady time. Later cells are multiples of a row's first: above 1, ours is faster.\n")
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 

@@ -7,6 +7,15 @@ function script(src) {
 }
 
 export const RUNTIMES = {
+  async tensorlap(backend) {
+    const { load } = await import("/runtime/index.js");
+    return async (url) => {
+      const model = await load(url, { backend });
+      const [[input], [output]] = [model.inputs, model.outputs];
+      return async (data, shape) => (await model.run({ [input.name]: { data, shape } }))[output.name].data;
+    };
+  },
+
   async tfjs(backend) {
     for (const name of ["core", `backend-${backend}`, "converter"]) {
       await script(`/tfjs/tfjs-${name}/dist/tf-${name}.es2017.min.js`);
@@ -31,7 +40,8 @@ export const RUNTIMES = {
   async litert(backend) {
     const { loadLiteRt, loadAndCompile, Tensor } = await import("/lib/@litertjs/core/dist/index.js");
     return async (url) => {
-      await loadLiteRt("/lib/@litertjs/core/wasm/");
+      // Without JSPI it cannot hand an op that its GPU backend lacks to the CPU.
+      await loadLiteRt("/lib/@litertjs/core/wasm/", { jspi: backend === "webgpu" });
       const model = await loadAndCompile(url, { accelerator: backend });
       return async (values, shape) => {
         const x = new Tensor(values, shape);
@@ -58,6 +68,8 @@ export const RUNTIMES = {
 
 /** Starts the models one after another, then times them in turns for at least so many rounds and milliseconds. */
 export async function race({ runtime, backend, urls, input, shape, isWhole, rounds, ms }) {
+  // On a real GPU a new Chromium answers the first request with null, which not every rival survives.
+  if (backend === "webgpu") await navigator.gpu.requestAdapter();
   const start = await RUNTIMES[runtime](backend);
   const values = (isWhole ? Int32Array : Float32Array).from(input);
   const entrants = [];

@@ -23,6 +23,7 @@ def stage(models: Path) -> Iterator[str]:
         "models": models,
         "tfjs": HERE.parent / "node_modules/@tensorflow",
         "lib": HERE / "node_modules",
+        "runtime": HERE.parent / "web/runtime/dist",
         "own": HERE,
     }
 
