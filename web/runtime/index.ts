@@ -1,22 +1,22 @@
 // Runs a TF.js graph model on WebGPU, by a plan that is made once for each set of input shapes.
-import { messageOf, TensorlapError } from "./errors";
-import { readShapes } from "./inputs";
-import { loadedModel, type Model } from "./loaded-model";
-import { downloader, type Fetch, fetchModelJson } from "./model/files";
-import { readGraph } from "./model/graph";
-import { type Port, readPorts } from "./model/ports";
-import { requireSupport } from "./plan/ops";
-import { Executor } from "./run/executor";
-import { placeWeights } from "./run/weights";
-import { WebGpuBackend } from "./webgpu/backend";
-import { requestDevice } from "./webgpu/device";
-import type { Tiling } from "./webgpu/shader";
+import { messageOf, TensorlapError } from "./errors.js";
+import { readShapes } from "./inputs.js";
+import { loadedModel, type Model } from "./loaded-model.js";
+import { downloader, type Fetch, fetchModelJson } from "./model/files.js";
+import { readGraph } from "./model/graph.js";
+import { type Port, readPorts } from "./model/ports.js";
+import { requireSupport } from "./plan/ops/index.js";
+import { Executor } from "./run/executor.js";
+import { placeWeights } from "./run/weights.js";
+import { WebGpuBackend } from "./webgpu/backend.js";
+import { requestDevice } from "./webgpu/device.js";
+import type { Tiling } from "./webgpu/shader.js";
 
-export type { DType } from "./arrays";
-export { type ErrorCode, TensorlapError } from "./errors";
-export type { Inputs, Tensor } from "./inputs";
-export type { Model, NodeOutputs, Output } from "./loaded-model";
-export type { Port } from "./model/ports";
+export type { DType } from "./arrays.js";
+export { type ErrorCode, TensorlapError } from "./errors.js";
+export type { Inputs, Tensor } from "./inputs.js";
+export type { Model, NodeOutputs, Output } from "./loaded-model.js";
+export type { Port } from "./model/ports.js";
 
 export interface LoadOptions {
   backend?: "webgpu";

@@ -1,8 +1,8 @@
 // Checks what the caller gives against the model's inputs.
-import { ARRAYS, showShape, sizeOf, type Values } from "./arrays";
-import { TensorlapError } from "./errors";
-import type { Port } from "./model/ports";
-import type { Value } from "./run/backend";
+import { ARRAYS, showShape, sizeOf, type Values } from "./arrays.js";
+import { TensorlapError } from "./errors.js";
+import type { Port } from "./model/ports.js";
+import type { Value } from "./run/backend.js";
 
 export interface Tensor<Data = Values> {
   data: Data;

@@ -1,13 +1,13 @@
-import { at, type DType, type Shape, type Values } from "./arrays";
-import { TensorlapError } from "./errors";
-import { type Inputs, readInputs, type Tensor } from "./inputs";
-import { type Graph, nodeOf } from "./model/graph";
-import type { Port } from "./model/ports";
-import type { Usage, Value } from "./run/backend";
-import type { Executor, Request } from "./run/executor";
-import type { Profile } from "./run/profile";
-import type { WebGpuBackend } from "./webgpu/backend";
-import { hasTimer } from "./webgpu/timing";
+import { at, type DType, type Shape, type Values } from "./arrays.js";
+import { TensorlapError } from "./errors.js";
+import { type Inputs, readInputs, type Tensor } from "./inputs.js";
+import { type Graph, nodeOf } from "./model/graph.js";
+import type { Port } from "./model/ports.js";
+import type { Usage, Value } from "./run/backend.js";
+import type { Executor, Request } from "./run/executor.js";
+import type { Profile } from "./run/profile.js";
+import type { WebGpuBackend } from "./webgpu/backend.js";
+import { hasTimer } from "./webgpu/timing.js";
 
 export interface Output<Data = Values> extends Tensor<Data> {
   dtype: DType;

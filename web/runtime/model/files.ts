@@ -1,6 +1,6 @@
 // Fetching a model's files. All shards download at once, and are read as one stream of bytes.
-import { messageOf, TensorlapError } from "../errors";
-import type { ModelJson } from "./format";
+import { messageOf, TensorlapError } from "../errors.js";
+import type { ModelJson } from "./format.js";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 

@@ -1,5 +1,5 @@
 // The parts of TF.js's model.json that are read here. It is protobuf's JSON form of a GraphDef, and a list of weights.
-import type { DType } from "../arrays";
+import type { DType } from "../arrays.js";
 
 export interface ShapeJson {
   dim?: { size?: string | number }[];

@@ -1,6 +1,6 @@
 // From model.json to graphs that hold only the nodes that their results need, in an order that runs.
-import { TensorlapError } from "../errors";
-import { type AttrJson, type FunctionJson, type ModelJson, type NodeJson, typeName } from "./format";
+import { TensorlapError } from "../errors.js";
+import { type AttrJson, type FunctionJson, type ModelJson, type NodeJson, typeName } from "./format.js";
 
 export type Attribute = number | boolean | string | number[] | string[] | undefined;
 

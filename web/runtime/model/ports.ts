@@ -1,8 +1,8 @@
 // A model's inputs and outputs, as its model.json declares them.
-import type { DType } from "../arrays";
-import { TensorlapError } from "../errors";
-import { heldAs, type ModelJson, type ShapeJson, typeName } from "./format";
-import { nodeOf } from "./graph";
+import type { DType } from "../arrays.js";
+import { TensorlapError } from "../errors.js";
+import { heldAs, type ModelJson, type ShapeJson, typeName } from "./format.js";
+import { nodeOf } from "./graph.js";
 
 /** An input or output. A free size is null, and so is a shape of unknown rank. */
 export interface Port {

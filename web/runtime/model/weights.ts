@@ -1,8 +1,8 @@
 // From the shards' bytes to arrays, one weight at a time.
-import { sizeOf, type Values } from "../arrays";
-import { TensorlapError } from "../errors";
-import { type Download, ShardStream } from "./files";
-import type { WeightGroup, WeightSpec } from "./format";
+import { sizeOf, type Values } from "../arrays.js";
+import { TensorlapError } from "../errors.js";
+import { type Download, ShardStream } from "./files.js";
+import type { WeightGroup, WeightSpec } from "./format.js";
 
 const ITEM_BYTES: Record<string, number> = { float32: 4, int32: 4, bool: 1, uint8: 1, uint16: 2, float16: 2 };
 const LONGEST_STRING = 2 ** 28;

@@ -1,6 +1,6 @@
 // The primitives that shape arithmetic is made of. Each is worked out at once if its inputs are small and known.
-import { at, type DType, type Shape, showShape, sizeOf, times } from "../arrays";
-import { computed, type Formula, identityOf, type Reducer } from "./primitives";
+import { at, type DType, type Shape, showShape, sizeOf, times } from "../arrays.js";
+import { computed, type Formula, identityOf, type Reducer } from "./primitives.js";
 import {
   addressesOf,
   dtypeOf,
@@ -14,8 +14,8 @@ import {
   scalar,
   type Tensor,
   valuesOf,
-} from "./tensor";
-import { broadcast, broadcastShape, check, reshapeView, slice, transpose } from "./views";
+} from "./tensor.js";
+import { broadcast, broadcastShape, check, reshapeView, slice, transpose } from "./views.js";
 
 const MOST_FOLDED = 16_384;
 const GIVE_BOOL = /^(Is|Equal|NotEqual|Greater|Less|Logical)/;

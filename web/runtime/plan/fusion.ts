@@ -3,9 +3,9 @@
 // A kernel stays open to elementwise steps that read its values element for element, until something reads one of them
 // in any other way. It is then closed, and takes its place in the order. All that an open kernel reads comes from closed
 // ones, so any two open kernels can be merged.
-import { at, sizeOf } from "../arrays";
-import type { Step } from "./schedule";
-import { extentsOf, isImmediate, isWhole, type Storage, type Tensor } from "./tensor";
+import { at, sizeOf } from "../arrays.js";
+import type { Step } from "./schedule.js";
+import { extentsOf, isImmediate, isWhole, type Storage, type Tensor } from "./tensor.js";
 
 /** Bounds a shader's length. */
 const MOST_STEPS = 48;

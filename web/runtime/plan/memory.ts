@@ -1,6 +1,6 @@
 // Gives each storage a slot, which it shares with storages that are never alive at the same time.
-import type { Kernel } from "./fusion";
-import type { Storage } from "./tensor";
+import type { Kernel } from "./fusion.js";
+import type { Storage } from "./tensor.js";
 
 /** Its size is in elements. */
 export interface Slot {

@@ -1,6 +1,6 @@
 // The few computations that every op is planned as. A backend needs a kernel for each kind, and nothing else.
-import { type DType, type Shape, sizeOf } from "../arrays";
-import { known, type Layout, type Storage, type Tensor, viewOf } from "./tensor";
+import { type DType, type Shape, sizeOf } from "../arrays.js";
+import { known, type Layout, type Storage, type Tensor, viewOf } from "./tensor.js";
 
 /** Elementwise functions, by the names of TensorFlow's ops. */
 export const UNARY = [

@@ -1,8 +1,8 @@
 // The primitives that some tensors need, in an order that runs.
-import { at, sizeOf } from "../arrays";
-import type { Kinds, Origin, Primitive } from "./primitives";
-import { dtypeOf, type Storage, scalar, type Tensor } from "./tensor";
-import { broadcast } from "./views";
+import { at, sizeOf } from "../arrays.js";
+import type { Kinds, Origin, Primitive } from "./primitives.js";
+import { dtypeOf, type Storage, scalar, type Tensor } from "./tensor.js";
+import { broadcast } from "./views.js";
 
 /** A primitive that a kernel runs. Its output may be just a part of a storage. */
 export type Step<Kind extends keyof Kinds = Exclude<keyof Kinds, "assemble">> = Primitive<Kind> & { origin: Origin };

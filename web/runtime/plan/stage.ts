@@ -1,12 +1,12 @@
 // Plans as much of a graph as can be planned from the shapes and values that are known. Most models are one stage.
-import { sizeOf } from "../arrays";
-import type { Graph, Node } from "../model/graph";
-import { standalone } from "./build";
-import { fuse, type Kernel } from "./fusion";
-import { assignSlots, type Memory } from "./memory";
-import { schedule } from "./schedule";
-import { isKnown, known, type Storage, type Tensor, Unknown } from "./tensor";
-import { hasBodies, keepOutputs, needsHost, noSuchTensor, type Scope, Tracer } from "./trace";
+import { sizeOf } from "../arrays.js";
+import type { Graph, Node } from "../model/graph.js";
+import { standalone } from "./build.js";
+import { fuse, type Kernel } from "./fusion.js";
+import { assignSlots, type Memory } from "./memory.js";
+import { schedule } from "./schedule.js";
+import { isKnown, known, type Storage, type Tensor, Unknown } from "./tensor.js";
+import { hasBodies, keepOutputs, needsHost, noSuchTensor, type Scope, Tracer } from "./trace.js";
 
 /** A fixed list of kernels and buffers, which any backend can run. */
 export interface Plan extends Memory {

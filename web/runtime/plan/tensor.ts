@@ -1,6 +1,6 @@
 // While planning, a tensor is a view of a storage: an offset, and a stride for each axis.
-import { ARRAYS, at, type DType, type Shape, sizeOf, type Values, valuesFrom } from "../arrays";
-import type { Primitive } from "./primitives";
+import { ARRAYS, at, type DType, type Shape, sizeOf, type Values, valuesFrom } from "../arrays.js";
+import type { Primitive } from "./primitives.js";
 
 /** With none of the last three fields, it is fed to the plan on every run. */
 export interface Storage {

@@ -1,10 +1,10 @@
 // Walks a graph with tensors whose shapes are known, and turns its nodes into primitives.
-import { showShape } from "../arrays";
-import { messageOf, TensorlapError } from "../errors";
-import type { Graph, Node } from "../model/graph";
-import { isHostOp, OPS } from "./ops";
-import type { Inputs, Op } from "./ops/op";
-import { dtypeOf, isKnown, type Tensor, Unknown } from "./tensor";
+import { showShape } from "../arrays.js";
+import { messageOf, TensorlapError } from "../errors.js";
+import type { Graph, Node } from "../model/graph.js";
+import { isHostOp, OPS } from "./ops/index.js";
+import type { Inputs, Op } from "./ops/op.js";
+import { dtypeOf, isKnown, type Tensor, Unknown } from "./tensor.js";
 
 /** Tensors by name. */
 export type Scope = Map<string, Tensor>;

@@ -1,6 +1,6 @@
 // What a backend does. Everything else, from model.json to plans, is shared.
-import type { DType, Shape, Values } from "../arrays";
-import type { Plan } from "../plan/stage";
+import type { DType, Shape, Values } from "../arrays.js";
+import type { Plan } from "../plan/stage.js";
 
 /** A tensor while a model runs. It has `values`, `buffer` or `weight`. */
 export interface Value<Buffer> {

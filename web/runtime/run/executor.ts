@@ -1,12 +1,12 @@
 // Runs a graph stage by stage, with whatever could not be planned in between.
-import { at, sizeOf, type Values } from "../arrays";
-import { type Graph, type Node, nodeOf } from "../model/graph";
-import { isLoop, isTrue } from "../plan/ops/control";
-import { type Tensor, valuesOf } from "../plan/tensor";
-import { hasBodies, keepOutputs, noSuchTensor, type Scope, Tracer } from "../plan/trace";
-import type { Backend, Value } from "./backend";
-import { kernelSteps, type Profile } from "./profile";
-import { asTensor, type CompiledStage, StageCache } from "./stage-cache";
+import { at, sizeOf, type Values } from "../arrays.js";
+import { type Graph, type Node, nodeOf } from "../model/graph.js";
+import { isLoop, isTrue } from "../plan/ops/control.js";
+import { type Tensor, valuesOf } from "../plan/tensor.js";
+import { hasBodies, keepOutputs, noSuchTensor, type Scope, Tracer } from "../plan/trace.js";
+import type { Backend, Value } from "./backend.js";
+import { kernelSteps, type Profile } from "./profile.js";
+import { asTensor, type CompiledStage, StageCache } from "./stage-cache.js";
 
 export interface Request {
   /** Whether the results are wanted in buffers, and not in JavaScript. */

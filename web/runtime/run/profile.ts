@@ -1,6 +1,6 @@
 // What `Model.profile` reports.
-import { at, type Shape } from "../arrays";
-import type { Plan } from "../plan/stage";
+import { at, type Shape } from "../arrays.js";
+import type { Plan } from "../plan/stage.js";
 
 /** One kernel, which may do the work of several nodes; or one node that ran in JavaScript. */
 export interface ProfileStep {

@@ -1,10 +1,10 @@
 // Compiled stages, by the shapes and known values that they were planned for. Only the latest few are kept.
-import { sizeOf } from "../arrays";
-import type { Graph } from "../model/graph";
-import { planStage, type Stage } from "../plan/stage";
-import { type Tensor, viewOf } from "../plan/tensor";
-import type { Scope } from "../plan/trace";
-import type { Backend, Program, Value } from "./backend";
+import { sizeOf } from "../arrays.js";
+import type { Graph } from "../model/graph.js";
+import { planStage, type Stage } from "../plan/stage.js";
+import { type Tensor, viewOf } from "../plan/tensor.js";
+import type { Scope } from "../plan/trace.js";
+import type { Backend, Program, Value } from "./backend.js";
 
 /** For each stage of each graph. */
 const MOST_PLANS = 4;

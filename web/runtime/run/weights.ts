@@ -1,12 +1,12 @@
 // Puts each weight where it is needed: in JavaScript if planning or a table reads it, and otherwise on the backend.
-import { sizeOf } from "../arrays";
-import type { Download } from "../model/files";
-import type { WeightGroup, WeightSpec } from "../model/format";
-import { type Graph, withBodies } from "../model/graph";
-import { readWeights } from "../model/weights";
-import { type Storage, viewOf } from "../plan/tensor";
-import type { Scope } from "../plan/trace";
-import type { Backend } from "./backend";
+import { sizeOf } from "../arrays.js";
+import type { Download } from "../model/files.js";
+import type { WeightGroup, WeightSpec } from "../model/format.js";
+import { type Graph, withBodies } from "../model/graph.js";
+import { readWeights } from "../model/weights.js";
+import { type Storage, viewOf } from "../plan/tensor.js";
+import type { Scope } from "../plan/trace.js";
+import type { Backend } from "./backend.js";
 
 /** The converter's shards.py writes those that planning reads first, by the same rule. */
 const MOST_KNOWN_FLOATS = 8;

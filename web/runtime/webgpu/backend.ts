@@ -1,12 +1,12 @@
-import { sizeOf, type Values } from "../arrays";
-import { messageOf, TensorlapError } from "../errors";
-import type { Plan } from "../plan/stage";
-import type { Backend, Program, Usage, Value } from "../run/backend";
-import { Buffers, fromWords, toWords } from "./buffers";
-import { isSoftware, Watch } from "./device";
-import { polled } from "./firefox-poll";
-import { WebGpuProgram } from "./program";
-import type { Tiling } from "./shader";
+import { sizeOf, type Values } from "../arrays.js";
+import { messageOf, TensorlapError } from "../errors.js";
+import type { Plan } from "../plan/stage.js";
+import type { Backend, Program, Usage, Value } from "../run/backend.js";
+import { Buffers, fromWords, toWords } from "./buffers.js";
+import { isSoftware, Watch } from "./device.js";
+import { polled } from "./firefox-poll.js";
+import { WebGpuProgram } from "./program.js";
+import type { Tiling } from "./shader.js";
 
 export class WebGpuBackend implements Backend<GPUBuffer> {
   readonly device: GPUDevice;

@@ -1,6 +1,6 @@
 // A model's GPU buffers. Every element takes 32 bits there, a bool too.
-import type { DType, Values } from "../arrays";
-import { TensorlapError } from "../errors";
+import type { DType, Values } from "../arrays.js";
+import { TensorlapError } from "../errors.js";
 
 /** Kernels read whole vectors of four. */
 const bytesFor = (size: number): number => 16 * Math.max(Math.ceil(size / 4), 1);

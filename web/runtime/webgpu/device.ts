@@ -1,5 +1,5 @@
 // Getting a device, and hearing of its failures.
-import { messageOf, TensorlapError } from "../errors";
+import { messageOf, TensorlapError } from "../errors.js";
 
 const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render/i;
 const SCOPES: GPUErrorFilter[] = ["validation", "internal", "out-of-memory"];

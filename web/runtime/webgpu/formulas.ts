@@ -1,6 +1,6 @@
 // Each elementwise formula in WGSL, on vectors of four. A bool is an integer, 0 or 1.
-import { at, type DType } from "../arrays";
-import type { Formula } from "../plan/primitives";
+import { at, type DType } from "../arrays.js";
+import type { Formula } from "../plan/primitives.js";
 
 // WGSL's own functions may overflow, or lose the digits of a small argument. A later one may call an earlier one.
 const HELPERS: Record<string, string> = {

@@ -1,16 +1,16 @@
 // A plan on WebGPU. Its buffers and bind groups are made once, and each run is then one submission.
-import { at, sizeOf } from "../arrays";
-import { TensorlapError } from "../errors";
-import type { Kernel } from "../plan/fusion";
-import type { Plan } from "../plan/stage";
-import type { Storage } from "../plan/tensor";
-import type { Program, Value } from "../run/backend";
-import type { WebGpuBackend } from "./backend";
-import { fromWords } from "./buffers";
-import { polled } from "./firefox-poll";
-import { shaderFor } from "./kernels";
-import { type Source, STRAY_INDEX, WORKGROUP_SIZE } from "./shader";
-import { timeEach } from "./timing";
+import { at, sizeOf } from "../arrays.js";
+import { TensorlapError } from "../errors.js";
+import type { Kernel } from "../plan/fusion.js";
+import type { Plan } from "../plan/stage.js";
+import type { Storage } from "../plan/tensor.js";
+import type { Program, Value } from "../run/backend.js";
+import type { WebGpuBackend } from "./backend.js";
+import { fromWords } from "./buffers.js";
+import { polled } from "./firefox-poll.js";
+import { shaderFor } from "./kernels/index.js";
+import { type Source, STRAY_INDEX, WORKGROUP_SIZE } from "./shader.js";
+import { timeEach } from "./timing.js";
 
 interface Bound {
   buffers: GPUBuffer[];

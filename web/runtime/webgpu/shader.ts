@@ -2,9 +2,9 @@
 //
 // Every value is a vector of four; where a kernel works on one element at a time, all four hold it.
 // Addresses are unsigned, and wrap: so a negative stride works, and one comparison finds both ends of a range.
-import { type DType, times } from "../arrays";
-import type { Extent, Storage } from "../plan/tensor";
-import { helpersOf } from "./formulas";
+import { type DType, times } from "../arrays.js";
+import type { Extent, Storage } from "../plan/tensor.js";
+import { helpersOf } from "./formulas.js";
 
 export const WORKGROUP_SIZE = 64;
 

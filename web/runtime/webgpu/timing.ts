@@ -1,7 +1,7 @@
 // Times dispatches one by one, in their order.
-import { times } from "../arrays";
-import { isSoftware } from "./device";
-import { polled } from "./firefox-poll";
+import { times } from "../arrays.js";
+import { isSoftware } from "./device.js";
+import { polled } from "./firefox-poll.js";
 
 type Dispatch = (pass: GPUComputePassEncoder) => void;
 

@@ -1,8 +1,8 @@
 // Loops and branches whose conditions follow from shapes are planned in place. Any other is left to the executor.
-import { at } from "../../arrays";
-import type { Graph, Node } from "../../model/graph";
-import { type Tensor, Unknown, valuesOf } from "../tensor";
-import { named, type Ops } from "./op";
+import { at } from "../../arrays.js";
+import type { Graph, Node } from "../../model/graph.js";
+import { type Tensor, Unknown, valuesOf } from "../tensor.js";
+import { named, type Ops } from "./op.js";
 
 /** A longer loop would take more to plan than unrolling saves. */
 const MOST_UNROLLED_NODES = 200_000;

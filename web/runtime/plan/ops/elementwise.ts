@@ -1,11 +1,11 @@
-import type { DType } from "../../arrays";
-import { heldAs } from "../../model/format";
-import { apply, cast, filled, reshape } from "../build";
-import { BINARY, identityOf, UNARY } from "../primitives";
-import { dtypeOf, isImmediate, type Tensor } from "../tensor";
-import { broadcast, broadcastShape } from "../views";
-import { writeRow } from "./lists";
-import { attr, named, type Op, type Ops } from "./op";
+import type { DType } from "../../arrays.js";
+import { heldAs } from "../../model/format.js";
+import { apply, cast, filled, reshape } from "../build.js";
+import { BINARY, identityOf, UNARY } from "../primitives.js";
+import { dtypeOf, isImmediate, type Tensor } from "../tensor.js";
+import { broadcast, broadcastShape } from "../views.js";
+import { writeRow } from "./lists.js";
+import { attr, named, type Op, type Ops } from "./op.js";
 
 const sum: Op = (inputs) => inputs.reduce((total, x) => apply("Add", total, x));
 

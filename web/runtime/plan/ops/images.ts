@@ -1,12 +1,12 @@
 // Pooling and resizing.
-import { at, sizeOf } from "../../arrays";
-import { cast, contiguous, reshape } from "../build";
-import { computed } from "../primitives";
-import { dtypeOf } from "../tensor";
-import { check, transpose } from "../views";
-import { attr, type Op, type Ops } from "./op";
-import { sizesOf } from "./shapes";
-import { slide } from "./windows";
+import { at, sizeOf } from "../../arrays.js";
+import { cast, contiguous, reshape } from "../build.js";
+import { computed } from "../primitives.js";
+import { dtypeOf } from "../tensor.js";
+import { check, transpose } from "../views.js";
+import { attr, type Op, type Ops } from "./op.js";
+import { sizesOf } from "./shapes.js";
+import { slide } from "./windows.js";
 
 const pool =
   (isAverage: boolean): Op =>

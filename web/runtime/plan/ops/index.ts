@@ -1,16 +1,16 @@
 // Every op that the runtime runs, and the forms of them that it declines.
-import { TensorlapError } from "../../errors";
-import { type Graph, type Node, withBodies } from "../../model/graph";
-import { CONTROL } from "./control";
-import { ELEMENTWISE } from "./elementwise";
-import { HOST } from "./host";
-import { IMAGES } from "./images";
-import { INDEXING } from "./indexing";
-import { FUSABLE, LINEAR } from "./linear";
-import { attr, type Op } from "./op";
-import { REDUCTIONS } from "./reductions";
-import { SHAPES } from "./shapes";
-import { SLICES } from "./slices";
+import { TensorlapError } from "../../errors.js";
+import { type Graph, type Node, withBodies } from "../../model/graph.js";
+import { CONTROL } from "./control.js";
+import { ELEMENTWISE } from "./elementwise.js";
+import { HOST } from "./host.js";
+import { IMAGES } from "./images.js";
+import { INDEXING } from "./indexing.js";
+import { FUSABLE, LINEAR } from "./linear.js";
+import { attr, type Op } from "./op.js";
+import { REDUCTIONS } from "./reductions.js";
+import { SHAPES } from "./shapes.js";
+import { SLICES } from "./slices.js";
 
 export const OPS = new Map<string, Op>(
   [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LINEAR, REDUCTIONS, SHAPES, SLICES].flatMap(Object.entries),

@@ -1,12 +1,12 @@
 // Ops that take or give positions.
-import { at, sizeOf, times } from "../../arrays";
-import { apply, canFold, contiguous, filled, range, reduce, reshape } from "../build";
-import { computed } from "../primitives";
-import { dtypeOf, isKnown, known, numberOf, numbersOf, rowMajor, type Tensor, valuesOf } from "../tensor";
-import { axisOf, check, insertAxis, pick } from "../views";
-import { rowsOf } from "./lists";
-import { attr, type Op, type Ops } from "./op";
-import { sizesOf } from "./shapes";
+import { at, sizeOf, times } from "../../arrays.js";
+import { apply, canFold, contiguous, filled, range, reduce, reshape } from "../build.js";
+import { computed } from "../primitives.js";
+import { dtypeOf, isKnown, known, numberOf, numbersOf, rowMajor, type Tensor, valuesOf } from "../tensor.js";
+import { axisOf, check, insertAxis, pick } from "../views.js";
+import { rowsOf } from "./lists.js";
+import { attr, type Op, type Ops } from "./op.js";
+import { sizesOf } from "./shapes.js";
 
 const dense = (x: Tensor, shape: number[]): Tensor => contiguous(reshape(x, shape));
 

@@ -1,15 +1,15 @@
 // Matrix products and convolutions.
-import { at, type Shape, showShape, sizeOf, times } from "../../arrays";
-import type { Node } from "../../model/graph";
-import { apply, assemble, concat, contiguous, filled, reshape } from "../build";
-import { computed, type Sliding } from "../primitives";
-import { dtypeOf, type Layout, rowMajor, type Tensor } from "../tensor";
-import { broadcast, broadcastShape, check, insertAxis, slice, swapAxes } from "../views";
-import { ELEMENTWISE } from "./elementwise";
-import { attr, type Inputs, named, type Op, type Ops } from "./op";
-import { logitsOf } from "./reductions";
-import { sizesOf } from "./shapes";
-import { slide } from "./windows";
+import { at, type Shape, showShape, sizeOf, times } from "../../arrays.js";
+import type { Node } from "../../model/graph.js";
+import { apply, assemble, concat, contiguous, filled, reshape } from "../build.js";
+import { computed, type Sliding } from "../primitives.js";
+import { dtypeOf, type Layout, rowMajor, type Tensor } from "../tensor.js";
+import { broadcast, broadcastShape, check, insertAxis, slice, swapAxes } from "../views.js";
+import { ELEMENTWISE } from "./elementwise.js";
+import { attr, type Inputs, named, type Op, type Ops } from "./op.js";
+import { logitsOf } from "./reductions.js";
+import { sizesOf } from "./shapes.js";
+import { slide } from "./windows.js";
 
 const spaceOf = (shape: Shape): Shape => shape.slice(1, -1);
 

@@ -1,9 +1,9 @@
 // The converter writes `list[i] = item` as Select(0, 1, … = i, item, list), which would copy the whole list at each step
 // of a loop. Here the list is kept as its rows, and is put together only if something reads all of it.
-import { sizeOf, times } from "../../arrays";
-import { assemble } from "../build";
-import { isKnown, isWhole, numbersOf, rowMajor, type Storage, type Tensor } from "../tensor";
-import { broadcast, broadcastShape, pick } from "../views";
+import { sizeOf, times } from "../../arrays.js";
+import { assemble } from "../build.js";
+import { isKnown, isWhole, numbersOf, rowMajor, type Storage, type Tensor } from "../tensor.js";
+import { broadcast, broadcastShape, pick } from "../views.js";
 
 const LISTS = new WeakSet<Storage>();
 

@@ -1,5 +1,5 @@
-import type { Attribute, Graph, Node } from "../../model/graph";
-import type { Tensor } from "../tensor";
+import type { Attribute, Graph, Node } from "../../model/graph.js";
+import type { Tensor } from "../tensor.js";
 
 /** Typed as if there were always enough, so that an op can name those that TensorFlow defines for it. */
 export type Inputs = [Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, ...Tensor[]];

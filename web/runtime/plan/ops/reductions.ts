@@ -1,10 +1,10 @@
-import { at, sizeOf } from "../../arrays";
-import { apply, reduce, reshape } from "../build";
-import { computed, type Reducer } from "../primitives";
-import { dtypeOf, isWhole, numberOf, numbersOf, type Storage, scalar, type Tensor } from "../tensor";
-import { axisOf, swapAxes } from "../views";
-import { attr, type Op, type Ops } from "./op";
-import { pad, reverse } from "./slices";
+import { at, sizeOf } from "../../arrays.js";
+import { apply, reduce, reshape } from "../build.js";
+import { computed, type Reducer } from "../primitives.js";
+import { dtypeOf, isWhole, numberOf, numbersOf, type Storage, scalar, type Tensor } from "../tensor.js";
+import { axisOf, swapAxes } from "../views.js";
+import { attr, type Op, type Ops } from "./op.js";
+import { pad, reverse } from "./slices.js";
 
 const LOGITS = new WeakMap<Storage, Tensor>();
 

@@ -1,9 +1,9 @@
 // Ops that read or change a shape, or make a tensor from one.
-import { at, showShape, sizeOf } from "../../arrays";
-import { range, reshape } from "../build";
-import { dtypeOf, known, numberOf, numbersOf, scalar, type Tensor } from "../tensor";
-import { axisOf, broadcast, broadcastShape, check, insertAxis, transpose } from "../views";
-import { attr, named, type Ops } from "./op";
+import { at, showShape, sizeOf } from "../../arrays.js";
+import { range, reshape } from "../build.js";
+import { dtypeOf, known, numberOf, numbersOf, scalar, type Tensor } from "../tensor.js";
+import { axisOf, broadcast, broadcastShape, check, insertAxis, transpose } from "../views.js";
+import { attr, named, type Ops } from "./op.js";
 
 const vector = (sizes: readonly number[]): Tensor => known("int32", [sizes.length], sizes);
 

@@ -1,9 +1,9 @@
 // How a convolution's or pool's window slides over its input.
-import { at, type Shape, showShape } from "../../arrays";
-import type { Node } from "../../model/graph";
-import type { Sliding } from "../primitives";
-import { check } from "../views";
-import { attr } from "./op";
+import { at, type Shape, showShape } from "../../arrays.js";
+import type { Node } from "../../model/graph.js";
+import type { Sliding } from "../primitives.js";
+import { check } from "../views.js";
+import { attr } from "./op.js";
 
 /** `space` and `sizes` are those of the input and of the window, along the axes that it slides on. */
 export function slide(node: Node, space: Shape, sizes: Shape): { window: Sliding[]; outputSpace: number[] } {

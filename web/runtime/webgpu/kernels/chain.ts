@@ -1,10 +1,10 @@
 // The elementwise steps of a kernel, with their loads and stores, for the elements at `row` and `column`.
-import { at, times } from "../../arrays";
-import type { Kernel } from "../../plan/fusion";
-import type { Step } from "../../plan/schedule";
-import { dtypeOf, extentsOf, isImmediate, type Storage, splitExtents, type Tensor } from "../../plan/tensor";
-import { expression } from "../formulas";
-import { areAligned, lines, type Shader } from "../shader";
+import { at, times } from "../../arrays.js";
+import type { Kernel } from "../../plan/fusion.js";
+import type { Step } from "../../plan/schedule.js";
+import { dtypeOf, extentsOf, isImmediate, type Storage, splitExtents, type Tensor } from "../../plan/tensor.js";
+import { expression } from "../formulas.js";
+import { areAligned, lines, type Shader } from "../shader.js";
 
 /** A kernel sees each of its tensors as rows of `width` elements, and takes `lanes` of a row at a time. */
 export interface Grid {

@@ -1,11 +1,11 @@
 // Kernels in which each channel of an image keeps to itself. A row of the output is a pixel.
-import { at, times } from "../../arrays";
-import type { Kernel } from "../../plan/fusion";
-import type { Sliding } from "../../plan/primitives";
-import type { Step } from "../../plan/schedule";
-import type { Tensor } from "../../plan/tensor";
-import { areAligned, lines, type Shader } from "../shader";
-import { type Body, epilogue, type Grid, gridOf, perElement } from "./chain";
+import { at, times } from "../../arrays.js";
+import type { Kernel } from "../../plan/fusion.js";
+import type { Sliding } from "../../plan/primitives.js";
+import type { Step } from "../../plan/schedule.js";
+import type { Tensor } from "../../plan/tensor.js";
+import { areAligned, lines, type Shader } from "../shader.js";
+import { type Body, epilogue, type Grid, gridOf, perElement } from "./chain.js";
 
 /** Past this, a depthwise kernel is too long to write out for several pixels. */
 const WIDEST_UNROLLED = 7;

@@ -1,11 +1,11 @@
-import type { Head, Kernel } from "../../plan/fusion";
-import type { Step } from "../../plan/schedule";
-import { Shader, type Source, type Tiling } from "../shader";
-import { type Body, gridOf, perElement } from "./chain";
-import { depthwise, pool, resize } from "./images";
-import { gather, pad, scan, scatter, search, topK } from "./indexing";
-import { product } from "./product";
-import { reduceRows } from "./rows";
+import type { Head, Kernel } from "../../plan/fusion.js";
+import type { Step } from "../../plan/schedule.js";
+import { Shader, type Source, type Tiling } from "../shader.js";
+import { type Body, gridOf, perElement } from "./chain.js";
+import { depthwise, pool, resize } from "./images.js";
+import { gather, pad, scan, scatter, search, topK } from "./indexing.js";
+import { product } from "./product.js";
+import { reduceRows } from "./rows.js";
 
 type Writer<Kind extends Head["kind"]> = (shader: Shader, kernel: Kernel, head: Step<Kind>, number: number) => Body;
 

@@ -1,12 +1,12 @@
 // Kernels that move elements by their positions, or find positions.
-import { at, sizeOf } from "../../arrays";
-import { checksIndices, type Kernel } from "../../plan/fusion";
-import { identityOf } from "../../plan/primitives";
-import type { Step } from "../../plan/schedule";
-import { dtypeOf, type Tensor } from "../../plan/tensor";
-import { expression } from "../formulas";
-import { areAligned, type Shader, STRAY_INDEX } from "../shader";
-import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./chain";
+import { at, sizeOf } from "../../arrays.js";
+import { checksIndices, type Kernel } from "../../plan/fusion.js";
+import { identityOf } from "../../plan/primitives.js";
+import type { Step } from "../../plan/schedule.js";
+import { dtypeOf, type Tensor } from "../../plan/tensor.js";
+import { expression } from "../formulas.js";
+import { areAligned, type Shader, STRAY_INDEX } from "../shader.js";
+import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./chain.js";
 
 /** Loads from a contiguous tensor. */
 function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string) => string {

@@ -1,12 +1,12 @@
 // Reductions of rows, with the elementwise steps before, between and after them: a softmax, a layer norm.
 // Each reduction is one pass over the row, and recomputes the elements that it needs.
-import { at, sizeOf } from "../../arrays";
-import type { Kernel } from "../../plan/fusion";
-import { identityOf } from "../../plan/primitives";
-import { dtypeOf, type Tensor } from "../../plan/tensor";
-import { expression } from "../formulas";
-import { type Shader, vectorType, WORKGROUP_SIZE } from "../shader";
-import { type Body, Chain, gridOf } from "./chain";
+import { at, sizeOf } from "../../arrays.js";
+import type { Kernel } from "../../plan/fusion.js";
+import { identityOf } from "../../plan/primitives.js";
+import { dtypeOf, type Tensor } from "../../plan/tensor.js";
+import { expression } from "../formulas.js";
+import { type Shader, vectorType, WORKGROUP_SIZE } from "../shader.js";
+import { type Body, Chain, gridOf } from "./chain.js";
 
 /** Past this, one thread's sum would lose digits. */
 const LONGEST_SERIAL_ROW = 4096;
