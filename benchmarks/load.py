@@ -25,7 +25,7 @@ from typing import Any
 
 import psutil
 
-from tensorlap.converter.bundle import read_bundle
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.server.storage.store import Store
 
 BUNDLE = Path(__file__).parents[1] / "tests/fixtures/format-1/bundle"

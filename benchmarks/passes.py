@@ -14,9 +14,10 @@ from playwright.sync_api import sync_playwright
 from benchmarks.models import build, example
 from benchmarks.stage import race, stage
 from scripts.walk.stock import chromium
-from tensorlap.converter import analysis, convert
+from tensorlap.converter import convert
+from tensorlap.converter.graph.rewrite import Repeat, Steps
 from tensorlap.converter.passes.speed import OPTIMISE
-from tensorlap.converter.rewrite import Repeat, Steps
+from tensorlap.converter.targets.tfjs import lowering as analysis
 
 # For a model that has what they look for: passes to leave out, a few together where they make one change.
 TRIED = {

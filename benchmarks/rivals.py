@@ -20,10 +20,10 @@ from playwright.sync_api import Error, Playwright, sync_playwright
 from benchmarks.models import BUILDERS, FULL_SIZE, build, example
 from benchmarks.stage import race, stage
 from scripts.walk.stock import chromium
+from tensorlap.common.terminal import format_ms
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.reference import TOLERANCE, largest, relative_error
-from tensorlap.converter.terminal import format_ms
+from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
 
 # Each one's runtime in runtimes.js, its file, and its backends.
 ENTRANTS = {

@@ -10,7 +10,7 @@ from flask import Flask, Response, send_from_directory
 from playwright.sync_api import Browser
 
 from tensorlap.converter.arrays import Array
-from tensorlap.server.hosting import LOOPBACK, hosted
+from tensorlap.server.hosting.listener import LOOPBACK, hosted
 
 HERE = Path(__file__).parent
 

@@ -24,12 +24,12 @@ async function apiTypes() {
 /** @returns {string} */
 function runtimesTable() {
   const script =
-    "import json; from tensorlap.server.runtimes import RUNTIMES; print(json.dumps(RUNTIMES, default=vars, indent=2))";
+    "import json; from tensorlap.server.records.runtimes import RUNTIMES; print(json.dumps(RUNTIMES, default=vars, indent=2))";
   return `${output([python, "-c", script]) ?? fail("The server does not import. Run `npm test`.")}\n`;
 }
 
 const files = {
-  "converter/tensorlap/converter/tfjs_ops.json": await tfjsOps(),
+  "converter/tensorlap/converter/targets/tfjs/tfjs_ops.json": await tfjsOps(),
   "web/src/api/schema.d.ts": await apiTypes(),
   "web/src/api/runtimes.json": runtimesTable(),
 };

@@ -79,7 +79,7 @@ def store(tmp_path, database_url):
 @pytest.fixture
 def model(store, bundle):
     """The trained model, in the store."""
-    from tensorlap.converter.bundle import read_bundle
+    from tensorlap.bundle.reading import read_bundle
 
     return store.add_bundle(read_bundle(bundle))
 

@@ -11,12 +11,12 @@ import numpy as np
 import tensorflow as tf
 
 from scripts.walk.stock import OWN_RUNTIME, Failure, Stock
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.execution import as_array
-from tensorlap.converter.load.structures import leaves
-from tensorlap.converter.reference import largest, relative_error
+from tensorlap.converter.graph.execution import as_array
+from tensorlap.converter.sources.shared.structures import leaves
+from tensorlap.converter.verify.reference import largest, relative_error
 
 BACKENDS = ("wasm", "webgl", "webgpu", *OWN_RUNTIME)
 

@@ -12,8 +12,8 @@ from playwright.sync_api import Browser, Error, Page, Playwright, Route
 
 from tensorlap.converter import Report
 from tensorlap.converter.arrays import Array
-from tensorlap.server.headless.locate import find_browser
-from tensorlap.server.headless.playwright_browsers import COMMON_FLAGS, EGL, NO_COMPOSITOR, SWIFTSHADER
+from tensorlap.server.bench.headless.locate import find_browser
+from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, EGL, NO_COMPOSITOR, SWIFTSHADER
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = {"lib": ROOT / "node_modules/@tensorflow", "runtime": ROOT / "web/runtime/dist"}

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tensorlap.converter import convert
-from tensorlap.server.headless.locate import find_browser
-from tensorlap.server.headless.playwright_browsers import QUIET_FLAGS
+from tensorlap.server.bench.headless.locate import find_browser
+from tensorlap.server.bench.headless.playwright_browsers import QUIET_FLAGS
 from tests.support.browser import finished
 from tests.support.commands import error_of, serve, tensorlap
 from tests.support.graphs import floats, function_of

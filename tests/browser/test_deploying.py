@@ -10,9 +10,9 @@ from keras import layers
 from PIL import Image
 from playwright.sync_api import expect
 
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.bundle.snippets.tfjs import snippet
 from tensorlap.converter import convert
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.snippets.tfjs import snippet
 from tests.support.browser import benchmark, on_inference, patch_realm, serious_axe_findings
 from tests.support.commands import serve, tensorlap
 from tests.support.graphs import reference_of

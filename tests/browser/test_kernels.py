@@ -9,8 +9,8 @@ from tensorflow import raw_ops as raw
 
 from scripts.walk.arrays import booleans, floats, fractions, integers, words
 from scripts.walk.comparison import BACKENDS, Outcome, compare, of_function
-from tensorlap.converter.kernels import ELEMENTWISE, KERNELS, REDUCTIONS
-from tensorlap.converter.tf_private import op_definition
+from tensorlap.converter.graph.kernels import ELEMENTWISE, KERNELS, REDUCTIONS
+from tensorlap.converter.graph.tf_private import op_definition
 
 SHAPE = (2, 5, 6, 3)
 # Halves, zeros, repeats and both signs: that is where kernels differ.

@@ -7,9 +7,9 @@ import tf_keras
 from keras import layers as L
 
 from scripts.walk.comparison import compare, of_layer, of_model
+from tensorlap.bundle.tfjs_model import layers_of
 from tensorlap.converter import convert
-from tensorlap.converter.layers.table import KINDS
-from tensorlap.converter.tfjs_model import layers_of
+from tensorlap.converter.targets.tfjs.layers.table import KINDS
 from tests.support.graphs import floats, model_json, refusal
 
 IMAGES, SERIES, ROWS, VOLUMES = floats(2, 7, 6, 3), floats(2, 5, 4), floats(2, 6), floats(2, 4, 4, 4, 2)

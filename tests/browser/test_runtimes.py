@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from scripts.walk.stock import OWN_RUNTIME
 from tensorlap.converter import convert
-from tensorlap.server.recipes import read_recipe
+from tensorlap.server.records.recipes import read_recipe
 from tests.support.browser import benchmark, finished, serious_axe_findings
 from tests.support.commands import error_of, serve, tensorlap
 from tests.support.graphs import model_json, reference_of

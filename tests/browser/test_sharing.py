@@ -13,8 +13,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.server.certificates import self_signed
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.server.hosting.certificates import self_signed
 from tensorlap.server.storage.store import RunFilter, Store
 from tests.support.browser import finished, serious_axe_findings
 from tests.support.commands import COMMAND, ROOT, error_of, free_port, tensorlap

@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts.walk.stock import Stock
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.server.recipes import recipe_text
-from tensorlap.server.runs import Recipe, Run
+from tensorlap.server.records.recipes import recipe_text
+from tensorlap.server.records.runs import Recipe, Run
 from tensorlap.server.tuning.code import recipe_code
 from tensorlap.server.tuning.knobs import KNOBS
 from tests.support.browser import benchmark, finished, serious_axe_findings

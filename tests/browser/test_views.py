@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tensorlap.converter.bundle import read_bundle
+from tensorlap.bundle.reading import read_bundle
 from tests.support.browser import serious_axe_findings
 from tests.support.commands import serve
 from tests.support.runs import DEVICE, stored, trials

@@ -9,9 +9,10 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from tensorlap.converter import convert, verdicts
+from tensorlap.common.errors import UserError
+from tensorlap.converter import convert
 from tensorlap.converter.commands.options import load_options
-from tensorlap.converter.errors import UserError
+from tensorlap.converter.targets.tfjs import backend_support as verdicts
 from tests.support.commands import tensorlap
 from tests.support.graphs import floats, function_of, ports, reference_of, refusal
 

@@ -12,8 +12,8 @@ import tensorflow as tf
 from google.protobuf.text_format import MessageToString
 
 from tensorlap.converter import ConversionError, convert
-from tensorlap.converter.load import archive
-from tensorlap.converter.tf_private import SavedModel
+from tensorlap.converter.graph.tf_private import SavedModel
+from tensorlap.converter.sources import archive
 from tests.support.graphs import contents, floats, model_json, ports, reference_of, refusal
 
 v1 = tf.compat.v1

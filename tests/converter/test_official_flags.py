@@ -10,10 +10,10 @@ import tf_keras
 import typer
 from typer.testing import CliRunner
 
-from tensorlap.converter.bundle import read_bundle
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import add_command
 from tensorlap.converter.commands import convert as command
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import add_command
 from tests.support.commands import tensorlap
 from tests.support.graphs import contents, encodings, model_json, reference_of
 

@@ -1,10 +1,10 @@
 import pytest
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import constant
-from tensorlap.converter.pattern import Const, Op
-from tensorlap.converter.rewrite import Decline, rewrite
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import constant
+from tensorlap.converter.graph.pattern import Const, Op
+from tensorlap.converter.graph.rewrite import Decline, rewrite
 from tests.support.graphs import Subject, floats
 
 

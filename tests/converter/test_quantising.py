@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.quantise.encodings import decode, encode
 from tests.support.graphs import encodings, floats, function_of, reference_of, refusal
 

@@ -4,11 +4,12 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from tensorlap.converter import ConversionError, analysis, convert
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.pattern import Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.pattern import Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.targets.tfjs import lowering as analysis
 from tests.support.graphs import floats, function_of, reference_of
 
 

@@ -16,9 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from keras import layers
 
-from tensorlap.converter import ConversionError, convert, packing
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.errors import UserError
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.common.errors import UserError
+from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.targets import packing
 from tests.support.graphs import contents, floats, function_of, model_json, refusal
 
 

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
-from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.options import SampleOptions
-from tensorlap.converter.samples.given import read_given
 from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.samples.user_samples import read_given
 from tests.support.graphs import contents, floats, model_json, reference_of, refusal
 
 ROWS = [[1.5, -2, 0.25], [4, 5000, 6.125]]

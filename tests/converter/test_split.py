@@ -10,14 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from keras import layers
 
-from tensorlap.converter import ConversionError, analysis, convert
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.execution import run_graph
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.job import Job
-from tensorlap.converter.load.dispatch import loaded
 from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.loading import loaded
 from tensorlap.converter.split.partition import partition
 from tensorlap.converter.split.writing import split_into_bundles, split_into_saved_models
+from tensorlap.converter.targets.tfjs import lowering as analysis
 from tests.support.commands import error_of, tensorlap
 from tests.support.graphs import floats, function_of
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tensorlap.converter.bundle import read_bundle
 from tests.support.graphs import contents, floats, model_json, ports, refusal
 
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 import tf_keras
 
 from tensorlap.converter import ConversionError, convert
-from tensorlap.converter.uploads.intake import convert_upload
+from tensorlap.converter.uploads import convert_upload
 
 
 @pytest.fixture

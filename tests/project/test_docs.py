@@ -8,14 +8,14 @@ import shutil
 import pytest
 import typer
 
+from tensorlap.common.terminal import add_command
 from tensorlap.converter import Report, convert
 from tensorlap.converter.commands import COMMANDS as CONVERTER_COMMANDS
-from tensorlap.converter.terminal import add_command
 from tensorlap.server import limits
 from tensorlap.server.commands import COMMANDS as SERVER_COMMANDS
 from tensorlap.server.http.openapi import document
 from tensorlap.server.http.routes import api
-from tensorlap.server.runs import MAX_TRIALS
+from tensorlap.server.records.runs import MAX_TRIALS
 from tests.support.commands import ROOT
 
 PAGES = {

@@ -9,7 +9,7 @@ import pytest
     [
         ("tensorlap.server.cli", ["tensorflow", "numpy", "flask", "pydantic", "sqlalchemy", "playwright"]),
         (
-            "tensorlap.server.serving, tensorlap.server.headless.driver, tensorlap.server.gate, tensorlap.server.wsgi, tensorlap.server.jobs.worker, tensorlap.server.conversion",
+            "tensorlap.server.hosting.serving, tensorlap.server.bench.headless.driver, tensorlap.server.bench.gate, tensorlap.server.wsgi, tensorlap.server.conversions.worker, tensorlap.server.conversions.sources",
             ["tensorflow", "keras", "numpy"],
         ),
         ("tensorlap.converter.commands, tensorlap.converter.child", ["tensorflow", "tensorlap.server"]),

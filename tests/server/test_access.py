@@ -5,10 +5,10 @@ import socket
 
 import pytest
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 from tensorlap.server.http.context import origin_of
+from tensorlap.server.http.lan import Invitation, new_lan_token
 from tensorlap.server.http.routes import api
-from tensorlap.server.lan import Invitation, new_lan_token
 from tensorlap.server.limits import BAD_TOKENS_PER_MINUTE, WAITING_JOBS, Limits
 from tensorlap.server.storage.tokens import digest_of
 from tests.support.apps import OWNER, app_of, assert_error, database_url  # noqa: F401

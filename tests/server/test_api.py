@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorlap.converter.bundle import read_bundle
+from tensorlap.bundle.reading import read_bundle
 from tests.support.apps import OWNER, app_of, assert_error, database_url  # noqa: F401
 from tests.support.runs import DEVICE, run, trial
 

@@ -12,7 +12,7 @@ import urllib.request
 import keras
 import pytest
 
-from tensorlap.server.certificates import self_signed
+from tensorlap.server.hosting.certificates import self_signed
 from tests.support.commands import error_of, serve, tensorlap
 
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import requests
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 from tensorlap.server.storage.store import RunFilter, opened
 from tests.support.commands import free_port, serve, until
 from tests.support.runs import run

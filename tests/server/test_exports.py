@@ -5,7 +5,7 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 from tensorlap.server.exports.formats import export
 from tensorlap.server.exports.results_file import read_results_file
 from tensorlap.server.storage.store import RunFilter

@@ -2,14 +2,14 @@
 
 import pytest
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 from tensorlap.server.analysis.budget import check_budgets, parse_budgets
 from tensorlap.server.analysis.comparison import compare, pair_up
 from tensorlap.server.analysis.headline import headline
-from tensorlap.server.backends import BACKENDS
+from tensorlap.server.bench.gate import Demands, assess
 from tensorlap.server.commands.options import parse_threshold
-from tensorlap.server.gate import Demands, assess
-from tensorlap.server.runtimes import pairs_of
+from tensorlap.server.records.backends import BACKENDS
+from tensorlap.server.records.runtimes import pairs_of
 from tests.support.runs import DEVICE, result, trial, trials
 
 

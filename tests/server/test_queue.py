@@ -9,11 +9,11 @@ import psutil
 import pytest
 from sqlalchemy import update
 
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.server.jobs.queue import SILENCE_SECONDS, Queue
-from tensorlap.server.jobs.records import UNFINISHED, ConversionRequest
-from tensorlap.server.jobs.worker import Worker
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.server.conversions.queue import SILENCE_SECONDS, Queue
+from tensorlap.server.conversions.worker import Worker
 from tensorlap.server.limits import Limits
+from tensorlap.server.records.conversions import UNFINISHED, ConversionRequest
 from tensorlap.server.storage.database import to_column
 from tensorlap.server.storage.store import Store
 from tensorlap.server.storage.tables import jobs

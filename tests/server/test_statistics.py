@@ -12,7 +12,7 @@ from scipy import stats
 from tensorlap.server.analysis.comparison import compare
 from tensorlap.server.analysis.statistics import estimate, outliers, paired_ratio, percentile, ratio
 from tensorlap.server.analysis.student import critical_value
-from tensorlap.server.backends import BACKENDS
+from tensorlap.server.records.backends import BACKENDS
 from tests.support.runs import result, trial
 
 # Between trials: a heavy-tailed spread of 5%. Within one: a long right tail, and a pause in one sample of fifty.

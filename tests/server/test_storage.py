@@ -13,13 +13,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text
 
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.errors import UserError
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.common.errors import UserError
+from tensorlap.server.conversions.queue import Queue
 from tensorlap.server.exports.archive import import_archive
 from tensorlap.server.exports.results_file import read_results_file
-from tensorlap.server.jobs.queue import Queue
-from tensorlap.server.jobs.records import ConversionRequest
-from tensorlap.server.recipes import read_recipe
+from tensorlap.server.records.conversions import ConversionRequest
+from tensorlap.server.records.recipes import read_recipe
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tables import metadata
 from tensorlap.server.storage.tokens import digest_of

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from tensorlap.converter.errors import UserError
-from tensorlap.server.recipes import read_recipe, recipe_text
-from tensorlap.server.runs import Recipe, Run
+from tensorlap.common.errors import UserError
+from tensorlap.server.records.recipes import read_recipe, recipe_text
+from tensorlap.server.records.runs import Recipe, Run
 from tensorlap.server.tuning.outcome import conclude
 from tensorlap.server.tuning.search import Tuning, progress
 from tests.support.runs import run, trial

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tensorlap.server.conversions.queue import Queue
 from tensorlap.server.http.app import create_app
 from tensorlap.server.http.context import Context
-from tensorlap.server.jobs.queue import Queue
 from tensorlap.server.storage.tokens import digest_of
 
 OWNER = {"Authorization": "Bearer owner"}

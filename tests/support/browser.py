@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tensorlap.server.page_files import PAGE_FOLDER
-from tensorlap.server.runs import Recipe
+from tensorlap.server.records.runs import Recipe
 from tests.support.commands import ROOT
 
 expect.set_options(timeout=60_000)

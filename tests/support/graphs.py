@@ -8,12 +8,12 @@ import pytest
 import tensorflow as tf
 
 from scripts.walk.arrays import floats as floats
+from tensorlap.bundle.reading import REFERENCE_FILE, read_bundle
 from tensorlap.converter import ConversionError, convert
-from tensorlap.converter.bundle import REFERENCE_FILE, read_bundle
-from tensorlap.converter.execution import run_graph
-from tensorlap.converter.load.function import from_function
-from tensorlap.converter.passes.drop_identity import drop_identity
-from tensorlap.converter.rewrite import run_passes
+from tensorlap.converter.graph.execution import run_graph
+from tensorlap.converter.graph.rewrite import run_passes
+from tensorlap.converter.passes.tidy.drop_identity import drop_identity
+from tensorlap.converter.sources.function.model import from_function
 
 
 def function_of(formula, *examples, free=(0,)):

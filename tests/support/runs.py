@@ -4,7 +4,7 @@ import uuid
 from datetime import UTC, datetime
 
 from tensorlap.server.analysis.results import analyse
-from tensorlap.server.runs import Run
+from tensorlap.server.records.runs import Run
 
 BUNDLE = "0" * 20
 DEVICE = {

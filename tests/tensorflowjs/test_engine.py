@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tensorlap.converter.bundle import read_bundle
 from tensorlap.converter.quantise.encodings import decode, encode
 from tests.support.commands import tensorlap
 from tests.support.graphs import encodings, model_json, refusal

@@ -3,8 +3,8 @@
 The names in `__all__` are the public API. Every submodule is internal.
 """
 
+from tensorlap.common.errors import ConversionError
 from tensorlap.converter.api import convert
-from tensorlap.converter.errors import ConversionError
 from tensorlap.converter.report import Report
 
 __all__ = ["ConversionError", "Report", "convert"]

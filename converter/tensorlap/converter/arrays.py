@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.manifest import BrowserType
+from tensorlap.bundle.manifest import BrowserType
+from tensorlap.common.errors import ConversionError
 
 Array = npt.NDArray[Any]
 Feed = Mapping[str, Array]

@@ -10,10 +10,10 @@ import sys
 import threading
 from pathlib import Path
 
+from tensorlap.common.errors import UserError
 from tensorlap.converter.api import convert
-from tensorlap.converter.errors import UserError
 from tensorlap.converter.startup import tensorflow_started
-from tensorlap.converter.uploads.intake import convert_upload
+from tensorlap.converter.uploads import convert_upload
 
 
 def main(kind: str, source: str, out: str, options_text: str) -> None:

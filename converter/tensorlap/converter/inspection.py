@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tensorlap.converter.bundle import MODEL_FILE, Bundle
-from tensorlap.converter.manifest import BackendVerdict, Port, Record
+from tensorlap.bundle.manifest import BackendVerdict, Port, Record
+from tensorlap.bundle.reading import MODEL_FILE, Bundle
+from tensorlap.bundle.tfjs_model import layers_of, nodes_of, read_json
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.tfjs_model import layers_of, nodes_of, read_json
 
 if TYPE_CHECKING:
-    from tensorlap.converter.load.detect import ModelFile
+    from tensorlap.converter.sources.detect import ModelFile
 
 NOT_WORK = {
     "Const",
@@ -55,11 +55,11 @@ def inspect_bundle(bundle: Bundle) -> Inspection:
 def inspect_model(
     source: "ModelFile", options: LoadOptions, announce: Callable[[str], None], tensorboard: Path | None = None
 ) -> Inspection:
-    from tensorlap.converter import analysis
-    from tensorlap.converter.kernels import ports
-    from tensorlap.converter.load.dispatch import loaded
-    from tensorlap.converter.shards import stored_bytes
-    from tensorlap.converter.support import MISSING_KERNELS, describe, find_obstacles
+    from tensorlap.converter.graph.kernels import ports
+    from tensorlap.converter.sources.loading import loaded
+    from tensorlap.converter.targets.tfjs import lowering as analysis
+    from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS, describe, find_obstacles
+    from tensorlap.converter.targets.tfjs.shards import stored_bytes
     from tensorlap.converter.tensorboard import outline, write_graphs
 
     announce("Loading the model")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from tensorlap.converter.destination import check_destination
-from tensorlap.converter.load.detect import ModelFile, detect
-from tensorlap.converter.manifest import check_name
+from tensorlap.bundle.destination import check_destination
+from tensorlap.bundle.manifest import check_name
 from tensorlap.converter.options import LoadOptions, SampleOptions, WriteOptions, check_choice
 from tensorlap.converter.report import Report
+from tensorlap.converter.sources.detect import ModelFile, detect
 from tensorlap.converter.startup import require_official_package, tensorflow_started
 
 Announce = Callable[[str], None]
@@ -33,13 +33,13 @@ class Job:
 
 
 def run_job(model_or_path: object, job: Job, verbose: bool, announce: Announce) -> Report:
-    from tensorlap.converter.samples.given import check_paths
+    from tensorlap.converter.samples.user_samples import check_paths
 
     source = detect(Path(model_or_path)) if isinstance(model_or_path, str | os.PathLike) else model_or_path
     check_destination(job.out, job.write.beside_other_files, source.path if isinstance(source, ModelFile) else None)
     check_paths(job.samples)
     if isinstance(source, ModelFile) and source.format == "tfjs":
-        from tensorlap.converter.adoption import adopt
+        from tensorlap.converter.targets.tfjs.adoption import adopt
 
         return adopt(source, job)
     if job.write.engine == "tensorflowjs":

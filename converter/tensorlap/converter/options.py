@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, gist
 
 if TYPE_CHECKING:
-    from tensorlap.converter.manifest import Encoding, Engine, Layout, Resize
+    from tensorlap.bundle.manifest import Encoding, Engine, Layout, Resize
 
 SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
 OWN_METADATA = "tensorlap"

@@ -7,20 +7,20 @@ from dataclasses import replace
 import keras
 import tensorflow as tf
 
-from tensorlap.converter import analysis
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.job import Announce, Job
-from tensorlap.converter.load.dispatch import loaded
-from tensorlap.converter.load.model import LoadedModel
-from tensorlap.converter.native import time_native, timing_device
-from tensorlap.converter.packing import Draft, pack
 from tensorlap.converter.report import Report
-from tensorlap.converter.samples.given import Given, read_given
 from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.samples.user_samples import Given, read_given
+from tensorlap.converter.sources.loading import loaded
+from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.targets import Subject
-from tensorlap.converter.targets.graph_model import graph_model
-from tensorlap.converter.targets.layers_model import layers_model
-from tensorlap.converter.targets.official import official_model
+from tensorlap.converter.targets.packing import Draft, pack
+from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.tfjs.graph_model import graph_model
+from tensorlap.converter.targets.tfjs.layers_model import layers_model
+from tensorlap.converter.targets.tfjs.official import official_model
+from tensorlap.converter.verify.native import time_native, timing_device
 
 
 def run_pipeline(source: object, job: Job, announce: Announce) -> Report:

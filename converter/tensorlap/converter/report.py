@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tensorlap.converter.manifest import BackendVerdict, ImageRecipe, Layout, Port, Quantisation
+    from tensorlap.bundle.manifest import BackendVerdict, ImageRecipe, Layout, Port, Quantisation
 
 
 @dataclass(frozen=True)

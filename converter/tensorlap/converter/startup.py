@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tensorlap.converter.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, gist
 
 
 @contextmanager

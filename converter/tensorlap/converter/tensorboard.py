@@ -6,10 +6,10 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tensorlap.converter.errors import ConversionError, gist
-from tensorlap.converter.graph import Graph, Node
-from tensorlap.converter.graph_def import plain_name
-from tensorlap.converter.tfjs_model import Json, nodes_of
+from tensorlap.bundle.tfjs_model import Json, nodes_of
+from tensorlap.common.errors import ConversionError, gist
+from tensorlap.converter.graph.nodes import Graph, Node
+from tensorlap.converter.targets.tfjs.graph_def import plain_name
 
 EVENT_FILE = "events.out.tfevents.tensorlap"
 

@@ -1,5 +1,5 @@
+from tensorlap.common.terminal import run_commands
 from tensorlap.converter.commands import COMMANDS as CONVERTER_COMMANDS
-from tensorlap.converter.terminal import run_commands
 from tensorlap.server.commands import COMMANDS
 
 

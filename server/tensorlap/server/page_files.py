@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 
 PAGE_FOLDER = Path(__file__).with_name("page")
 RUNTIME_FOLDER = PAGE_FOLDER / "runtime"

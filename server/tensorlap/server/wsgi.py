@@ -10,12 +10,12 @@ from typing import cast, get_args
 
 from flask import Flask
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
+from tensorlap.server.conversions.queue import Queue
+from tensorlap.server.hosting.logs import LogLevel, start_logging
 from tensorlap.server.http.app import create_app
 from tensorlap.server.http.context import Context, origin_of
-from tensorlap.server.jobs.queue import Queue
 from tensorlap.server.limits import Limits
-from tensorlap.server.logs import LogLevel, start_logging
 from tensorlap.server.page_files import require_page
 from tensorlap.server.storage.store import Store
 

@@ -3,15 +3,15 @@
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.cut import fix_shapes
 from tensorlap.converter.passes import TIDY
-from tensorlap.converter.passes.drop_identity import drop_identity
-from tensorlap.converter.passes.fold_constants import fold_constants
-from tensorlap.converter.passes.fold_static_shape import fold_static_shape
-from tensorlap.converter.passes.freeze_variables import freeze_variables
-from tensorlap.converter.passes.infer_shapes import infer_shapes
-from tensorlap.converter.passes.keep_on_cpu import keep_on_cpu
-from tensorlap.converter.passes.merge_duplicates import merge_duplicates
+from tensorlap.converter.passes.freeze.freeze_variables import freeze_variables
+from tensorlap.converter.passes.tidy.drop_identity import drop_identity
+from tensorlap.converter.passes.tidy.fold_constants import fold_constants
+from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_shape
+from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
+from tensorlap.converter.passes.tidy.merge_duplicates import merge_duplicates
+from tensorlap.converter.sources.cut import fix_shapes
+from tensorlap.converter.targets.tfjs.workarounds.keep_on_cpu import keep_on_cpu
 from tests.support.graphs import Subject, floats
 
 

@@ -3,7 +3,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorlap.converter.passes.lower_einsum import lower_einsum
+from tensorlap.converter.passes.lower.arithmetic.lower_einsum import lower_einsum
 from tests.support.graphs import Subject, floats
 
 SIZES = {"a": 2, "b": 3, "c": 4, "d": 1, "e": 5}

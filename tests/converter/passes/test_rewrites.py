@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensorlap.converter import passes
-from tensorlap.converter.kernels import is_too_deep
-from tensorlap.converter.passes import FREEZE, LOWER, TIDY, drop_identity
-from tensorlap.converter.rewrite import Rewrite, run_passes
+from tensorlap.converter.graph.kernels import is_too_deep
+from tensorlap.converter.graph.rewrite import Rewrite, run_passes
+from tensorlap.converter.passes import FREEZE, LOWER, TIDY
+from tensorlap.converter.passes.tidy.drop_identity import drop_identity
 from tests.support.graphs import Subject, floats
 from tests.support.rewrites import CASES
 

@@ -8,8 +8,8 @@ from keras import layers
 
 from tensorlap.converter import convert
 from tensorlap.converter.demos.untrained import calibrate
+from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.passes import FREEZE, TIDY, TO_KERNELS, speed
-from tensorlap.converter.rewrite import run_passes
 from tests.support.graphs import Subject, floats, function_of, model_json, reference_of
 from tests.support.speedups import MATRIX, SPEEDUPS
 

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 
 import typer
 
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import Verbose, live_progress, parsed_by, printable, stdout, warn
 from tensorlap.converter.commands import options as shared
 from tensorlap.converter.commands.official_flags import WithOfficialFlags, apply_flags
 from tensorlap.converter.commands.summary import print_report
-from tensorlap.converter.errors import UserError
 from tensorlap.converter.options import SampleOptions, WriteOptions
 from tensorlap.converter.report import Report
-from tensorlap.converter.terminal import Verbose, live_progress, parsed_by, printable, stdout, warn
 
 
 @parsed_by(WithOfficialFlags)

@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import Verbose, live_progress, warn
 from tensorlap.converter.commands import options as shared
 from tensorlap.converter.commands.summary import backend_rows, print_rows, signature_rows
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import Verbose, live_progress, warn
 
 
 def inspect(
@@ -32,13 +32,13 @@ def inspect(
     import sys
     import tempfile
 
-    from tensorlap.converter.bundle import MODEL_FILE, bundle_folder, read_bundle
+    from tensorlap.bundle.reading import MODEL_FILE, bundle_folder, read_bundle
+    from tensorlap.bundle.snippets import SNIPPETS
+    from tensorlap.bundle.tfjs_model import read_json
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
     from tensorlap.converter.job import Job, run_job
-    from tensorlap.converter.load.detect import detect
-    from tensorlap.converter.snippets import SNIPPETS
+    from tensorlap.converter.sources.detect import detect
     from tensorlap.converter.startup import tensorflow_started
-    from tensorlap.converter.tfjs_model import read_json
 
     if runtime and not snippet:
         raise UserError("--runtime says what the snippet is for. Add --snippet.")

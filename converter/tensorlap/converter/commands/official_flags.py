@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from typer.core import TyperCommand
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import warn
-from tensorlap.converter.text_files import parse_json, read_text
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import warn
+from tensorlap.common.text_files import parse_json, read_text
 
 if TYPE_CHECKING:
+    from tensorlap.bundle.manifest import Encoding, Layout
     from tensorlap.converter.job import Job
-    from tensorlap.converter.manifest import Encoding, Layout
 
 ENCODINGS: "tuple[Encoding, ...]" = ("float16", "uint8", "uint16")
 VALUED = (
@@ -119,7 +119,7 @@ def _with_bare_flags_marked(arguments: list[str], valued: set[str]) -> list[str]
 
 
 def _check_formats(kind: str | None, out: str | None, source: Path) -> None:
-    from tensorlap.converter.load.detect import detect
+    from tensorlap.converter.sources.detect import detect
 
     if out in INPUT_FORMATS and out.startswith("keras"):
         raise UserError(f"--output_format {out} is not supported. {BACK_TO_KERAS}")

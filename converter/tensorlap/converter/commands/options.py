@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 from tensorlap.converter.options import LoadOptions
 
 Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A Keras file, SavedModel, frozen graph or archive.")]

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import Verbose, live_progress, printable, stdout, warn
 from tensorlap.converter.commands import options as shared
 from tensorlap.converter.commands.summary import print_rows, signature_rows
-from tensorlap.converter.errors import UserError
 from tensorlap.converter.options import SampleOptions
-from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout, warn
 
 
 def split(
@@ -27,11 +27,11 @@ def split(
     verbose: Verbose = False,
 ) -> None:
     """Cut a model into parts that can each run on a backend of their own."""
-    from tensorlap.converter.bundle import bundle_folder
-    from tensorlap.converter.destination import check_destination
+    from tensorlap.bundle.destination import check_destination
+    from tensorlap.bundle.reading import bundle_folder
     from tensorlap.converter.job import Job
-    from tensorlap.converter.load.detect import detect
-    from tensorlap.converter.samples.given import check_paths
+    from tensorlap.converter.samples.user_samples import check_paths
+    from tensorlap.converter.sources.detect import detect
     from tensorlap.converter.startup import tensorflow_started
 
     if bundle_folder(source.expanduser()) or (found := detect(source)).format == "tfjs":

@@ -7,10 +7,10 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tensorlap.converter.terminal import format_bytes, format_ms, format_share, printable, stdout
+from tensorlap.common.terminal import format_bytes, format_ms, format_share, printable, stdout
 
 if TYPE_CHECKING:
-    from tensorlap.converter.manifest import BackendVerdict, Port
+    from tensorlap.bundle.manifest import BackendVerdict, Port
     from tensorlap.converter.report import Report
 
 Row = tuple[str, str]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tensorlap.bundle.manifest import Encoding
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.manifest import Encoding
-from tensorlap.converter.shards import Packed
+from tensorlap.converter.targets.tfjs.shards import Packed
 
 BYTES: dict[Encoding, int] = {"uint8": 1, "uint16": 2, "float16": 2}
 LARGEST_HALF = 65_504

@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
+from tensorlap.bundle.manifest import Encoding, Quantisation
+from tensorlap.common.errors import ConversionError, gist, some
 from tensorlap.converter.arrays import Array, Case, stored_type
-from tensorlap.converter.errors import ConversionError, gist, some
-from tensorlap.converter.manifest import Encoding, Quantisation
 from tensorlap.converter.options import WriteOptions
 from tensorlap.converter.quantise.encodings import encode
+from tensorlap.converter.quantise.error_meter import Substitute, Trial
 from tensorlap.converter.quantise.search import search
-from tensorlap.converter.quantise.trial import Substitute, Trial
-from tensorlap.converter.reference import MODEL_REFUSALS, Answers
-from tensorlap.converter.shards import Packed, stored_bytes
+from tensorlap.converter.targets.tfjs.shards import Packed, stored_bytes
+from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
 
 NOISE = (
     "The price of quantising was measured on generated noise, which proves little about real inputs. "

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.quantise.encodings import distance, encode
-from tensorlap.converter.quantise.trial import Trial
-from tensorlap.converter.shards import Packed
+from tensorlap.converter.quantise.error_meter import Trial
+from tensorlap.converter.targets.tfjs.shards import Packed
 
 RANKING_SAMPLES = 8
 RETREAT, MAX_RETREATS = 0.7, 20

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.arrays import Array, Feed, check_sample_size
-from tensorlap.converter.graph import Graph
+from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.samples.input_ranges import id_limits, pixel_inputs, vocabularies
 
 LARGEST_EXACT = {tf.bfloat16: 2**8, tf.float16: 2**11, tf.float32: 2**24, tf.float64: 2**24}

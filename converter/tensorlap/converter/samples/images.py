@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from tensorlap.bundle.manifest import ImageRecipe
+from tensorlap.common.errors import ConversionError, gist
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.errors import ConversionError, gist
-from tensorlap.converter.manifest import ImageRecipe
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.slot import Slot, show
 

@@ -6,8 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.graph import CONSTANT, INPUT, LOOKUP, Graph, Node, Value
-from tensorlap.converter.kernels import MOVES
+from tensorlap.converter.graph.kernels import MOVES
+from tensorlap.converter.graph.nodes import CONSTANT, INPUT, LOOKUP, Graph, Node, Value
 
 KEEPS_VALUES = {*MOVES, "Cast", "Maximum", "Minimum"}
 PIXEL_SCALES = (1 / 256, 1 / 127)  # takes in 1/255, 1/128 and 1/127.5

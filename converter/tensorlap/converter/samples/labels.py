@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tensorlap.bundle.manifest import Port
+from tensorlap.common.errors import ConversionError
+from tensorlap.common.text_files import parse_json, read_text
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.manifest import Port
-from tensorlap.converter.text_files import parse_json, read_text
 
 
 def read_labels(given: object) -> list[str]:

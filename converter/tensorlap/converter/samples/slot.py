@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tensorlap.common.errors import ConversionError
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.errors import ConversionError
 
 Shape = Sequence[int | None]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.text_files import read_text
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.errors import ConversionError, gist
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.text_files import read_text
 
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from tensorlap.converter.graph import Graph, Node, Value
+from tensorlap.converter.graph.nodes import Graph, Node, Value
 
 GATHERS = ("Gather", "SparseSegment")
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tensorlap.converter.cut import find_value
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.graph import Graph, Node, Value, placeholder, upstream
-from tensorlap.converter.manifest import MAX_PARTS
+from tensorlap.bundle.manifest import MAX_PARTS
+from tensorlap.common.errors import ConversionError
+from tensorlap.converter.graph.nodes import Graph, Node, Value, placeholder, upstream
+from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.passes import FREEZE
-from tensorlap.converter.passes.infer_shapes import infer_shapes
-from tensorlap.converter.rewrite import run_passes
+from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
+from tensorlap.converter.sources.cut import find_value
 from tensorlap.converter.split.lookups import after_lookups
 
 EDGES_SHOWN = 12

@@ -8,25 +8,25 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.converter import analysis
+from tensorlap.bundle.destination import staged
+from tensorlap.bundle.manifest import MAX_NAME_LENGTH, Part, Port
+from tensorlap.bundle.reading import MANIFEST_FILE, read_bundle
+from tensorlap.common.errors import ConversionError
 from tensorlap.converter.arrays import Array, Case, Feed, Run
-from tensorlap.converter.bundle import MANIFEST_FILE, read_bundle
-from tensorlap.converter.destination import staged
-from tensorlap.converter.errors import ConversionError
-from tensorlap.converter.execution import as_array, run_graph
-from tensorlap.converter.graph import Graph, TensorType, Value
+from tensorlap.converter.graph.execution import as_array, run_graph
+from tensorlap.converter.graph.nodes import Graph, TensorType, Value
 from tensorlap.converter.job import Announce, Job
-from tensorlap.converter.load.dispatch import loaded
-from tensorlap.converter.load.model import LoadedModel
-from tensorlap.converter.manifest import MAX_NAME_LENGTH, Part, Port
-from tensorlap.converter.packing import pack
 from tensorlap.converter.pipeline import drafted
-from tensorlap.converter.reference import Answers, collect_answers, relative_error
-from tensorlap.converter.samples.given import Given, read_given
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.shards import stored_bytes
+from tensorlap.converter.samples.user_samples import Given, read_given
+from tensorlap.converter.sources.loading import loaded
+from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.split.partition import partition
 from tensorlap.converter.split.saved_models import signature_name, write_saved_model
+from tensorlap.converter.targets.packing import pack
+from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.tfjs.shards import stored_bytes
+from tensorlap.converter.verify.reference import Answers, collect_answers, relative_error
 
 
 @dataclass(frozen=True)

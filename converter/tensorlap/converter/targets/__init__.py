@@ -7,11 +7,11 @@ from importlib.metadata import version
 
 import tensorflow as tf
 
-from tensorlap.converter.graph import Graph
+from tensorlap.bundle.tfjs_model import Json
+from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.job import Job
-from tensorlap.converter.load.model import LoadedModel
-from tensorlap.converter.samples.given import Given
-from tensorlap.converter.tfjs_model import Json
+from tensorlap.converter.samples.user_samples import Given
+from tensorlap.converter.sources.model import LoadedModel
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Literal
 
-from tensorlap.converter.manifest import Record, Yardstick
-from tensorlap.converter.terminal import format_ms
+from tensorlap.bundle.manifest import Record, Yardstick
+from tensorlap.common.terminal import format_ms
 from tensorlap.server.analysis.statistics import trend
 from tensorlap.server.analysis.summary import Summary
-from tensorlap.server.runs import Cause, Measured, Run, Unmeasured
+from tensorlap.server.records.runs import Cause, Measured, Run, Unmeasured
 
 WIDE_INTERVAL = 1.2
 DRIFT, MIN_SAMPLES_FOR_DRIFT = 1.15, 10

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import median
 
-from tensorlap.converter.manifest import Record
-from tensorlap.server.backends import GPU_BACKENDS
-from tensorlap.server.diagnoses import Feeding
-from tensorlap.server.runs import Run
+from tensorlap.bundle.manifest import Record
+from tensorlap.server.records.backends import GPU_BACKENDS
+from tensorlap.server.records.diagnoses import Feeding
+from tensorlap.server.records.runs import Run
 
 CLEAR_LEAD = 1.1
 FEEDING_TITLES: dict[Feeding, str] = {"single": "One at a time", "queued": "Queued", "batched": "Batched"}

@@ -5,8 +5,8 @@ from statistics import median
 
 from pydantic import Field
 
-from tensorlap.converter.manifest import Record
-from tensorlap.server.diagnoses import KernelStep, Place, Profile, Timer
+from tensorlap.bundle.manifest import Record
+from tensorlap.server.records.diagnoses import KernelStep, Place, Profile, Timer
 
 METHODS: dict[Timer, str] = {
     "gpu": "A kernel's time is its time in JavaScript, plus its shaders' time by the GPU's own timer.",

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import SAMPLES_NEEDED
 from tensorlap.server.analysis.summary import Summary
-from tensorlap.server.backends import GPU_BACKENDS
-from tensorlap.server.models import Model
-from tensorlap.server.runs import Unmeasured
-from tensorlap.server.runtimes import RUNTIMES, Pair
+from tensorlap.server.records.backends import GPU_BACKENDS
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Unmeasured
+from tensorlap.server.records.runtimes import RUNTIMES, Pair
 
 TIME_UNITS = {"us": 0.001, "µs": 0.001, "μs": 0.001, "ms": 1.0, "s": 1000.0}
 SIZE_UNITS = {"B": 1.0, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30}

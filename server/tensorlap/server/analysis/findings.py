@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from tensorlap.converter.manifest import Record
-from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.bundle.manifest import Record
+from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.batching import throughputs
 from tensorlap.server.analysis.breakdown import Breakdown, break_down, cpu_ms, gpu_ms, show_shapes
 from tensorlap.server.analysis.metrics import trial_values
-from tensorlap.server.diagnoses import Divergence, Profile
-from tensorlap.server.runs import Measured, Run
+from tensorlap.server.records.diagnoses import Divergence, Profile
+from tensorlap.server.records.runs import Measured, Run
 
 MOST_FINDINGS = 3
 LARGE_SHARE, WORTHWHILE_GAIN = 0.25, 1.5

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from tensorlap.converter.manifest import Yardstick
-from tensorlap.converter.terminal import format_ms, format_share
+from tensorlap.bundle.manifest import Yardstick
+from tensorlap.common.terminal import format_ms, format_share
 from tensorlap.server.analysis.metrics import Metric, trial_values
 from tensorlap.server.analysis.statistics import estimate, ratio
-from tensorlap.server.models import Model
-from tensorlap.server.runs import Run, Verdict
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Run, Verdict
 
 Title = Callable[[Run], str]
 

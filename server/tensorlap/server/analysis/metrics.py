@@ -3,7 +3,7 @@
 from statistics import median
 from typing import Literal
 
-from tensorlap.server.runs import Measured
+from tensorlap.server.records.runs import Measured
 
 Metric = Literal["first", "steady"]
 

@@ -6,12 +6,12 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, Field
 
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
-from tensorlap.server.backends import Backend
-from tensorlap.server.runs import Verdict
-from tensorlap.server.runtimes import Runtime
+from tensorlap.server.records.backends import Backend
+from tensorlap.server.records.runs import Verdict
+from tensorlap.server.records.runtimes import Runtime
 
 
 class Cell(Record):

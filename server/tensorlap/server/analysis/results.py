@@ -10,8 +10,8 @@ from tensorlap.server.analysis.batching import Throughput, sweep_notes, throughp
 from tensorlap.server.analysis.breakdown import Breakdown, break_down
 from tensorlap.server.analysis.findings import Insight, findings, handover
 from tensorlap.server.analysis.summary import Summary, summarise
-from tensorlap.server.runs import Run
-from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES
+from tensorlap.server.records.runs import Run
+from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES
 
 
 class Result(Run):

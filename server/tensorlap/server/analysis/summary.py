@@ -4,10 +4,10 @@ from statistics import fmean, median
 
 from pydantic import Field
 
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
 from tensorlap.server.analysis.metrics import trial_values
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, outliers, percentile, trend
-from tensorlap.server.runs import Cache, Check, Measured, Trial
+from tensorlap.server.records.runs import Cache, Check, Measured, Trial
 
 SUSTAINED_PARTS = 5
 

@@ -8,10 +8,9 @@ from typing import Annotated, Literal, cast
 
 import typer
 
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import Verbose, live_progress
 from tensorlap.converter.commands.options import Quantize, Shape, Signature
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import Verbose, live_progress
-from tensorlap.server.backends import BACKENDS
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
@@ -26,6 +25,7 @@ from tensorlap.server.commands.options import (
     parse_runtimes,
     parse_threshold,
 )
+from tensorlap.server.records.backends import BACKENDS
 
 ENGINES: tuple[Literal["tensorlap", "tensorflowjs"], ...] = ("tensorlap", "tensorflowjs")
 MAX_LABEL_LENGTH = 200
@@ -86,8 +86,12 @@ def bench(
     """Time models in a headless browser, and check their answers."""
     from tensorlap.converter.startup import require_official_package
     from tensorlap.server.analysis.budget import parse_budgets
-    from tensorlap.server.chains import parse_chain
-    from tensorlap.server.conversion import (
+    from tensorlap.server.bench.chains import parse_chain
+    from tensorlap.server.bench.gate import Demands, assess
+    from tensorlap.server.bench.headless.browsers import Browser
+    from tensorlap.server.bench.headless.driver import benchmarks
+    from tensorlap.server.bench.remote import Remote
+    from tensorlap.server.conversions.sources import (
         Source,
         add_source,
         conversion_request,
@@ -100,13 +104,9 @@ def bench(
     from tensorlap.server.exports.output import check_output, write_output
     from tensorlap.server.exports.results_file import results_file_chunks
     from tensorlap.server.exports.trace import trace_chunks
-    from tensorlap.server.gate import Demands, assess
-    from tensorlap.server.headless.browsers import Browser
-    from tensorlap.server.headless.driver import benchmarks
     from tensorlap.server.page_files import require_page
-    from tensorlap.server.recipes import read_recipe
-    from tensorlap.server.remote import Remote
-    from tensorlap.server.runtimes import pairs_of
+    from tensorlap.server.records.recipes import read_recipe
+    from tensorlap.server.records.runtimes import pairs_of
     from tensorlap.server.storage.store import RunFilter, opened
 
     chosen = BACKENDS if backends is None else parse_list("--backends", backends, BACKENDS)

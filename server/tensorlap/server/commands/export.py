@@ -6,8 +6,8 @@ from uuid import UUID
 
 import typer
 
-from tensorlap.converter.errors import UserError, some
-from tensorlap.converter.terminal import printable, stderr, warn
+from tensorlap.common.errors import UserError, some
+from tensorlap.common.terminal import printable, stderr, warn
 from tensorlap.server.commands.options import Data, Database, require_data_folder
 
 

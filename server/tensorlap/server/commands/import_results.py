@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import printable, stdout
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import printable, stdout
 from tensorlap.server.commands.options import Data, Database
 
 

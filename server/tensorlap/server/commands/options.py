@@ -7,9 +7,9 @@ from typing import Annotated, Literal, TypeVar
 
 import typer
 
-from tensorlap.converter.errors import UserError
-from tensorlap.server.backends import Backend
-from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime
+from tensorlap.common.errors import UserError
+from tensorlap.server.records.backends import Backend
+from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime
 
 Data = Annotated[
     Path | None,

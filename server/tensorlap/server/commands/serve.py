@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import Verbose, live_progress, printable, stdout, wait_for_a_signal, warn
 from tensorlap.converter.commands.options import Intermediates
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout, wait_for_a_signal, warn
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
 from tensorlap.server.limits import Limits
 
@@ -43,16 +43,16 @@ def serve(
     verbose: Verbose = False,
 ) -> None:
     """Serve the page that runs models, and collect its results."""
-    from tensorlap.server.conversion import add_source, identify
-    from tensorlap.server.demos import prepare_demo
-    from tensorlap.server.hosting import EVERYWHERE, LOOPBACK, require_free_port
+    from tensorlap.server.conversions.demos import prepare_demo
+    from tensorlap.server.conversions.queue import Queue
+    from tensorlap.server.conversions.sources import add_source, identify
+    from tensorlap.server.conversions.worker import Worker
+    from tensorlap.server.hosting.listener import EVERYWHERE, LOOPBACK, require_free_port
+    from tensorlap.server.hosting.logs import start_logging
+    from tensorlap.server.hosting.serving import prepare_lan, serving
     from tensorlap.server.http.context import Context, origin_of
-    from tensorlap.server.jobs.queue import Queue
-    from tensorlap.server.jobs.worker import Worker
-    from tensorlap.server.lan import print_qr
-    from tensorlap.server.logs import start_logging
+    from tensorlap.server.http.lan import print_qr
     from tensorlap.server.page_files import require_page
-    from tensorlap.server.serving import prepare_lan, serving
     from tensorlap.server.storage.store import opened
     from tensorlap.server.storage.tokens import digest_of, new_secret
 

@@ -2,8 +2,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import printable, stderr, stdout
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import printable, stderr, stdout
 from tensorlap.server.commands.options import Data, Database, require_data_folder
 
 MAX_NAME_LENGTH = 100
@@ -22,7 +22,7 @@ def token(
     """Make, list or revoke the tokens that let people and programs use a server."""
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.tables import Table
-    from tensorlap.server.lan import TOKEN_NAME
+    from tensorlap.server.http.lan import TOKEN_NAME
     from tensorlap.server.storage.store import opened
 
     name = (name or "").strip()

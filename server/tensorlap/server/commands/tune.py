@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.terminal import Verbose, live_progress, printable, stdout
-from tensorlap.server.backends import BACKENDS, GPU_BACKENDS
+from tensorlap.common.errors import UserError
+from tensorlap.common.terminal import Verbose, live_progress, printable, stdout
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
@@ -18,6 +17,7 @@ from tensorlap.server.commands.options import (
     parse_list,
     parse_runtimes,
 )
+from tensorlap.server.records.backends import BACKENDS, GPU_BACKENDS
 
 
 def tune(
@@ -39,12 +39,12 @@ def tune(
     verbose: Verbose = False,
 ) -> None:
     """Search runtimes, backends and flags for what suits a model on this device."""
-    from tensorlap.server.conversion import add_source, identify
+    from tensorlap.server.bench.headless.browsers import Browser
+    from tensorlap.server.bench.headless.tuner import run_tuning
+    from tensorlap.server.conversions.sources import add_source, identify
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.document import tuning_blocks
     from tensorlap.server.exports.output import check_output, write_output
-    from tensorlap.server.headless.browsers import Browser
-    from tensorlap.server.headless.tuner import run_tuning
     from tensorlap.server.page_files import require_page
     from tensorlap.server.storage.store import opened
 

@@ -1,6 +1,6 @@
 from contextlib import suppress
 
-from tensorlap.converter.terminal import Verbose, printable, stdout, wait_for_a_signal
+from tensorlap.common.terminal import Verbose, printable, stdout, wait_for_a_signal
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
 from tensorlap.server.limits import Limits
 
@@ -16,9 +16,9 @@ def worker(
     verbose: Verbose = False,
 ) -> None:
     """Convert a server's uploads, one at a time."""
-    from tensorlap.server.jobs.queue import Queue
-    from tensorlap.server.jobs.worker import Worker
-    from tensorlap.server.logs import start_logging
+    from tensorlap.server.conversions.queue import Queue
+    from tensorlap.server.conversions.worker import Worker
+    from tensorlap.server.hosting.logs import start_logging
     from tensorlap.server.storage.store import opened
 
     start_logging(log_level)

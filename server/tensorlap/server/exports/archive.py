@@ -10,12 +10,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tensorlap.converter.bundle import read_bundle
-from tensorlap.converter.errors import UserError, gist
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.common.errors import UserError, gist
 from tensorlap.server.exports.results_file import ReceivedRun
 from tensorlap.server.exports.zipping import Content, zip_chunks
-from tensorlap.server.jobs.records import UNFINISHED, Conversion
-from tensorlap.server.models import Model
+from tensorlap.server.records.conversions import UNFINISHED, Conversion
+from tensorlap.server.records.models import Model
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tokens import Token
 

@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from tensorlap.converter.terminal import printable, stdout
+from tensorlap.common.terminal import printable, stdout
 from tensorlap.server.exports.document import Block, Heading, Note
 from tensorlap.server.exports.tables import FIGURE_COLUMNS, Table
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.findings import handover
@@ -17,7 +17,7 @@ from tensorlap.server.exports.tables import (
     runs_table,
     tuning_table,
 )
-from tensorlap.server.models import Model
+from tensorlap.server.records.models import Model
 from tensorlap.server.tuning.outcome import GOAL_TITLES, Outcome
 from tensorlap.server.tuning.search import Attempt, Goal
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Literal
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.csv_file import csv_chunks
 from tensorlap.server.exports.html_report import html_report

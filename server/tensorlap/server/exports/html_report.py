@@ -6,8 +6,8 @@ import html
 
 from tensorlap.server.analysis.headline import headline
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.models import Model
 from tensorlap.server.page_files import PAGE_FOLDER, require_page
+from tensorlap.server.records.models import Model
 
 TEMPLATE = """<!doctype html>
 <html lang="en">

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tensorlap.converter.errors import UserError, gist
+from tensorlap.common.errors import UserError, gist
 
 
 def check_output(path: Path) -> None:

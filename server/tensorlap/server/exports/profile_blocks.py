@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.batching import FEEDING_TITLES, crossover
 from tensorlap.server.analysis.breakdown import Breakdown, Share, show_shapes
 from tensorlap.server.analysis.findings import findings
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.diagnoses import Profile
 from tensorlap.server.exports.document import Block, Heading, Note
 from tensorlap.server.exports.tables import Row, Table
+from tensorlap.server.records.diagnoses import Profile
 
 LAYERS_SHOWN, KERNELS_SHOWN = 6, 4
 

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from tensorlap.converter.errors import UserError, gist
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
+from tensorlap.common.errors import UserError, gist
 from tensorlap.server.analysis.results import Result, analyse
-from tensorlap.server.fields import Moment
-from tensorlap.server.models import Model
-from tensorlap.server.runs import Run
+from tensorlap.server.records.fields import Moment
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Run
 
 KIND, FORMAT = "tensorlap-results", 1
 MAX_FILE_BYTES = 2**30

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.metrics import METRIC_TITLES
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
-from tensorlap.server.models import Model
+from tensorlap.server.records.models import Model
 from tensorlap.server.tuning.search import Attempt, Goal, figure
 
 Row = Mapping[str, str | None]

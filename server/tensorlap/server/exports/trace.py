@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from tensorlap.converter.tfjs_model import Json
+from tensorlap.bundle.tfjs_model import Json
 from tensorlap.server.analysis.breakdown import Breakdown, cpu_ms, gpu_ms, show_shapes, where
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.diagnoses import Profile
+from tensorlap.server.records.diagnoses import Profile
 
 TRACK = "Median times, laid end to end"
 

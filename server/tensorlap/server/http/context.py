@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from flask import current_app
 
-from tensorlap.converter.errors import UserError
+from tensorlap.common.errors import UserError
+from tensorlap.server.conversions.queue import Queue
+from tensorlap.server.http.lan import Invitation
 from tensorlap.server.http.rates import Rates
-from tensorlap.server.jobs.queue import Queue
-from tensorlap.server.lan import Invitation
 from tensorlap.server.limits import Limits
 from tensorlap.server.storage.store import Store
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tensorlap.converter.bundle import INTERMEDIATES_FILE, INTERMEDIATES_INDEX, MODEL_FILE, Bundle
-from tensorlap.converter.errors import UserError, gist
+from tensorlap.bundle.reading import INTERMEDIATES_FILE, INTERMEDIATES_INDEX, MODEL_FILE, Bundle
+from tensorlap.common.errors import UserError, gist
 
 GZIP_CONTAINER, CHUNK_BYTES = 31, 2**20
 ABANDONED_SECONDS = 2 * 86_400

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, Row, Select, Table, create_engin
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
-from tensorlap.converter.errors import UserError, gist
+from tensorlap.common.errors import UserError, gist
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_TIMEOUT_SECONDS, CONNECT_TIMEOUT_SECONDS = 30, 10

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
-from tensorlap.server.jobs.records import UNFINISHED, Conversion, ConversionRequest
+from tensorlap.server.records.conversions import UNFINISHED, Conversion, ConversionRequest
 from tensorlap.server.storage.database import Database, from_column, to_column
 from tensorlap.server.storage.tables import jobs
 

@@ -11,17 +11,17 @@ from platformdirs import user_data_path
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
 from sqlalchemy.exc import OperationalError
 
-from tensorlap.converter.bundle import MODEL_FILE, Bundle
-from tensorlap.converter.errors import UserError, gist
-from tensorlap.converter.manifest import Manifest, Record, usable_name
-from tensorlap.converter.tfjs_model import needs_async, read_json
+from tensorlap.bundle.manifest import Manifest, Record, usable_name
+from tensorlap.bundle.reading import MODEL_FILE, Bundle
+from tensorlap.bundle.tfjs_model import needs_async, read_json
+from tensorlap.common.errors import UserError, gist
 from tensorlap.server.analysis.results import Result, analyse
-from tensorlap.server.backends import BACKENDS, Backend
-from tensorlap.server.fields import BundleId, Line
-from tensorlap.server.lab import lab_model
-from tensorlap.server.models import Model
-from tensorlap.server.runs import Run, Verdict
-from tensorlap.server.runtimes import Runtime
+from tensorlap.server.records.backends import BACKENDS, Backend
+from tensorlap.server.records.fields import BundleId, Line
+from tensorlap.server.records.lab import lab_model
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Run, Verdict
+from tensorlap.server.records.runtimes import Runtime
 from tensorlap.server.storage.bundle_files import BundleFiles, gzip_size
 from tensorlap.server.storage.database import Database, from_column, to_column
 from tensorlap.server.storage.jobs import Jobs

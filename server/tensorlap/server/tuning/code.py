@@ -1,8 +1,8 @@
 """A recipe as JavaScript for the user's own app. The adapters in web/src/runtimes/ take the same steps."""
 
-from tensorlap.converter.snippets.javascript import as_js
-from tensorlap.server.models import Model
-from tensorlap.server.runs import Run
+from tensorlap.bundle.snippets.javascript import as_js
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Run
 
 COMPILE_ONLY = {"webgl": "ENGINE_COMPILE_ONLY", "webgpu": "WEBGPU_ENGINE_COMPILE_ONLY"}
 

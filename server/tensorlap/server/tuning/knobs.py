@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tensorlap.server.runs import Recipe, Run
-from tensorlap.server.runtimes import Pair
+from tensorlap.server.records.runs import Recipe, Run
+from tensorlap.server.records.runtimes import Pair
 
 Goal = Literal["first", "steady", "memory"]
 

@@ -1,13 +1,13 @@
 """The end of a search: which recipe held up in the fresh trials, and what it costs elsewhere."""
 
-from tensorlap.converter.manifest import Record
-from tensorlap.converter.terminal import format_bytes, format_ms
+from tensorlap.bundle.manifest import Record
+from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.metrics import trial_values
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate, clock_error, paired_ratio
-from tensorlap.server.models import Model
-from tensorlap.server.recipes import recipe_text
-from tensorlap.server.runs import Recipe
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.recipes import recipe_text
+from tensorlap.server.records.runs import Recipe
 from tensorlap.server.tuning.code import recipe_code
 from tensorlap.server.tuning.search import WORTH_KEEPING, Goal, Progress, Tuning, figure, matches, results_of
 

@@ -13,13 +13,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
 from tensorlap.server.analysis.results import Result, analyse, named_apart
-from tensorlap.server.backends import Backend
-from tensorlap.server.fields import BundleId
-from tensorlap.server.models import Model
-from tensorlap.server.runs import Recipe, Run
-from tensorlap.server.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime, pairs_of
+from tensorlap.server.records.backends import Backend
+from tensorlap.server.records.fields import BundleId
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Recipe, Run
+from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime, pairs_of
 from tensorlap.server.tuning.knobs import Goal as Goal
 from tensorlap.server.tuning.knobs import knobs_for
 

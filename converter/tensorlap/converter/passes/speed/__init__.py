@@ -3,9 +3,7 @@
 docs/speed.md says what each was measured to gain, and what was tried and left out.
 """
 
-from tensorlap.converter.passes.fold_constants import fold_constants
-from tensorlap.converter.passes.merge_reshapes import merge_reshapes
-from tensorlap.converter.passes.prune_loop import prune_loop
+from tensorlap.converter.graph.rewrite import Repeat, Steps
 from tensorlap.converter.passes.speed.cancel_transposes import cancel_transposes
 from tensorlap.converter.passes.speed.drop_idle_scale import drop_idle_scale
 from tensorlap.converter.passes.speed.flatten_matmul import flatten_matmul
@@ -14,12 +12,13 @@ from tensorlap.converter.passes.speed.fold_scale_after import fold_scale_after
 from tensorlap.converter.passes.speed.fold_scale_before import fold_scale_before
 from tensorlap.converter.passes.speed.fuse_activation import fuse_activation, fuse_bias, fuse_prelu
 from tensorlap.converter.passes.speed.fuse_scale import fuse_scale
-from tensorlap.converter.passes.speed.hoist_projection import hoist_projection
-from tensorlap.converter.passes.speed.join_steps import join_steps
 from tensorlap.converter.passes.speed.lift_scale import lift_scale
 from tensorlap.converter.passes.speed.lift_strides import lift_strides
+from tensorlap.converter.passes.speed.loops.hoist_projection import hoist_projection
+from tensorlap.converter.passes.speed.loops.join_steps import join_steps
+from tensorlap.converter.passes.speed.loops.merge_counters import merge_counters
+from tensorlap.converter.passes.speed.loops.unroll_loop import unroll_loop
 from tensorlap.converter.passes.speed.merge_branches import merge_branches
-from tensorlap.converter.passes.speed.merge_counters import merge_counters
 from tensorlap.converter.passes.speed.move_bias import move_bias
 from tensorlap.converter.passes.speed.product_for_mean import product_for_mean
 from tensorlap.converter.passes.speed.resolve_reshape import resolve_reshape
@@ -27,8 +26,9 @@ from tensorlap.converter.passes.speed.shorten_gelu import shorten_gelu
 from tensorlap.converter.passes.speed.shorten_hard_swish import shorten_hard_swish
 from tensorlap.converter.passes.speed.shorten_layer_norm import centre_first, scale_last, shorten_variance
 from tensorlap.converter.passes.speed.sink_moves import sink_moves
-from tensorlap.converter.passes.speed.unroll_loop import unroll_loop
-from tensorlap.converter.rewrite import Repeat, Steps
+from tensorlap.converter.passes.tidy.fold_constants import fold_constants
+from tensorlap.converter.passes.tidy.merge_reshapes import merge_reshapes
+from tensorlap.converter.passes.tidy.prune_loop import prune_loop
 
 MOVES = Repeat((resolve_reshape, cancel_transposes, merge_reshapes))
 FOLDS = Repeat((sink_moves, lift_scale, move_bias, fold_scale_after), then=(MOVES,))

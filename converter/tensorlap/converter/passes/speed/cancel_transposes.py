@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit, reshaped
-from tensorlap.converter.graph import Value, constant
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.formulas import emit, reshaped
+from tensorlap.converter.graph.nodes import Value, constant
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
 
 
 @rewrite(Op("Transpose", "x", Const("order")))

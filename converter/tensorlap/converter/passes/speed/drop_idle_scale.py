@@ -1,9 +1,9 @@
 """x · 1 → x, as Keras's swish has it"""
 
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import is_float
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import is_float
 
 
 @rewrite(Op("Mul", "x", Const(where=lambda node: Value(node).array.tolist() == 1), where=is_float))

@@ -5,11 +5,11 @@ WASM hands only that form to XNNPACK, and multiplies any other in a plain loop. 
 
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit, reshaped, sizes
-from tensorlap.converter.graph import Value, constant
-from tensorlap.converter.passes.speed.layers import is_float
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import Decline, rewrite
+from tensorlap.converter.graph.formulas import emit, reshaped, sizes
+from tensorlap.converter.graph.nodes import Value, constant
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import Decline, rewrite
+from tensorlap.converter.passes.speed.linear import is_float
 
 
 @rewrite(Op({"BatchMatMulV2", "MatMul"}, "x", Const("weights"), where=is_float))

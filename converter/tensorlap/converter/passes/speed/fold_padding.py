@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from tensorlap.converter.formulas import same_padding
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import CONV, DEPTHWISE, is_linear
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.formulas import same_padding
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import CONV, DEPTHWISE, is_linear
 
 
 @rewrite(Op({CONV, DEPTHWISE}, Op("Pad", "x", Const("amounts"), sole=True), "kernel", where=is_linear))

@@ -5,8 +5,10 @@ Batch norm arrives as such steps. Any number of them end as one bias, which `fus
 
 import numpy as np
 
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import (
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import (
     DEPTHWISE,
     STEPS,
     affine_behind,
@@ -16,8 +18,6 @@ from tensorlap.converter.passes.speed.layers import (
     with_bias,
     with_kernel,
 )
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
 
 
 @rewrite(Op(STEPS, ...))

@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Node, Value, constant
-from tensorlap.converter.passes.speed.layers import (
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Node, Value, constant
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import (
     DEPTHWISE,
     LINEAR,
     MATMUL,
@@ -24,8 +26,6 @@ from tensorlap.converter.passes.speed.layers import (
     with_bias,
     with_kernel,
 )
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
 
 LARGEST_SHIFT, LARGEST_OFFSET = 16, 1e4
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorlap.converter.graph import FUSED, Node, Value, constant
-from tensorlap.converter.passes.speed.layers import DEPTHWISE, LINEAR, bias_name, is_linear, per_channel, width_of
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.nodes import FUSED, Node, Value, constant
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import DEPTHWISE, LINEAR, bias_name, is_linear, per_channel, width_of
 
 ACTIVATIONS = {"Elu", "LeakyRelu", "Relu", "Relu6", "Sigmoid"}
 FUSED_FORMS = {plain: fused for fused, plain in FUSED.items()}

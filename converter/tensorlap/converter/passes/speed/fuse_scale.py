@@ -6,11 +6,11 @@ A batch norm that follows no convolution, as in DenseNet, then takes one kernel 
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.graph import Node, Value, constant
+from tensorlap.converter.graph.nodes import Node, Value, constant
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import Decline, rewrite
 from tensorlap.converter.passes.speed.fuse_activation import fused
-from tensorlap.converter.passes.speed.layers import DEPTHWISE, ONE_PIXEL, affine_behind, width_of
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import Decline, rewrite
+from tensorlap.converter.passes.speed.linear import DEPTHWISE, ONE_PIXEL, affine_behind, width_of
 
 LARGEST_SHIFT = 256
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Node, Value
-from tensorlap.converter.passes.speed.layers import affine_behind, is_linear, step_of
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Node, Value
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import affine_behind, is_linear, step_of
 
 PASS_A_SCALE_ON = {"BatchMatMulV2", "Reshape", "Transpose"}
 

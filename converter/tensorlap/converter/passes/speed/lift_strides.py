@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorlap.converter.formulas import same_padding
-from tensorlap.converter.graph import Graph, Node, TensorType, Value, constant
+from tensorlap.converter.graph.formulas import same_padding
+from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, constant
 from tensorlap.converter.passes.speed.fuse_activation import ACTIVATIONS
-from tensorlap.converter.passes.speed.layers import CONV, DEPTHWISE, ONE_PIXEL, is_linear, is_pointwise
+from tensorlap.converter.passes.speed.linear import CONV, DEPTHWISE, ONE_PIXEL, is_linear, is_pointwise
 from tensorlap.converter.report import PassLog
 
 DEEPEST = 12

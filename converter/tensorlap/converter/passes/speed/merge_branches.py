@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Value, constant
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Value, constant
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
 from tensorlap.converter.passes.speed.fuse_activation import ACTIVATIONS
-from tensorlap.converter.passes.speed.layers import (
+from tensorlap.converter.passes.speed.linear import (
     LINEAR,
     affine_behind,
     bias_name,
@@ -20,8 +22,6 @@ from tensorlap.converter.passes.speed.layers import (
     width_of,
     with_bias,
 )
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
 
 KEEP_THE_BATCH = {*LINEAR, *ACTIVATIONS, "BiasAdd"}
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import LINEAR, is_linear, width_of
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import LINEAR, is_linear, width_of
 
 SUM = Op("AddV2", Op(LINEAR, ..., name="layer", sole=True, where=is_linear), "y", name="sum", sole=True)
 

@@ -7,11 +7,11 @@ stored as a column, which keeps WASM from packing each new image for XNNPACK as 
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Value, upstream
-from tensorlap.converter.passes.speed.layers import is_float
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import Decline, rewrite
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Value, upstream
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import Decline, rewrite
+from tensorlap.converter.passes.speed.linear import is_float
 
 LARGEST_POOL = 64  # up to this, a pool beats a product for which WebGL must first repack rows of odd length
 LONGEST_ROW = 1000  # past this, WebGL takes a product with one row apart again

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from tensorlap.converter.graph import Value, constant
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.nodes import Value, constant
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
 
 
 @rewrite(Op("Reshape", "x", Op(None, ..., name="sizes", where=lambda node: node.array is None)))

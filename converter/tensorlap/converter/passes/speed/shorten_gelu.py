@@ -9,11 +9,11 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import affine_behind, is_float
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import affine_behind, is_float
 
 ROOT_HALF = math.sqrt(0.5)
 

@@ -6,11 +6,11 @@ The convolution takes in the first scale, and `fuse_scale` makes one kernel of t
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import affine_behind, is_float, is_linear, is_scalar, step_of
-from tensorlap.converter.pattern import Const, Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Const, Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import affine_behind, is_float, is_linear, is_scalar, step_of
 
 GATE = Op("Relu6", Op("AddV2", "x", Const(where=lambda node: is_scalar(3, Value(node))), sole=True), sole=True)
 

@@ -9,11 +9,11 @@ gamma and β then stand last, where the next layer can take them in.
 
 import tensorflow as tf
 
-from tensorlap.converter.formulas import emit
-from tensorlap.converter.graph import Value
-from tensorlap.converter.passes.speed.layers import is_float, is_scalar
-from tensorlap.converter.pattern import Const, Match, Op, match
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.graph.formulas import emit
+from tensorlap.converter.graph.nodes import Value
+from tensorlap.converter.graph.pattern import Const, Match, Op, match
+from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import is_float, is_scalar
 
 
 def _mean(of: Op | str, name: str | None = None) -> Op:

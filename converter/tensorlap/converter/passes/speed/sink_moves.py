@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.graph import Node, Value, constant
+from tensorlap.converter.graph.nodes import Node, Value, constant
+from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.rewrite import rewrite
 from tensorlap.converter.passes.speed.fuse_activation import ACTIVATIONS
-from tensorlap.converter.passes.speed.layers import STEPS, affine_behind, is_float, is_linear, width_of
-from tensorlap.converter.pattern import Match, Op
-from tensorlap.converter.rewrite import rewrite
+from tensorlap.converter.passes.speed.linear import STEPS, affine_behind, is_float, is_linear, width_of
 
 MOVES = {"Reshape", "Squeeze", "Transpose"}
 MOST_STEPS = 8  # in a row; more may follow once these are folded

@@ -2,14 +2,14 @@ from uuid import UUID
 
 from flask import request
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
+from tensorlap.common.errors import UserError
 from tensorlap.server.http.access import caller
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import api
-from tensorlap.server.jobs.records import Conversion, ConversionRequest
 from tensorlap.server.limits import UPLOADS_PER_MINUTE, WAITING_JOBS
+from tensorlap.server.records.conversions import Conversion, ConversionRequest
 
 LISTED = 50
 

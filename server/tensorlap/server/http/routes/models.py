@@ -2,13 +2,13 @@ import re
 
 from werkzeug import Response
 
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
 from tensorlap.server.exports.zipping import zip_chunks
-from tensorlap.server.fields import BundleId
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import api
-from tensorlap.server.models import Model
+from tensorlap.server.records.fields import BundleId
+from tensorlap.server.records.models import Model
 
 
 class ModelList(Record):

@@ -5,29 +5,29 @@ from uuid import UUID
 from pydantic import Field
 from werkzeug import Response
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.manifest import Record
-from tensorlap.converter.snippets import SNIPPETS
+from tensorlap.bundle.manifest import Record
+from tensorlap.bundle.snippets import SNIPPETS
+from tensorlap.common.errors import UserError
 from tensorlap.server.analysis.batching import crossover
 from tensorlap.server.analysis.comparison import Comparison, compare
 from tensorlap.server.analysis.findings import Insight, findings, handover
 from tensorlap.server.analysis.headline import headline
 from tensorlap.server.analysis.overview import Environment, by_environment
 from tensorlap.server.analysis.results import Result, named_apart
-from tensorlap.server.demos import Demo, demos, prepare_demo
-from tensorlap.server.fields import BundleId, Line
+from tensorlap.server.conversions.demos import Demo, demos, prepare_demo
 from tensorlap.server.http.access import bearer, caller, is_plain_loopback, remember
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
+from tensorlap.server.http.lan import qr_svg
 from tensorlap.server.http.routes.models import runnable_model
 from tensorlap.server.http.routes.runs import get_run
 from tensorlap.server.http.routing import api
-from tensorlap.server.jobs.records import DemoName
-from tensorlap.server.lab import lab_model
-from tensorlap.server.lan import qr_svg
-from tensorlap.server.models import Model
-from tensorlap.server.runs import ExperimentName
-from tensorlap.server.runtimes import DEFAULT_RUNTIME, Runtime
+from tensorlap.server.records.conversions import DemoName
+from tensorlap.server.records.fields import BundleId, Line
+from tensorlap.server.records.lab import lab_model
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import ExperimentName
+from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, Runtime
 from tensorlap.server.storage.store import RunFilter
 from tensorlap.server.tuning.outcome import Outcome, conclude
 from tensorlap.server.tuning.search import Attempt, Step, Tuning, progress

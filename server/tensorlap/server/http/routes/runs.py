@@ -3,14 +3,14 @@ from uuid import UUID
 from pydantic import Field
 from werkzeug import Response
 
-from tensorlap.converter.errors import UserError
-from tensorlap.converter.manifest import Record
+from tensorlap.bundle.manifest import Record
+from tensorlap.common.errors import UserError
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.formats import MEDIA_TYPES, ExportFormat, export
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import api
-from tensorlap.server.runs import Run
+from tensorlap.server.records.runs import Run
 from tensorlap.server.storage.store import RunConflict, RunFilter, UnknownBundle
 
 MAX_PAGE = 200

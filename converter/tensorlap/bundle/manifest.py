@@ -1,0 +1,166 @@
+"""The manifest: what a bundle holds besides its TF.js model. This is a stored format; see docs/bundles.md."""
+
+import math
+import unicodedata
+from typing import Annotated, Final, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+from tensorlap.common.errors import ConversionError
+
+FORMAT: Final = 2  # the latest; a bundle that needs nothing of it is written as format 1
+MAX_NAME_LENGTH, MAX_PARTS = 120, 8
+
+BrowserType = Literal["float32", "int32", "bool", "string"]
+Encoding = Literal["float16", "uint8", "uint16"]
+Layout = Literal["graph", "layers"]
+Engine = Literal["tensorlap", "tensorflowjs"]
+Resize = Literal["stretch", "crop", "pad"]
+Yardstick = Literal["python", "quantised", "cpu", "javascript"]
+ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, json_schema_serialization_defaults_required=True)
+
+
+class Port(Record):
+    """An input or output. A free dimension is None, and so is a shape of unknown rank."""
+
+    name: str
+    dtype: BrowserType
+    shape: list[NonNegativeInt | None] | None
+
+    def __str__(self) -> str:
+        sizes = ["…"] if self.shape is None else ["?" if size is None else str(size) for size in self.shape]
+        return f"{self.name} {self.dtype}[{', '.join(sizes)}]"
+
+
+class StoredTensor(Record):
+    """A row-major, little-endian tensor that starts `offset` bytes into the reference file, or else is `strings`."""
+
+    name: str
+    dtype: BrowserType
+    shape: list[NonNegativeInt]
+    offset: NonNegativeInt
+    strings: list[str] | None = None
+
+    @property
+    def end(self) -> int:
+        return self.offset + math.prod(self.shape) * ITEM_BYTES[self.dtype]
+
+
+class Sample(Record):
+    name: str | None = Field(None, description="Where it came from, unless it was generated.")
+    inputs: list[StoredTensor]
+    outputs: list[StoredTensor] = Field(description="Python's; none for a model that came as TF.js files.")
+    quantised_outputs: list[StoredTensor] = Field([], description="Python's, with the weights as they are stored.")
+
+    @property
+    def tensors(self) -> list[StoredTensor]:
+        return [*self.inputs, *self.outputs, *self.quantised_outputs]
+
+
+class Reference(Record):
+    samples: list[Sample] = Field(min_length=1)
+    tolerance: float = Field(gt=0, lt=1)
+    proves_nothing: bool
+    against: Yardstick = Field("python", description="Whose answers a backend must give.")
+
+    @model_validator(mode="after")
+    def _holds_the_answers(self) -> Self:
+        for sample in self.samples if self.against in ("python", "quantised") else ():
+            if not sample.outputs or (self.against == "quantised" and not sample.quantised_outputs):
+                raise ValueError("a sample lacks its outputs")
+        return self
+
+
+class ImageRecipe(Record):
+    """How a photo becomes the input: resized, its channels put in order, and each value times `scale` plus `offset`."""
+
+    input: str
+    height: PositiveInt
+    width: PositiveInt
+    resize: Resize
+    channels: Literal["rgb", "bgr", "grey"]
+    channels_first: bool
+    range: str
+    scale: list[float] = Field(min_length=1, max_length=3)
+    offset: list[float] = Field(min_length=1, max_length=3)
+
+    def __str__(self) -> str:
+        fit = {"stretch": "stretched", "crop": "cropped", "pad": "padded"}[self.resize]
+        channels = "grey" if self.channels == "grey" else self.channels.upper()
+        return f"{fit} to {self.width}×{self.height}, {channels}, range {self.range}"
+
+
+class Quantisation(Record):
+    """What quantising saved, and what it cost on the samples."""
+
+    original_bytes: NonNegativeInt
+    tensors: dict[str, NonNegativeInt] = Field(description="How many float tensors have each encoding.")
+    error: float | None = Field(ge=0, description="As a share of an output's largest value.")
+    top1_agreement: float | None = Field(ge=0, le=1)
+    max_error: float | None
+    notes: list[str]
+
+
+class NativeTime(Record):
+    device: Literal["cpu", "cuda"]
+    device_name: str
+    samples_ms: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
+
+
+class BackendVerdict(Record):
+    """What the converter expects of a backend. `doubtful` means wrong or failing on some devices or inputs."""
+
+    verdict: Literal["ok", "doubtful", "fails"]
+    reasons: list[str]
+
+
+class Part(Record):
+    """A bundle inside a split model's. Each input has the name of one of the model's, or of an earlier output."""
+
+    folder: str = Field(pattern=r"^part-[1-9]$")
+    inputs: list[Port]
+    outputs: list[Port]
+
+
+class Intermediates(Record):
+    """For the first samples, the outputs of every node, each named NODE:INDEX."""
+
+    format: Literal[1]
+    samples: list[list[StoredTensor]]
+
+
+class Manifest(Record):
+    format: Literal[1, 2]
+    name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
+    description: str | None = None
+    layout: Layout = "graph"
+    engine: Engine | None = Field("tensorlap", description="Null for a model that came as TF.js files.")
+    labels: list[str] | None = None
+    image: ImageRecipe | None = None
+    inputs: list[Port]
+    outputs: list[Port]
+    weight_bytes: NonNegativeInt
+    reference: Reference
+    quantisation: Quantisation | None = None
+    native: NativeTime | None
+    backends: dict[str, BackendVerdict]
+    warnings: list[str]
+    versions: dict[str, str]
+    layers: list[str] | None = Field(None, description="The user's layers or scopes, which start the nodes' names.")
+    parts: list[Part] = Field([], max_length=MAX_PARTS, description="The same model as a chain, if it was split.")
+
+
+def check_name(name: str) -> None:
+    if name != usable_name(name):
+        raise ConversionError(
+            f"The name {name[:40]!r} cannot be used. Give 1 to {MAX_NAME_LENGTH} printable characters."
+        )
+
+
+def usable_name(text: str) -> str:
+    printable = "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cs"))
+    return printable[:MAX_NAME_LENGTH] if printable.strip() else "model"

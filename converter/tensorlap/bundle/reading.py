@@ -1,0 +1,101 @@
+"""Read a bundle from disk, check that it is whole, and work out its id. Needs no TensorFlow."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tensorlap.bundle.manifest import FORMAT, Manifest
+from tensorlap.bundle.tfjs_model import Damage, check_shards, needs_async, read_json
+from tensorlap.common.errors import UserError
+
+MODEL_FILE = "model.json"
+EXTRAS_FOLDER = "tensorlap"
+MANIFEST_FILE = f"{EXTRAS_FOLDER}/manifest.json"
+REFERENCE_FILE = f"{EXTRAS_FOLDER}/reference.bin"
+INTERMEDIATES_INDEX, INTERMEDIATES_FILE = f"{EXTRAS_FOLDER}/intermediates.json", f"{EXTRAS_FOLDER}/intermediates.bin"
+EXTRAS = (MANIFEST_FILE, REFERENCE_FILE, INTERMEDIATES_FILE, INTERMEDIATES_INDEX)
+SHARD_NAME = re.compile(r"group\d+-shard\d+of\d+\.bin")
+ID_LENGTH = 20
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    id: str
+    manifest: Manifest
+    shards: list[str]
+    parts: list["Bundle"]
+
+    @property
+    def files(self) -> list[str]:
+        inner = [f"{part.folder.name}/{name}" for part in self.parts for name in part.files]
+        return [MODEL_FILE, *self.shards, *(name for name in EXTRAS if (self.folder / name).is_file()), *inner]
+
+    @property
+    def needs_async(self) -> bool:
+        return needs_async(read_json(self.folder / MODEL_FILE))
+
+    @property
+    def download_bytes(self) -> int:
+        return sum((self.folder / name).stat().st_size for name in [MODEL_FILE, *self.shards])
+
+
+def bundle_folder(path: Path) -> Path | None:
+    """The bundle that `path` means, by its folder or its model.json."""
+    folder = path.parent if path.name == MODEL_FILE else path
+    try:
+        return folder if (folder / MANIFEST_FILE).is_file() else None
+    except OSError:
+        return None
+
+
+def read_bundle(folder: Path) -> Bundle:
+    try:
+        manifest = _read_manifest(folder)
+        shards = _whole_shards(folder)
+        tensors = [tensor for sample in manifest.reference.samples for tensor in sample.tensors]
+        if not (folder / REFERENCE_FILE).is_file():
+            raise Damage(f"{REFERENCE_FILE} is missing")
+        if (folder / REFERENCE_FILE).stat().st_size < max((tensor.end for tensor in tensors), default=0):
+            raise Damage(f"{REFERENCE_FILE} is cut short")
+    except Damage as damage:
+        raise UserError(
+            f"The bundle {folder} is damaged: {damage}. Copy it again, or convert the model again."
+        ) from None
+
+    # The native time differs between two conversions of one model, and intermediates are optional: neither counts.
+    digest = hashlib.sha256(manifest.name.encode())
+    layout = [(t.name, t.dtype, t.shape, t.offset, t.strings) for t in tensors]
+    digest.update(json.dumps([manifest.reference.tolerance, layout]).encode())
+    for name in [MODEL_FILE, *shards, REFERENCE_FILE]:
+        with (folder / name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    parts = [read_bundle(folder / part.folder) for part in manifest.parts]
+    digest.update("".join(part.id for part in parts).encode())
+    return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards, parts)
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    document = read_json(folder / MANIFEST_FILE)
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise UserError(f"The bundle {folder} has format {version}; this release reads {FORMAT}. Upgrade tensorlap.")
+    try:
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "its top level"
+        raise Damage(f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
+
+
+def _whole_shards(folder: Path) -> list[str]:
+    document = read_json(folder / MODEL_FILE)
+    check_shards(folder, document)
+    shards = [name for group in document["weightsManifest"] for name in group["paths"]]
+    if strays := [name for name in shards if not SHARD_NAME.fullmatch(name)]:
+        raise Damage(f"{MODEL_FILE} names {strays[0]!r}, which is not a shard")
+    return shards

@@ -1,0 +1,147 @@
+"""Read a TF.js model.json, whoever wrote it, and check that its shards are whole. Needs no TensorFlow."""
+
+import json
+import math
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from tensorlap.bundle.manifest import Layout
+from tensorlap.common.errors import ConversionError, gist
+
+Json = dict[str, Any]
+
+MAX_JSON_BYTES = 2**28
+VALUE_BYTES = {"float32": 4, "int32": 4, "bool": 1, "complex64": 8, "float16": 2, "uint16": 2, "uint8": 1}
+# With one of these in its graph, a model needs `executeAsync`.
+ASYNCHRONOUS = (
+    "Switch", "Merge", "Enter", "Exit", "NextIteration", "If", "While", "StatelessIf", "StatelessWhile", "Where",
+    *(f"NonMaxSuppressionV{number}" for number in range(2, 6)),
+)  # fmt: skip
+
+
+class Damage(Exception):
+    """The message says what is wrong with the files."""
+
+
+@dataclass(frozen=True)
+class TfjsModel:
+    path: Path  # of its model.json
+    document: Json
+
+    @property
+    def layout(self) -> Layout:
+        return "graph" if "node" in self.document["modelTopology"] else "layers"
+
+    @property
+    def groups(self) -> list[Json]:
+        return list(self.document["weightsManifest"])
+
+    def copy_weights(self, folder: Path) -> list[Json]:
+        """Shard for shard, under the usual names. Returns the list of weights that goes with them."""
+        copies = []
+        for number, group in enumerate(self.groups, 1):
+            count = len(group["paths"])
+            names = [f"group{number}-shard{index}of{count}.bin" for index in range(1, count + 1)]
+            for old, new in zip(group["paths"], names, strict=True):
+                shutil.copyfile(self.path.parent / old, folder / new)
+            copies.append({**group, "paths": names})
+        return copies
+
+
+def read_tfjs_model(path: Path) -> TfjsModel:
+    try:
+        document = read_json(path)
+        if not isinstance(document, dict) or not isinstance(document.get("modelTopology"), dict):
+            raise Damage("it has no modelTopology")
+        if "weightsManifest" not in document:
+            raise Damage("it has no weightsManifest")
+        check_shards(path.parent, document)
+    except Damage as damage:
+        raise ConversionError(
+            f"The TF.js model {path} cannot be used: {damage}. Copy its whole folder again."
+        ) from None
+    return TfjsModel(path, document)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise Damage(f"{path.name} is over the limit of 256 MiB")
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise Damage(f"{path.name} cannot be read ({gist(error)})") from error
+    except (ValueError, RecursionError) as error:
+        raise Damage(f"{path.name} is not valid JSON") from error
+
+
+def check_shards(folder: Path, document: Any) -> None:
+    try:
+        for group in document["weightsManifest"]:
+            sizes = {name: _shard_size(folder, name) for name in group["paths"]}
+            needed = _needed_bytes(group["weights"], [folder / name for name in sizes])
+            if (missing := needed - sum(sizes.values())) > 0:
+                raise Damage(f"{' or '.join(_short_ones(sizes))} is cut short, by {missing:,} bytes")
+            if missing:
+                raise Damage(f"its shards hold {sum(sizes.values()):,} bytes, and the weights need {needed:,}")
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Damage("its list of weights is not valid") from error
+
+
+def nodes_of(document: Json) -> list[Json]:
+    """Of a graph model, those in its functions too."""
+    topology = document["modelTopology"]
+    functions = (topology.get("library") or {}).get("function", [])
+    return [*topology.get("node", []), *(node for function in functions for node in function.get("nodeDef", []))]
+
+
+def layers_of(document: Json) -> list[Json]:
+    """Of a layers model, those in nested models and wrappers too."""
+
+    def within(layer: Json) -> list[Json]:
+        config = layer.get("config", {})
+        inner = (
+            config if isinstance(config, list) else [*config.get("layers", ()), *filter(None, [config.get("layer")])]
+        )
+        return [each for child in inner for each in (child, *within(child))]
+
+    return within(document["modelTopology"].get("model_config", document["modelTopology"]))
+
+
+def needs_async(document: Json) -> bool:
+    return any(node["op"] in ASYNCHRONOUS or "Table" in node["op"] for node in nodes_of(document))
+
+
+def _shard_size(folder: Path, name: str) -> int:
+    if PurePosixPath(name).is_absolute() or ".." in name.replace("\\", "/").split("/") or ":" in name or "\0" in name:
+        raise Damage(f"it names {name!r}, which is not a shard in its own folder")
+    try:
+        with (folder / name).open("rb") as file:
+            if file.read(23) == b"version https://git-lfs":
+                raise Damage(f"{name} is a Git LFS pointer, which `git lfs pull` replaces")
+            return file.seek(0, 2)
+    except FileNotFoundError:
+        raise Damage(f"{name} is missing") from None
+    except OSError as error:
+        raise Damage(f"{name} cannot be read ({gist(error)})") from error
+
+
+def _needed_bytes(specs: list[Json], shards: list[Path]) -> int:
+    total, content = 0, None
+    for spec in specs:
+        if spec["dtype"] != "string":
+            total += math.prod(spec["shape"]) * VALUE_BYTES[spec.get("quantization", spec)["dtype"]]
+            continue
+        content = content or b"".join(shard.read_bytes() for shard in shards)
+        for _ in range(min(math.prod(spec["shape"]), len(content) + 1)):  # each starts with its length
+            total += 4 + int.from_bytes(content[total : total + 4], "little")
+    return total
+
+
+def _short_ones(sizes: dict[str, int]) -> list[str]:
+    """Every tool makes all shards but the last the same size."""
+    names, full = list(sizes), max(sizes.values(), default=0)
+    if odd := [name for name in names[:-1] if sizes[name] < full]:
+        return odd[:1]
+    return names if len(names) == 2 and full % 1024 else names[-1:] or ["a group with no shards"]

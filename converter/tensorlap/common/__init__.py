@@ -1,0 +1,1 @@
+"""What the converter and the server both use: errors, the terminal, text files and records."""

@@ -1,1 +1,0 @@
-"""One file a format. `detect` needs no TensorFlow; the rest do."""

@@ -1,0 +1,1 @@
+"""Turn variables and tables into constants."""

@@ -1,0 +1,1 @@
+"""Rewrite TensorFlow's ops as those of graph/kernels.py. Each kind of op has a folder."""

@@ -1,0 +1,1 @@
+"""Elementwise ops, products, reductions and complex numbers."""

@@ -1,0 +1,1 @@
+"""Branches, and the lists that loops fill."""

@@ -1,0 +1,1 @@
+"""Convolutions, pools, and the ops that go with them."""

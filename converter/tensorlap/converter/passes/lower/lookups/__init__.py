@@ -1,0 +1,1 @@
+"""Tables, strings and hashing."""

@@ -1,0 +1,1 @@
+"""Fold what is constant, and drop what is unused."""

@@ -1,9 +1,0 @@
-"""Short JavaScript loaders to paste into an app, one for each runtime. Needs no TensorFlow."""
-
-from collections.abc import Callable
-
-from tensorlap.converter.manifest import Manifest
-from tensorlap.converter.snippets import tensorlap, tfjs
-
-# Each is told whether TF.js would need `executeAsync`.
-SNIPPETS: dict[str, Callable[[Manifest, bool], str]] = {"tfjs": tfjs.snippet, "tensorlap": tensorlap.snippet}

@@ -1,0 +1,94 @@
+"""Cut a model at named nodes, or fix its inputs' shapes."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import tensorflow as tf
+
+from tensorlap.common.errors import ConversionError, some
+from tensorlap.converter.graph.execution import run_graph
+from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, placeholder, upstream
+from tensorlap.converter.graph.rewrite import run_passes
+from tensorlap.converter.passes import FREEZE
+from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
+from tensorlap.converter.sources.model import LoadedModel
+
+CHOICES_SHOWN = 8
+
+
+def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> LoadedModel:
+    """The part has no source of its own, so its reference comes from its ops as they were read, on TensorFlow."""
+
+    def part() -> Graph:
+        graph = model.read()
+        infer_shapes(graph)
+        starts = {name: find_value(graph, name, graph.inputs) for name in inputs}
+        graph.outputs = {name: find_value(graph, name, graph.outputs) for name in outputs} or graph.outputs
+        fed = {name: placeholder(name, value.type) for name, value in starts.items()}
+        graph.substitute({starts[name]: value for name, value in fed.items()})
+        run_passes(FREEZE, graph, {})
+        used = set(upstream(graph.results))
+        if idle := [name for name, value in fed.items() if value.node not in used]:
+            raise ConversionError(f"No output depends on {some(idle)}. Cut at a node before the outputs.")
+        graph.inputs = {name: value for name, value in (graph.inputs | fed).items() if value.node in used}
+        return graph
+
+    original = part()
+    return replace(
+        model,
+        origin=None,
+        read=part,
+        answer=lambda feed: run_graph(original, feed),
+        runner=lambda _: lambda feed: run_graph(original, feed),
+    )
+
+
+def fix_shapes(graph: Graph, shapes: Mapping[str, Sequence[int | None]]) -> None:
+    for name, shape in shapes.items():
+        if not name and len(graph.inputs) > 1:
+            raise ConversionError(f"The model has the inputs {', '.join(graph.inputs)}. Write --shape NAME=SIZES.")
+        name = name or next(iter(graph.inputs))
+        if name not in graph.inputs:
+            raise ConversionError(f"--shape names {name}, but the model's inputs are {', '.join(graph.inputs)}.")
+        value = graph.inputs[name]
+        if not tf.TensorShape(value.type.shape).is_compatible_with(shape):
+            raise ConversionError(
+                f"--shape gives {name} {_sizes(shape)}, but it is {_sizes(value.type.shape or ())}. "
+                "Give every size, the batch too, and change only the free ones."
+            )
+        value.type = value.type.refined(TensorType(value.type.dtype, tuple(shape)))
+
+
+def _sizes(shape: Iterable[int | None]) -> str:
+    return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
+
+
+def find_value(graph: Graph, name: str, ports: Mapping[str, Value]) -> Value:
+    """By an input's or output's name, a node's, or a layer's."""
+    if name in ports:
+        return ports[name]
+    stem, _, index = name.rpartition(":")
+    stem, number = (stem, int(index)) if stem and index.isdecimal() else (name, 0)
+    nodes = graph.nodes()
+    if exact := [node for node in nodes if node.name == stem and number < len(node.types)]:
+        return Value(exact[-1], number)
+    results = _results_of(graph, {node for node in nodes if f"/{name}/" in f"/{node.name}/"})
+    if len(results) > 1:
+        choices = ", ".join(f"{value.node.name}:{value.index}" for value in results[:CHOICES_SHOWN])
+        raise ConversionError(f"{name} gives {len(results)} tensors. Name the one you mean: {choices}.")
+    if not results:
+        names = {*ports, *(part for node in nodes for part in (node.name, *node.name.split("/")[:-1]))}
+        near = difflib.get_close_matches(stem, sorted(names))
+        raise ConversionError(
+            f"The model has no layer or node {name}. "
+            + (f"Did you mean {' or '.join(near)}?" if near else "`tensorlap inspect --json` lists its nodes.")
+        )
+    return results[0]
+
+
+def _results_of(graph: Graph, layer: set[Node]) -> list[Value]:
+    """What the rest of the model reads from a layer, weights aside."""
+    read = [*graph.results, *(value for node in graph.nodes() if node not in layer for value in node.inputs)]
+    inputs = {value.node for value in graph.parameters}
+    return [value for value in dict.fromkeys(read) if value.node in layer and inputs.intersection(upstream([value]))]

@@ -1,0 +1,1 @@
+"""A `tf.function` in memory."""

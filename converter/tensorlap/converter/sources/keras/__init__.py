@@ -1,0 +1,1 @@
+"""Keras models: in memory, or in `.keras` and `.h5` files."""

@@ -1,0 +1,119 @@
+"""`.keras` and `.h5` files, each loaded by the Keras that wrote it, because Keras 3 changed some formulas."""
+
+import json
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tensorlap.common.errors import ConversionError, gist
+from tensorlap.converter.graph.tf_private import offer_to_lambdas
+from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.detect import ModelFile, incomplete
+from tensorlap.converter.sources.keras.model import require_tensorflow_backend
+from tensorlap.converter.sources.keras.user_modules import custom_objects
+
+# Keras 2 stores `x + 1` or `tf.reshape(x)` as the name of any function of TensorFlow's, and calls it on loading.
+PURE_FUNCTION = re.compile(r"(compat\.v1\.)?((math|nn|linalg|image|signal|strings|bitwise|__operators__)\.)?\w+")
+IMPURE_NAME = re.compile(r"(?i)print|py_|numpy_|load_|file|save|assert|function|import")
+KERAS_METADATA = "keras_metadata.pb"  # in a SavedModel that Keras 2 wrote
+RUNS_ANY_OP = re.compile(r"File|Save|Restore|Py|Print|Debug|Dataset|Reader|Checkpoint")
+
+
+def load_keras_file(source: ModelFile, options: LoadOptions) -> Any:
+    require_tensorflow_backend()
+    objects = custom_objects(options.imports)
+    try:
+        version, config = description(source)
+        library = keras
+        if version.partition(".")[0] in ("1", "2"):
+            import tf_keras as library  # type: ignore[no-redef]
+
+            if not options.trust and any(map(runs_python, objects_in(config))):
+                raise _needs_trust(source.path)
+        if options.trust:
+            usual = {"tf": tf, "np": np, "keras": library, "K": library.backend, "ops": keras.ops}
+            offer_to_lambdas(objects := usual | objects)
+        with _with_proper_suffix(source) as path:
+            return library.models.load_model(path, objects, compile=False, safe_mode=not options.trust)
+    except ConversionError:
+        raise
+    except Exception as error:
+        raise _explained(source.path, error) from error
+
+
+def description(source: ModelFile) -> tuple[str, Any]:
+    """The version of Keras that wrote it, and the model's configuration."""
+    if source.format == "h5":
+        with h5py.File(source.path, "r") as file:
+            version, config = (file.attrs.get(key, "") for key in ("keras_version", "model_config"))
+        return version.decode() if isinstance(version, bytes) else str(version), json.loads(config)
+    if source.format == "saved_model":
+        from tf_keras.protobuf.saved_metadata_pb2 import SavedMetadata
+
+        saved = SavedMetadata.FromString((source.path / KERAS_METADATA).read_bytes())
+        return "2", [json.loads(node.metadata) for node in saved.nodes]
+    root: Path | zipfile.Path = source.path if source.path.is_dir() else zipfile.Path(source.path)
+    metadata = json.loads((root / "metadata.json").read_bytes()) if (root / "metadata.json").exists() else {}
+    return str(metadata.get("keras_version", "3")), json.loads((root / "config.json").read_bytes())
+
+
+def objects_in(config: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(config, dict) and "class_name" in config:
+        yield config
+    for child in config.values() if isinstance(config, dict) else config if isinstance(config, list) else ():
+        yield from objects_in(child)
+
+
+def runs_python(layer: dict[str, Any]) -> bool:
+    kind, config = str(layer["class_name"]), layer.get("config")
+    if kind.endswith("OpLambda"):
+        function = str(config["function"])  # type: ignore[index]
+        return not PURE_FUNCTION.fullmatch(function) or bool(IMPURE_NAME.search(function))
+    if kind.endswith("TensorFlowOpLayer"):
+        return bool(RUNS_ANY_OP.search(config["node_def"]["op"]))  # type: ignore[index]
+    return kind.endswith(("Lambda", "__lambda__", "ClassMethod"))
+
+
+@contextmanager
+def _with_proper_suffix(source: ModelFile) -> Iterator[str]:
+    """Keras picks its reader by the suffix, whatever the file holds."""
+    suffix = f".{source.format}"
+    if source.path.is_dir() or source.path.suffix == suffix:
+        yield str(source.path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        yield str(shutil.copyfile(source.path, Path(folder, f"model{suffix}")))
+
+
+def _needs_trust(path: Path) -> ConversionError:
+    return ConversionError(
+        f"{path} holds Python code, such as a Lambda layer, which could do anything on this computer. "
+        "If you trust its author, run `tensorlap convert` with --trust."
+    )
+
+
+def _explained(path: Path, error: Exception) -> ConversionError:
+    text = str(error)
+    if "safe_mode" in text or "enable_unsafe_deserialization" in text:
+        return _needs_trust(path)
+    if custom := re.search(r"(?:Could not locate (?:class|function)|Unknown [\w ]+:) '(.+?)'", text):
+        return ConversionError(
+            f"{path} uses {custom[1]}, which is not part of Keras. "
+            "Run `tensorlap convert` with --import and the module that defines it."
+        )
+    if isinstance(error, zipfile.BadZipFile | EOFError | json.JSONDecodeError):
+        return incomplete(path)
+    return ConversionError(
+        f"Keras could not load {path}: {gist(error)}. "
+        "If the file is whole, export it as a SavedModel with the Keras that made it, and convert that."
+    )

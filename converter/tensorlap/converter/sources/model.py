@@ -1,0 +1,45 @@
+"""What every loader returns."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorflow as tf
+
+from tensorlap.converter.arrays import Array, Feed, Run
+from tensorlap.converter.graph.nodes import Graph
+
+NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    name: str
+    read: Callable[[], Graph]  # a new copy each time
+    answer: Run  # the user's own model on the CPU, which the reference comes from
+    runner: Callable[[str], Run]  # for a device: TensorFlow's usual way to run it, for timing
+    warnings: list[str] = field(default_factory=list)
+    signatures: list[str] = field(default_factory=list)
+    call: Any = None  # for a model that lives in Python: from tensors in order to tensors by name
+    origin: Any = None  # the Keras model, concrete function or file, unless the model was cut from it
+
+
+def or_compiled(plain: Run, compiled: Run) -> Run:
+    """Some convolutions that train on a GPU run on TensorFlow's CPU only through XLA.
+
+    It is kept for those, since XLA would also let pass an index that is out of range.
+    """
+    chosen = plain
+
+    def run(feed: Feed) -> dict[str, Array]:
+        nonlocal chosen
+        try:
+            return chosen(feed)
+        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError) as error:
+            if chosen is compiled or not NO_CPU_KERNEL.search(error.message):
+                raise
+        chosen = compiled
+        return compiled(feed)
+
+    return run

@@ -1,0 +1,49 @@
+"""Files that are not a model that tensorlap reads: what each is, and what to do about it."""
+
+import re
+from pathlib import Path
+
+from tensorlap.common.errors import ConversionError
+
+ACCEPTED = "Give a .keras or .h5 file, a SavedModel or an archive of one, or a frozen graph."
+SAVE_WHOLE = "Build the model in Python, load these into it, and save it whole with model.save('model.keras')."
+LFS_POINTER = "a Git LFS pointer, not the file itself. Fetch that with `git lfs pull`."
+CHECKPOINT = (
+    "a checkpoint, which has weights and no model. Restore it in Python, then save the model with "
+    "model.save('model.keras') or export a SavedModel."
+)
+PYTORCH = (
+    "a PyTorch file, which tensorlap does not read. Export it with torch.onnx.export for ONNX Runtime Web, "
+    "or rebuild it in Keras."
+)
+LFS_MAGIC = b"version https://git-lfs"
+CHECKPOINT_NAME = re.compile(r"checkpoint|.*\.(index|meta|data-\d+-of-\d+)")
+BY_FIRST_BYTES = {
+    re.escape(LFS_MAGIC): LFS_POINTER,
+    rb"\x08\x01\x12": "a SavedModel's graph. Give its whole folder, or a zip of that, with it as saved_model.pb.",
+    rb"....TFL3": "a TFLite (LiteRT) model. Give the model it was made from, or run it with LiteRT.js.",
+    # Its version, then its maker's name, its domain, its own version or its graph.
+    rb"\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]": "an ONNX model, which tensorlap does not read. Run it with "
+    "ONNX Runtime Web, or give the Keras or TensorFlow model that it was made from.",
+    rb"\x80\x02\x8a\x0a": PYTORCH,
+    rb"\x80[\x02-\x05]": f"a Python pickle, which tensorlap never opens. {ACCEPTED}",
+    rb"....\0\0\0\0\{": f"a safetensors file, which holds weights and no model. {SAVE_WHOLE}",
+    rb"\x93NUMPY": f"a NumPy array. If it is an input, give it to --sample. {ACCEPTED}",
+    rb'\s*\{\s*"(module|class_name)"': "a Keras model's architecture, with no weights. Load both in Python, and save "
+    "the model whole with model.save('model.keras').",
+}
+
+
+def refuse_stranger(path: Path, head: bytes) -> None:
+    """`head` is the start of the file."""
+    if CHECKPOINT_NAME.fullmatch(path.name) and not head.startswith(LFS_MAGIC):
+        raise ConversionError(f"{path} is part of {CHECKPOINT}")
+    for pattern, what in BY_FIRST_BYTES.items():
+        if re.match(pattern, head, re.DOTALL):
+            raise ConversionError(f"{path} is {what}")
+
+
+def refuse_pointers(files: list[Path]) -> None:
+    for path in files:
+        if path.stat().st_size < 1024 and path.read_bytes().startswith(LFS_MAGIC):
+            raise ConversionError(f"{path} is {LFS_POINTER}")

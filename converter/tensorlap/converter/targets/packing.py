@@ -1,0 +1,153 @@
+"""Write a bundle, whatever made its model. Needs no TensorFlow."""
+
+import json
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import BinaryIO
+
+from tensorlap.bundle.destination import staged
+from tensorlap.bundle.manifest import (
+    BackendVerdict,
+    Engine,
+    Layout,
+    Manifest,
+    NativeTime,
+    Port,
+    Quantisation,
+    Reference,
+    Sample,
+    StoredTensor,
+    Yardstick,
+    usable_name,
+)
+from tensorlap.bundle.reading import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
+from tensorlap.bundle.tfjs_model import Json, needs_async
+from tensorlap.converter.arrays import Array, Case, encoded, stored_type
+from tensorlap.converter.job import Job
+from tensorlap.converter.options import OWN_METADATA
+from tensorlap.converter.report import PassLog, Report
+from tensorlap.converter.samples.labels import check_labels
+from tensorlap.converter.samples.user_samples import Given
+
+BROWSER_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A TF.js model that is ready to be written, and what is known about it."""
+
+    document: Json  # model.json, but for its list of weights
+    write_weights: Callable[[Path], list[Json]]  # into a folder; returns that list
+    inputs: list[Port]
+    outputs: list[Port]
+    cases: list[Case]
+    tolerance: float
+    proves_nothing: bool = False
+    against: Yardstick = "python"
+    layout: Layout = "graph"
+    engine: Engine | None = "tensorlap"
+    quantisation: Quantisation | None = None
+    native: NativeTime | None = None
+    backends: dict[str, BackendVerdict] = field(default_factory=dict)
+    passes: list[PassLog] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    layers: list[str] | None = None
+    write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
+
+
+def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
+    if given.labels:
+        check_labels(given.labels, draft.outputs, draft.cases[0].outputs)
+    with staged(job.out, job.write.beside_other_files) as folder:
+        groups = draft.write_weights(folder)
+        document = {**draft.document, **_metadata(draft, given, job), "weightsManifest": groups}
+        (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
+        weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
+        too_heavy = ["Browsers often fail to load over 2 GiB of weights."] if weight_bytes > BROWSER_BYTES else []
+        samples, uncaptured = write_reference(draft.cases, folder), draft.write_intermediates(folder)
+        is_plain = (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap")
+        manifest = Manifest(
+            format=1 if is_plain else 2,
+            name=job.name or usable_name(name),
+            description=job.description,
+            layout=draft.layout,
+            engine=draft.engine,
+            labels=given.labels,
+            image=given.image,
+            inputs=draft.inputs,
+            outputs=draft.outputs,
+            weight_bytes=weight_bytes,
+            reference=Reference(
+                samples=samples,
+                tolerance=draft.tolerance,
+                proves_nothing=draft.proves_nothing,
+                against=draft.against,
+            ),
+            quantisation=draft.quantisation,
+            native=draft.native,
+            backends=draft.backends,
+            warnings=[*given.warnings, *draft.warnings, *too_heavy, *uncaptured],
+            versions={"tensorlap": version("tensorlap"), **draft.versions},
+            layers=draft.layers,
+        )
+        (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+        bundle_id = read_bundle(folder).id
+        if job.write.model_only:
+            (folder / MANIFEST_FILE).unlink()
+            (folder / REFERENCE_FILE).unlink()
+            (folder / EXTRAS_FOLDER).rmdir()
+    return Report(
+        path=job.out,
+        id=bundle_id,
+        name=manifest.name,
+        inputs=manifest.inputs,
+        outputs=manifest.outputs,
+        weight_bytes=weight_bytes,
+        native_ms=statistics.median(draft.native.samples_ms) if draft.native else None,
+        native_device=draft.native.device_name if draft.native else None,
+        needs_async=needs_async(document),
+        backends=manifest.backends,
+        passes=draft.passes,
+        warnings=manifest.warnings,
+        layout=draft.layout,
+        sample_count=len(given.feeds),
+        image=given.image,
+        quantisation=draft.quantisation,
+    )
+
+
+def write_reference(cases: Sequence[Case], folder: Path) -> list[Sample]:
+    path = folder / REFERENCE_FILE
+    path.parent.mkdir()
+    with path.open("wb") as file:
+        return [
+            Sample(
+                name=case.name,
+                inputs=[store_tensor(file, *item) for item in case.inputs.items()],
+                outputs=[store_tensor(file, *item) for item in case.outputs.items()],
+                quantised_outputs=[store_tensor(file, *item) for item in (case.quantised or {}).items()],
+            )
+            for case in cases
+        ]
+
+
+def store_tensor(file: BinaryIO, name: str, array: Array) -> StoredTensor:
+    file.write(bytes(-file.tell() % 4))  # typed arrays must be aligned
+    tensor = StoredTensor(name=name, dtype=stored_type(array), shape=list(array.shape), offset=file.tell())
+    if tensor.dtype == "string":
+        return tensor.model_copy(update={"strings": [text.decode(errors="replace") for text in array.flat]})
+    file.write(encoded(array, f"A sample of {name}").tobytes())
+    return tensor
+
+
+def _metadata(draft: Draft, given: Given, job: Job) -> Json:
+    """The labels and the recipe for images travel with the model, since the manifest need not be deployed."""
+    own = {"labels": given.labels, "image": given.image and given.image.model_dump()}
+    metadata = {**(draft.document.get("userDefinedMetadata") or {}), **job.write.metadata}
+    if any(own.values()):
+        metadata[OWN_METADATA] = {key: value for key, value in own.items() if value}
+    return {"userDefinedMetadata": metadata} if metadata else {}

@@ -1,0 +1,1 @@
+"""TF.js's model formats."""

@@ -1,0 +1,84 @@
+"""Make a bundle of a TF.js model that came with no Python source. Needs no TensorFlow."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tensorlap.bundle.manifest import Port
+from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model
+from tensorlap.bundle.tfjs_ports import declared_ports, id_limit, stored_extras
+from tensorlap.common.errors import ConversionError
+from tensorlap.converter.arrays import Array, Case, check_sample_size
+from tensorlap.converter.job import Job
+from tensorlap.converter.options import LoadOptions, WriteOptions
+from tensorlap.converter.report import Report
+from tensorlap.converter.samples.slot import Slot, show
+from tensorlap.converter.samples.user_samples import Given, read_given
+from tensorlap.converter.sources.detect import ModelFile
+from tensorlap.converter.targets.packing import Draft, pack
+
+SAMPLE_COUNT, FREE_SIZE, FREE_IMAGE_SIZE, TOLERANCE = 3, 64, 224, 1e-3
+WORDS = np.array([b"lorem", b"ipsum", b"dolor"], object)
+NUMPY_TYPES = {"float32": np.float32, "int32": np.int32, "bool": np.bool_, "string": object}
+
+
+def adopt(source: ModelFile, job: Job) -> Report:
+    reading = (job.load.signature, job.load.inputs, job.load.outputs, job.load.tags)
+    if any(reading) or job.write != WriteOptions():
+        raise ConversionError(
+            f"{source.path} is a TF.js model already, so it takes only --name, --shape, --sample, --labels and the "
+            "--image options. To change the model itself, convert the one that it was made from."
+        )
+    model = read_tfjs_model(source.path)
+    inputs, outputs = declared_ports(model)
+    inputs = list(_with_shapes(inputs, job.load))
+    slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in inputs]
+    own, (labels, image) = read_given(job.samples, slots), stored_extras(model)
+    given = Given(own.feeds, own.labels or labels, own.image or image, own.warnings)
+    draft = Draft(
+        document={key: value for key, value in model.document.items() if key != "weightsManifest"},
+        write_weights=model.copy_weights,
+        inputs=inputs,
+        outputs=outputs,
+        cases=[Case(feed, {}, name) for name, feed in given.feeds] or _generated(model, slots),
+        tolerance=TOLERANCE,
+        against="cpu",
+        layout=model.layout,
+        engine=None,
+    )
+    return pack(draft, given, source.name, job)
+
+
+def _with_shapes(inputs: list[Port], options: LoadOptions) -> Iterator[Port]:
+    names = [port.name for port in inputs]
+    shapes = {name or (names[0] if len(names) == 1 else ""): list(shape) for name, shape in options.shapes.items()}
+    if shapes.keys() - set(names):
+        raise ConversionError(f"The model has the inputs {', '.join(names)}. Write --shape NAME=SIZES.")
+    for port in inputs:
+        if (wanted := shapes.get(port.name, port.shape)) is None:
+            raise ConversionError(
+                f"The input {port.name} has no shape. Make a bundle of the model with one, as in "
+                f"tensorlap convert model.json OUT --shape '{port.name}=1,224,224,3'."
+            )
+        declared = wanted if port.shape is None else port.shape
+        if len(declared) != len(wanted) or any(a and b and a != b for a, b in zip(declared, wanted, strict=True)):
+            raise ConversionError(f"--shape gives {port.name} {show(wanted)}, but it is {show(declared)}.")
+        yield port.model_copy(update={"shape": [a or b for a, b in zip(declared, wanted, strict=True)]})
+
+
+def _generated(model: TfjsModel, slots: list[Slot]) -> list[Case]:
+    rng, ids = np.random.default_rng(0), id_limit(model)
+
+    def values(slot: Slot) -> Array:
+        free = FREE_IMAGE_SIZE if len(slot.shape) == 4 else FREE_SIZE
+        shape = tuple((free if axis else 1) if size is None else size for axis, size in enumerate(slot.shape))
+        check_sample_size(slot.name, shape)
+        if slot.is_text:
+            return np.asarray(rng.choice(WORDS, shape), object)
+        if slot.dtype != np.float32 or (ids and model.layout == "layers" and len(shape) <= 2):
+            is_pixels = len(shape) == 4 and slot.dtype == np.int32
+            is_flag = slot.dtype == np.bool_ or "mask" in slot.name.lower()
+            return np.asarray(rng.integers(0, 2 if is_flag else 256 if is_pixels else ids or 2, shape), slot.dtype)
+        return np.asarray(rng.random(shape), np.float32)
+
+    return [Case({slot.name: values(slot) for slot in slots}, {}) for _ in range(SAMPLE_COUNT)]

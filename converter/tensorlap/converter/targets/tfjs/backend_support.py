@@ -1,0 +1,88 @@
+"""What each backend will make of a graph: from its kernels, and from the values seen while it ran on the samples."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from tensorlap.bundle.manifest import BackendVerdict
+from tensorlap.common.errors import some
+from tensorlap.converter.arrays import too_large
+from tensorlap.converter.graph.kernels import ANY_RANK, LARGEST_GPU_INTEGER, MAX_RANK
+from tensorlap.converter.graph.nodes import CONSTANT, LOOKUP, Graph, Node
+from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS
+
+TEXTURE_SIDE, BUFFER_BYTES, LARGEST_HALF = 4096, 128 * 2**20, 65_504
+GPUS = ("webgpu", "webgl")
+
+Risk = tuple[Sequence[str], str]  # the backends that it concerns, and the warning
+TOO_LARGE_FOR_TEXTURE = ("webgl",), f"A tensor does not fit the {TEXTURE_SIDE} px textures of many phones"
+TOO_LARGE_FOR_BUFFER = ("webgpu",), "A tensor is past the 128 MiB that WebGPU promises for a buffer"
+OVERFLOWS_HALF = ("webgl",), f"Values past {LARGEST_HALF:,} overflow the half precision of some phones"
+INEXACT_INTEGER = GPUS, f"A GPU rounds integers past {LARGEST_GPU_INTEGER:,}"
+TOO_DEEP = GPUS, f"A tensor of unknown rank turns out to have more than {MAX_RANK} dimensions, which breaks shaders"
+UNDEFINED_CAST = (
+    tuple(MISSING_KERNELS),
+    "A float is cast to an integer type that cannot hold it, with no defined result",
+)
+
+
+class Observer:
+    """Call it with each node as it runs."""
+
+    def __init__(self) -> None:
+        self.risks: dict[Risk, dict[str, None]] = defaultdict(dict)
+
+    def __call__(self, node: Node, inputs: Sequence[tf.Tensor], outputs: Sequence[tf.Tensor]) -> None:
+        found: list[Risk] = []
+        if node.op not in ANY_RANK and any(len(tensor.shape) > MAX_RANK for tensor in [*inputs, *outputs]):
+            found.append(TOO_DEEP)
+        if node.op == "Cast" and inputs[0].dtype.is_floating and (dtype := outputs[0].dtype).is_integer:
+            values = np.trunc(np.asarray(inputs[0], np.float64))
+            found += [UNDEFINED_CAST] if ((values < dtype.min) | (values > dtype.max)).any() else []
+        for tensor in outputs if UNDEFINED_CAST not in found else ():
+            count, peak = tensor.shape.num_elements(), _peak(tensor)
+            found += [TOO_LARGE_FOR_TEXTURE] if count > TEXTURE_SIDE**2 else []
+            found += [TOO_LARGE_FOR_BUFFER] if 4 * count > BUFFER_BYTES else []
+            found += [OVERFLOWS_HALF] if tensor.dtype.is_floating and peak > LARGEST_HALF else []
+            if node.op != CONSTANT and peak >= 2**31 and tensor.dtype.is_integer and tensor.dtype != tf.int32:
+                raise too_large(node.name, int(peak), "int32")
+            if tensor.dtype == tf.float64 and peak > tf.float32.max:
+                raise too_large(node.name, peak, "float32")
+        # Tables work on the CPU, and a constant this large is a bound that is never reached.
+        if node.op not in ANY_RANK or (node.op == LOOKUP and node.inputs[0].node.op not in ANY_RANK):
+            operands = [tensor for tensor, value in zip(inputs, node.inputs, strict=True) if not value.is_constant]
+            if node.op != "Cast" and any(
+                x.dtype.is_integer and _peak(x) > LARGEST_GPU_INTEGER for x in [*operands, *outputs]
+            ):
+                found.append(INEXACT_INTEGER)
+        for risk in found:
+            self.risks[risk][node.name] = None
+
+
+def judge_backends(graph: Graph, observer: Observer) -> dict[str, BackendVerdict]:
+    nodes, verdicts = graph.all_nodes(), {}
+    for backend, missing in MISSING_KERNELS.items():
+        lacking: dict[str, list[str]] = defaultdict(list)
+        for node in nodes:
+            # The graph's version of this op runs on the CPU.
+            if node.op in missing and node.op != "NonMaxSuppressionV4":
+                lacking[node.op].append(node.name)
+        faults = [f"It has no kernel for {op} ({some(names)})." for op, names in lacking.items()]
+        doubts = [
+            f"{text} ({some(list(at))})." for (backends, text), at in observer.risks.items() if backend in backends
+        ]
+        verdict = BackendVerdict(verdict="fails" if faults else "doubtful" if doubts else "ok", reasons=faults + doubts)
+        verdicts[backend] = verdict
+    return verdicts
+
+
+def _peak(tensor: tf.Tensor) -> float:
+    """The largest finite magnitude."""
+    if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
+        return 0
+    values = np.asarray(memoryview(tensor) if tensor.dtype == tf.float32 else tensor)
+    values = values.astype(np.float32) if tensor.dtype == tf.bfloat16 else values
+    peak = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    return peak if np.isfinite(peak) else float(np.abs(values[np.isfinite(values)]).max(initial=0))

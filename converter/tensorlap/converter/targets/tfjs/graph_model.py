@@ -1,0 +1,110 @@
+"""A graph model, for `tf.loadGraphModel`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from posixpath import dirname
+
+from tensorlap.bundle.manifest import BackendVerdict
+from tensorlap.converter.arrays import Array, Run
+from tensorlap.converter.graph.execution import run_graph
+from tensorlap.converter.graph.kernels import ports
+from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
+from tensorlap.converter.quantise.encodings import decode
+from tensorlap.converter.quantise.plan import quantise
+from tensorlap.converter.targets import Subject, heading
+from tensorlap.converter.targets.packing import Draft
+from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.tfjs.graph_def import for_tfjs, plain_name
+from tensorlap.converter.targets.tfjs.intermediates import write_intermediates
+from tensorlap.converter.targets.tfjs.obstacles import describe, find_obstacles, refuse
+from tensorlap.converter.targets.tfjs.shards import planned_first, write_shards
+from tensorlap.converter.verify.check import Mismatch
+
+# A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
+DECIDES = (
+    "Cast", "Ceil", "Equal", "Floor", "Greater", "Less", LOOKUP, "LowerBound", "NonMaxSuppression", "NotEqual",
+    "Pow", "Range", "Round", "UpperBound",
+)  # fmt: skip
+NOTABLE_ERROR = 0.02
+
+
+def graph_model(subject: Subject) -> Draft:
+    options = subject.job.write
+    layers = _scopes(subject.graph)
+    try:
+        lowered, checked = _lowered_and_checked(subject, subject.graph, options.optimize)
+    except Mismatch:
+        if not options.optimize:
+            raise
+        lowered, checked = _lowered_and_checked(subject, analysis.read(subject.model, subject.job.load), False)
+        checked.warnings.append("Folding its ops changed its answers too much, so it was not optimised.")
+    graph = lowered.graph
+    backends = checked.backends
+    overlooked = describe(find_obstacles(graph)) if options.skip_op_check else []
+    if unchecked := [f"Let through by --skip_op_check: {line}" for line in overlooked]:
+        backends = {
+            name: BackendVerdict(
+                verdict="fails" if was.verdict == "fails" else "doubtful", reasons=was.reasons + unchecked
+            )
+            for name, was in backends.items()
+        }
+
+    export = for_tfjs(graph)
+    weights = {name: node.array for name, node in export.constants.items() if node.array is not None}
+    deciding = {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
+    exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
+    substitute = partial(_with_weights, graph, export.constants)
+    quantised = quantise(weights, exact, substitute, checked.answers, options, subject.announce)
+    folded = any(log.name.startswith("fold_scale") and log.rewrites for log in lowered.passes)
+    if folded and "uint8" in options.quantize and quantised.report and (quantised.report.error or 0) > NOTABLE_ERROR:
+        quantised.warnings.append("Folding scales into weights widens their range. --no-optimize may lose less.")
+
+    def capture(folder: Path) -> list[str]:
+        if not options.intermediates:
+            return []
+        with substitute({name: decode(each) for name, each in quantised.packed.items()}):
+            return write_intermediates(graph, export.names, quantised.cases, folder)
+
+    return Draft(
+        document=heading("graph-model") | export.document,
+        write_weights=partial(write_shards, planned_first(weights), quantised.packed, options.shard_bytes),
+        inputs=ports(graph.inputs),
+        outputs=ports(graph.outputs),
+        cases=quantised.cases,
+        tolerance=checked.answers.tolerance,
+        proves_nothing=checked.answers.prove_nothing,
+        against="quantised" if quantised.packed else "python",
+        quantisation=quantised.report,
+        backends=backends,
+        passes=lowered.passes,
+        warnings=[*checked.warnings, *quantised.warnings],
+        layers=layers,
+        write_intermediates=capture,
+    )
+
+
+def _scopes(graph: Graph) -> list[str]:
+    """An op's helpers are named after it, which does not make it a scope."""
+    ops = {node.name for node in graph.all_nodes() if node.inputs}
+    return sorted(map(plain_name, set(map(dirname, ops)) - ops - {""}))
+
+
+def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[analysis.Lowered, analysis.Checked]:
+    options = subject.job.write
+    lowered = analysis.lower(graph, subject.announce, optimise)
+    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.job.name or subject.model.name)
+    return lowered, analysis.check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
+
+
+@contextmanager
+def _with_weights(graph: Graph, constants: Mapping[str, Node], weights: Mapping[str, Array]) -> Iterator[Run]:
+    own = {name: constants[name].array for name in weights}
+    for name, array in weights.items():
+        constants[name].array = array
+    try:
+        yield partial(run_graph, graph)
+    finally:
+        for name, original in own.items():
+            constants[name].array = original

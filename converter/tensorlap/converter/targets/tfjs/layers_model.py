@@ -1,0 +1,83 @@
+"""A layers model, for `tf.loadLayersModel`, which can go on training in the browser."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tensorlap.bundle.manifest import BackendVerdict
+from tensorlap.common.errors import ConversionError, some
+from tensorlap.converter.arrays import Array, Run
+from tensorlap.converter.graph.kernels import ports
+from tensorlap.converter.quantise.plan import quantise
+from tensorlap.converter.sources.keras.model import is_keras_model
+from tensorlap.converter.targets import Subject, heading
+from tensorlap.converter.targets.packing import Draft
+from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.tfjs.layers.topology import Topology
+from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS
+from tensorlap.converter.targets.tfjs.shards import write_shards
+from tensorlap.converter.verify.reference import collect_answers
+
+USE_A_GRAPH = (
+    "A graph model can hold far more, but cannot be trained: use --layout graph, or --output_format tfjs_graph_model."
+)
+
+
+def layers_model(subject: Subject) -> Draft:
+    model, graph, options = subject.model, subject.graph, subject.job.write
+    if not is_keras_model(model.origin):
+        raise ConversionError(
+            f"A layers model needs a Keras model: a whole one, or a functional one cut between layers. {USE_A_GRAPH}"
+        )
+    topology = Topology()
+    description = topology.describe(model.origin)
+    if topology.obstacles:
+        lines = [f"  - {some(names)}: {reason}." for reason, names in topology.obstacles.items()]
+        raise ConversionError("\n".join([f"{model.name} cannot be a layers model:", *lines, USE_A_GRAPH]))
+
+    subject.announce("Collecting the reference")
+    answers = collect_answers(model, graph, analysis.freeze(graph, {}), subject.given.feeds, options.quantises)
+    variables = {name: weight for name, weight in topology.weights.items() if not isinstance(weight, np.ndarray)}
+    weights = {name: _value(weight).astype(np.float32, copy=False) for name, weight in topology.weights.items()}
+    substitute = partial(_with_weights, model.answer, variables)
+    quantised = quantise(weights, weights.keys() - variables.keys(), substitute, answers, options, subject.announce)
+    cautions = [f"{some(names)}: {caution}." for caution, names in topology.cautions.items()]
+    return Draft(
+        document=heading("layers-model") | {"modelTopology": {"backend": "tensorflow", "model_config": description}},
+        write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),
+        inputs=ports(graph.inputs),
+        outputs=ports(graph.outputs),
+        cases=quantised.cases,
+        tolerance=answers.tolerance,
+        proves_nothing=answers.prove_nothing,
+        against="quantised" if quantised.packed else "python",
+        layout="layers",
+        quantisation=quantised.report,
+        backends={backend: _verdict(backend, topology) for backend in MISSING_KERNELS},
+        warnings=[*answers.warnings, *quantised.warnings, *cautions],
+    )
+
+
+def _verdict(backend: str, topology: Topology) -> BackendVerdict:
+    faults = topology.webgpu_faults if backend == "webgpu" else {}
+    reasons = [f"It gives wrong answers for {what} ({some(names)})." for what, names in faults.items()]
+    return BackendVerdict(verdict="fails" if reasons else "ok", reasons=reasons)
+
+
+def _value(weight: Any) -> Array:
+    return weight if isinstance(weight, np.ndarray) else np.asarray(weight.numpy())
+
+
+@contextmanager
+def _with_weights(run: Run, variables: Mapping[str, Any], weights: Mapping[str, Array]) -> Iterator[Run]:
+    own = {name: _value(variables[name]) for name in weights}
+    try:
+        for name, array in weights.items():
+            variables[name].assign(array.astype(own[name].dtype, copy=False))
+        yield run
+    finally:
+        for name, original in own.items():
+            variables[name].assign(original)

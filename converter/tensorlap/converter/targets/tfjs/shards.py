@@ -1,0 +1,63 @@
+"""Write weights into shards, in TF.js's layout."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tensorlap.bundle.tfjs_model import Json
+from tensorlap.common.errors import ConversionError
+from tensorlap.converter.arrays import Array, encoded, stored_type
+
+MAX_SHARDS = 10_000
+MOST_PLANNED_FLOATS = 8  # as in web/runtime/run/weights.ts
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A quantised weight."""
+
+    data: Array
+    quantization: Json
+
+
+def write_shards(weights: Mapping[str, Array], packed: Mapping[str, Packed], size: int, folder: Path) -> list[Json]:
+    """Returns model.json's list of weights."""
+    specs = [
+        {"name": name, "shape": array.shape, "dtype": stored_type(array)}
+        | ({"quantization": packed[name].quantization} if name in packed else {})
+        for name, array in weights.items()
+    ]
+    stored = [
+        packed[name].data if name in packed else encoded(x, f"The constant {name}") for name, x in weights.items()
+    ]
+    count = math.ceil(sum(array.nbytes for array in stored) / size)
+    if count > MAX_SHARDS:
+        raise ConversionError(
+            f"Shards of {size:,} bytes would make {count:,} files; the limit is {MAX_SHARDS:,}. Give a larger size."
+        )
+    names = [f"group1-shard{number}of{count}.bin" for number in range(1, count + 1)]
+    written = 0
+    for array in stored:
+        data = np.ravel(array).view(np.uint8)
+        while data.size:
+            room = size - written % size
+            with (folder / names[written // size]).open("ab") as shard:
+                written += shard.write(data[:room].data)
+            data = data[room:]
+    return [{"paths": names, "weights": specs}]
+
+
+def planned_first(weights: Mapping[str, Array]) -> dict[str, Array]:
+    """Shapes, axes and scalars lead, so that tensorlap's runtime can plan and compile while the rest download."""
+    return dict(
+        sorted(
+            weights.items(), key=lambda each: stored_type(each[1]) == "float32" and each[1].size > MOST_PLANNED_FLOATS
+        )
+    )
+
+
+def stored_bytes(arrays: Iterable[Array]) -> int:
+    return sum(encoded(a, "").nbytes if a.dtype.hasobject else a.size * (1 if a.dtype == bool else 4) for a in arrays)

@@ -1,0 +1,38 @@
+"""Run the rewritten graph in TensorFlow against the reference, before anything is written."""
+
+import tensorflow as tf
+
+from tensorlap.common.errors import ConversionError, gist
+from tensorlap.converter.graph.execution import Watcher, run_graph
+from tensorlap.converter.graph.nodes import Graph
+from tensorlap.converter.verify.reference import Answers, largest, relative_error
+
+NEXT_STEP = (
+    "Nothing was written. If the model gives the same answer each time, in tf.function as outside it, "
+    "this is a fault in tensorlap: please report it with the model."
+)
+
+
+class Mismatch(ConversionError):
+    """The rewritten graph runs, and gives other answers."""
+
+
+def check_against_reference(graph: Graph, answers: Answers, watch: Watcher) -> None:
+    """`watch` sees the stored samples run."""
+    cases = [*answers.cases, *answers.other_shapes]
+    try:
+        results = [run_graph(graph, case.inputs, watch) for case in answers.cases]
+        results += [run_graph(graph, case.inputs) for case in answers.other_shapes]
+    except (tf.errors.OpError, ValueError) as error:
+        raise ConversionError(f"The converted graph does not run: {gist(error)}. {NEXT_STEP}", 1) from error
+    scales = {name: answers.scale(name) for name in graph.outputs}
+    for case, result in zip(cases, results, strict=True):
+        for name, expected in case.outputs.items():
+            scale = max(scales[name], largest(expected))
+            distance = relative_error(result[name], expected, scale)
+            if distance > answers.tolerance:
+                raise Mismatch(
+                    f"The converted graph's output {name} differs from the model's own by {distance:.2g} of its "
+                    f"largest value; {answers.tolerance:g} is allowed. {NEXT_STEP}",
+                    1,
+                )

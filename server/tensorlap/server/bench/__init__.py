@@ -1,0 +1,1 @@
+"""What `bench` and `tune` do: drive browsers, and judge the runs."""

@@ -1,0 +1,79 @@
+"""Judge a headless benchmark by what was demanded of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tensorlap.server.analysis.budget import Budget, check_budgets
+from tensorlap.server.analysis.comparison import compare
+from tensorlap.server.analysis.results import Result, named_apart
+from tensorlap.server.exports.document import (
+    Block,
+    Heading,
+    budget_blocks,
+    comparison_blocks,
+    method_blocks,
+    model_blocks,
+    side_by_side_blocks,
+)
+from tensorlap.server.exports.profile_blocks import profile_blocks
+from tensorlap.server.records.backends import GPU_BACKENDS
+from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Unmeasured
+from tensorlap.server.records.runtimes import Runtime
+
+
+@dataclass(frozen=True)
+class Demands:
+    every_backend: bool  # the user named the backends, so a missing one is a failure
+    gpu: bool
+    budgets: Sequence[Budget]
+    threshold: float | None  # set if the first model is a baseline for the second
+    runtimes: Sequence[Runtime] = ()  # those that the user named, each of which must run every model
+
+
+def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands) -> tuple[list[Block], bool]:
+    """The report, and whether all demands are met. `results` are model by model, as the page posts them."""
+    results = named_apart(results)
+    each = len(results) // len(models)
+    groups = [(model, results[index * each : (index + 1) * each]) for index, model in enumerate(models)]
+    baselines = 0 if demands.threshold is None else 1
+    blocks: list[Block] = []
+    if len(groups) > 1 and not baselines:
+        blocks += side_by_side_blocks(groups)
+    else:
+        for index, (model, runs) in enumerate(groups):
+            title = f"{model.name} ({'baseline, ' if index < baselines else ''}version {model.id[:8]})"
+            blocks += model_blocks(title, model, runs)
+    blocks += method_blocks(results)
+    for model, runs in groups:
+        if profiled := list(profile_blocks(runs)):
+            blocks += [Heading(f"The profile of {model.name} (version {model.id[:8]})")] if groups[1:] else []
+            blocks += profiled
+
+    # A baseline's own faults are not the new version's.
+    judged = [run for _, runs in groups[baselines:] for run in runs]
+    accepted = ("ok",) if demands.every_backend else ("ok", "unavailable")
+    passed = all(run.outcome.verdict in accepted or _is_declined(run) for run in judged)
+    passed &= any(run.measured for run in judged)
+    for _, runs in groups[baselines:]:
+        passed &= {run.recipe.runtime for run in runs if run.measured}.issuperset(demands.runtimes)
+    if demands.gpu and (lacking := [run.backend_name for run in judged if _lacks_gpu(run)]):
+        blocks.append(f"A GPU was required, and {', '.join(dict.fromkeys(lacking))} ran without one.")
+        passed = False
+    if demands.threshold is not None:
+        comparison = compare(list(zip(groups[0][1], groups[1][1], strict=True)), demands.threshold)
+        blocks += comparison_blocks(comparison)
+        passed &= not comparison.fails
+    for model, runs in groups[baselines:] if demands.budgets else ():
+        spendings = check_budgets(demands.budgets, model, runs)
+        blocks += budget_blocks(f"Budgets for {model.name}", spendings)
+        passed &= all(spending.met for spending in spendings)
+    return blocks, passed
+
+
+def _is_declined(run: Result) -> bool:
+    return isinstance(run.outcome, Unmeasured) and run.outcome.cause == "unsupported"
+
+
+def _lacks_gpu(run: Result) -> bool:
+    return run.recipe.backend in GPU_BACKENDS and run.measured is not None and run.measured.engine.software

@@ -1,0 +1,1 @@
+"""Converting in a child process: at once for a command, or from the queue for an upload."""

@@ -1,0 +1,96 @@
+"""Get a source into the store, converting it in a child process: the server never imports TensorFlow."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+import tensorlap.bundle
+import tensorlap.common
+import tensorlap.converter
+from tensorlap.bundle.manifest import Encoding, Engine
+from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
+from tensorlap.bundle.tfjs_model import read_tfjs_model
+from tensorlap.common.errors import UserError, gist
+from tensorlap.converter.job import Job
+from tensorlap.converter.sources.detect import ModelFile, detect
+from tensorlap.server.conversions.child import Child
+from tensorlap.server.records.conversions import ConversionRequest
+from tensorlap.server.records.models import Model
+from tensorlap.server.storage.store import Store
+
+Announce = Callable[[str], None]
+Source = Bundle | ModelFile
+
+
+def identify(path: Path) -> Source:
+    """Quick, so that every source can be checked before any is converted."""
+    folder = bundle_folder(path.expanduser())
+    if folder:
+        return read_bundle(folder)
+    source = detect(path)
+    if source.format == "tfjs":
+        read_tfjs_model(source.path)
+    return source
+
+
+def needs_converting(source: Source | Model) -> bool:
+    return isinstance(source, ModelFile) and source.format != "tfjs"
+
+
+def conversion_request(
+    signature: str | None, shapes: list[str] | None, quantize: Encoding | None, intermediates: bool
+) -> ConversionRequest:
+    try:
+        request = ConversionRequest(
+            signature=signature, shape=shapes or [], quantize=quantize, intermediates=intermediates
+        )
+    except ValidationError as error:
+        raise UserError(f"--{error.errors()[0]['loc'][0]} must be one line of at most 200 characters.") from error
+    request.options()
+    return request
+
+
+def options_for(request: ConversionRequest, engine: Engine) -> dict[str, Any]:
+    """The official package keeps no intermediate values."""
+    return request.options() | ({} if engine == "tensorlap" else {"engine": engine, "intermediates": False})
+
+
+def add_source(
+    store: Store, source: Source, announce: Announce, verbose: bool = False, options: Mapping[str, Any] | None = None
+) -> Model:
+    """`options` are for `convert`, if the source needs that."""
+    if isinstance(source, Bundle):
+        return store.add_bundle(source)
+    if not needs_converting(source):
+        from tensorlap.converter.targets.tfjs.adoption import (
+            adopt,  # brings NumPy, which an idle server is smaller without
+        )
+
+        with store.scratch() as scratch:
+            return store.add_bundle(read_bundle(adopt(source, Job(scratch)).path))
+    options = {name: value for name, value in (options or {}).items() if value}
+    fingerprint = _fingerprint(source, options)
+    if unchanged := store.converted(fingerprint):
+        return unchanged
+    with store.scratch() as scratch:
+        child = Child("model", str(source.path), scratch / "bundle", verbose, options)
+        return store.add_bundle(child.finish(lambda step: announce(f"{source.name}: {step}")), fingerprint=fingerprint)
+
+
+def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:
+    """Changes with the model's bytes or name, and with anything that could convert it differently."""
+    digest = hashlib.sha256(ascii((source.name, options, version("tensorflow"), version("keras"))).encode())
+    packages = [Path(each.__path__[0]) for each in (tensorlap.bundle, tensorlap.common, tensorlap.converter)]
+    files = sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]
+    try:
+        for path in [*(path for package in packages for path in sorted(package.rglob("*.py"))), *files]:
+            if path.is_file():
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise UserError(f"{error.filename} cannot be read: {gist(error)}. Check its permissions.") from error
+    return digest.hexdigest()

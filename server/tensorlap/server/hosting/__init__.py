@@ -1,0 +1,1 @@
+"""Listening on the network: cheroot, certificates and logs."""

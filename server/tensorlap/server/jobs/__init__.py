@@ -1,1 +1,0 @@
-"""Conversions in the background: their records, the queue, and the worker."""
