@@ -6,6 +6,7 @@ python -m benchmarks.passes [BACKEND ...]
 import sys
 import tempfile
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,8 +17,7 @@ from benchmarks.stage import race, stage
 from scripts.walk.stock import chromium
 from tensorlap.converter import convert
 from tensorlap.converter.graph.rewrite import Repeat, Steps
-from tensorlap.converter.passes.speed import OPTIMISE
-from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.table import TARGETS
 
 # For a model that has what they look for: passes to leave out, a few together where they make one change.
 TRIED = {
@@ -50,12 +50,14 @@ def without(steps: Steps, names: Collection[str]) -> Steps:
 
 
 def main(backends: list[str]) -> None:
+    target = TARGETS["tensorlap", "graph"]
     print("| Model | Left out |", " | ".join(backends), "|")
     for name, groups in TRIED.items():
         model = build(name)
         with tempfile.TemporaryDirectory() as scratch:
             for number, group in enumerate(["", *groups]):
-                with patch.object(analysis, "OPTIMISE", without(OPTIMISE, group.split())):
+                passes = replace(target.passes, optimise=without(target.passes.optimise, group.split()))
+                with patch.dict(TARGETS, {("tensorlap", "graph"): replace(target, passes=passes)}):
                     convert(model, Path(scratch, str(number)))
             convert(model, Path(scratch, "none"), optimize=False)
             urls = [f"/models/{folder}/model.json" for folder in [*range(len(groups) + 1), "none"]]

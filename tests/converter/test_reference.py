@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import keras
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.graph.formulas import emit
 from tensorlap.converter.graph.pattern import Op
 from tensorlap.converter.graph.rewrite import rewrite
-from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.table import TARGETS
 from tests.support.graphs import floats, function_of, reference_of
 
 
@@ -83,7 +85,9 @@ def test_one_sound_output_is_enough_to_prove_something(tmp_path):
 )
 def test_a_faulty_rewrite_stops_the_conversion(fault, tmp_path, monkeypatch):
     faulty = rewrite(Op("Sigmoid", "x"))(lambda found: emit("fault", lambda x: (fault(x / 2) + 1) / 2, found["x"]))
-    monkeypatch.setattr(analysis, "TO_KERNELS", (*analysis.TO_KERNELS, faulty))
+    target = TARGETS["tensorlap", "graph"]
+    passes = replace(target.passes, lower=(*target.passes.lower, faulty))
+    monkeypatch.setitem(TARGETS, ("tensorlap", "graph"), replace(target, passes=passes))
     with pytest.raises(ConversionError, match="differs from the model's own") as refusal:
         convert(function_of(tf.sigmoid, floats(1, 8)), tmp_path / "out")
     assert refusal.value.exit_status == 1

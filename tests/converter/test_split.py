@@ -13,19 +13,17 @@ from keras import layers
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.graph.execution import run_graph
-from tensorlap.converter.job import Job
-from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.loading import loaded
+from tensorlap.converter.options import Job, LoadOptions
+from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.split.partition import partition
 from tensorlap.converter.split.writing import split_into_bundles, split_into_saved_models
-from tensorlap.converter.targets.tfjs import lowering as analysis
 from tests.support.commands import error_of, tensorlap
 from tests.support.graphs import floats, function_of
 
 
 def parts_of(source, *at):
     with loaded(source, LoadOptions()) as model:
-        return partition(analysis.read(model, LoadOptions()), at)
+        return partition(read_graph(model, LoadOptions()), at)
 
 
 def ports(parts):

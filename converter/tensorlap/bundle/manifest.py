@@ -1,15 +1,15 @@
 """The manifest: what a bundle holds besides its TF.js model. This is a stored format; see docs/bundles.md."""
 
 import math
-import unicodedata
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from tensorlap.common.errors import ConversionError
+from tensorlap.bundle.names import MAX_NAME_LENGTH
+from tensorlap.common.record import Record
 
 FORMAT: Final = 2  # the latest; a bundle that needs nothing of it is written as format 1
-MAX_NAME_LENGTH, MAX_PARTS = 120, 8
+MAX_PARTS = 8
 
 BrowserType = Literal["float32", "int32", "bool", "string"]
 Encoding = Literal["float16", "uint8", "uint16"]
@@ -18,10 +18,6 @@ Engine = Literal["tensorlap", "tensorflowjs"]
 Resize = Literal["stretch", "crop", "pad"]
 Yardstick = Literal["python", "quantised", "cpu", "javascript"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, json_schema_serialization_defaults_required=True)
 
 
 class Port(Record):
@@ -152,15 +148,3 @@ class Manifest(Record):
     versions: dict[str, str]
     layers: list[str] | None = Field(None, description="The user's layers or scopes, which start the nodes' names.")
     parts: list[Part] = Field([], max_length=MAX_PARTS, description="The same model as a chain, if it was split.")
-
-
-def check_name(name: str) -> None:
-    if name != usable_name(name):
-        raise ConversionError(
-            f"The name {name[:40]!r} cannot be used. Give 1 to {MAX_NAME_LENGTH} printable characters."
-        )
-
-
-def usable_name(text: str) -> str:
-    printable = "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cs"))
-    return printable[:MAX_NAME_LENGTH] if printable.strip() else "model"

@@ -3,9 +3,9 @@
 from pydantic import TypeAdapter, ValidationError
 
 from tensorlap.bundle.manifest import BrowserType, ImageRecipe, Port
+from tensorlap.bundle.names import OWN_METADATA
 from tensorlap.bundle.tfjs_model import Json, TfjsModel, layers_of, nodes_of
 from tensorlap.common.errors import ConversionError, gist
-from tensorlap.converter.options import OWN_METADATA
 
 # Early converters wrote a type's number, and later ones its name.
 GRAPH_TYPES: dict[BrowserType, tuple[object, ...]] = {

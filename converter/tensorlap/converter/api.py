@@ -72,7 +72,8 @@ def convert(
         verbose: Show TensorFlow's logs.
         progress: Called with a few words as each step starts.
     """
-    from tensorlap.converter.job import Job, run_job
+    from tensorlap.converter.conversion import run_job
+    from tensorlap.converter.options import Job
 
     given = samples if isinstance(samples, Mapping) else {} if samples is None else {"": samples}
     job = Job(

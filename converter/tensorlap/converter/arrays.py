@@ -1,6 +1,6 @@
 """Tensors as NumPy holds them. Needs no TensorFlow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,3 +63,7 @@ def check_sample_size(name: str, shape: tuple[int, ...]) -> None:
             f"A sample of {name} would have the shape {list(shape)}, which is over the limit of "
             f"{MAX_INPUT_VALUES:,} values. Give the model a smaller input."
         )
+
+
+def stored_bytes(arrays: Iterable[Array]) -> int:
+    return sum(encoded(a, "").nbytes if a.dtype.hasobject else a.size * (1 if a.dtype == bool else 4) for a in arrays)

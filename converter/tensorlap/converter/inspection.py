@@ -1,17 +1,19 @@
 """What `tensorlap inspect` shows: a model as it is, and as it would be converted."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tensorlap.bundle.manifest import BackendVerdict, Port, Record
+from tensorlap.bundle.manifest import BackendVerdict, Port
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
 from tensorlap.bundle.tfjs_model import layers_of, nodes_of, read_json
+from tensorlap.common.progress import Announce
+from tensorlap.common.record import Record
 from tensorlap.converter.options import LoadOptions
 
 if TYPE_CHECKING:
-    from tensorlap.converter.sources.detect import ModelFile
+    from tensorlap.converter.sources.model_file import ModelFile
 
 NOT_WORK = {
     "Const",
@@ -53,26 +55,29 @@ def inspect_bundle(bundle: Bundle) -> Inspection:
 
 
 def inspect_model(
-    source: "ModelFile", options: LoadOptions, announce: Callable[[str], None], tensorboard: Path | None = None
+    source: "ModelFile", options: LoadOptions, announce: Announce, tensorboard: Path | None = None
 ) -> Inspection:
+    from tensorlap.converter.arrays import stored_bytes
     from tensorlap.converter.graph.kernels import ports
-    from tensorlap.converter.sources.loading import loaded
-    from tensorlap.converter.targets.tfjs import lowering as analysis
+    from tensorlap.converter.sources.loading import loaded, read_graph
+    from tensorlap.converter.targets.lowering import lower
+    from tensorlap.converter.targets.table import TARGETS
+    from tensorlap.converter.targets.tfjs.checking import check
     from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS, describe, find_obstacles
-    from tensorlap.converter.targets.tfjs.shards import stored_bytes
     from tensorlap.converter.tensorboard import outline, write_graphs
 
+    target = TARGETS["tensorlap", "graph"]
     announce("Loading the model")
     with loaded(source, options) as model:
-        graph = analysis.read(model, options)
+        graph = read_graph(model, options)
         source_ops = _counts(node.op for node in graph.all_nodes())
         names = [node.name for node in graph.nodes() if node.op not in NOT_WORK]
         as_read = outline(graph)
-        lowered = analysis.lower(graph, announce)
+        lowered = lower(graph, target.passes, announce)
         if tensorboard:
             write_graphs({"source": as_read, "browser": outline(graph)}, tensorboard)
-        obstacles = describe(find_obstacles(graph))
-        checked = None if obstacles else analysis.check(model, lowered, announce)
+        obstacles = describe(find_obstacles(graph, target.ops))
+        checked = None if obstacles else check(model, lowered, announce)
     refused = dict.fromkeys(MISSING_KERNELS, BackendVerdict(verdict="fails", reasons=["It cannot be converted."]))
     return Inspection(
         name=model.name,

@@ -1,19 +1,20 @@
-"""How to read a source, which samples to run it on, and what to write. Needs no TensorFlow."""
+"""How to read a source, which samples to run it on, and what to write."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
+from tensorlap.bundle.names import OWN_METADATA, check_name
 from tensorlap.common.errors import ConversionError, gist
 
 if TYPE_CHECKING:
     from tensorlap.bundle.manifest import Encoding, Engine, Layout, Resize
 
 SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
-OWN_METADATA = "tensorlap"
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,22 @@ class WriteOptions:
             raise ConversionError("--max-error chooses the encodings itself. Leave out either it or --quantize.")
         if self.engine != "tensorlap":
             raise ConversionError("--max-error needs tensorlap's own engine. Leave out --engine, or use --quantize.")
+
+
+@dataclass(frozen=True)
+class Job:
+    out: Path
+    name: str | None = None
+    load: LoadOptions = field(default_factory=LoadOptions)
+    samples: SampleOptions = field(default_factory=SampleOptions)
+    write: WriteOptions = field(default_factory=WriteOptions)
+    device: Literal["auto", "cpu"] = "auto"
+    description: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("device", self.device, ("auto", "cpu"))
+        if self.name is not None:
+            check_name(self.name)
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:

@@ -1,4 +1,4 @@
-"""The conversion from end to end: load, rewrite, check, write."""
+"""The conversion from end to end: load, sample, draft, time and write."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -7,27 +7,26 @@ from dataclasses import replace
 import keras
 import tensorflow as tf
 
+from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
-from tensorlap.converter.job import Announce, Job
+from tensorlap.converter.options import Job
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.user_samples import Given, read_given
-from tensorlap.converter.sources.loading import loaded
+from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
-from tensorlap.converter.targets import Subject
 from tensorlap.converter.targets.packing import Draft, pack
-from tensorlap.converter.targets.tfjs import lowering as analysis
-from tensorlap.converter.targets.tfjs.graph_model import graph_model
-from tensorlap.converter.targets.tfjs.layers_model import layers_model
-from tensorlap.converter.targets.tfjs.official import official_model
+from tensorlap.converter.targets.table import TARGETS
+from tensorlap.converter.targets.target import Subject
 from tensorlap.converter.verify.native import time_native, timing_device
 
 
 def run_pipeline(source: object, job: Job, announce: Announce) -> Report:
+    target = TARGETS[job.write.engine, job.write.layout]
     announce("Loading the model")
     with ExitStack() as cleanup:
         with tf.device(timing_device(job.device)):  # puts a file's weights where they will be timed
-            model = cleanup.enter_context(loaded(source, replace(job.load, as_keras=job.write.layout == "layers")))
+            model = cleanup.enter_context(loaded(source, replace(job.load, as_keras=target.reads_keras_layers)))
         draft, given = drafted(model, job, announce, cleanup)
         announce("Writing the bundle")
         return pack(draft, given, model.name, job)
@@ -37,12 +36,11 @@ def drafted(
     model: LoadedModel, job: Job, announce: Announce, cleanup: ExitStack, feeds: Sequence[tuple[str, Feed]] = ()
 ) -> tuple[Draft, Given]:
     """`feeds` stand in for the job's samples."""
-    graph = analysis.read(model, job.load)
+    graph = read_graph(model, job.load)
     slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
     given = Given(list(feeds)) if feeds else read_given(job.samples, slots)
-    own_target = layers_model if job.write.layout == "layers" else graph_model
-    target = official_model if job.write.engine == "tensorflowjs" else own_target
-    draft = target(Subject(model, graph, given, job, announce, cleanup))
+    target = TARGETS[job.write.engine, job.write.layout]
+    draft = target.draft(Subject(target, model, graph, given, job, announce, cleanup))
 
     announce("Timing TensorFlow")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))

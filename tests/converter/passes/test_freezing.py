@@ -3,8 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.passes import TIDY
 from tensorlap.converter.passes.freeze.freeze_variables import freeze_variables
+from tensorlap.converter.passes.order import TIDY
 from tensorlap.converter.passes.tidy.drop_identity import drop_identity
 from tensorlap.converter.passes.tidy.fold_constants import fold_constants
 from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_shape

@@ -6,11 +6,12 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorlap.converter import passes
 from tensorlap.converter.graph.kernels import is_too_deep
-from tensorlap.converter.graph.rewrite import Rewrite, run_passes
-from tensorlap.converter.passes import FREEZE, LOWER, TIDY
+from tensorlap.converter.graph.rewrite import Repeat, Rewrite
+from tensorlap.converter.passes.order import FREEZE, TIDY
 from tensorlap.converter.passes.tidy.drop_identity import drop_identity
+from tensorlap.converter.targets.lowering import lower
+from tensorlap.converter.targets.tfjs.order import PASSES
 from tests.support.graphs import Subject, floats
 from tests.support.rewrites import CASES
 
@@ -28,7 +29,7 @@ def test_it_fires_and_the_answers_agree(case):
     log = case.rewrite(subject.graph)
     assert (log.rewrites > 0, log.declined) == (True, {})
     # TensorFlow's CPU cannot run all that one rewrite leaves, such as a grouped convolution.
-    run_passes([*FREEZE, *TIDY, *LOWER], subject.graph, {})
+    lower(subject.graph, PASSES, print, optimise=False)
     subject.assert_same_answers()
 
 
@@ -40,6 +41,14 @@ def test_a_near_miss_is_untouched(case):
     assert subject.graph.all_nodes() == before
 
 
+def rewrites_in(steps):
+    for step in steps:
+        if isinstance(step, Repeat):
+            yield from rewrites_in([*step.passes, *step.then])
+        elif isinstance(step, Rewrite):
+            yield step.replace.__name__
+
+
 def test_no_rewrite_lacks_a_case():
     in_other_files = {
         "drop_identity",
@@ -48,7 +57,7 @@ def test_no_rewrite_lacks_a_case():
         "freeze_plain_variables",
         "freeze_variables",
     }
-    rewrites = {name for name, value in vars(passes).items() if isinstance(value, Rewrite)}
+    rewrites = set(rewrites_in([*FREEZE, *TIDY, *PASSES.lower, *PASSES.finish]))
     assert rewrites - {case.name for case in CASES} == in_other_files
 
 
@@ -63,8 +72,8 @@ def test_deep_tensors_of_any_shape_are_flattened(shape, data):
         floats(*shape),
         other,
         free=data.draw(axes),
-        after=[*TIDY, *LOWER],
     )
+    lower(subject.graph, PASSES, print, optimise=False)
     assert not any(map(is_too_deep, subject.graph.nodes()))
     subject.assert_same_answers()
 
@@ -72,6 +81,7 @@ def test_deep_tensors_of_any_shape_are_flattened(shape, data):
 def test_hashing_agrees_for_every_length_of_number():
     rng = np.random.default_rng(0)
     numbers = (rng.uniform(-1, 1, (1, 400)) * 10 ** rng.uniform(0, 9.3, 400)).astype("int32")
-    subject = Subject(lambda n: tf.strings.to_hash_bucket_fast(tf.as_string(n), 2**23), numbers, after=[*TIDY, *LOWER])
+    subject = Subject(lambda n: tf.strings.to_hash_bucket_fast(tf.as_string(n), 2**23), numbers)
+    lower(subject.graph, PASSES, print, optimise=False)
     assert "AsString" not in subject.ops
     subject.assert_same_answers()

@@ -9,7 +9,8 @@ from keras import layers
 from tensorlap.converter import convert
 from tensorlap.converter.demos.untrained import calibrate
 from tensorlap.converter.graph.rewrite import run_passes
-from tensorlap.converter.passes import FREEZE, TIDY, TO_KERNELS, speed
+from tensorlap.converter.passes.order import FREEZE, TIDY
+from tensorlap.converter.targets.tfjs.order import PASSES
 from tests.support.graphs import Subject, floats, function_of, model_json, reference_of
 from tests.support.speedups import MATRIX, SPEEDUPS
 
@@ -17,8 +18,8 @@ each_case = pytest.mark.parametrize("case", SPEEDUPS, ids=lambda case: case.name
 
 
 def optimised(formula, x):
-    subject, logs = Subject(formula, x, after=[*FREEZE, *TIDY, *TO_KERNELS]), {}
-    run_passes(speed.OPTIMISE, subject.graph, logs)
+    subject, logs = Subject(formula, x, after=[*FREEZE, *TIDY, *PASSES.lower]), {}
+    run_passes(PASSES.optimise, subject.graph, logs)
     subject.assert_same_answers()
     return logs
 

@@ -62,7 +62,8 @@ def convert(
 
     The flags of tensorflowjs_converter work too: see docs/migrating.md.
     """
-    from tensorlap.converter.job import Job, run_job
+    from tensorlap.converter.conversion import run_job
+    from tensorlap.converter.options import Job
 
     if verify and model_only:
         raise UserError("--verify needs the samples that --model-only leaves out. Convert once with each.")

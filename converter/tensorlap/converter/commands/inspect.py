@@ -35,8 +35,9 @@ def inspect(
     from tensorlap.bundle.reading import MODEL_FILE, bundle_folder, read_bundle
     from tensorlap.bundle.snippets import SNIPPETS
     from tensorlap.bundle.tfjs_model import read_json
+    from tensorlap.converter.conversion import run_job
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
-    from tensorlap.converter.job import Job, run_job
+    from tensorlap.converter.options import Job
     from tensorlap.converter.sources.detect import detect
     from tensorlap.converter.startup import tensorflow_started
 

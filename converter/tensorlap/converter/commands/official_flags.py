@@ -16,7 +16,7 @@ from tensorlap.common.text_files import parse_json, read_text
 
 if TYPE_CHECKING:
     from tensorlap.bundle.manifest import Encoding, Layout
-    from tensorlap.converter.job import Job
+    from tensorlap.converter.options import Job
 
 ENCODINGS: "tuple[Encoding, ...]" = ("float16", "uint8", "uint16")
 VALUED = (

@@ -29,7 +29,7 @@ def split(
     """Cut a model into parts that can each run on a backend of their own."""
     from tensorlap.bundle.destination import check_destination
     from tensorlap.bundle.reading import bundle_folder
-    from tensorlap.converter.job import Job
+    from tensorlap.converter.options import Job
     from tensorlap.converter.samples.user_samples import check_paths
     from tensorlap.converter.sources.detect import detect
     from tensorlap.converter.startup import tensorflow_started

@@ -2,11 +2,10 @@ from pathlib import Path
 
 import keras
 
-from tensorlap.converter.demos.demo import Announce
+from tensorlap.common.progress import Announce
 from tensorlap.converter.demos.shapes import shapes
 from tensorlap.converter.demos.untrained import mobilenet_v2, transformer
-from tensorlap.converter.job import Job
-from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.options import Job, SampleOptions
 from tensorlap.converter.pipeline import run_pipeline
 
 BUILDERS = {"shapes": shapes, "mobilenet_v2": mobilenet_v2, "transformer": transformer}

@@ -1,11 +1,8 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import keras
 
 from tensorlap.converter.arrays import Array
-
-Announce = Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import keras
 import numpy as np
 from keras import layers
 
-from tensorlap.converter.demos.demo import Announce, Demo
+from tensorlap.common.progress import Announce
+from tensorlap.converter.demos.demo import Demo
 from tensorlap.converter.demos.drawings import LABELS, SIDE, draw
 
 TRAINING_DRAWINGS, HELD_OUT_DRAWINGS, EPOCHS, BATCH = 6000, 1200, 4, 50

@@ -4,7 +4,8 @@ import keras
 import numpy as np
 from keras import layers
 
-from tensorlap.converter.demos.demo import Announce, Demo
+from tensorlap.common.progress import Announce
+from tensorlap.converter.demos.demo import Demo
 
 IMAGE_SHAPE = (96, 96, 3)
 VOCABULARY, TOKENS, WIDTH, HEADS, BLOCKS = 2000, 32, 64, 4, 2

@@ -11,6 +11,8 @@ from tensorlap.bundle.manifest import BrowserType, Port
 from tensorlap.converter.graph.nodes import CONSTANT, DOWNLOAD, IF, INPUT, LOOKUP, WHILE, Node, Value
 from tensorlap.converter.graph.tf_private import op_definition
 
+OpTypes = Mapping[str, frozenset[BrowserType]]
+
 MAX_RANK = 4  # GPU shaders for deeper tensors fail to compile, or index wrongly
 LARGEST_GPU_INTEGER = 2**23  # shaders compute on integers as float32, and WebGL rounds them by adding ½
 

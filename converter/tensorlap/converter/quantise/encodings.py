@@ -1,15 +1,25 @@
 """The three encodings that TF.js expands to float32 as it loads a model."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from tensorlap.bundle.manifest import Encoding
+from tensorlap.bundle.tfjs_model import Json
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.targets.tfjs.shards import Packed
 
 BYTES: dict[Encoding, int] = {"uint8": 1, "uint16": 2, "float16": 2}
 LARGEST_HALF = 65_504
 SMALLEST_HALF = 2.0**-18  # below this, float16 is off by more than 1%
 CHUNK = 2**20  # bounds the float64 copies
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A quantised weight."""
+
+    data: Array
+    quantization: Json
 
 
 def encode(array: Array, encoding: Encoding) -> Packed | None:

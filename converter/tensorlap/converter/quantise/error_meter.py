@@ -6,8 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 
 from tensorlap.converter.arrays import Array, Run
-from tensorlap.converter.quantise.encodings import decode
-from tensorlap.converter.targets.tfjs.shards import Packed
+from tensorlap.converter.quantise.encodings import Packed, decode
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers, relative_error
 
 Outputs = dict[str, Array]

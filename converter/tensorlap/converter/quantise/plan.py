@@ -1,18 +1,18 @@
 """Quantise a model's weights as the user asked, and report the price."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from tensorlap.bundle.manifest import Encoding, Quantisation
 from tensorlap.common.errors import ConversionError, gist, some
-from tensorlap.converter.arrays import Array, Case, stored_type
+from tensorlap.common.progress import Announce
+from tensorlap.converter.arrays import Array, Case, stored_bytes, stored_type
 from tensorlap.converter.options import WriteOptions
-from tensorlap.converter.quantise.encodings import encode
+from tensorlap.converter.quantise.encodings import Packed, encode
 from tensorlap.converter.quantise.error_meter import Substitute, Trial
 from tensorlap.converter.quantise.search import search
-from tensorlap.converter.targets.tfjs.shards import Packed, stored_bytes
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
 
 NOISE = (
@@ -36,7 +36,7 @@ def quantise(
     substitute: Substitute,
     answers: Answers,
     options: WriteOptions,
-    announce: Callable[[str], None],
+    announce: Announce,
 ) -> Quantised:
     """The weights named in `exact` are left as they are."""
     if not options.quantises:

@@ -6,21 +6,19 @@ check of the whole would give smaller files, but only by picking errors that can
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
+from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.quantise.encodings import distance, encode
+from tensorlap.converter.quantise.encodings import Packed, distance, encode
 from tensorlap.converter.quantise.error_meter import Trial
-from tensorlap.converter.targets.tfjs.shards import Packed
 
 RANKING_SAMPLES = 8
 RETREAT, MAX_RETREATS = 0.7, 20
 HEADROOM = 0.99  # leaves room for a backend's own rounding
 
 
-def search(
-    weights: Mapping[str, Array], trial: Trial, max_error: float, announce: Callable[[str], None]
-) -> dict[str, Packed]:
+def search(weights: Mapping[str, Array], trial: Trial, max_error: float, announce: Announce) -> dict[str, Packed]:
     limit = max_error * HEADROOM
     wide = {name: packed for name, array in weights.items() if (packed := _best_of_16_bits(array))}
     narrow = {

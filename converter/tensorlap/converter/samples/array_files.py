@@ -12,7 +12,7 @@ from tensorlap.common.errors import ConversionError, gist, some
 from tensorlap.common.text_files import parse_json, read_text
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.sources.unsupported import refuse_pointers
+from tensorlap.converter.sources.model_file import refuse_pointers
 
 MAX_UNPACKED_BYTES = 2**31
 ENVELOPES = ("instances", "inputs")  # as in a request to TensorFlow Serving

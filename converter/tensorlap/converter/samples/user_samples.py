@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorlap.bundle.manifest import ImageRecipe, usable_name
+from tensorlap.bundle.manifest import ImageRecipe
+from tensorlap.bundle.names import usable_name
 from tensorlap.common.errors import ConversionError, gist, some
 from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, check_sample_size
 from tensorlap.converter.options import SampleOptions

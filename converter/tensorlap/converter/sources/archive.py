@@ -10,11 +10,16 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from tensorlap.common.errors import ConversionError, gist
-from tensorlap.converter.sources.detect import MAX_BYTES, incomplete
+from tensorlap.converter.sources.model_file import MAX_BYTES, ZIP_MAGIC, incomplete
 
 MAX_FILES = 10_000
+MAGICS = (ZIP_MAGIC, b"\x1f\x8b", b"BZh", b"\xfd7zXZ")  # zip, gzip, bzip2 and xz
 
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]  # a plain file's name, size and content
+
+
+def is_archive(path: Path, head: bytes) -> bool:
+    return head.startswith(MAGICS) or tarfile.is_tarfile(path)
 
 
 def unpack(path: Path, folder: Path, max_bytes: int = MAX_BYTES) -> None:

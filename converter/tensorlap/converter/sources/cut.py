@@ -10,7 +10,7 @@ from tensorlap.common.errors import ConversionError, some
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, placeholder, upstream
 from tensorlap.converter.graph.rewrite import run_passes
-from tensorlap.converter.passes import FREEZE
+from tensorlap.converter.passes.order import FREEZE
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
 from tensorlap.converter.sources.model import LoadedModel
 

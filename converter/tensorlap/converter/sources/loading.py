@@ -1,32 +1,22 @@
-"""Pick the loader for a source, and apply the user's cuts."""
+"""Load a source with its importer, and apply the user's cuts and shapes."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import tensorflow as tf
-
 from tensorlap.common.errors import ConversionError
+from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.archive import unpack
-from tensorlap.converter.sources.cut import cut
-from tensorlap.converter.sources.detect import Format, ModelFile, detect
-from tensorlap.converter.sources.frozen.files import load_frozen
-from tensorlap.converter.sources.function.model import from_function
-from tensorlap.converter.sources.keras.files import KERAS_METADATA, load_keras_file
-from tensorlap.converter.sources.keras.model import from_keras, is_keras_model, part_between_layers
+from tensorlap.converter.sources.cut import cut, fix_shapes
+from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model import LoadedModel
-from tensorlap.converter.sources.saved_model.signatures import load_saved_model
+from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.sources.shared.examples import with_features_as_inputs
+from tensorlap.converter.sources.table import importer_for
 from tensorlap.converter.sources.unsupported import ACCEPTED
-
-GRAPH_LOADERS: dict[Format, Callable[[ModelFile, LoadOptions], LoadedModel]] = {
-    "saved_model": load_saved_model,
-    "frozen_graph": load_frozen,
-    "frozen_text": load_frozen,
-}
 
 
 @contextmanager
@@ -54,28 +44,24 @@ def _unpacked(archive: ModelFile) -> Iterator[ModelFile]:
 
 
 def _load(source: object, options: LoadOptions) -> LoadedModel:
-    if options.signature is not None and getattr(source, "format", None) != "saved_model":
+    importer = importer_for(source)
+    if options.signature is not None and not importer.has_signatures:
         raise ConversionError("--signature is for a SavedModel, and this is not one. Leave it out.")
-    if isinstance(source, ModelFile) and source.format == "tfjs":
-        raise ConversionError(f"{source.path} is a TensorFlow.js model. Unpack it, and give its model.json.")
-    if options.as_keras and isinstance(source, ModelFile) and (source.path / KERAS_METADATA).is_file():
-        load_saved_model(source, options)  # refuses a graph that touches files, before Keras revives it
-        source = load_keras_file(source, options)
-    if isinstance(source, ModelFile) and source.format not in GRAPH_LOADERS:
-        source = load_keras_file(source, options)
-
-    if isinstance(source, ModelFile):
-        model = replace(GRAPH_LOADERS[source.format](source, options), origin=source)
-    elif is_keras_model(source):
-        if (part := part_between_layers(source, options)) is not None:
-            source, options = part, replace(options, inputs=(), outputs=())
-        model = from_keras(source, options.shapes)
-    elif isinstance(source, tf.types.experimental.PolymorphicFunction | tf.types.experimental.ConcreteFunction):
-        model = from_function(source)
-    else:
-        raise ConversionError(
-            f"A {type(source).__name__.lstrip('_')} cannot be converted. Give a Keras model, a tf.function, or "
-            "the path of a model's file or SavedModel folder."
-        )
+    model = importer.load(source, options)
+    needs_cutting = (options.inputs or options.outputs) and not model.is_cut
     model = with_features_as_inputs(model)
-    return cut(model, options.inputs, options.outputs) if options.inputs or options.outputs else model
+    return cut(model, options.inputs, options.outputs) if needs_cutting else model
+
+
+def read_graph(model: LoadedModel, options: LoadOptions) -> Graph:
+    graph = model.read()
+    if not graph.inputs:
+        raise ConversionError(f"{model.name} takes no tensors, so there is nothing to run it on. Give it an input.")
+    fix_shapes(graph, options.shapes)
+    for name, value in graph.inputs.items():
+        if value.type.shape is None:
+            raise ConversionError(
+                f"The input {name} has no shape. Give it one, as in --shape '{name}=?,224,224,3', "
+                f"or '{name}=' for a scalar."
+            )
+    return graph

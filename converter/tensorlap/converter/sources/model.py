@@ -23,6 +23,7 @@ class LoadedModel:
     signatures: list[str] = field(default_factory=list)
     call: Any = None  # for a model that lives in Python: from tensors in order to tensors by name
     origin: Any = None  # the Keras model, concrete function or file, unless the model was cut from it
+    is_cut: bool = False  # whether its importer has applied the options `inputs` and `outputs` itself
 
 
 def or_compiled(plain: Run, compiled: Run) -> Run:

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from tensorlap.common.errors import ConversionError
+from tensorlap.converter.sources.model_file import HDF5_MAGIC, LFS_MAGIC, LFS_POINTER, ZIP_MAGIC, has_magic, zip_members
 
 ACCEPTED = "Give a .keras or .h5 file, a SavedModel or an archive of one, or a frozen graph."
 SAVE_WHOLE = "Build the model in Python, load these into it, and save it whole with model.save('model.keras')."
-LFS_POINTER = "a Git LFS pointer, not the file itself. Fetch that with `git lfs pull`."
 CHECKPOINT = (
     "a checkpoint, which has weights and no model. Restore it in Python, then save the model with "
     "model.save('model.keras') or export a SavedModel."
@@ -16,7 +16,7 @@ PYTORCH = (
     "a PyTorch file, which tensorlap does not read. Export it with torch.onnx.export for ONNX Runtime Web, "
     "or rebuild it in Keras."
 )
-LFS_MAGIC = b"version https://git-lfs"
+UNSUPPORTED_SUFFIXES = (".onnx", ".tflite", ".pt", ".pth", ".safetensors")
 CHECKPOINT_NAME = re.compile(r"checkpoint|.*\.(index|meta|data-\d+-of-\d+)")
 BY_FIRST_BYTES = {
     re.escape(LFS_MAGIC): LFS_POINTER,
@@ -36,14 +36,18 @@ BY_FIRST_BYTES = {
 
 def refuse_stranger(path: Path, head: bytes) -> None:
     """`head` is the start of the file."""
-    if CHECKPOINT_NAME.fullmatch(path.name) and not head.startswith(LFS_MAGIC):
+    if has_magic(head, ZIP_MAGIC):
+        _refuse_unsupported_zip(path)
+    elif CHECKPOINT_NAME.fullmatch(path.name) and not head.startswith((LFS_MAGIC, HDF5_MAGIC)):
         raise ConversionError(f"{path} is part of {CHECKPOINT}")
     for pattern, what in BY_FIRST_BYTES.items():
         if re.match(pattern, head, re.DOTALL):
             raise ConversionError(f"{path} is {what}")
 
 
-def refuse_pointers(files: list[Path]) -> None:
-    for path in files:
-        if path.stat().st_size < 1024 and path.read_bytes().startswith(LFS_MAGIC):
-            raise ConversionError(f"{path} is {LFS_POINTER}")
+def _refuse_unsupported_zip(path: Path) -> None:
+    members = zip_members(path)
+    if any(name.endswith("/data.pkl") for name in members):
+        raise ConversionError(f"{path} is {PYTORCH}")
+    if members and all(name.endswith(".npy") for name in members):
+        raise ConversionError(f"{path} holds NumPy arrays and no model. {SAVE_WHOLE}")

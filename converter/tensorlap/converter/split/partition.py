@@ -7,7 +7,7 @@ from tensorlap.bundle.manifest import MAX_PARTS
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.graph.nodes import Graph, Node, Value, placeholder, upstream
 from tensorlap.converter.graph.rewrite import run_passes
-from tensorlap.converter.passes import FREEZE
+from tensorlap.converter.passes.order import FREEZE
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
 from tensorlap.converter.sources.cut import find_value
 from tensorlap.converter.split.lookups import after_lookups

@@ -9,23 +9,24 @@ from typing import Any
 import tensorflow as tf
 
 from tensorlap.bundle.destination import staged
-from tensorlap.bundle.manifest import MAX_NAME_LENGTH, Part, Port
+from tensorlap.bundle.manifest import Part, Port
+from tensorlap.bundle.names import MAX_NAME_LENGTH
 from tensorlap.bundle.reading import MANIFEST_FILE, read_bundle
 from tensorlap.common.errors import ConversionError
-from tensorlap.converter.arrays import Array, Case, Feed, Run
+from tensorlap.common.progress import Announce
+from tensorlap.converter.arrays import Array, Case, Feed, Run, stored_bytes
 from tensorlap.converter.graph.execution import as_array, run_graph
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value
-from tensorlap.converter.job import Announce, Job
+from tensorlap.converter.options import Job
 from tensorlap.converter.pipeline import drafted
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.user_samples import Given, read_given
-from tensorlap.converter.sources.loading import loaded
+from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.split.partition import partition
 from tensorlap.converter.split.saved_models import signature_name, write_saved_model
+from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import pack
-from tensorlap.converter.targets.tfjs import lowering as analysis
-from tensorlap.converter.targets.tfjs.shards import stored_bytes
 from tensorlap.converter.verify.reference import Answers, collect_answers, relative_error
 
 
@@ -43,7 +44,7 @@ def split_into_bundles(source: object, job: Job, at: Sequence[str], announce: An
     announce("Loading the model")
     with ExitStack() as cleanup:
         model = cleanup.enter_context(loaded(source, job.load))
-        parts = partition(analysis.read(model, job.load), at)
+        parts = partition(read_graph(model, job.load), at)
         try:
             whole, given = drafted(model, job, announce, cleanup)
         except ConversionError as error:
@@ -80,10 +81,10 @@ def split_into_bundles(source: object, job: Job, at: Sequence[str], announce: An
 def split_into_saved_models(source: object, job: Job, at: Sequence[str], announce: Announce) -> list[Written]:
     announce("Loading the model")
     with loaded(source, job.load) as model:
-        parts = partition(analysis.read(model, job.load), at)
-        graph = analysis.read(model, job.load)
+        parts = partition(read_graph(model, job.load), at)
+        graph = read_graph(model, job.load)
         slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
-        answers = collect_answers(model, graph, analysis.freeze(graph, {}), read_given(job.samples, slots).feeds)
+        answers = collect_answers(model, graph, freeze(graph, {}), read_given(job.samples, slots).feeds)
     keywords = _keywords(parts)
     renamed = [
         Graph(
@@ -135,7 +136,7 @@ def _run_chain(parts: Sequence[Graph], runs: Sequence[Run], answers: Answers) ->
 
 
 def _read_part(model: LoadedModel, job: Job, at: Sequence[str], index: int, seen: dict[str, Array]) -> Graph:
-    part = partition(analysis.read(model, job.load), at)[index]
+    part = partition(read_graph(model, job.load), at)[index]
     for name, value in part.inputs.items():
         if value.type.shape is None:
             value.type = TensorType(value.type.dtype, (None,) * seen[name].ndim)

@@ -21,13 +21,12 @@ from tensorlap.bundle.manifest import (
     Sample,
     StoredTensor,
     Yardstick,
-    usable_name,
 )
+from tensorlap.bundle.names import OWN_METADATA, usable_name
 from tensorlap.bundle.reading import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tfjs_model import Json, needs_async
 from tensorlap.converter.arrays import Array, Case, encoded, stored_type
-from tensorlap.converter.job import Job
-from tensorlap.converter.options import OWN_METADATA
+from tensorlap.converter.options import Job
 from tensorlap.converter.report import PassLog, Report
 from tensorlap.converter.samples.labels import check_labels
 from tensorlap.converter.samples.user_samples import Given

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Literal
 
-from tensorlap.bundle.manifest import Record, Yardstick
+from tensorlap.bundle.manifest import Yardstick
+from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_ms
 from tensorlap.server.analysis.statistics import trend
 from tensorlap.server.analysis.summary import Summary

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.records.backends import GPU_BACKENDS
 from tensorlap.server.records.diagnoses import Feeding
 from tensorlap.server.records.runs import Run

@@ -5,7 +5,7 @@ from statistics import median
 
 from pydantic import Field
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.records.diagnoses import KernelStep, Place, Profile, Timer
 
 METHODS: dict[Timer, str] = {

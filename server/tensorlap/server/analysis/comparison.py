@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.common.errors import UserError
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.metrics import METRIC_TITLES, Metric, trial_values
 from tensorlap.server.analysis.results import Result, named_apart
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, paired_ratio, ratio

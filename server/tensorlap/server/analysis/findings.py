@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.batching import throughputs
 from tensorlap.server.analysis.breakdown import Breakdown, break_down, cpu_ms, gpu_ms, show_shapes

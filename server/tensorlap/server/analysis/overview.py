@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, Field
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
 from tensorlap.server.records.backends import Backend

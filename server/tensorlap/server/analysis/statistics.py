@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean, median, quantiles
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.student import critical_value
 
 CONFIDENCE = 0.95

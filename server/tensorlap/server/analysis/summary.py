@@ -4,7 +4,7 @@ from statistics import fmean, median
 
 from pydantic import Field
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.metrics import trial_values
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, outliers, percentile, trend
 from tensorlap.server.records.runs import Cache, Check, Measured, Trial

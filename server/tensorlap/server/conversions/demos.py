@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.conversions.queue import Queue
 from tensorlap.server.records.conversions import UNFINISHED, Conversion, ConversionRequest, DemoName
 from tensorlap.server.storage.store import Store

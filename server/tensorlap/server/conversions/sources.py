@@ -1,7 +1,7 @@
 """Get a source into the store, converting it in a child process: the server never imports TensorFlow."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,15 @@ from tensorlap.bundle.manifest import Encoding, Engine
 from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
 from tensorlap.common.errors import UserError, gist
-from tensorlap.converter.job import Job
-from tensorlap.converter.sources.detect import ModelFile, detect
+from tensorlap.common.progress import Announce
+from tensorlap.converter.options import Job
+from tensorlap.converter.sources.detect import detect
+from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.server.conversions.child import Child
 from tensorlap.server.records.conversions import ConversionRequest
 from tensorlap.server.records.models import Model
 from tensorlap.server.storage.store import Store
 
-Announce = Callable[[str], None]
 Source = Bundle | ModelFile
 
 

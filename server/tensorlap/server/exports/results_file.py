@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.common.errors import UserError, gist
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.records.fields import Moment
 from tensorlap.server.records.models import Model

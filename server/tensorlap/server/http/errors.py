@@ -10,8 +10,8 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.common.errors import gist
+from tensorlap.common.record import Record
 
 PROBLEMS_SHOWN = 3
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -5,7 +5,9 @@ from uuid import UUID
 
 from pydantic import Field
 
-from tensorlap.bundle.manifest import MAX_NAME_LENGTH, Encoding, Record, check_name
+from tensorlap.bundle.manifest import Encoding
+from tensorlap.bundle.names import MAX_NAME_LENGTH, check_name
+from tensorlap.common.record import Record
 from tensorlap.converter.commands.options import load_options
 from tensorlap.converter.options import WriteOptions
 from tensorlap.server.records.fields import BundleId, Count, Line, Moment

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from tensorlap.bundle.manifest import MAX_PARTS, Record
+from tensorlap.bundle.manifest import MAX_PARTS
+from tensorlap.common.record import Record
 from tensorlap.server.records.fields import Count, Line, Milliseconds, Text
 
 MAX_STEPS, MAX_ROUNDS = 5000, 50

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, computed_field
 
-from tensorlap.bundle.manifest import Manifest, Record
+from tensorlap.bundle.manifest import Manifest
+from tensorlap.common.record import Record
 from tensorlap.server.records.fields import BundleId, Count, Line, Moment
 
 MOBILE_BITS_PER_SECOND, MOBILE_ROUND_TRIP_MS = 10_000_000, 100

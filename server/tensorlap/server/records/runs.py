@@ -7,7 +7,8 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool, StringConstraints, model_validator
 
-from tensorlap.bundle.manifest import MAX_PARTS, Record, Yardstick
+from tensorlap.bundle.manifest import MAX_PARTS, Yardstick
+from tensorlap.common.record import Record
 from tensorlap.server.records.backends import BACKEND_TITLES, GPU_BACKENDS, Backend
 from tensorlap.server.records.diagnoses import Divergence, Profile, Stages, Sweep
 from tensorlap.server.records.fields import (

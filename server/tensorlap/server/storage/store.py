@@ -11,10 +11,12 @@ from platformdirs import user_data_path
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
 from sqlalchemy.exc import OperationalError
 
-from tensorlap.bundle.manifest import Manifest, Record, usable_name
+from tensorlap.bundle.manifest import Manifest
+from tensorlap.bundle.names import usable_name
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
 from tensorlap.bundle.tfjs_model import needs_async, read_json
 from tensorlap.common.errors import UserError, gist
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.records.backends import BACKENDS, Backend
 from tensorlap.server.records.fields import BundleId, Line

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import StringConstraints
 from sqlalchemy import Connection, delete, select
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.records.fields import Line, Moment
 from tensorlap.server.storage.database import Database, from_column, to_column
 from tensorlap.server.storage.tables import tokens

@@ -1,6 +1,6 @@
 """The end of a search: which recipe held up in the fresh trials, and what it costs elsewhere."""
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.metrics import trial_values
 from tensorlap.server.analysis.results import Result

@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse, named_apart
 from tensorlap.server.records.backends import Backend
 from tensorlap.server.records.fields import BundleId

@@ -11,8 +11,8 @@ from tensorlap.common.errors import ConversionError, some
 from tensorlap.common.text_files import decode_text
 from tensorlap.converter.graph.tf_private import op_definition
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.detect import ModelFile, incomplete
 from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model_file import ModelFile, incomplete
 from tensorlap.converter.sources.shared.file_ops import refuse_file_ops
 from tensorlap.converter.sources.shared.graph_defs import needed_part
 from tensorlap.converter.sources.shared.session import VARIABLES, from_graph_def

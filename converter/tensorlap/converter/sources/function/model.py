@@ -11,6 +11,10 @@ from tensorlap.converter.sources.shared.structures import leaves, named, refill
 from tensorlap.converter.sources.shared.traced import trace
 
 
+def is_function(thing: object) -> bool:
+    return isinstance(thing, tf.types.experimental.PolymorphicFunction | tf.types.experimental.ConcreteFunction)
+
+
 def from_function(function: Any) -> LoadedModel:
     if isinstance(function, tf.types.experimental.ConcreteFunction):
         concrete, name = function, function.graph.name

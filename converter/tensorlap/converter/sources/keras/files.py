@@ -18,9 +18,9 @@ import tensorflow as tf
 from tensorlap.common.errors import ConversionError, gist
 from tensorlap.converter.graph.tf_private import offer_to_lambdas
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.detect import ModelFile, incomplete
 from tensorlap.converter.sources.keras.model import require_tensorflow_backend
 from tensorlap.converter.sources.keras.user_modules import custom_objects
+from tensorlap.converter.sources.model_file import ModelFile, incomplete
 
 # Keras 2 stores `x + 1` or `tf.reshape(x)` as the name of any function of TensorFlow's, and calls it on loading.
 PURE_FUNCTION = re.compile(r"(compat\.v1\.)?((math|nn|linalg|image|signal|strings|bitwise|__operators__)\.)?\w+")

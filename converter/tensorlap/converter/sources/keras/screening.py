@@ -11,8 +11,8 @@ import keras
 
 from tensorlap.common.errors import AT_HOME, ConversionError
 from tensorlap.converter.sources.archive import unpack
-from tensorlap.converter.sources.detect import HDF5_MAGIC, ModelFile, incomplete
 from tensorlap.converter.sources.keras.files import description, objects_in, runs_python
+from tensorlap.converter.sources.model_file import HDF5_MAGIC, ModelFile, incomplete
 
 KERAS_MODULE = re.compile(
     r"(tf_)?keras(\.(src\.)?(activations|applications|constraints|dtype_policies|engine|initializers|layers|"

@@ -5,9 +5,9 @@ from typing import Any
 import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, gist
-from tensorlap.converter.sources.detect import ModelFile
 from tensorlap.converter.sources.function.model import from_function
 from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.sources.shared.file_ops import LOADS_VOCABULARY, refuse_file_ops
 from tensorlap.converter.sources.shared.graph_defs import needed_part
 from tensorlap.converter.sources.shared.structures import leaves

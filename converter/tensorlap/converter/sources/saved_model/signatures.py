@@ -12,9 +12,9 @@ from tensorlap.common.errors import ConversionError, gist
 from tensorlap.converter.graph.reader import CALLS
 from tensorlap.converter.graph.tf_private import AssetFileDef, SavedModel
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.detect import ModelFile, incomplete
 from tensorlap.converter.sources.frozen.files import parse
 from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model_file import ModelFile, incomplete
 from tensorlap.converter.sources.saved_model.reusable import load_reusable
 from tensorlap.converter.sources.shared.file_ops import LOADS_VOCABULARY, RESTORES, refuse_file_ops
 from tensorlap.converter.sources.shared.graph_defs import needed_part

@@ -9,12 +9,11 @@ from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model
 from tensorlap.bundle.tfjs_ports import declared_ports, id_limit, stored_extras
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.arrays import Array, Case, check_sample_size
-from tensorlap.converter.job import Job
-from tensorlap.converter.options import LoadOptions, WriteOptions
+from tensorlap.converter.options import Job, LoadOptions, WriteOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot, show
 from tensorlap.converter.samples.user_samples import Given, read_given
-from tensorlap.converter.sources.detect import ModelFile
+from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.targets.packing import Draft, pack
 
 SAMPLE_COUNT, FREE_SIZE, FREE_IMAGE_SIZE, TOLERANCE = 3, 64, 224, 1e-3

@@ -13,10 +13,13 @@ from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
 from tensorlap.converter.quantise.encodings import decode
 from tensorlap.converter.quantise.plan import quantise
-from tensorlap.converter.targets import Subject, heading
+from tensorlap.converter.sources.loading import read_graph
+from tensorlap.converter.targets.lowering import Lowered, lower
 from tensorlap.converter.targets.packing import Draft
-from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.target import Subject
+from tensorlap.converter.targets.tfjs.checking import Checked, check
 from tensorlap.converter.targets.tfjs.graph_def import for_tfjs, plain_name
+from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.intermediates import write_intermediates
 from tensorlap.converter.targets.tfjs.obstacles import describe, find_obstacles, refuse
 from tensorlap.converter.targets.tfjs.shards import planned_first, write_shards
@@ -38,11 +41,11 @@ def graph_model(subject: Subject) -> Draft:
     except Mismatch:
         if not options.optimize:
             raise
-        lowered, checked = _lowered_and_checked(subject, analysis.read(subject.model, subject.job.load), False)
+        lowered, checked = _lowered_and_checked(subject, read_graph(subject.model, subject.job.load), False)
         checked.warnings.append("Folding its ops changed its answers too much, so it was not optimised.")
     graph = lowered.graph
     backends = checked.backends
-    overlooked = describe(find_obstacles(graph)) if options.skip_op_check else []
+    overlooked = describe(find_obstacles(graph, subject.target.ops)) if options.skip_op_check else []
     if unchecked := [f"Let through by --skip_op_check: {line}" for line in overlooked]:
         backends = {
             name: BackendVerdict(
@@ -91,11 +94,13 @@ def _scopes(graph: Graph) -> list[str]:
     return sorted(map(plain_name, set(map(dirname, ops)) - ops - {""}))
 
 
-def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[analysis.Lowered, analysis.Checked]:
+def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[Lowered, Checked]:
     options = subject.job.write
-    lowered = analysis.lower(graph, subject.announce, optimise)
-    refuse(find_obstacles(graph, any_op=options.skip_op_check), subject.job.name or subject.model.name)
-    return lowered, analysis.check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
+    lowered = lower(graph, subject.target.passes, subject.announce, optimise)
+    refuse(
+        find_obstacles(graph, subject.target.ops, any_op=options.skip_op_check), subject.job.name or subject.model.name
+    )
+    return lowered, check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
 
 
 @contextmanager

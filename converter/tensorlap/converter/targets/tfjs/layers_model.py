@@ -13,9 +13,10 @@ from tensorlap.converter.arrays import Array, Run
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.quantise.plan import quantise
 from tensorlap.converter.sources.keras.model import is_keras_model
-from tensorlap.converter.targets import Subject, heading
+from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import Draft
-from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.target import Subject
+from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.layers.topology import Topology
 from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS
 from tensorlap.converter.targets.tfjs.shards import write_shards
@@ -39,7 +40,7 @@ def layers_model(subject: Subject) -> Draft:
         raise ConversionError("\n".join([f"{model.name} cannot be a layers model:", *lines, USE_A_GRAPH]))
 
     subject.announce("Collecting the reference")
-    answers = collect_answers(model, graph, analysis.freeze(graph, {}), subject.given.feeds, options.quantises)
+    answers = collect_answers(model, graph, freeze(graph, {}), subject.given.feeds, options.quantises)
     variables = {name: weight for name, weight in topology.weights.items() if not isinstance(weight, np.ndarray)}
     weights = {name: _value(weight).astype(np.float32, copy=False) for name, weight in topology.weights.items()}
     substitute = partial(_with_weights, model.answer, variables)

@@ -10,14 +10,14 @@ import tensorflow as tf
 from tensorlap.common.errors import ConversionError, some
 from tensorlap.converter.graph.attributes import from_proto
 from tensorlap.converter.graph.execution import LOOP_OPS, is_pure
-from tensorlap.converter.graph.kernels import KERNELS, MAX_RANK, browser_type, data_positions, is_too_deep
+from tensorlap.converter.graph.kernels import MAX_RANK, OpTypes, browser_type, data_positions, is_too_deep
 from tensorlap.converter.graph.nodes import CONSTANT, DOWNLOAD, FUSED, INPUT, LOOKUP, RESOURCE, Graph, Node
 from tensorlap.converter.graph.tf_private import op_definition
 
 _TABLE = json.loads(resources.files(__package__).joinpath("tfjs_ops.json").read_bytes())
 ATTRIBUTES_READ: dict[str, list[str]] = _TABLE["ops"]
 PARAMETERS: dict[str, list[int]] = _TABLE["parameters"]
-MISSING_KERNELS: dict[str, list[str]] = _TABLE["missingKernels"]
+MISSING_ops: dict[str, list[str]] = _TABLE["missingKernels"]
 
 # TF.js ignores these attributes, and the answer stays the same.
 HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "bad_indices_policy"}
@@ -40,13 +40,13 @@ CUT_IT_OFF = (
 Obstacles = dict[str, list[str]]  # what is wrong: the nodes at which it is
 
 
-def find_obstacles(graph: Graph, any_op: bool = False) -> Obstacles:
+def find_obstacles(graph: Graph, ops: OpTypes, any_op: bool = False) -> Obstacles:
     """With `any_op`, an op is no obstacle as long as it can be written down and its answers checked."""
     places: Obstacles = defaultdict(list)
     for each in graph.with_bodies():
         for node in each.nodes():
             is_plain = is_pure(node) and node.op != LOOKUP and all(browser_type(x.dtype) for x in node.types)
-            if not (any_op and is_plain) and (obstacle := _obstacle(node, in_body=each is not graph)):
+            if not (any_op and is_plain) and (obstacle := _obstacle(node, ops, in_body=each is not graph)):
                 places[obstacle].append(node.attrs.get("changed_by", node.name))
     for name, value in [*graph.inputs.items(), *graph.outputs.items()]:
         if browser_type(value.type.dtype) is None:
@@ -71,7 +71,7 @@ def refuse(obstacles: Obstacles, model_name: str) -> None:
         raise ConversionError("\n".join([f"{model_name} cannot be converted:", *lines, CUT_IT_OFF]))
 
 
-def _obstacle(node: Node, in_body: bool) -> str | None:
+def _obstacle(node: Node, ops: OpTypes, in_body: bool) -> str | None:
     if node.op == RESOURCE:
         if "changed_by" in node.attrs:
             return "It changes state on every call, as stateful and random layers do. Pass the state in and out"
@@ -84,15 +84,15 @@ def _obstacle(node: Node, in_body: bool) -> str | None:
         return "It looks up a table inside a loop or branch. Look it up before"
     if node.op in (CONSTANT, DOWNLOAD, INPUT, LOOKUP, *FUSED) or node.bodies:
         return None
-    if node.op not in KERNELS or is_too_deep(node):
-        return _missing(node)
+    if node.op not in ops or is_too_deep(node):
+        return _missing(node, ops)
     for position in data_positions(node)[:1]:
-        if browser_type(dtype := node.inputs[position].type.dtype) not in KERNELS[node.op]:
+        if browser_type(dtype := node.inputs[position].type.dtype) not in ops[node.op]:
             return f"TensorFlow.js has no {node.op} for {dtype.name} tensors"
     return _attribute_obstacle(node)
 
 
-def _missing(node: Node) -> str | None:
+def _missing(node: Node, ops: OpTypes) -> str | None:
     if node.op == "Complex":
         return None  # the op that reads it is named instead
     for parts, advice in ADVICE.items():
@@ -100,7 +100,7 @@ def _missing(node: Node) -> str | None:
             return advice
     if node.declined:
         return f"{node.op} cannot be rewritten for TensorFlow.js, because {node.declined}"
-    if node.op in KERNELS:
+    if node.op in ops:
         return f"{node.op} fails on a GPU with more than {MAX_RANK} dimensions. Reshape its input first"
     if any(value.type.dtype == tf.variant for value in [*node.inputs, *node.outputs]):
         return "It uses a TensorArray whose items have no known shape. Give it an element_shape"

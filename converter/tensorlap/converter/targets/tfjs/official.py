@@ -25,11 +25,11 @@ from tensorlap.common.errors import ConversionError, gist
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import Value
 from tensorlap.converter.options import WriteOptions
-from tensorlap.converter.sources.detect import ModelFile
 from tensorlap.converter.sources.keras.model import is_keras_model
-from tensorlap.converter.targets import Subject
+from tensorlap.converter.sources.model_file import ModelFile
+from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import Draft
-from tensorlap.converter.targets.tfjs import lowering as analysis
+from tensorlap.converter.targets.target import Subject
 from tensorlap.converter.verify.reference import collect_answers
 
 # In a process of its own, since it changes Keras's settings. Its own entry point splits paths at their spaces.
@@ -45,7 +45,7 @@ def official_model(subject: Subject) -> Draft:
     theirs = read_tfjs_model(scratch / "out" / MODEL_FILE)
 
     subject.announce("Collecting the reference")
-    answers = collect_answers(model, graph, analysis.freeze(graph, {}), subject.given.feeds)
+    answers = collect_answers(model, graph, freeze(graph, {}), subject.given.feeds)
     signature = theirs.document.get("signature", {})
     inputs, outputs = (_their_names(signature.get(side), getattr(graph, side)) for side in ("inputs", "outputs"))
     return Draft(

@@ -1,8 +1,7 @@
 """Write weights into shards, in TF.js's layout."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +9,10 @@ import numpy as np
 from tensorlap.bundle.tfjs_model import Json
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.arrays import Array, encoded, stored_type
+from tensorlap.converter.quantise.encodings import Packed
 
 MAX_SHARDS = 10_000
 MOST_PLANNED_FLOATS = 8  # as in web/runtime/run/weights.ts
-
-
-@dataclass(frozen=True)
-class Packed:
-    """A quantised weight."""
-
-    data: Array
-    quantization: Json
 
 
 def write_shards(weights: Mapping[str, Array], packed: Mapping[str, Packed], size: int, folder: Path) -> list[Json]:
@@ -57,7 +49,3 @@ def planned_first(weights: Mapping[str, Array]) -> dict[str, Array]:
             weights.items(), key=lambda each: stored_type(each[1]) == "float32" and each[1].size > MOST_PLANNED_FLOATS
         )
     )
-
-
-def stored_bytes(arrays: Iterable[Array]) -> int:
-    return sum(encoded(a, "").nbytes if a.dtype.hasobject else a.size * (1 if a.dtype == bool else 4) for a in arrays)

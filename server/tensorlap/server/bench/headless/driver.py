@@ -15,8 +15,8 @@ from uuid import UUID
 
 from flask import Flask, Response
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.common.errors import UserError
+from tensorlap.common.record import Record
 from tensorlap.server.bench.headless.browsers import Browser
 from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed
 from tensorlap.server.conversions.queue import Queue

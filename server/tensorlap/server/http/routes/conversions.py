@@ -2,8 +2,8 @@ from uuid import UUID
 
 from flask import request
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.common.errors import UserError
+from tensorlap.common.record import Record
 from tensorlap.server.http.access import caller
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError

@@ -2,7 +2,7 @@ import re
 
 from werkzeug import Response
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.exports.zipping import zip_chunks
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError

@@ -5,9 +5,9 @@ from uuid import UUID
 from pydantic import Field
 from werkzeug import Response
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.bundle.snippets import SNIPPETS
 from tensorlap.common.errors import UserError
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.batching import crossover
 from tensorlap.server.analysis.comparison import Comparison, compare
 from tensorlap.server.analysis.findings import Insight, findings, handover

@@ -3,8 +3,8 @@ from uuid import UUID
 from pydantic import Field
 from werkzeug import Response
 
-from tensorlap.bundle.manifest import Record
 from tensorlap.common.errors import UserError
+from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.formats import MEDIA_TYPES, ExportFormat, export
 from tensorlap.server.http.context import context

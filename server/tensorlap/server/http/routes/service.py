@@ -3,7 +3,7 @@ from typing import Literal
 
 from werkzeug import Response
 
-from tensorlap.bundle.manifest import Record
+from tensorlap.common.record import Record
 from tensorlap.server.http.openapi import document
 from tensorlap.server.http.routing import JSON, api
 

@@ -1,35 +1,15 @@
 """One conversion: check what can be checked cheaply, and only then pay for importing TensorFlow."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from tensorlap.bundle.destination import check_destination
-from tensorlap.bundle.manifest import check_name
-from tensorlap.converter.options import LoadOptions, SampleOptions, WriteOptions, check_choice
+from tensorlap.common.progress import Announce
+from tensorlap.converter.options import Job
 from tensorlap.converter.report import Report
-from tensorlap.converter.sources.detect import ModelFile, detect
+from tensorlap.converter.sources.detect import detect
+from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.startup import require_official_package, tensorflow_started
-
-Announce = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class Job:
-    out: Path
-    name: str | None = None
-    load: LoadOptions = field(default_factory=LoadOptions)
-    samples: SampleOptions = field(default_factory=SampleOptions)
-    write: WriteOptions = field(default_factory=WriteOptions)
-    device: Literal["auto", "cpu"] = "auto"
-    description: str | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("device", self.device, ("auto", "cpu"))
-        if self.name is not None:
-            check_name(self.name)
 
 
 def run_job(model_or_path: object, job: Job, verbose: bool, announce: Announce) -> Report:

@@ -1,0 +1,20 @@
+"""The names that a bundle keeps to. Apart from manifest.py, so that `--help` need not import pydantic."""
+
+import unicodedata
+
+from tensorlap.common.errors import ConversionError
+
+MAX_NAME_LENGTH = 120
+OWN_METADATA = "tensorlap"  # our key in model.json's userDefinedMetadata
+
+
+def check_name(name: str) -> None:
+    if name != usable_name(name):
+        raise ConversionError(
+            f"The name {name[:40]!r} cannot be used. Give 1 to {MAX_NAME_LENGTH} printable characters."
+        )
+
+
+def usable_name(text: str) -> str:
+    printable = "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cs"))
+    return printable[:MAX_NAME_LENGTH] if printable.strip() else "model"

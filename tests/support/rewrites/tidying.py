@@ -1,0 +1,58 @@
+"""Cases for freezing and tidying."""
+
+import tensorflow as tf
+from tensorflow import raw_ops as raw
+
+from tensorlap.converter.passes.freeze.freeze_tables import freeze_tables
+from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_sizes
+from tensorlap.converter.passes.tidy.merge_reshapes import merge_reshapes
+from tensorlap.converter.passes.tidy.prune_branches import prune_branches
+from tensorlap.converter.passes.tidy.prune_loop import prune_loop
+from tests.support.rewrites.case import SMALL_KEYS, V4, Case, N, X, Y
+
+
+def loop(x):
+    def step(i, total, scale, unread):
+        return i + 1, total * scale + tf.cast(i, tf.float32), scale, unread + 1
+
+    return tf.while_loop(lambda i, *_: i < tf.shape(x)[0], step, (0, x, tf.constant(0.5), x))[1]
+
+
+def bare_loop(x):
+    [result] = raw.StatelessWhile(
+        input=[x],
+        cond=tf.function(lambda x: tf.reduce_sum(x * x) < 999).get_concrete_function(x),
+        body=tf.function(lambda x: x * 2).get_concrete_function(x),
+        output_shapes=[x.shape],
+    )
+    return result
+
+
+CASES = [
+    Case(freeze_tables, (N,), SMALL_KEYS.lookup, lambda x: tf.gather(V4, x % 4), first=None),
+    Case(prune_loop, (X,), loop, bare_loop, first=None),
+    Case(
+        prune_branches,
+        (X, Y),
+        lambda x, y: [
+            tf.cond(x[0, 0] > 0, lambda: (x, y), lambda: (-x, -y))[0],
+            tf.cond(tf.constant(False), lambda: x, lambda: y),
+        ],
+        lambda x, y: tf.cond(x[0, 0] > 0, lambda: x, lambda: y),
+        first=None,
+    ),
+    Case(
+        fold_static_sizes,
+        (X,),
+        lambda x: x * tf.cast(tf.shape(x)[1], tf.float32),
+        lambda x: x * tf.cast(tf.shape(x)[0], tf.float32),
+        first=None,
+    ),
+    Case(
+        merge_reshapes,
+        (X,),
+        lambda x: [tf.reshape(tf.expand_dims(x, 1), [-1, 3]), tf.reshape(-x, [-1, 6])],
+        lambda x: tf.reshape(-tf.reshape(x, [-1]), [-1, 3]),
+        first=None,
+    ),
+]
