@@ -33,7 +33,7 @@ ENTRANTS = {
     "LiteRT.js": ("litert", "model.tflite", ("webgpu", "wasm")),
     "ONNX Runtime Web": ("onnx", "model.onnx", ("webgpu", "wasm")),
 }
-Trial = dict[str, Any] | str  # or why there is none
+TrialOrReason = dict[str, Any] | str  # or why there is none
 
 
 def export_all(model: Any, x: Array, folder: Path) -> None:
@@ -50,7 +50,7 @@ def export_all(model: Any, x: Array, folder: Path) -> None:
     )
 
 
-def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: Array, expected: Array) -> Trial:
+def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: Array, expected: Array) -> TrialOrReason:
     runtime, file, backends = ENTRANTS[entrant]
     if backend not in backends:
         return "–"
@@ -71,9 +71,9 @@ def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: A
     )
 
 
-def cell(trials: list[Trial], ours: list[Trial]) -> str:
-    def figure(some: list[Trial], name: str) -> float:
-        return float(median(each[name] for each in some if isinstance(each, dict)))
+def cell(trials: list[TrialOrReason], ours: list[TrialOrReason]) -> str:
+    def figure(taken: list[TrialOrReason], name: str) -> float:
+        return float(median(each[name] for each in taken if isinstance(each, dict)))
 
     if faults := [each for each in trials if isinstance(each, str)]:
         return faults[0]
@@ -97,7 +97,7 @@ def main() -> None:
             export_all(model, x, Path(scratch))
             with sync_playwright() as playwright:
                 for backend in options.backends.split(","):
-                    trials: dict[str, list[Trial]] = {entrant: [] for entrant in ENTRANTS}
+                    trials: dict[str, list[TrialOrReason]] = {entrant: [] for entrant in ENTRANTS}
                     for number in range(options.rounds):
                         for entrant, taken in list(trials.items())[:: -1 if number % 2 else 1]:
                             if all(isinstance(each, dict) for each in taken):

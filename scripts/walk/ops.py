@@ -1,4 +1,4 @@
-"""Every function in `keras.ops`. One with no recipe here gets a matrix for each argument that it requires."""
+"""Every function in `keras.ops`. One that is not in CALLS gets a matrix for each argument that it requires."""
 
 import inspect
 from collections.abc import Callable
@@ -25,11 +25,11 @@ SQUARE = floats(4, 4) @ floats(4, 4).T + 3 * np.eye(4, dtype=np.float32)
 GAPS = np.where(floats(4, 6, seed=3) > 1, np.nan, X).astype(np.float32)
 KERNEL, HEADS, BOX = floats(3, 3, 3, 4), floats(2, 5, 2, 4), np.array([[0, 0], [7, 0], [0, 7], [7, 7]], np.float32)
 
-Recipe = tuple[Any, ...]  # a formula of the op and tensors, then an array for each tensor
+OpCall = tuple[Any, ...]  # a formula of the op and tensors, then an array for each tensor
 
 
-def _each(names: str, *recipe: Any) -> dict[str, Recipe]:
-    return dict.fromkeys(names.split(), recipe)
+def _each(names: str, *call: Any) -> dict[str, OpCall]:
+    return dict.fromkeys(names.split(), call)
 
 
 def _call(op: Any, *tensors: Any) -> Any:
@@ -45,7 +45,7 @@ def _added(*arguments: Any) -> Callable[..., Any]:
     return lambda op, x: ops.cast(op(*arguments), "float32") + x[0]
 
 
-RECIPES: dict[str, Recipe] = {
+CALLS: dict[str, OpCall] = {
     **_each("arccos arcsin arctanh erfinv log log10 log1p log2 rsqrt sqrt lgamma", _call, P),
     **_each("binary_crossentropy categorical_crossentropy float_power gammainc power", _call, P, Q),
     **_each("bitwise_and bitwise_or bitwise_xor gcd lcm", _call, N, M),
@@ -175,7 +175,7 @@ RECIPES: dict[str, Recipe] = {
 def _example(name: str, op: Any) -> Example:
     required = [each for each in inspect.signature(op).parameters.values() if each.default is each.empty]
     matrices: list[Array] = [X, Y][: sum(each.kind == each.POSITIONAL_OR_KEYWORD for each in required)]
-    formula, *arrays = RECIPES.get(name, (_call, *matrices))
+    formula, *arrays = CALLS.get(name, (_call, *matrices))
     return of_function(lambda *tensors: formula(op, *tensors), *arrays)
 
 

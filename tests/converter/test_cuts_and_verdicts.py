@@ -12,7 +12,7 @@ from keras import layers
 from tensorlap.common.errors import UserError
 from tensorlap.converter import convert
 from tensorlap.converter.commands.options import load_options
-from tensorlap.converter.targets.tfjs import backend_support as verdicts
+from tensorlap.converter.targets.tfjs import backend_support
 from tests.support.commands import tensorlap
 from tests.support.graphs import floats, function_of, ports, reference_of, refusal
 
@@ -90,8 +90,8 @@ def test_a_shape_that_cannot_be_read(texts):
     ],
 )
 def test_each_backend_gets_a_verdict(formula, expected, reason, tmp_path, monkeypatch):
-    monkeypatch.setattr(verdicts, "TEXTURE_SIDE", 10)
-    monkeypatch.setattr(verdicts, "BUFFER_BYTES", 1000)
+    monkeypatch.setattr(backend_support, "TEXTURE_SIDE", 10)
+    monkeypatch.setattr(backend_support, "BUFFER_BYTES", 1000)
     backends = convert(function_of(formula, floats(1, 8)), tmp_path).backends
     assert {name: each.verdict for name, each in backends.items()} == dict.fromkeys(
         ["webgpu", "webgl", "wasm", "cpu"], "ok"

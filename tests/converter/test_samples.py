@@ -15,7 +15,7 @@ from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.samples.user_samples import read_given
+from tensorlap.converter.samples.user_samples import read_user_samples
 from tests.support.graphs import contents, floats, model_json, reference_of, refusal
 
 ROWS = [[1.5, -2, 0.25], [4, 5000, 6.125]]
@@ -23,7 +23,7 @@ VECTOR, PHOTO = Slot("x", np.float32, (None, 3)), Slot("x", np.float32, (None, 2
 
 
 def read(path, *slots, name="", **options):
-    feeds = read_given(SampleOptions([(name, path)], **options), slots).feeds
+    feeds = read_user_samples(SampleOptions([(name, path)], **options), slots).feeds
     return {slot.name: np.concatenate([feed[slot.name] for _, feed in feeds]).tolist() for slot in slots}
 
 
@@ -107,7 +107,7 @@ def test_what_is_ambiguous_or_ill_shaped_is_named(name, content, message, tmp_pa
 def test_a_first_line_or_a_comma_that_could_be_read_two_ways(name, text, slot, expected, warns, tmp_path):
     path = written(tmp_path, name, text)
     assert read(path, slot) == {"x": expected}
-    assert bool(read_given(SampleOptions([("", path)]), [slot]).warnings) == warns
+    assert bool(read_user_samples(SampleOptions([("", path)]), [slot]).warnings) == warns
 
 
 def test_a_colour_image_is_not_taken_for_a_stack_of_grey_ones():
@@ -142,7 +142,7 @@ def test_an_array_of_objects_is_never_unpickled(tmp_path):
     ],
 )
 def test_a_batch_axis_may_be_there_or_not(found, wanted, samples):
-    feeds = read_given(SampleOptions([("", floats(*found))]), [Slot("x", np.float32, wanted)]).feeds
+    feeds = read_user_samples(SampleOptions([("", floats(*found))]), [Slot("x", np.float32, wanted)]).feeds
     assert [feed["x"].shape for _, feed in feeds] == samples
 
 
@@ -224,7 +224,7 @@ def test_a_folder_of_photos_becomes_the_reference_and_model_only_leaves_it_out(t
 
 
 def test_a_large_set_is_thinned_evenly():
-    found = read_given(SampleOptions([("", np.arange(3000).reshape(-1, 3))]), [VECTOR])
+    found = read_user_samples(SampleOptions([("", np.arange(3000).reshape(-1, 3))]), [VECTOR])
     assert [feed["x"][0, 0] for _, feed in found.feeds] == list(range(0, 3000, 30))
     assert found.warnings == ["Of 1,000 samples, 100 were taken, evenly spaced."]
 

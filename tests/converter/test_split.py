@@ -13,7 +13,7 @@ from keras import layers
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.graph.execution import run_graph
-from tensorlap.converter.options import Job, LoadOptions
+from tensorlap.converter.options import ConvertOptions, LoadOptions
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.split.partition import partition
 from tensorlap.converter.split.writing import split_into_bundles, split_into_saved_models
@@ -113,7 +113,7 @@ def test_any_cut_of_any_graph_is_refused_or_keeps_the_answer(reads, data):
 
 def test_by_default_the_tables_go_into_the_first_bundle(recommender, tmp_path):
     for _ in range(2):  # the second replaces the first
-        first, second = split_into_bundles(recommender, Job(tmp_path / "out"), [], print)
+        first, second = split_into_bundles(recommender, ConvertOptions(tmp_path / "out"), [], print)
     assert [port.name for port in first.inputs] == ["user", "items"]
     assert [port.name for port in second.inputs][:2] == ["items", "age"]
     assert first.weight_bytes >= 4 * 700 * 8 > 5 * second.weight_bytes
@@ -131,7 +131,7 @@ def test_saved_models_with_loops_and_tables_give_the_models_answers(recommender,
     words = keras.Model(word, layers.Dense(1)(layers.Embedding(3, 2)(ids)))
     samples = {"user": np.int32([1, 2]), "items": np.int32([[1, 2, 3, 0, 0], [9, 8, 7, 6, 5]]), "age": floats(2, 1)}
     for name, model, feed in (("a", recommender, samples), ("b", words, {"word": np.array(["b", "?"], object)})):
-        split_into_saved_models(model, Job(tmp_path / name), [], print)
+        split_into_saved_models(model, ConvertOptions(tmp_path / name), [], print)
         saved = [tf.saved_model.load(str(tmp_path / name / f"part-{number}")) for number in (1, 2)]
         calls = [each.signatures["serving_default"] for each in saved]
         tensors = {key: tf.constant(value) for key, value in feed.items()}

@@ -27,7 +27,7 @@ def function_of(formula, *examples, free=(0,)):
     return tf.function(lambda *xs: formula(*xs), autograph=False).get_concrete_function(*specs)
 
 
-class Subject:
+class TracedFormula:
     """A formula as our graph, to apply passes to."""
 
     def __init__(self, formula, *examples, free=(0,), after=(drop_identity,)):

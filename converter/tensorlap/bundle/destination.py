@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tensorlap.bundle.reading import EXTRAS, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, SHARD_NAME
 from tensorlap.bundle.tfjs_model import Damage, read_json
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 STAGING_PREFIX = ".tensorlap-"
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".gitignore"}
@@ -132,4 +132,4 @@ def _holds_a_conversion(out: Path) -> bool:
 
 
 def _unwritable(out: Path, error: OSError) -> ConversionError:
-    return ConversionError(f"Could not write to {out}: {gist(error)}. Free some space or give another folder.")
+    return ConversionError(f"Could not write to {out}: {summary_of(error)}. Free some space or give another folder.")

@@ -16,7 +16,7 @@ Encoding = Literal["float16", "uint8", "uint16"]
 Layout = Literal["graph", "layers"]
 Engine = Literal["tensorlap", "tensorflowjs"]
 Resize = Literal["stretch", "crop", "pad"]
-Yardstick = Literal["python", "quantised", "cpu", "javascript"]
+ReferenceSource = Literal["python", "quantised", "cpu", "javascript"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
 
 
@@ -61,7 +61,7 @@ class Reference(Record):
     samples: list[Sample] = Field(min_length=1)
     tolerance: float = Field(gt=0, lt=1)
     proves_nothing: bool
-    against: Yardstick = Field("python", description="Whose answers a backend must give.")
+    against: ReferenceSource = Field("python", description="Whose answers a backend must give.")
 
     @model_validator(mode="after")
     def _holds_the_answers(self) -> Self:
@@ -71,7 +71,7 @@ class Reference(Record):
         return self
 
 
-class ImageRecipe(Record):
+class ImagePreprocessing(Record):
     """How a photo becomes the input: resized, its channels put in order, and each value times `scale` plus `offset`."""
 
     input: str
@@ -107,7 +107,7 @@ class NativeTime(Record):
     samples_ms: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
 
 
-class BackendVerdict(Record):
+class BackendSupport(Record):
     """What the converter expects of a backend. `doubtful` means wrong or failing on some devices or inputs."""
 
     verdict: Literal["ok", "doubtful", "fails"]
@@ -136,14 +136,14 @@ class Manifest(Record):
     layout: Layout = "graph"
     engine: Engine | None = Field("tensorlap", description="Null for a model that came as TF.js files.")
     labels: list[str] | None = None
-    image: ImageRecipe | None = None
+    image: ImagePreprocessing | None = None
     inputs: list[Port]
     outputs: list[Port]
     weight_bytes: NonNegativeInt
     reference: Reference
     quantisation: Quantisation | None = None
     native: NativeTime | None
-    backends: dict[str, BackendVerdict]
+    backends: dict[str, BackendSupport]
     warnings: list[str]
     versions: dict[str, str]
     layers: list[str] | None = Field(None, description="The user's layers or scopes, which start the nodes' names.")

@@ -1,4 +1,4 @@
-"""Read a bundle from disk, check that it is whole, and work out its id. Needs no TensorFlow."""
+"""Read a bundle from disk, check that it is whole, and work out its id."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Read a TF.js model.json, whoever wrote it, and check that its shards are whole. Needs no TensorFlow."""
+"""Read a TF.js model.json, whoever wrote it, and check that its shards are whole."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tensorlap.bundle.manifest import Layout
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 Json = dict[str, Any]
 
@@ -71,7 +71,7 @@ def read_json(path: Path) -> Any:
             raise Damage(f"{path.name} is over the limit of 256 MiB")
         return json.loads(path.read_bytes())
     except OSError as error:
-        raise Damage(f"{path.name} cannot be read ({gist(error)})") from error
+        raise Damage(f"{path.name} cannot be read ({summary_of(error)})") from error
     except (ValueError, RecursionError) as error:
         raise Damage(f"{path.name} is not valid JSON") from error
 
@@ -124,7 +124,7 @@ def _shard_size(folder: Path, name: str) -> int:
     except FileNotFoundError:
         raise Damage(f"{name} is missing") from None
     except OSError as error:
-        raise Damage(f"{name} cannot be read ({gist(error)})") from error
+        raise Damage(f"{name} cannot be read ({summary_of(error)})") from error
 
 
 def _needed_bytes(specs: list[Json], shards: list[Path]) -> int:

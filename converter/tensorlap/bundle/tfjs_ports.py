@@ -1,11 +1,11 @@
-"""What a TF.js model.json says about its inputs and outputs. Needs no TensorFlow."""
+"""What a TF.js model.json says about its inputs and outputs."""
 
 from pydantic import TypeAdapter, ValidationError
 
-from tensorlap.bundle.manifest import BrowserType, ImageRecipe, Port
+from tensorlap.bundle.manifest import BrowserType, ImagePreprocessing, Port
 from tensorlap.bundle.names import OWN_METADATA
 from tensorlap.bundle.tfjs_model import Json, TfjsModel, layers_of, nodes_of
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 # Early converters wrote a type's number, and later ones its name.
 GRAPH_TYPES: dict[BrowserType, tuple[object, ...]] = {
@@ -21,7 +21,7 @@ def declared_ports(model: TfjsModel) -> tuple[list[Port], list[Port]]:
         inputs, outputs = (_graph_ports if model.layout == "graph" else _layers_ports)(model.document)
     except (KeyError, TypeError, AttributeError, IndexError, ValueError, StopIteration) as error:
         raise ConversionError(
-            f"{model.path} is not a model that TF.js loads: it is wrong at {gist(error, 80)}. Save it again."
+            f"{model.path} is not a model that TF.js loads: it is wrong at {summary_of(error, 80)}. Save it again."
         ) from error
     if not inputs or not outputs:
         raise ConversionError(f"{model.path} declares no input or no output. Save it with an input shape.")
@@ -40,11 +40,11 @@ def id_limit(model: TfjsModel) -> int | None:
     return min((size for size in sizes if isinstance(size, int)), default=None)
 
 
-def stored_extras(model: TfjsModel) -> tuple[list[str] | None, ImageRecipe | None]:
-    """The labels and the recipe for images, which tensorlap leaves in a model that it converts."""
+def stored_extras(model: TfjsModel) -> tuple[list[str] | None, ImagePreprocessing | None]:
+    """The labels and the preprocessing of images, which tensorlap leaves in a model that it converts."""
     try:
         own = model.document["userDefinedMetadata"][OWN_METADATA]
-        kinds = TypeAdapter(tuple[list[str] | None, ImageRecipe | None])
+        kinds = TypeAdapter(tuple[list[str] | None, ImagePreprocessing | None])
         return kinds.validate_python((own.get("labels"), own.get("image")))
     except (KeyError, TypeError, AttributeError, ValidationError):
         return None, None

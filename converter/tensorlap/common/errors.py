@@ -19,7 +19,7 @@ class ConversionError(UserError):
     """The model could not be converted. Nothing was written."""
 
 
-def gist(error: BaseException, limit: int = 300) -> str:
+def summary_of(error: BaseException, limit: int = 300) -> str:
     """The telling part of another library's error, on one line."""
     text = str(getattr(error, "strerror", None) or error)
     text = re.sub(r"\x1b\[[0-9;]*m|\{\{.*?\}\}", "", text)
@@ -27,7 +27,8 @@ def gist(error: BaseException, limit: int = 300) -> str:
     return text if len(text) <= limit else text[:limit] + "…"
 
 
-def some(names: Sequence[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
+    """As in "a, b, c and 4 more"."""
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - PLACES_SHOWN
     return ", ".join(distinct[:PLACES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -4,4 +4,6 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(
+        frozen=True, serialize_by_alias=True, allow_inf_nan=False, json_schema_serialization_defaults_required=True
+    )

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.text import Text
 from typer.core import TyperCommand
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 
 REPEAT_SECONDS = 3
 
@@ -59,7 +59,9 @@ def run_commands(program: str, commands: Sequence[Command]) -> None:
     except Exception as error:
         if "--verbose" in sys.argv:
             raise
-        _fail(f"tensorlap met a fault of its own: {gist(error)}. Run it again with --verbose, and report that.", 1)
+        _fail(
+            f"tensorlap met a fault of its own: {summary_of(error)}. Run it again with --verbose, and report that.", 1
+        )
 
 
 def warn(message: str) -> None:

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 MAX_BYTES = 2**28
 
@@ -23,7 +23,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
             raise ConversionError(f"{path} is over the limit of 256 MiB for a text file. Give a part of it.")
         return decode_text(path.read_bytes(), errors)
     except OSError as error:
-        raise ConversionError(f"{path} cannot be read: {gist(error)}. Check the path.") from error
+        raise ConversionError(f"{path} cannot be read: {summary_of(error)}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise ConversionError(f"{path} is not text in UTF-8 or UTF-16. Save it as UTF-8.") from error
 
@@ -32,4 +32,4 @@ def parse_json(text: str, path: Path) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConversionError(f"{path} is not valid JSON: {gist(error)}. Correct that.") from error
+        raise ConversionError(f"{path} is not valid JSON: {summary_of(error)}. Correct that.") from error

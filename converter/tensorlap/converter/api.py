@@ -72,11 +72,11 @@ def convert(
         verbose: Show TensorFlow's logs.
         progress: Called with a few words as each step starts.
     """
-    from tensorlap.converter.conversion import run_job
-    from tensorlap.converter.options import Job
+    from tensorlap.converter.conversion import run_conversion
+    from tensorlap.converter.options import ConvertOptions
 
     given = samples if isinstance(samples, Mapping) else {} if samples is None else {"": samples}
-    job = Job(
+    options = ConvertOptions(
         Path(out).expanduser(),
         name,
         LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags),
@@ -94,4 +94,4 @@ def convert(
         ),
         device,
     )
-    return run_job(model_or_path, job, verbose, progress or (lambda step: None))
+    return run_conversion(model_or_path, options, verbose, progress or (lambda step: None))

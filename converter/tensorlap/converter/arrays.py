@@ -1,4 +1,4 @@
-"""Tensors as NumPy holds them. Needs no TensorFlow."""
+"""Tensors as NumPy holds them."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from tensorlap.common.errors import ConversionError
 
 Array = npt.NDArray[Any]
 Feed = Mapping[str, Array]
-Run = Callable[[Feed], dict[str, Array]]
+Predictor = Callable[[Feed], dict[str, Array]]  # runs a model on one feed
 
 MAX_INPUT_VALUES = 2**26
 KINDS: dict[str, BrowserType] = {"b": "bool", "i": "int32", "u": "int32", "O": "string"}

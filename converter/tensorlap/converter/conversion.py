@@ -5,28 +5,30 @@ from pathlib import Path
 
 from tensorlap.bundle.destination import check_destination
 from tensorlap.common.progress import Announce
-from tensorlap.converter.options import Job
+from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.startup import require_official_package, tensorflow_started
 
 
-def run_job(model_or_path: object, job: Job, verbose: bool, announce: Announce) -> Report:
+def run_conversion(model_or_path: object, options: ConvertOptions, verbose: bool, announce: Announce) -> Report:
     from tensorlap.converter.samples.user_samples import check_paths
 
     source = detect(Path(model_or_path)) if isinstance(model_or_path, str | os.PathLike) else model_or_path
-    check_destination(job.out, job.write.beside_other_files, source.path if isinstance(source, ModelFile) else None)
-    check_paths(job.samples)
+    check_destination(
+        options.out, options.write.beside_other_files, source.path if isinstance(source, ModelFile) else None
+    )
+    check_paths(options.samples)
     if isinstance(source, ModelFile) and source.format == "tfjs":
         from tensorlap.converter.targets.tfjs.adoption import adopt
 
-        return adopt(source, job)
-    if job.write.engine == "tensorflowjs":
+        return adopt(source, options)
+    if options.write.engine == "tensorflowjs":
         require_official_package()
 
     announce("Starting TensorFlow")
     with tensorflow_started(verbose):
         from tensorlap.converter.pipeline import run_pipeline
 
-        return run_pipeline(source, job, announce)
+        return run_pipeline(source, options, announce)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tensorlap.bundle.manifest import BackendVerdict, Port
+from tensorlap.bundle.manifest import BackendSupport, Port
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
 from tensorlap.bundle.tfjs_model import layers_of, nodes_of, read_json
 from tensorlap.common.progress import Announce
@@ -39,7 +39,7 @@ class Inspection(Record):
     ops: dict[str, int]
     nodes: Sequence[str] = ()
     obstacles: Sequence[str] = ()
-    backends: dict[str, BackendVerdict]
+    backends: dict[str, BackendSupport]
     warnings: list[str]
 
 
@@ -78,7 +78,7 @@ def inspect_model(
             write_graphs({"source": as_read, "browser": outline(graph)}, tensorboard)
         obstacles = describe(find_obstacles(graph, target.ops))
         checked = None if obstacles else check(model, lowered, announce)
-    refused = dict.fromkeys(MISSING_KERNELS, BackendVerdict(verdict="fails", reasons=["It cannot be converted."]))
+    refused = dict.fromkeys(MISSING_KERNELS, BackendSupport(verdict="fails", reasons=["It cannot be converted."]))
     return Inspection(
         name=model.name,
         format=source.format,

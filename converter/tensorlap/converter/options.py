@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from tensorlap.bundle.names import OWN_METADATA, check_name
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 if TYPE_CHECKING:
     from tensorlap.bundle.manifest import Encoding, Engine, Layout, Resize
@@ -83,7 +83,9 @@ class WriteOptions:
         try:
             json.dumps(dict(self.metadata), allow_nan=False)
         except (TypeError, ValueError, RecursionError) as error:
-            raise ConversionError(f"The metadata cannot be written as JSON: {gist(error)}. Change that.") from error
+            raise ConversionError(
+                f"The metadata cannot be written as JSON: {summary_of(error)}. Change that."
+            ) from error
 
     @property
     def quantises(self) -> bool:
@@ -107,7 +109,7 @@ class WriteOptions:
 
 
 @dataclass(frozen=True)
-class Job:
+class ConvertOptions:
     out: Path
     name: str | None = None
     load: LoadOptions = field(default_factory=LoadOptions)

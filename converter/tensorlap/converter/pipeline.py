@@ -9,41 +9,45 @@ import tensorflow as tf
 
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
-from tensorlap.converter.options import Job
+from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.samples.user_samples import Given, read_given
+from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.targets.packing import Draft, pack
 from tensorlap.converter.targets.table import TARGETS
-from tensorlap.converter.targets.target import Subject
+from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.verify.native import time_native, timing_device
 
 
-def run_pipeline(source: object, job: Job, announce: Announce) -> Report:
-    target = TARGETS[job.write.engine, job.write.layout]
+def run_pipeline(source: object, options: ConvertOptions, announce: Announce) -> Report:
+    target = TARGETS[options.write.engine, options.write.layout]
     announce("Loading the model")
     with ExitStack() as cleanup:
-        with tf.device(timing_device(job.device)):  # puts a file's weights where they will be timed
-            model = cleanup.enter_context(loaded(source, replace(job.load, as_keras=target.reads_keras_layers)))
-        draft, given = drafted(model, job, announce, cleanup)
+        with tf.device(timing_device(options.device)):  # puts a file's weights where they will be timed
+            model = cleanup.enter_context(loaded(source, replace(options.load, as_keras=target.reads_keras_layers)))
+        draft, user_samples = drafted(model, options, announce, cleanup)
         announce("Writing the bundle")
-        return pack(draft, given, model.name, job)
+        return pack(draft, user_samples, model.name, options)
 
 
 def drafted(
-    model: LoadedModel, job: Job, announce: Announce, cleanup: ExitStack, feeds: Sequence[tuple[str, Feed]] = ()
-) -> tuple[Draft, Given]:
-    """`feeds` stand in for the job's samples."""
-    graph = read_graph(model, job.load)
+    model: LoadedModel,
+    options: ConvertOptions,
+    announce: Announce,
+    cleanup: ExitStack,
+    feeds: Sequence[tuple[str, Feed]] = (),
+) -> tuple[Draft, UserSamples]:
+    """`feeds` stand in for the user's samples."""
+    graph = read_graph(model, options.load)
     slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
-    given = Given(list(feeds)) if feeds else read_given(job.samples, slots)
-    target = TARGETS[job.write.engine, job.write.layout]
-    draft = target.draft(Subject(target, model, graph, given, job, announce, cleanup))
+    user_samples = UserSamples(list(feeds)) if feeds else read_user_samples(options.samples, slots)
+    target = TARGETS[options.write.engine, options.write.layout]
+    draft = target.draft(DraftContext(target, model, graph, user_samples, options, announce, cleanup))
 
     announce("Timing TensorFlow")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
-    native = time_native(model, first, timing_device(job.device))
+    native = time_native(model, first, timing_device(options.device))
     versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **draft.versions}
-    return replace(draft, native=native, versions=versions), given
+    return replace(draft, native=native, versions=versions), user_samples

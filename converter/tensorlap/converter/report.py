@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import BackendVerdict, ImageRecipe, Layout, Port, Quantisation
+    from tensorlap.bundle.manifest import BackendSupport, ImagePreprocessing, Layout, Port, Quantisation
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Report:
     native_ms: float | None  # None for a model that came as TF.js files
     native_device: str | None
     needs_async: bool
-    backends: dict[str, BackendVerdict]
+    backends: dict[str, BackendSupport]
     passes: list[PassLog]
     warnings: list[str]
     layout: Layout = "graph"
     sample_count: int = 0  # of the user's own
-    image: ImageRecipe | None = None
+    image: ImagePreprocessing | None = None
     quantisation: Quantisation | None = None

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def _import_and_find_devices() -> None:
         import keras  # noqa: F401
     except ImportError as error:
         raise ConversionError(
-            f"TensorFlow does not import: {gist(error)}. Install tensorlap again in a new virtual environment."
+            f"TensorFlow does not import: {summary_of(error)}. Install tensorlap again in a new virtual environment."
         ) from error
 
 

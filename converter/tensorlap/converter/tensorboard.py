@@ -7,7 +7,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from tensorlap.bundle.tfjs_model import Json, nodes_of
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.nodes import Graph, Node
 from tensorlap.converter.targets.tfjs.graph_def import plain_name
 
@@ -48,7 +48,7 @@ def write_graphs(graphs: Mapping[str, list[Json]], folder: Path) -> None:
                 for fields in ({"file_version": "brain.Event:2"}, {"graph_def": _serialised(nodes)}):
                     writer.write(tf.compat.v1.Event(wall_time=time.time(), **fields).SerializeToString())
     except (OSError, tf.errors.OpError) as error:
-        raise ConversionError(f"Could not write to {folder}: {gist(error)}. Give another folder.") from error
+        raise ConversionError(f"Could not write to {folder}: {summary_of(error)}. Give another folder.") from error
 
 
 def _serialised(nodes: list[Json]) -> bytes:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensorlap.converter.passes.lower.arithmetic.lower_einsum import lower_einsum
-from tests.support.graphs import Subject, floats
+from tests.support.graphs import TracedFormula, floats
 
 SIZES = {"a": 2, "b": 3, "c": 4, "d": 1, "e": 5}
 labels = st.lists(st.sampled_from("abcde"), min_size=1, max_size=4).map("".join)
@@ -12,7 +12,7 @@ labels = st.lists(st.sampled_from("abcde"), min_size=1, max_size=4).map("".join)
 
 def einsum_subject(equation, *shapes, free=(0,)):
     examples = [floats(*shape, seed=seed) for seed, shape in enumerate(shapes)]
-    return Subject(lambda *xs: tf.raw_ops.Einsum(inputs=list(xs), equation=equation), *examples, free=free)
+    return TracedFormula(lambda *xs: tf.raw_ops.Einsum(inputs=list(xs), equation=equation), *examples, free=free)
 
 
 @settings(max_examples=60)
@@ -20,10 +20,10 @@ def einsum_subject(equation, *shapes, free=(0,)):
 def test_any_equation_becomes_a_matrix_product(operands, free, data):
     result = "".join(data.draw(st.lists(st.sampled_from(sorted(set("".join(operands)))), unique=True)))
     shapes = [[SIZES[label] for label in operand] for operand in operands]
-    subject = einsum_subject(f"{','.join(operands)}->{result}", *shapes, free=free)
-    assert lower_einsum(subject.graph).rewrites == 1
-    assert "Einsum" not in subject.ops
-    subject.assert_same_answers()
+    traced = einsum_subject(f"{','.join(operands)}->{result}", *shapes, free=free)
+    assert lower_einsum(traced.graph).rewrites == 1
+    assert "Einsum" not in traced.ops
+    traced.assert_same_answers()
 
 
 @pytest.mark.parametrize(
@@ -35,13 +35,13 @@ def test_any_equation_becomes_a_matrix_product(operands, free, data):
     ],
 )
 def test_an_ellipsis_is_spelled_out(equation, shapes):
-    subject = einsum_subject(equation, *shapes)
-    assert lower_einsum(subject.graph).rewrites == 1
-    subject.assert_same_answers()
+    traced = einsum_subject(equation, *shapes)
+    assert lower_einsum(traced.graph).rewrites == 1
+    traced.assert_same_answers()
 
 
 def test_an_operand_of_unknown_rank_is_declined():
     def loose(x):
         return tf.raw_ops.Einsum(inputs=[tf.squeeze(x)], equation="...i->...")
 
-    assert lower_einsum(Subject(loose, floats(2, 3)).graph).declined == {"an operand's rank is unknown": 1}
+    assert lower_einsum(TracedFormula(loose, floats(2, 3)).graph).declined == {"an operand's rank is unknown": 1}

@@ -11,16 +11,16 @@ from tensorlap.converter.demos.untrained import calibrate
 from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.passes.order import FREEZE, TIDY
 from tensorlap.converter.targets.tfjs.order import PASSES
-from tests.support.graphs import Subject, floats, function_of, model_json, reference_of
+from tests.support.graphs import TracedFormula, floats, function_of, model_json, reference_of
 from tests.support.speedups import MATRIX, SPEEDUPS
 
 each_case = pytest.mark.parametrize("case", SPEEDUPS, ids=lambda case: case.name)
 
 
 def optimised(formula, x):
-    subject, logs = Subject(formula, x, after=[*FREEZE, *TIDY, *PASSES.lower]), {}
-    run_passes(PASSES.optimise, subject.graph, logs)
-    subject.assert_same_answers()
+    traced, logs = TracedFormula(formula, x, after=[*FREEZE, *TIDY, *PASSES.lower]), {}
+    run_passes(PASSES.optimise, traced.graph, logs)
+    traced.assert_same_answers()
     return logs
 
 

@@ -83,8 +83,8 @@ export class Watch {
 }
 
 function refusal(error: { message: string }): TensorlapError {
-  const [gist] = error.message.split("\n");
+  const [firstLine] = error.message.split("\n");
   return error instanceof GPUOutOfMemoryError || error instanceof RangeError
-    ? new TensorlapError("memory", `Memory ran out: ${gist} Try a smaller input.`)
-    : new TensorlapError("device", `WebGPU refused the work: ${gist}`);
+    ? new TensorlapError("memory", `Memory ran out: ${firstLine} Try a smaller input.`)
+    : new TensorlapError("device", `WebGPU refused the work: ${firstLine}`);
 }

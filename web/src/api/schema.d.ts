@@ -9,7 +9,7 @@ export interface components {
             outcome: "defaults" | "kept" | "no gain" | "wrong" | "failed" | "unavailable" | "disturbed";
             counts: boolean;
         };
-        BackendVerdict: {
+        BackendSupport: {
             verdict: "ok" | "doubtful" | "fails";
             reasons: string[];
         };
@@ -114,10 +114,10 @@ export interface components {
         };
         Divergence: {
             against: "python" | "cpu";
-            first: components["schemas"]["Parting"] | null;
+            first: components["schemas"]["DivergentNode"] | null;
             failure: string | null;
         };
-        Engine: {
+        StartedBackend: {
             tfjs: string | null;
             renderer: string | null;
             software: boolean;
@@ -151,7 +151,7 @@ export interface components {
         Health: {
             status: "ok";
         };
-        ImageRecipe: {
+        ImagePreprocessing: {
             input: string;
             height: number;
             width: number;
@@ -191,7 +191,7 @@ export interface components {
             layout: "graph" | "layers";
             engine: ("tensorlap" | "tensorflowjs") | null;
             labels: string[] | null;
-            image: components["schemas"]["ImageRecipe"] | null;
+            image: components["schemas"]["ImagePreprocessing"] | null;
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
             weight_bytes: number;
@@ -199,7 +199,7 @@ export interface components {
             quantisation: components["schemas"]["Quantisation"] | null;
             native: components["schemas"]["NativeTime"] | null;
             backends: {
-                [key: string]: components["schemas"]["BackendVerdict"];
+                [key: string]: components["schemas"]["BackendSupport"];
             };
             warnings: string[];
             versions: {
@@ -210,7 +210,7 @@ export interface components {
         };
         Measured: {
             verdict: "disturbed" | "ok" | "wrong";
-            engine: components["schemas"]["Engine"];
+            engine: components["schemas"]["StartedBackend"];
             trials: components["schemas"]["Trial"][];
             blocking: components["schemas"]["Blocking"] | null;
             sustained: components["schemas"]["Stretch"][] | null;
@@ -266,7 +266,7 @@ export interface components {
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
         };
-        Parting: {
+        DivergentNode: {
             node: string;
             layer: string;
             op: string;

@@ -1,11 +1,11 @@
 // Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/trial.py.
-import type { Check, Engine, Manifest } from "../api/types";
+import type { Check, StartedBackend, Manifest } from "../api/types";
 import type { HostTensor } from "../runtimes/runtime";
 import type { Example } from "./bundle";
 
 const HALF_PRECISION_TOLERANCE = 0.05;
 
-export const toleranceFor = ({ reference }: Manifest, { precision }: Pick<Engine, "precision">): number =>
+export const toleranceFor = ({ reference }: Manifest, { precision }: Pick<StartedBackend, "precision">): number =>
   Math.max(reference.tolerance, precision === 16 ? HALF_PRECISION_TOLERANCE : 0);
 
 type Distance = Pick<Check, "output" | "error" | "problem">;

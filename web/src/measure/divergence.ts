@@ -1,5 +1,5 @@
 // The first node at which a backend parts from Python, or from the cpu backend.
-import type { Divergence, Parting } from "../api/types";
+import type { Divergence, DivergentNode } from "../api/types";
 import type { HostTensor, NodeValues } from "../runtimes/runtime";
 import { downloadIntermediates } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
@@ -41,7 +41,7 @@ function firstParting(
   nodes: readonly NodeValues[],
   expected: readonly HostTensor[],
   tolerance: number,
-): Parting | null {
+): DivergentNode | null {
   const byName = new Map(expected.map((tensor) => [tensor.name, tensor]));
   for (const { outputs, ...node } of nodes) {
     for (const found of outputs) {

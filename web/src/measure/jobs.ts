@@ -1,5 +1,5 @@
 // What happens inside a fresh realm.
-import type { Blocking, Check, Engine, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../api/types";
+import type { Blocking, Check, StartedBackend, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../api/types";
 import type { HostTensor, Infer, Runtime } from "../runtimes/runtime";
 import { type Example, httpCacheState } from "./bundle";
 import { toleranceFor, worstLoss, worstOutput } from "./compare";
@@ -60,7 +60,7 @@ export interface Surroundings {
 export async function runTrial(
   task: Task,
   around: Surroundings,
-): Promise<{ engine: Engine; trial: Trial; exhibit: number[] | null }> {
+): Promise<{ engine: StartedBackend; trial: Trial; exhibit: number[] | null }> {
   const { runtime, now, breathe } = around;
   const { reference, quantisation } = task.model.manifest;
   const { against } = reference;

@@ -1,5 +1,5 @@
 // What the measuring code needs from a library that runs models.
-import type { Cause, Engine, Model, Profile, Recipe, Stages, StoredTensor } from "../api/types";
+import type { Cause, StartedBackend, Model, Profile, Recipe, Stages, StoredTensor } from "../api/types";
 
 export interface HostTensor {
   name: string;
@@ -27,7 +27,7 @@ export interface NodeValues {
 /** Lets events through between two timed regions. */
 export type Pause = () => Promise<void>;
 
-export type Description = Omit<Engine, "clock_ms" | "runtime_bytes">;
+export type Description = Omit<StartedBackend, "clock_ms" | "runtime_bytes">;
 
 export interface Runtime {
   /** Fetches the library's scripts. This is the page's cost, not the model's, and is not timed. */

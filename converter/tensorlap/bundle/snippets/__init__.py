@@ -1,4 +1,4 @@
-"""Short JavaScript loaders to paste into an app, one for each runtime. Needs no TensorFlow."""
+"""Short JavaScript loaders to paste into an app, one for each runtime."""
 
 from collections.abc import Callable
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from tensorlap.bundle.manifest import ImageRecipe, Manifest, Port, StoredTensor
+from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, Port, StoredTensor
 
 
 def as_js(value: object) -> str:
@@ -39,7 +39,7 @@ def blank_inputs(manifest: Manifest, blank: Callable[[StoredTensor], str]) -> st
     return "{ " + ", ".join(f"{as_js(name)}: {code}" for name, code in blanks.items()) + " }"
 
 
-def drawing(image: ImageRecipe) -> list[str]:
+def drawing(image: ImagePreprocessing) -> list[str]:
     """Draws `image` on `context`, at the model's size."""
     width, height = image.width, image.height
     fit = {"crop": "Math.max", "pad": "Math.min"}.get(image.resize)
@@ -64,5 +64,5 @@ def drawing(image: ImageRecipe) -> list[str]:
     ]
 
 
-def pixels_of(image: ImageRecipe) -> str:
+def pixels_of(image: ImagePreprocessing) -> str:
     return f"context.getImageData(0, 0, {image.width}, {image.height})"

@@ -1,6 +1,6 @@
 """A loader for tensorlap's own runtime."""
 
-from tensorlap.bundle.manifest import ImageRecipe, Manifest, Port
+from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, Port
 from tensorlap.bundle.snippets.javascript import as_js, drawing, is_image, pixels_of, taken
 from tensorlap.common.errors import UserError
 
@@ -34,7 +34,7 @@ def _described(port: Port, shape: str) -> str:
     return f"{{ data: {ARRAYS[port.dtype]}, shape: [{shape}] }}"
 
 
-def _from_image(image: ImageRecipe, manifest: Manifest) -> list[str]:
+def _from_image(image: ImagePreprocessing, manifest: Manifest) -> list[str]:
     [sample] = [tensor for tensor in manifest.reference.samples[0].inputs if tensor.name == image.input]
     channels, area = 1 if image.channels == "grey" else 3, image.width * image.height
     scale, offset = ([float(f"{x:.7g}") for x in (each * channels)[:channels]] for each in (image.scale, image.offset))

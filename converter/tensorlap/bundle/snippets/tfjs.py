@@ -1,6 +1,6 @@
 """A loader for TF.js."""
 
-from tensorlap.bundle.manifest import ImageRecipe, Manifest, StoredTensor
+from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, StoredTensor
 from tensorlap.bundle.snippets.javascript import as_js, as_numbers, blank_inputs, drawing, is_image, pixels_of, taken
 
 BACKENDS = ("webgpu", "webgl", "wasm", "cpu")
@@ -68,7 +68,7 @@ def _blank(like: StoredTensor) -> str:
     return value
 
 
-def _from_image(image: ImageRecipe, manifest: Manifest) -> list[str]:
+def _from_image(image: ImagePreprocessing, manifest: Manifest) -> list[str]:
     [sample] = [tensor for tensor in manifest.reference.samples[0].inputs if tensor.name == image.input]
     steps = {
         "rgb": [],

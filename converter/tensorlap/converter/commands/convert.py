@@ -62,12 +62,12 @@ def convert(
 
     The flags of tensorflowjs_converter work too: see docs/migrating.md.
     """
-    from tensorlap.converter.conversion import run_job
-    from tensorlap.converter.options import Job
+    from tensorlap.converter.conversion import run_conversion
+    from tensorlap.converter.options import ConvertOptions
 
     if verify and model_only:
         raise UserError("--verify needs the samples that --model-only leaves out. Convert once with each.")
-    job = Job(
+    options = ConvertOptions(
         out.expanduser(),
         name,
         shared.load_options(signature, inputs, outputs, shape, imports, trust),
@@ -84,7 +84,7 @@ def convert(
         device,
     )
     with live_progress() as show:
-        report = run_job(source, apply_flags(context.obj, source, job, layout), verbose, show)
+        report = run_conversion(source, apply_flags(context.obj, source, options, layout), verbose, show)
     print_report(report, verbose)
     for warning in report.warnings:
         warn(warning)

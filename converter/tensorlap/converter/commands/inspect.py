@@ -35,9 +35,9 @@ def inspect(
     from tensorlap.bundle.reading import MODEL_FILE, bundle_folder, read_bundle
     from tensorlap.bundle.snippets import SNIPPETS
     from tensorlap.bundle.tfjs_model import read_json
-    from tensorlap.converter.conversion import run_job
+    from tensorlap.converter.conversion import run_conversion
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
-    from tensorlap.converter.options import Job
+    from tensorlap.converter.options import ConvertOptions
     from tensorlap.converter.sources.detect import detect
     from tensorlap.converter.startup import tensorflow_started
 
@@ -50,7 +50,7 @@ def inspect(
     with tempfile.TemporaryDirectory() as scratch, live_progress() as show, contextlib.redirect_stdout(sys.stderr):
         folder = bundle_folder(source.expanduser())
         if folder is None and (snippet or detect(source).format == "tfjs"):
-            folder = run_job(source, Job(Path(scratch), load=options), verbose, show).path
+            folder = run_conversion(source, ConvertOptions(Path(scratch), load=options), verbose, show).path
         if folder is None:
             show("Starting TensorFlow")
             with tensorflow_started(verbose):

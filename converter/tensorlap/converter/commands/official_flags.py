@@ -16,7 +16,7 @@ from tensorlap.common.text_files import parse_json, read_text
 
 if TYPE_CHECKING:
     from tensorlap.bundle.manifest import Encoding, Layout
-    from tensorlap.converter.options import Job
+    from tensorlap.converter.options import ConvertOptions
 
 ENCODINGS: "tuple[Encoding, ...]" = ("float16", "uint8", "uint16")
 VALUED = (
@@ -57,9 +57,11 @@ class WithOfficialFlags(TyperCommand):
         return super().parse_args(ctx, rest)
 
 
-def apply_flags(flags: argparse.Namespace, source: Path, job: "Job", own_layout: "Layout | None") -> "Job":
+def apply_flags(
+    flags: argparse.Namespace, source: Path, options: "ConvertOptions", own_layout: "Layout | None"
+) -> "ConvertOptions":
     if not vars(flags):
-        return job
+        return options
     get = vars(flags).get
     kind, out = get("input_format"), get("output_format")
     _check_formats(kind, out, source)
@@ -70,19 +72,19 @@ def apply_flags(flags: argparse.Namespace, source: Path, job: "Job", own_layout:
         warn("Assertions and prints are always left out, since TF.js cannot run them.")
     tags = get("saved_model_tags")
     return replace(
-        job,
+        options,
         load=replace(
-            job.load,
-            signature=get("signature_name", job.load.signature),
+            options.load,
+            signature=get("signature_name", options.load.signature),
             tags=None if tags is None else _items(tags),
-            outputs=[*job.load.outputs, *_items(get("output_node_names", ""))],
+            outputs=[*options.load.outputs, *_items(get("output_node_names", ""))],
         ),
         write=replace(
-            job.write,
+            options.write,
             layout=layout,
-            quantize={**job.write.quantize}
+            quantize={**options.write.quantize}
             | {each: _items(text) for each in ENCODINGS if (text := get(f"quantize_{each}")) is not None},
-            shard_bytes=_whole_number(get("weight_shard_size_bytes", str(job.write.shard_bytes))),
+            shard_bytes=_whole_number(get("weight_shard_size_bytes", str(options.write.shard_bytes))),
             metadata=dict(map(_metadata, _items(get("metadata", "")))),
             skip_op_check=get("skip_op_check", False),
             control_flow_v2="control_flow_v2" in flags and _is_on("control_flow_v2", flags.control_flow_v2),

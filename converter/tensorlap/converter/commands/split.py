@@ -29,32 +29,32 @@ def split(
     """Cut a model into parts that can each run on a backend of their own."""
     from tensorlap.bundle.destination import check_destination
     from tensorlap.bundle.reading import bundle_folder
-    from tensorlap.converter.options import Job
+    from tensorlap.converter.options import ConvertOptions
     from tensorlap.converter.samples.user_samples import check_paths
     from tensorlap.converter.sources.detect import detect
     from tensorlap.converter.startup import tensorflow_started
 
     if bundle_folder(source.expanduser()) or (found := detect(source)).format == "tfjs":
         raise UserError(f"{source} is converted already, and its layers are fused. Give the model it was made from.")
-    options = shared.load_options(signature, None, None, shape, imports, trust)
-    job = Job(out.expanduser(), name, options, SampleOptions(shared.named_paths(sample)))
-    if saved_model and job.out.is_dir() and any(job.out.iterdir()):
+    reading = shared.load_options(signature, None, None, shape, imports, trust)
+    options = ConvertOptions(out.expanduser(), name, reading, SampleOptions(shared.named_paths(sample)))
+    if saved_model and options.out.is_dir() and any(options.out.iterdir()):
         raise UserError(f"{out} is not empty. Give a new or empty folder for the SavedModels.")
-    check_destination(job.out, False)
-    check_paths(job.samples)
+    check_destination(options.out, False)
+    check_paths(options.samples)
     with live_progress() as show:
         show("Starting TensorFlow")
         with tensorflow_started(verbose):
             from tensorlap.converter.split.writing import split_into_bundles, split_into_saved_models
 
             write = split_into_saved_models if saved_model else split_into_bundles
-            parts = write(found, job, shared.names(at), show)
+            parts = write(found, options, shared.names(at), show)
 
     for part in parts:
-        print_rows(str(job.out / part.folder), signature_rows(part.inputs, part.outputs, part.weight_bytes))
+        print_rows(str(options.out / part.folder), signature_rows(part.inputs, part.outputs, part.weight_bytes))
     for part in parts:
         for warning in part.warnings:
             warn(f"{part.folder}: {warning}")
     stdout.print(f"Run one after the other, the {len(parts)} parts give the whole model's answers.")
     if not saved_model:
-        stdout.print(printable(f"Time them beside the whole model: tensorlap bench {shlex.quote(str(job.out))}"))
+        stdout.print(printable(f"Time them beside the whole model: tensorlap bench {shlex.quote(str(options.out))}"))

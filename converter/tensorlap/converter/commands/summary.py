@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tensorlap.common.terminal import format_bytes, format_ms, format_share, printable, stdout
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import BackendVerdict, Port
+    from tensorlap.bundle.manifest import BackendSupport, Port
     from tensorlap.converter.report import Report
 
 Row = tuple[str, str]
@@ -56,7 +56,7 @@ def signature_rows(inputs: Sequence[Port | str], outputs: Sequence[Port | str], 
     ]
 
 
-def backend_rows(backends: Mapping[str, BackendVerdict]) -> list[Row]:
+def backend_rows(backends: Mapping[str, BackendSupport]) -> list[Row]:
     return [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in backends.items()]
 
 

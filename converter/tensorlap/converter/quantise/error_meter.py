@@ -5,18 +5,18 @@ from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
-from tensorlap.converter.arrays import Array, Run
+from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.quantise.encodings import Packed, decode
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers, relative_error
 
 Outputs = dict[str, Array]
 # While it is open, the model runs with these weights in place of its own.
-Substitute = Callable[[Mapping[str, Array]], AbstractContextManager[Run]]
+Substitute = Callable[[Mapping[str, Array]], AbstractContextManager[Predictor]]
 
 WORST = 1e9  # stands for infinity, which JSON lacks
 
 
-class Trial:
+class ErrorMeter:
     def __init__(self, substitute: Substitute, answers: Answers) -> None:
         self._substitute, self._cases = substitute, answers.cases
         self._scales = {name: answers.scale(name) for name in answers.cases[0].outputs}
@@ -51,7 +51,7 @@ class Trial:
         return None
 
     @contextmanager
-    def _running(self, packed: Mapping[str, Packed]) -> Iterator[Run]:
+    def _running(self, packed: Mapping[str, Packed]) -> Iterator[Predictor]:
         with self._substitute({name: decode(each) for name, each in packed.items()}) as run:
             yield run
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from tensorlap.bundle.manifest import Encoding, Quantisation
-from tensorlap.common.errors import ConversionError, gist, some
+from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Case, stored_bytes, stored_type
 from tensorlap.converter.options import WriteOptions
 from tensorlap.converter.quantise.encodings import Packed, encode
-from tensorlap.converter.quantise.error_meter import Substitute, Trial
+from tensorlap.converter.quantise.error_meter import ErrorMeter, Substitute
 from tensorlap.converter.quantise.search import search
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
 
@@ -44,26 +44,28 @@ def quantise(
     announce("Quantising")
     floats = {name: array for name, array in weights.items() if stored_type(array) == "float32" and array.size}
     free = {name: array for name, array in floats.items() if name not in exact}
-    trial = Trial(substitute, answers)
+    meter = ErrorMeter(substitute, answers)
     warnings = [] if answers.cases[0].name else [NOISE]
     if options.max_error is None:
         asked = _by_patterns(list(floats), options.quantize, warnings)
         packed = {name: each for name in free if name in asked and (each := encode(free[name], asked[name]))}
         spared = [name for name in asked if name not in packed]
-        notes = [f"Left as float32, which they need: {some(spared)}."] if spared else []
+        notes = [f"Left as float32, which they need: {first_few(spared)}."] if spared else []
     else:
-        packed = search(free, trial, options.max_error, announce)
-        notes = [_against_float16(free, packed, trial, options.max_error)]
+        packed = search(free, meter, options.max_error, announce)
+        notes = [_against_float16(free, packed, meter, options.max_error)]
     try:
-        outputs = trial.outputs(packed)
+        outputs = meter.outputs(packed)
     except MODEL_REFUSALS as error:
-        raise ConversionError(f"Once quantised, the model does not run: {gist(error)}. Try --max-error.") from error
+        raise ConversionError(
+            f"Once quantised, the model does not run: {summary_of(error)}. Try --max-error."
+        ) from error
     counts = Counter(packed[name].quantization["dtype"] if name in packed else "float32" for name in floats)
     report = Quantisation(
         original_bytes=stored_bytes(weights.values()),
         tensors=dict(counts.most_common()),
-        error=(error_found := trial.error_of(outputs)),
-        top1_agreement=trial.top1_agreement(outputs),
+        error=(error_found := meter.error_of(outputs)),
+        top1_agreement=meter.top1_agreement(outputs),
         max_error=options.max_error,
         notes=notes,
     )
@@ -81,7 +83,7 @@ def _by_patterns(
         # The official converter's names start with scopes that ours lack, so */dense/* must find dense/kernel.
         matches = [name for name in names if fnmatchcase(name, pattern) or fnmatchcase(f"/{name}", pattern)]
         if not matches:
-            warnings.append(f"The pattern {pattern} matches no weight. Their names are like {some(names)}.")
+            warnings.append(f"The pattern {pattern} matches no weight. Their names are like {first_few(names)}.")
         for name in matches:
             if chosen.setdefault(name, encoding) != encoding:
                 raise ConversionError(f"{name} matches patterns of both {chosen[name]} and {encoding}. Narrow one.")
@@ -89,12 +91,14 @@ def _by_patterns(
     return {name: found for name in names if (found := chosen.get(name, rest))}
 
 
-def _against_float16(weights: Mapping[str, Array], packed: Mapping[str, Packed], trial: Trial, limit: float) -> str:
+def _against_float16(
+    weights: Mapping[str, Array], packed: Mapping[str, Packed], meter: ErrorMeter, limit: float
+) -> str:
     def size(encoded: Mapping[str, Packed]) -> int:
         return sum(encoded[name].data.nbytes if name in encoded else 4 * x.size for name, x in weights.items())
 
     halves = {name: each for name, array in weights.items() if (each := encode(array, "float16"))}
-    error = trial.error(halves)
+    error = meter.error(halves)
     if size(packed) < size(halves):
         return f"That is {1 - size(packed) / size(halves):.1%} smaller than float16, whose error is {error:.2g}."
     if error > limit:

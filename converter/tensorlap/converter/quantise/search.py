@@ -11,14 +11,14 @@ from collections.abc import Mapping
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.quantise.encodings import Packed, distance, encode
-from tensorlap.converter.quantise.error_meter import Trial
+from tensorlap.converter.quantise.error_meter import ErrorMeter
 
 RANKING_SAMPLES = 8
 RETREAT, MAX_RETREATS = 0.7, 20
 HEADROOM = 0.99  # leaves room for a backend's own rounding
 
 
-def search(weights: Mapping[str, Array], trial: Trial, max_error: float, announce: Announce) -> dict[str, Packed]:
+def search(weights: Mapping[str, Array], meter: ErrorMeter, max_error: float, announce: Announce) -> dict[str, Packed]:
     limit = max_error * HEADROOM
     wide = {name: packed for name, array in weights.items() if (packed := _best_of_16_bits(array))}
     narrow = {
@@ -27,26 +27,26 @@ def search(weights: Mapping[str, Array], trial: Trial, max_error: float, announc
         if (packed := encode(array, "uint8"))
         and _size(packed) < (_size(wide[name]) if name in wide else 4 * array.size)
     }
-    if trial.error(wide | narrow, limit) <= limit:
+    if meter.error(wide | narrow, limit) <= limit:
         return wide | narrow
 
     def improved(base: dict[str, Packed], offers: dict[str, Packed], bits: int) -> dict[str, Packed]:
         announce(f"Trying {len(offers)} weights at {bits} bits")
-        harm = {name: trial.error({name: offers[name]}, limit, RANKING_SAMPLES) ** 2 for name in offers}
+        harm = {name: meter.error({name: offers[name]}, limit, RANKING_SAMPLES) ** 2 for name in offers}
         order = sorted(offers, key=lambda name: harm[name] / weights[name].size)
-        budget = limit**2 - trial.error(base) ** 2
+        budget = limit**2 - meter.error(base) ** 2
         for _ in range(MAX_RETREATS):
             taken: dict[str, Packed] = {}
             spent = 0.0
             for name in order:
                 if spent + harm[name] <= budget:
                     taken[name], spent = offers[name], spent + harm[name]
-            if trial.error(base | taken, limit) <= limit:
+            if meter.error(base | taken, limit) <= limit:
                 return base | taken
             budget = spent * RETREAT
         return base
 
-    return improved(wide if trial.error(wide, limit) <= limit else improved({}, wide, 16), narrow, 8)
+    return improved(wide if meter.error(wide, limit) <= limit else improved({}, wide, 16), narrow, 8)
 
 
 def _best_of_16_bits(array: Array) -> Packed | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorlap.common.errors import ConversionError, gist, some
+from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.text_files import parse_json, read_text
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.samples.slot import Slot
@@ -36,7 +36,7 @@ def read_numpy(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
                 f"{path} holds pickled Python objects, which tensorlap never loads. "
                 "Save a plain array, as in np.save(path, np.asarray(x, 'float32'))."
             ) from error
-        raise ConversionError(f"{path} is not a whole NumPy file: {gist(error)}. Save it again.") from error
+        raise ConversionError(f"{path} is not a whole NumPy file: {summary_of(error)}. Save it again.") from error
 
 
 def read_json(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
@@ -88,6 +88,6 @@ def _keys(keys: list[str], slots: Sequence[Slot], path: Path) -> Mapping[str, st
     if len(keys) == len(slots) == 1:
         return {slots[0].name: keys[0]}
     raise ConversionError(
-        f"{path} holds {some(keys) or 'nothing'}, and the model's inputs are {', '.join(slot.name for slot in slots)}. "
+        f"{path} holds {first_few(keys) or 'nothing'}, and the model's inputs are {', '.join(slot.name for slot in slots)}. "
         "Name each array after its input."
     )

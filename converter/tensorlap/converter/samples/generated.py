@@ -54,9 +54,9 @@ class Sampler:
         check_sample_size(name, shape)
         dtype = self._types[name].dtype
         if dtype == tf.string or name in self._vocabularies:
-            strangers = rng.choice(WORDS, shape) if dtype == tf.string else rng.integers(0, guess.integer_limit, shape)
-            is_stranger = rng.random(shape) < (UNKNOWN_SHARE if guess.integer_limit > 2 else 0)
-            return np.where(is_stranger, strangers, rng.choice(self._vocabularies.get(name, WORDS), shape))
+            unknown = rng.choice(WORDS, shape) if dtype == tf.string else rng.integers(0, guess.integer_limit, shape)
+            is_unknown = rng.random(shape) < (UNKNOWN_SHARE if guess.integer_limit > 2 else 0)
+            return np.where(is_unknown, unknown, rng.choice(self._vocabularies.get(name, WORDS), shape))
         if guess.ascending and dtype.is_integer and shape:
             return np.sort(rng.integers(0, min(self._id_limits.get(name, guess.integer_limit), 2**16), shape))
         if name in self._id_limits:

@@ -1,4 +1,4 @@
-"""From a photo to a tensor. web/src/pages/model/photo.ts and the snippet follow the same recipe."""
+"""From a photo to a tensor. web/src/pages/model/photo.ts and the snippet follow the same steps."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from tensorlap.bundle.manifest import ImageRecipe
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.bundle.manifest import ImagePreprocessing
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.slot import Slot, show
@@ -21,7 +21,7 @@ CAFFE_MEAN = np.array([123.68, 116.779, 103.939])
 RANGES = "0,1 or -1,1 or 0,255, or torch or caffe for those modes of Keras's preprocess_input"
 
 
-def recipe_for(slot: Slot, options: SampleOptions) -> ImageRecipe:
+def preprocessing_for(slot: Slot, options: SampleOptions) -> ImagePreprocessing:
     item = list(slot.shape[1:])
     channels_first = len(item) == 3 and item[2] not in (1, 3)
     if not takes_images(slot):
@@ -43,7 +43,7 @@ def recipe_for(slot: Slot, options: SampleOptions) -> ImageRecipe:
         raise ConversionError(f"The input {slot.name} is grey, so it takes a plain --image-range and no channel order.")
     is_reversed = options.image_channels == "bgr" or (named == "caffe" and options.image_channels is None)
     order = slice(None, None, -1) if is_reversed else slice(count)
-    return ImageRecipe(
+    return ImagePreprocessing(
         input=slot.name,
         height=height,
         width=width,
@@ -76,23 +76,31 @@ def scaling(named: str) -> tuple[Array, Array]:
     return np.full(3, (high - low) / 255), np.full(3, low)
 
 
-def read_image(path: Path, recipe: ImageRecipe, shape: Sequence[int | None], whole: bool) -> Array:
+def read_image(path: Path, preprocessing: ImagePreprocessing, shape: Sequence[int | None], whole: bool) -> Array:
     """One item, for an input of that `shape`; rounded if it takes `whole` numbers."""
-    size = (recipe.width, recipe.height)
+    size = (preprocessing.width, preprocessing.height)
     try:
         with Image.open(path, formats=FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError(f"it is over the limit of {MAX_PIXELS:,} pixels")
             photo = _opaque(ImageOps.exif_transpose(file))
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise ConversionError(f"{path} cannot be read as an image: {gist(error)}. Save it as JPEG or PNG.") from error
-    if recipe.resize == "stretch":
+        raise ConversionError(
+            f"{path} cannot be read as an image: {summary_of(error)}. Save it as JPEG or PNG."
+        ) from error
+    if preprocessing.resize == "stretch":
         photo = photo.resize(size, Image.Resampling.BILINEAR)
     else:
-        photo = (ImageOps.fit if recipe.resize == "crop" else ImageOps.pad)(photo, size, Image.Resampling.BILINEAR)
-    pixels = np.atleast_3d(np.asarray(photo.convert("L") if recipe.channels == "grey" else photo))
-    values: Array = (pixels[..., ::-1] if recipe.channels == "bgr" else pixels) * np.array(recipe.scale) + recipe.offset
-    values = np.moveaxis(values, -1, 0) if recipe.channels_first else values[..., 0] if len(shape) == 3 else values
+        photo = (ImageOps.fit if preprocessing.resize == "crop" else ImageOps.pad)(
+            photo, size, Image.Resampling.BILINEAR
+        )
+    pixels = np.atleast_3d(np.asarray(photo.convert("L") if preprocessing.channels == "grey" else photo))
+    values: Array = (pixels[..., ::-1] if preprocessing.channels == "bgr" else pixels) * np.array(
+        preprocessing.scale
+    ) + preprocessing.offset
+    values = (
+        np.moveaxis(values, -1, 0) if preprocessing.channels_first else values[..., 0] if len(shape) == 3 else values
+    )
     return np.rint(values) if whole else values
 
 

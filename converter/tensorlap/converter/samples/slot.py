@@ -1,4 +1,4 @@
-"""An input of the model, and how an array of any making becomes samples of it."""
+"""An input of the model, and how any array becomes samples of it."""
 
 import math
 from collections.abc import Sequence

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.text_files import read_text
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.samples.slot import Slot
@@ -82,7 +82,9 @@ def _rows(path: Path, text: str, delimiter: str, has_text: bool) -> list[Row]:
     try:
         rows = [Row(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
     except csv.Error as error:
-        raise ConversionError(f"{path}, line {reader.line_num}, is not CSV: {gist(error)}. Correct that.") from error
+        raise ConversionError(
+            f"{path}, line {reader.line_num}, is not CSV: {summary_of(error)}. Correct that."
+        ) from error
     rows = [row for row in rows if has_text or not COMMENT.match(row.cells[0])]
     if not rows:
         raise ConversionError(f"{path} holds no values. Give it a row for each sample.")

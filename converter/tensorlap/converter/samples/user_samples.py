@@ -1,4 +1,4 @@
-"""The user's own samples, labels and recipe for images."""
+"""The user's own samples, labels and preprocessing of images."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorlap.bundle.manifest import ImageRecipe
+from tensorlap.bundle.manifest import ImagePreprocessing
 from tensorlap.bundle.names import usable_name
-from tensorlap.common.errors import ConversionError, gist, some
+from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, check_sample_size
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
-from tensorlap.converter.samples.images import read_image, recipe_for, scaling, takes_images
+from tensorlap.converter.samples.images import preprocessing_for, read_image, scaling, takes_images
 from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.tables import read_table
@@ -28,10 +28,10 @@ Item = tuple[str, Callable[[], Array]]  # where a sample is from, and how to get
 
 
 @dataclass(frozen=True)
-class Given:
+class UserSamples:
     feeds: list[tuple[str, Feed]] = field(default_factory=list)  # each with where it came from
     labels: list[str] | None = None
-    image: ImageRecipe | None = None
+    image: ImagePreprocessing | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -46,21 +46,23 @@ def check_paths(options: SampleOptions) -> None:
         scaling(options.image_range)
 
 
-def read_given(options: SampleOptions, slots: Sequence[Slot]) -> Given:
+def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamples:
     reader = _Reader(options, slots)
     for name, source in options.given:
         reader.add(name, source)
     feeds = reader.feeds()
-    if reader.recipe is None and (options.image_range or options.image_resize or options.image_channels):
-        reader.recipe = recipe_for(_image_slot(slots), options)
-    return Given(feeds, None if options.labels is None else read_labels(options.labels), reader.recipe, reader.warnings)
+    if reader.preprocessing is None and (options.image_range or options.image_resize or options.image_channels):
+        reader.preprocessing = preprocessing_for(_image_slot(slots), options)
+    return UserSamples(
+        feeds, None if options.labels is None else read_labels(options.labels), reader.preprocessing, reader.warnings
+    )
 
 
 class _Reader:
     def __init__(self, options: SampleOptions, slots: Sequence[Slot]) -> None:
         self._options, self._slots = options, {slot.name: slot for slot in slots}
         self._items: dict[str, list[Item]] = {}
-        self.recipe: ImageRecipe | None = None
+        self.preprocessing: ImagePreprocessing | None = None
         self.warnings: list[str] = []
 
     def add(self, name: str, source: object) -> None:
@@ -106,11 +108,15 @@ class _Reader:
             self._add(slot, f"{title} #{number}" if samples[1:] else title, where, sample.view)
 
     def _add_image(self, slot: Slot, path: Path, title: str) -> None:
-        recipe = self.recipe if self.recipe and self.recipe.input == slot.name else recipe_for(slot, self._options)
-        self.recipe = self.recipe or recipe
+        preprocessing = (
+            self.preprocessing
+            if self.preprocessing and self.preprocessing.input == slot.name
+            else preprocessing_for(slot, self._options)
+        )
+        self.preprocessing = self.preprocessing or preprocessing
 
         def read() -> Array:
-            item = read_image(path, recipe, slot.shape, whole=np.dtype(slot.dtype).kind in "iu")
+            item = read_image(path, preprocessing, slot.shape, whole=np.dtype(slot.dtype).kind in "iu")
             return np.repeat(item[None], slot.shape[0] or 1, axis=0)
 
         self._add(slot, title, str(path), read)
@@ -137,10 +143,10 @@ def _files(path: Path, warnings: list[str]) -> list[Path]:
             return [path]
         every = list(_walk(path))
     except OSError as error:
-        raise ConversionError(f"{path} cannot be read: {gist(error)}. Check its permissions.") from error
+        raise ConversionError(f"{path} cannot be read: {summary_of(error)}. Check its permissions.") from error
     files = [file for file in every if file.suffix.lower() in SUFFIXES]
     if unread := [file.name for file in every if file.suffix.lower() not in {*SUFFIXES, ".txt", ".md", ".db", ".ini"}]:
-        warnings.append(f"In {path}, these were left out, as kinds that tensorlap does not read: {some(unread)}.")
+        warnings.append(f"In {path}, these were left out, as kinds that tensorlap does not read: {first_few(unread)}.")
     # Beside photos, a table is their index or their labels.
     files = [file for file in files if file.suffix.lower() in IMAGES] or files
     if not files:

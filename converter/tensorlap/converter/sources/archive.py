@@ -1,4 +1,4 @@
-"""Unpack a zip or tar file, within limits and inside its folder. Needs no TensorFlow."""
+"""Unpack a zip or tar file, within limits and inside its folder."""
 
 import shutil
 import tarfile
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.sources.model_file import MAX_BYTES, ZIP_MAGIC, incomplete
 
 MAX_FILES = 10_000
@@ -41,7 +41,7 @@ def unpack(path: Path, folder: Path, max_bytes: int = MAX_BYTES) -> None:
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:
         raise incomplete(path) from error
     except (OSError, RuntimeError) as error:  # a zip with a password gives the second
-        raise ConversionError(f"{path} cannot be unpacked: {gist(error)}. Unpack it yourself.") from error
+        raise ConversionError(f"{path} cannot be unpacked: {summary_of(error)}. Unpack it yourself.") from error
 
 
 def _members(path: Path) -> Iterator[Member]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, some
+from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, placeholder, upstream
 from tensorlap.converter.graph.rewrite import run_passes
@@ -30,7 +30,7 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         run_passes(FREEZE, graph, {})
         used = set(upstream(graph.results))
         if idle := [name for name, value in fed.items() if value.node not in used]:
-            raise ConversionError(f"No output depends on {some(idle)}. Cut at a node before the outputs.")
+            raise ConversionError(f"No output depends on {first_few(idle)}. Cut at a node before the outputs.")
         graph.inputs = {name: value for name, value in (graph.inputs | fed).items() if value.node in used}
         return graph
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tensorlap.bundle.reading import MODEL_FILE, bundle_folder
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.sources.archive import is_archive
 from tensorlap.converter.sources.model_file import ModelFile, check_size, refuse_empty
 from tensorlap.converter.sources.saved_model.importer import GRAPH_FILES
@@ -14,7 +14,7 @@ from tensorlap.converter.sources.unsupported import (
     ACCEPTED,
     CHECKPOINT,
     UNSUPPORTED_SUFFIXES,
-    refuse_stranger,
+    refuse_unsupported,
 )
 
 MODEL_SUFFIXES = {suffix for importer in IMPORTERS for suffix in importer.suffixes}
@@ -36,7 +36,9 @@ def detect(path: Path) -> ModelFile:
             return _detect_folder(path.parent)
         return _detect_folder(path) if path.is_dir() else _detect_file(path)
     except OSError as error:
-        raise ConversionError(f"{path} cannot be read: {gist(error)}. Check the path and its permissions.") from error
+        raise ConversionError(
+            f"{path} cannot be read: {summary_of(error)}. Check the path and its permissions."
+        ) from error
 
 
 def _detect_folder(path: Path) -> ModelFile:
@@ -78,7 +80,7 @@ def _detect_file(path: Path) -> ModelFile:
     check_size(path, path.stat().st_size)
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
-    refuse_stranger(path, head)
+    refuse_unsupported(path, head)
     for importer in IMPORTERS:
         if found := importer.recognise_file(path, head):
             return found

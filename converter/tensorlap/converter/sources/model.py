@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.converter.arrays import Array, Feed, Run
+from tensorlap.converter.arrays import Array, Feed, Predictor
 from tensorlap.converter.graph.nodes import Graph
 
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
@@ -17,8 +17,8 @@ NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
 class LoadedModel:
     name: str
     read: Callable[[], Graph]  # a new copy each time
-    answer: Run  # the user's own model on the CPU, which the reference comes from
-    runner: Callable[[str], Run]  # for a device: TensorFlow's usual way to run it, for timing
+    answer: Predictor  # the user's own model on the CPU, which the reference comes from
+    runner: Callable[[str], Predictor]  # for a device: TensorFlow's usual way to run it, for timing
     warnings: list[str] = field(default_factory=list)
     signatures: list[str] = field(default_factory=list)
     call: Any = None  # for a model that lives in Python: from tensors in order to tensors by name
@@ -26,7 +26,7 @@ class LoadedModel:
     is_cut: bool = False  # whether its importer has applied the options `inputs` and `outputs` itself
 
 
-def or_compiled(plain: Run, compiled: Run) -> Run:
+def or_compiled(plain: Predictor, compiled: Predictor) -> Predictor:
     """Some convolutions that train on a GPU run on TensorFlow's CPU only through XLA.
 
     It is kept for those, since XLA would also let pass an index that is out of range.

@@ -34,7 +34,7 @@ BY_FIRST_BYTES = {
 }
 
 
-def refuse_stranger(path: Path, head: bytes) -> None:
+def refuse_unsupported(path: Path, head: bytes) -> None:
     """`head` is the start of the file."""
     if has_magic(head, ZIP_MAGIC):
         _refuse_unsupported_zip(path)

@@ -14,13 +14,13 @@ from tensorlap.bundle.names import MAX_NAME_LENGTH
 from tensorlap.bundle.reading import MANIFEST_FILE, read_bundle
 from tensorlap.common.errors import ConversionError
 from tensorlap.common.progress import Announce
-from tensorlap.converter.arrays import Array, Case, Feed, Run, stored_bytes
+from tensorlap.converter.arrays import Array, Case, Feed, Predictor, stored_bytes
 from tensorlap.converter.graph.execution import as_array, run_graph
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value
-from tensorlap.converter.options import Job
+from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.pipeline import drafted
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.samples.user_samples import Given, read_given
+from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.split.partition import partition
@@ -39,26 +39,26 @@ class Written:
     warnings: Sequence[str] = ()
 
 
-def split_into_bundles(source: object, job: Job, at: Sequence[str], announce: Announce) -> list[Written]:
-    """`job.out` becomes a bundle of the whole model, with a bundle of each part inside it."""
+def split_into_bundles(source: object, options: ConvertOptions, at: Sequence[str], announce: Announce) -> list[Written]:
+    """`options.out` becomes a bundle of the whole model, with a bundle of each part inside it."""
     announce("Loading the model")
     with ExitStack() as cleanup:
-        model = cleanup.enter_context(loaded(source, job.load))
-        parts = partition(read_graph(model, job.load), at)
+        model = cleanup.enter_context(loaded(source, options.load))
+        parts = partition(read_graph(model, options.load), at)
         try:
-            whole, given = drafted(model, job, announce, cleanup)
+            whole, user_samples = drafted(model, options, announce, cleanup)
         except ConversionError as error:
             advice = "For parts that stay on a server, add --saved-model."
             raise ConversionError(f"{error}\n{advice}", error.exit_status) from error
         pools = _run_chain(
             parts, [partial(run_graph, part) for part in parts], Answers(whole.cases, [], whole.tolerance)
         )
-        with staged(job.out, False) as folder:
-            name = pack(whole, given, model.name, replace(job, out=folder)).name
+        with staged(options.out, False) as folder:
+            name = pack(whole, user_samples, model.name, replace(options, out=folder)).name
             written, listed = [], []
             for number, part in enumerate(parts, 1):
-                own = Job(folder / f"part-{number}", f"{name[: MAX_NAME_LENGTH - 7]} part {number}")
-                read = partial(_read_part, model, job, at, number - 1, pools[0])
+                own = ConvertOptions(folder / f"part-{number}", f"{name[: MAX_NAME_LENGTH - 7]} part {number}")
+                read = partial(_read_part, model, options, at, number - 1, pools[0])
                 feeds = [
                     (case.name or "", {key: pool[key] for key in part.inputs})
                     for case, pool in zip(whole.cases, pools, strict=True)
@@ -68,7 +68,7 @@ def split_into_bundles(source: object, job: Job, at: Sequence[str], announce: An
                 )
                 cases = [replace(case, name=case.name or None) for case in draft.cases]
                 draft = replace(draft, cases=cases, tolerance=max(draft.tolerance, whole.tolerance))
-                report = pack(draft, Given(), name, own)
+                report = pack(draft, UserSamples(), name, own)
                 listed.append(Part(folder=own.out.name, inputs=report.inputs, outputs=report.outputs))
                 written.append(
                     Written(own.out.name, report.inputs, report.outputs, report.weight_bytes, report.warnings)
@@ -78,13 +78,15 @@ def split_into_bundles(source: object, job: Job, at: Sequence[str], announce: An
     return written
 
 
-def split_into_saved_models(source: object, job: Job, at: Sequence[str], announce: Announce) -> list[Written]:
+def split_into_saved_models(
+    source: object, options: ConvertOptions, at: Sequence[str], announce: Announce
+) -> list[Written]:
     announce("Loading the model")
-    with loaded(source, job.load) as model:
-        parts = partition(read_graph(model, job.load), at)
-        graph = read_graph(model, job.load)
+    with loaded(source, options.load) as model:
+        parts = partition(read_graph(model, options.load), at)
+        graph = read_graph(model, options.load)
         slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
-        answers = collect_answers(model, graph, freeze(graph, {}), read_given(job.samples, slots).feeds)
+        answers = collect_answers(model, graph, freeze(graph, {}), read_user_samples(options.samples, slots).feeds)
     keywords = _keywords(parts)
     renamed = [
         Graph(
@@ -93,7 +95,7 @@ def split_into_saved_models(source: object, job: Job, at: Sequence[str], announc
         )
         for part in parts
     ]
-    with staged(job.out, False) as folder:
+    with staged(options.out, False) as folder:
         runs = []
         for number, part in enumerate(renamed, 1):
             announce(f"Part {number}: writing")
@@ -116,7 +118,7 @@ def split_into_saved_models(source: object, job: Job, at: Sequence[str], announc
     ]
 
 
-def _run_chain(parts: Sequence[Graph], runs: Sequence[Run], answers: Answers) -> list[dict[str, Array]]:
+def _run_chain(parts: Sequence[Graph], runs: Sequence[Predictor], answers: Answers) -> list[dict[str, Array]]:
     """For each sample, every tensor that a part takes, by name."""
     pools = []
     for case in answers.cases:
@@ -135,8 +137,10 @@ def _run_chain(parts: Sequence[Graph], runs: Sequence[Run], answers: Answers) ->
     return pools
 
 
-def _read_part(model: LoadedModel, job: Job, at: Sequence[str], index: int, seen: dict[str, Array]) -> Graph:
-    part = partition(read_graph(model, job.load), at)[index]
+def _read_part(
+    model: LoadedModel, options: ConvertOptions, at: Sequence[str], index: int, seen: dict[str, Array]
+) -> Graph:
+    part = partition(read_graph(model, options.load), at)[index]
     for name, value in part.inputs.items():
         if value.type.shape is None:
             value.type = TensorType(value.type.dtype, (None,) * seen[name].ndim)

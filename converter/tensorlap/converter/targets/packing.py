@@ -1,4 +1,4 @@
-"""Write a bundle, whatever made its model. Needs no TensorFlow."""
+"""Write a bundle, whatever made its model."""
 
 import json
 import statistics
@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from tensorlap.bundle.destination import staged
 from tensorlap.bundle.manifest import (
-    BackendVerdict,
+    BackendSupport,
     Engine,
     Layout,
     Manifest,
@@ -18,18 +18,18 @@ from tensorlap.bundle.manifest import (
     Port,
     Quantisation,
     Reference,
+    ReferenceSource,
     Sample,
     StoredTensor,
-    Yardstick,
 )
 from tensorlap.bundle.names import OWN_METADATA, usable_name
 from tensorlap.bundle.reading import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tfjs_model import Json, needs_async
 from tensorlap.converter.arrays import Array, Case, encoded, stored_type
-from tensorlap.converter.options import Job
+from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import PassLog, Report
 from tensorlap.converter.samples.labels import check_labels
-from tensorlap.converter.samples.user_samples import Given
+from tensorlap.converter.samples.user_samples import UserSamples
 
 BROWSER_BYTES = 2**31
 
@@ -45,25 +45,25 @@ class Draft:
     cases: list[Case]
     tolerance: float
     proves_nothing: bool = False
-    against: Yardstick = "python"
+    against: ReferenceSource = "python"
     layout: Layout = "graph"
     engine: Engine | None = "tensorlap"
     quantisation: Quantisation | None = None
     native: NativeTime | None = None
-    backends: dict[str, BackendVerdict] = field(default_factory=dict)
+    backends: dict[str, BackendSupport] = field(default_factory=dict)
     passes: list[PassLog] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
-    layers: list[str] | None = None
+    scopes: list[str] | None = None  # the user's layers or name scopes
     write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
 
 
-def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
-    if given.labels:
-        check_labels(given.labels, draft.outputs, draft.cases[0].outputs)
-    with staged(job.out, job.write.beside_other_files) as folder:
+def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOptions) -> Report:
+    if user_samples.labels:
+        check_labels(user_samples.labels, draft.outputs, draft.cases[0].outputs)
+    with staged(options.out, options.write.beside_other_files) as folder:
         groups = draft.write_weights(folder)
-        document = {**draft.document, **_metadata(draft, given, job), "weightsManifest": groups}
+        document = {**draft.document, **_metadata(draft, user_samples, options), "weightsManifest": groups}
         (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
         weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
         too_heavy = ["Browsers often fail to load over 2 GiB of weights."] if weight_bytes > BROWSER_BYTES else []
@@ -71,12 +71,12 @@ def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
         is_plain = (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap")
         manifest = Manifest(
             format=1 if is_plain else 2,
-            name=job.name or usable_name(name),
-            description=job.description,
+            name=options.name or usable_name(name),
+            description=options.description,
             layout=draft.layout,
             engine=draft.engine,
-            labels=given.labels,
-            image=given.image,
+            labels=user_samples.labels,
+            image=user_samples.image,
             inputs=draft.inputs,
             outputs=draft.outputs,
             weight_bytes=weight_bytes,
@@ -89,18 +89,18 @@ def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
             quantisation=draft.quantisation,
             native=draft.native,
             backends=draft.backends,
-            warnings=[*given.warnings, *draft.warnings, *too_heavy, *uncaptured],
+            warnings=[*user_samples.warnings, *draft.warnings, *too_heavy, *uncaptured],
             versions={"tensorlap": version("tensorlap"), **draft.versions},
-            layers=draft.layers,
+            layers=draft.scopes,
         )
         (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         bundle_id = read_bundle(folder).id
-        if job.write.model_only:
+        if options.write.model_only:
             (folder / MANIFEST_FILE).unlink()
             (folder / REFERENCE_FILE).unlink()
             (folder / EXTRAS_FOLDER).rmdir()
     return Report(
-        path=job.out,
+        path=options.out,
         id=bundle_id,
         name=manifest.name,
         inputs=manifest.inputs,
@@ -113,8 +113,8 @@ def pack(draft: Draft, given: Given, name: str, job: Job) -> Report:
         passes=draft.passes,
         warnings=manifest.warnings,
         layout=draft.layout,
-        sample_count=len(given.feeds),
-        image=given.image,
+        sample_count=len(user_samples.feeds),
+        image=user_samples.image,
         quantisation=draft.quantisation,
     )
 
@@ -143,10 +143,10 @@ def store_tensor(file: BinaryIO, name: str, array: Array) -> StoredTensor:
     return tensor
 
 
-def _metadata(draft: Draft, given: Given, job: Job) -> Json:
-    """The labels and the recipe for images travel with the model, since the manifest need not be deployed."""
-    own = {"labels": given.labels, "image": given.image and given.image.model_dump()}
-    metadata = {**(draft.document.get("userDefinedMetadata") or {}), **job.write.metadata}
+def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) -> Json:
+    """The labels and the preprocessing of images travel with the model, since the manifest need not be deployed."""
+    own = {"labels": user_samples.labels, "image": user_samples.image and user_samples.image.model_dump()}
+    metadata = {**(draft.document.get("userDefinedMetadata") or {}), **options.write.metadata}
     if any(own.values()):
         metadata[OWN_METADATA] = {key: value for key, value in own.items() if value}
     return {"userDefinedMetadata": metadata} if metadata else {}

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from tensorlap.common.progress import Announce
 from tensorlap.converter.graph.kernels import OpTypes
 from tensorlap.converter.graph.nodes import Graph
-from tensorlap.converter.options import Job
-from tensorlap.converter.samples.user_samples import Given
+from tensorlap.converter.options import ConvertOptions
+from tensorlap.converter.samples.user_samples import UserSamples
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.targets.lowering import PassOrder
 from tensorlap.converter.targets.packing import Draft
@@ -18,20 +18,20 @@ from tensorlap.converter.targets.packing import Draft
 
 @dataclass(frozen=True)
 class Target:
-    draft: Callable[[Subject], Draft]
+    draft: Callable[[DraftContext], Draft]
     passes: PassOrder = field(default_factory=PassOrder)
     ops: OpTypes = field(default_factory=dict)  # that may remain, with their types
     reads_keras_layers: bool = False  # and not only the graph
 
 
 @dataclass(frozen=True)
-class Subject:
+class DraftContext:
     """All that a target makes its draft from."""
 
     target: Target
     model: LoadedModel
     graph: Graph  # as it was read
-    given: Given
-    job: Job
+    user_samples: UserSamples
+    options: ConvertOptions
     announce: Announce
     cleanup: ExitStack  # closes once the bundle is written

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.execution import Watcher, run_graph
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.verify.reference import Answers, largest, relative_error
@@ -24,7 +24,7 @@ def check_against_reference(graph: Graph, answers: Answers, watch: Watcher) -> N
         results = [run_graph(graph, case.inputs, watch) for case in answers.cases]
         results += [run_graph(graph, case.inputs) for case in answers.other_shapes]
     except (tf.errors.OpError, ValueError) as error:
-        raise ConversionError(f"The converted graph does not run: {gist(error)}. {NEXT_STEP}", 1) from error
+        raise ConversionError(f"The converted graph does not run: {summary_of(error)}. {NEXT_STEP}", 1) from error
     scales = {name: answers.scale(name) for name in graph.outputs}
     for case, result in zip(cases, results, strict=True):
         for name, expected in case.outputs.items():

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tensorlap.common.errors import some
+from tensorlap.common.errors import first_few
 from tensorlap.converter.graph.nodes import INPUT, Graph, Node
 from tensorlap.converter.samples.input_ranges import id_limits, vocabularies
 
@@ -32,4 +32,4 @@ def narrowing_warnings(graph: Graph) -> list[str]:
             if node in unbounded and node.op in GROWS and node.types[0].dtype in WIDE_INTEGERS
         ],
     }
-    return [text.format(some(names)) for text, names in found.items() if names]
+    return [text.format(first_few(names)) for text, names in found.items() if names]

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.arrays import Array, Case, Feed
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.samples.generated import Guess, Sampler
@@ -109,7 +109,7 @@ def _given_case(model: LoadedModel, name: str, feed: Feed) -> Case:
         return Case(feed, model.answer(feed), name)
     except MODEL_REFUSALS as error:
         raise ConversionError(
-            f"{model.name} does not run in TensorFlow on the sample {name}: {gist(error)}. Correct or remove it."
+            f"{model.name} does not run in TensorFlow on the sample {name}: {summary_of(error)}. Correct or remove it."
         ) from error
 
 
@@ -138,7 +138,7 @@ def _generated_cases(
             raise errors[0]
         shapes = ", ".join(f"{name} {list(shape)}" for name, shape in sampler.shapes(GUESSES[0]).items())
         raise ConversionError(
-            f"{model.name} does not run in TensorFlow on generated inputs ({shapes}): {gist(errors[0])}. "
+            f"{model.name} does not run in TensorFlow on generated inputs ({shapes}): {summary_of(errors[0])}. "
             "Give it sizes that it accepts with --shape, and leave out checks on their values."
         ) from errors[0]
 

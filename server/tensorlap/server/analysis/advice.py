@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Literal
 
-from tensorlap.bundle.manifest import Yardstick
+from tensorlap.bundle.manifest import ReferenceSource
 from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_ms
 from tensorlap.server.analysis.statistics import trend
@@ -27,7 +27,7 @@ NEXT_STEPS: dict[Cause, str] = {
     "crash": "A tab usually crashes for lack of memory. Try a smaller model or input, or another backend.",
     "error": "Use another backend, or replace the layer that the message names.",
 }
-WRONG_NEXT_STEPS: dict[Yardstick, str] = {
+WRONG_NEXT_STEPS: dict[ReferenceSource, str] = {
     "python": "If every backend is wrong, convert the model again; otherwise keep off this backend.",
     "quantised": "Quantising is not the cause: that is against the quantised model. Keep off this backend.",
     "cpu": "That is against the cpu backend, for want of Python's answers. Keep off this backend.",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from tensorlap.bundle.manifest import Yardstick
+from tensorlap.bundle.manifest import ReferenceSource
 from tensorlap.common.terminal import format_ms, format_share
 from tensorlap.server.analysis.metrics import Metric, trial_values
 from tensorlap.server.analysis.statistics import estimate, ratio
@@ -15,7 +15,7 @@ Title = Callable[[Run], str]
 
 BY_BACKEND: Title = attrgetter("backend_title")
 CLEAR_LEAD = 1.25  # stands in for an interval where there is one trial
-WHOSE: dict[Yardstick, str] = {
+WHOSE: dict[ReferenceSource, str] = {
     "python": "Python's",
     "quantised": "the quantised model's",
     "cpu": "the cpu backend's",
@@ -38,7 +38,7 @@ def leaders(groups: Sequence[tuple[Model, Sequence[Run]]]) -> list[str]:
     """For each backend of each runtime, which of several models runs fastest."""
     names = {model.id: model.name for model, _ in groups}
     if len(set(names.values())) < len(names):
-        names = {model.id: f"{model.name} [{model.making}]" for model, _ in groups}
+        names = {model.id: f"{model.name} [{model.converted_by}]" for model, _ in groups}
     if len(set(names.values())) < len(names):
         names = {model.id: f"{model.name} ({model.id[:8]})" for model, _ in groups}
     sentences = []

@@ -11,7 +11,7 @@ import requests
 
 from tensorlap.bundle.reading import MODEL_FILE, Bundle, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
-from tensorlap.common.errors import UserError, some
+from tensorlap.common.errors import UserError, first_few
 from tensorlap.common.terminal import printable, stdout
 from tensorlap.converter.sources.archive import unpack
 from tensorlap.server.analysis.results import Result
@@ -126,7 +126,7 @@ class Remote:
             return Conversion.model_validate(self._json("POST", "/api/conversions", params=options | own, data=content))
 
     def _names(self) -> str:
-        return some([model.name for model in self._models if model.runnable]) or "it has none"
+        return first_few([model.name for model in self._models if model.runnable]) or "it has none"
 
     def _json(self, method: str, path: str, pauses: Sequence[int] = (), **options: Any) -> Any:
         try:

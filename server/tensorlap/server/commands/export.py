@@ -6,7 +6,7 @@ from uuid import UUID
 
 import typer
 
-from tensorlap.common.errors import UserError, some
+from tensorlap.common.errors import UserError, first_few
 from tensorlap.common.terminal import printable, stderr, warn
 from tensorlap.server.commands.options import Data, Database, require_data_folder
 
@@ -63,4 +63,4 @@ def export(
         if chosen is Format.archive:
             stderr.print(printable(f"Archived {holdings(store)}."))
             if bare := without_files(store):
-                warn(f"The data folder has no files of {some(bare)}, so the archive has none. Check --data.")
+                warn(f"The data folder has no files of {first_few(bare)}, so the archive has none. Check --data.")

@@ -16,7 +16,7 @@ from huey.exceptions import ConfigurationError
 from huey.registry import Message
 from huey.serializer import Serializer
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 from tensorlap.server.records.conversions import UNFINISHED, Conversion, ConversionRequest, DemoName
 from tensorlap.server.storage.store import Store
 
@@ -60,7 +60,7 @@ class Queue:
         except ConfigurationError as error:
             raise UserError("Redis needs an extra. In a clone of tensorlap: pip install '.[redis]'") from error
         except Exception as error:
-            raise UserError(f"The queue cannot be reached: {gist(error)}. Check --queue and --data.") from error
+            raise UserError(f"The queue cannot be reached: {summary_of(error)}. Check --queue and --data.") from error
 
     def folder_of(self, job: Conversion) -> Path:
         return self.store.folder / "uploads" / str(job.id)
@@ -89,7 +89,7 @@ class Queue:
         try:
             self._task(str(job.id))
         except Exception as error:
-            log.warning("queue_unreachable", extra={"fields": {"cause": gist(error)}})
+            log.warning("queue_unreachable", extra={"fields": {"cause": summary_of(error)}})
 
     def take(self) -> Conversion | None:
         """The next job, now marked as running. With Redis it waits up to a second for one."""

@@ -14,9 +14,9 @@ import tensorlap.converter
 from tensorlap.bundle.manifest import Encoding, Engine
 from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.progress import Announce
-from tensorlap.converter.options import Job
+from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.server.conversions.child import Child
@@ -72,7 +72,7 @@ def add_source(
         )
 
         with store.scratch() as scratch:
-            return store.add_bundle(read_bundle(adopt(source, Job(scratch)).path))
+            return store.add_bundle(read_bundle(adopt(source, ConvertOptions(scratch)).path))
     options = {name: value for name, value in (options or {}).items() if value}
     fingerprint = _fingerprint(source, options)
     if unchanged := store.converted(fingerprint):
@@ -93,5 +93,5 @@ def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
     except OSError as error:
-        raise UserError(f"{error.filename} cannot be read: {gist(error)}. Check its permissions.") from error
+        raise UserError(f"{error.filename} cannot be read: {summary_of(error)}. Check its permissions.") from error
     return digest.hexdigest()

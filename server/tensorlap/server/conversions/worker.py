@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from tensorlap.common.errors import AT_HOME, UserError, gist
+from tensorlap.common.errors import AT_HOME, UserError, summary_of
 from tensorlap.server.conversions.child import Child
 from tensorlap.server.conversions.queue import Queue
 from tensorlap.server.limits import Limits
@@ -62,7 +62,7 @@ class Worker:
                 else:
                     self._stopping.wait(IDLE_SECONDS)
             except Exception as error:  # the database or the queue is away, or the disk is full
-                log.error("worker_fault", extra={"fields": {"cause": gist(error)}})
+                log.error("worker_fault", extra={"fields": {"cause": summary_of(error)}})
                 self._stopping.wait(RECOVERY_SECONDS)
 
     def _settle(self, job: Conversion) -> None:
@@ -77,7 +77,9 @@ class Worker:
         except UserError as error:
             self.queue.end(job, state="failed", message=str(error))
         except OSError as error:
-            self.queue.end(job, state="failed", message=f"The server could not write: {gist(error)}. Free some space.")
+            self.queue.end(
+                job, state="failed", message=f"The server could not write: {summary_of(error)}. Free some space."
+            )
 
     def _convert(self, job: Conversion) -> Model:
         # Inside the job's own folder, which goes when the job ends, whatever became of this process.

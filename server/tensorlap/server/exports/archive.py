@@ -11,7 +11,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from tensorlap.bundle.reading import read_bundle
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 from tensorlap.server.exports.results_file import ReceivedRun
 from tensorlap.server.exports.zipping import Content, zip_chunks
 from tensorlap.server.records.conversions import UNFINISHED, Conversion
@@ -69,10 +69,12 @@ def import_archive(store: Store, path: Path) -> tuple[int, int]:
                     total += 1
                 return added, total
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else gist(error, 100)
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else summary_of(error, 100)
         raise UserError(f"{path} is cut short or damaged ({cause}). {WRITE_AGAIN}") from error
     except OSError as error:
-        raise UserError(f"{path} could not be imported: {gist(error)}. Check the path, and the free space.") from error
+        raise UserError(
+            f"{path} could not be imported: {summary_of(error)}. Check the path, and the free space."
+        ) from error
 
 
 def _members(store: Store) -> Iterator[tuple[str, Content]]:

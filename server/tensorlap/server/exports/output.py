@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 
 
 def check_output(path: Path) -> None:
@@ -31,7 +31,9 @@ def write_output(path: Path, chunks: Iterable[str | bytes]) -> None:
             if not in_place:
                 target.unlink(missing_ok=True)
     except OSError as error:
-        raise UserError(f"Could not write {path}: {gist(error)}. Free some space or give another path.") from error
+        raise UserError(
+            f"Could not write {path}: {summary_of(error)}. Free some space or give another path."
+        ) from error
 
 
 def as_bytes(chunks: Iterable[str | bytes]) -> Iterator[bytes]:

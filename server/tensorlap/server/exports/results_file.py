@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.records.fields import Moment
@@ -76,7 +76,7 @@ def _read_json(path: Path) -> Any:
             raise UserError(f"{path} is over the limit of 1 GiB. Export one model at a time, or with --format archive.")
         content = path.read_bytes()
     except OSError as error:
-        raise UserError(f"{path} cannot be read: {gist(error)}. Check the path.") from error
+        raise UserError(f"{path} cannot be read: {summary_of(error)}. Check the path.") from error
     if not content.strip():
         raise UserError(f"{path} is empty. {WRITE_AGAIN}")
     try:
@@ -84,4 +84,4 @@ def _read_json(path: Path) -> Any:
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not in UTF-8 or UTF-16. Save it as UTF-8. {WRITE_AGAIN}") from error
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is cut short or is not JSON ({gist(error)}). {WRITE_AGAIN}") from error
+        raise UserError(f"{path} is cut short or is not JSON ({summary_of(error)}). {WRITE_AGAIN}") from error

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 from tensorlap.server.http.lan import write_private
 
 LIFETIME, RENEW_BEFORE = timedelta(days=365), timedelta(days=7)
@@ -29,7 +29,7 @@ class Tls(BuiltinSSLAdapter):
             super().__init__(str(certificate), str(key))
         except (OSError, ValueError) as error:
             raise UserError(
-                f"The certificate {certificate} and key {key} cannot be used: {gist(error, 80)}. "
+                f"The certificate {certificate} and key {key} cannot be used: {summary_of(error, 80)}. "
                 "Give a PEM certificate and its own PEM key, with no password."
             ) from error
 

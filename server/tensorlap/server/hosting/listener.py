@@ -14,7 +14,7 @@ from cheroot.server import HTTPConnection, HTTPRequest
 from cheroot.ssl import Adapter
 from flask import Flask
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 THREADS, BACKLOG = 12, 128
@@ -71,5 +71,7 @@ def hosted(app: Flask, host: str = LOOPBACK, port: int = 0, tls: Adapter | None 
 
 
 def _unusable(port: int, error: OSError) -> UserError:
-    cause = "is in use, perhaps by another tensorlap" if error.errno == errno.EADDRINUSE else f"failed: {gist(error)}"
+    cause = (
+        "is in use, perhaps by another tensorlap" if error.errno == errno.EADDRINUSE else f"failed: {summary_of(error)}"
+    )
     return UserError(f"Port {port} {cause}. Choose another with --port, or any free one with --port 0.")

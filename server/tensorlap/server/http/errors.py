@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from tensorlap.common.errors import gist
+from tensorlap.common.errors import summary_of
 from tensorlap.common.record import Record
 
 PROBLEMS_SHOWN = 3
@@ -63,7 +63,7 @@ def _as_api_error(error: Exception) -> ApiError:
     if isinstance(error, HTTPException):
         return ApiError(error.code or 500, error.name.lower().replace(" ", "_"), error.description or error.name)
     if isinstance(error, OperationalError | PoolTimeout):
-        cause = gist(getattr(error, "orig", None) or error)
+        cause = summary_of(getattr(error, "orig", None) or error)
         log.error("database_failed", extra={"fields": {"cause": cause}})
         return ApiError(
             503, "storage", f"The database failed ({cause}). Check that it is running and has room, and try again."

@@ -50,7 +50,7 @@ class Profile(Record):
     transfers: list[Transfer] = Field(max_length=MAX_STEPS)
 
 
-class Parting(Record):
+class DivergentNode(Record):
     node: Text
     layer: Text
     op: Line
@@ -62,7 +62,7 @@ class Parting(Record):
 
 class Divergence(Record):
     against: Literal["python", "cpu"]
-    first: Parting | None = Field(description="The first node that differed, if any did.")
+    first: DivergentNode | None = Field(description="The first node that differed, if any did.")
     failure: Text | None = Field(None, description="Why the nodes could not be compared.")
 
 

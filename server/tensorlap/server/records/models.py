@@ -33,9 +33,9 @@ class Model(Record):
         """Null for a model that came as TF.js files."""
         return statistics.median(self.manifest.native.samples_ms) if self.manifest.native else None
 
-    @computed_field  # type: ignore[prop-decorator]
+    @computed_field(alias="making")  # type: ignore[prop-decorator]
     @property
-    def making(self) -> str:
+    def converted_by(self) -> str:
         """What sets this conversion apart from others of the same model."""
         manifest = self.manifest
         if manifest.reference.against == "javascript":

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool, StringConstraints, model_validator
 
-from tensorlap.bundle.manifest import MAX_PARTS, Yardstick
+from tensorlap.bundle.manifest import MAX_PARTS, ReferenceSource
 from tensorlap.common.record import Record
 from tensorlap.server.records.backends import BACKEND_TITLES, GPU_BACKENDS, Backend
 from tensorlap.server.records.diagnoses import Divergence, Profile, Stages, Sweep
@@ -98,7 +98,7 @@ class Device(Record):
     headless: bool = False
 
 
-class Engine(Record):
+class StartedBackend(Record):
     """The backend as it really started."""
 
     tfjs: Line | None = Field(description="Its version; null on another runtime.")
@@ -119,7 +119,7 @@ class Check(Record):
     error: float | None = Field(ge=0, description="As a share of the largest expected value; null with a `problem`.")
     problem: Line | None = None
     tolerance: float = Field(gt=0, lt=1)
-    against: Yardstick = Field("python", description="Whose answers: `javascript` is the lab's own plain code.")
+    against: ReferenceSource = Field("python", description="Whose answers: `javascript` is the lab's own plain code.")
     loss: float | None = Field(None, ge=0, description="For a quantised model, the distance from Python's answers.")
 
     @property
@@ -165,7 +165,7 @@ class Stretch(Record):
 
 class Measured(Record):
     verdict: Literal["ok", "wrong", "disturbed"]
-    engine: Engine
+    engine: StartedBackend
     trials: list[Trial] = Field(min_length=1, max_length=MAX_TRIALS)
     blocking: Blocking | None = None
     sustained: Annotated[list[Stretch], Field(min_length=1, max_length=MAX_SAMPLES)] | None = None

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tensorlap.bundle.reading import INTERMEDIATES_FILE, INTERMEDIATES_INDEX, MODEL_FILE, Bundle
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 
 GZIP_CONTAINER, CHUNK_BYTES = 31, 2**20
 ABANDONED_SECONDS = 2 * 86_400
@@ -56,7 +56,7 @@ class BundleFiles:
         except OSError as error:
             if not self.has(bundle.id):  # another process may have been quicker
                 raise UserError(
-                    f"Could not copy the bundle into the data folder: {gist(error)}. Free some space, or use --data."
+                    f"Could not copy the bundle into the data folder: {summary_of(error)}. Free some space, or use --data."
                 ) from error
 
     def remove(self, bundle_id: str) -> None:

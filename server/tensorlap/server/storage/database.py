@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, Row, Select, Table, create_engin
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_TIMEOUT_SECONDS, CONNECT_TIMEOUT_SECONDS = 30, 10
@@ -54,7 +54,7 @@ class Database:
                 else "Restore it from a copy, or give another folder with --data"
             )
             raise UserError(
-                f"The database {self.title} cannot be opened: {gist(error.orig or error)}. {advice}."
+                f"The database {self.title} cannot be opened: {summary_of(error.orig or error)}. {advice}."
             ) from error
 
     @contextmanager

@@ -15,7 +15,7 @@ from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.names import usable_name
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
 from tensorlap.bundle.tfjs_model import needs_async, read_json
-from tensorlap.common.errors import UserError, gist
+from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.records.backends import BACKENDS, Backend
@@ -65,7 +65,7 @@ class Store:
             self.database = Database(self.folder, database_url)
         except OSError as error:
             raise UserError(
-                f"The data folder {self.folder} cannot be used: {gist(error)}. Give another with --data."
+                f"The data folder {self.folder} cannot be used: {summary_of(error)}. Give another with --data."
             ) from error
         self.tokens, self.jobs = Tokens(self.database), Jobs(self.database)
         self.latest = Latest(self.database, self._results_where)
@@ -250,7 +250,7 @@ def opened(folder: Path | None, database_url: str | None) -> Iterator[Store]:
             yield store
         except OperationalError as error:
             raise UserError(
-                f"The database {store.database.title} failed ({gist(error.orig or error)}). "
+                f"The database {store.database.title} failed ({summary_of(error.orig or error)}). "
                 "Check that it is running and has room, and try again."
             ) from error
 

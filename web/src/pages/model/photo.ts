@@ -1,10 +1,10 @@
 // Between photos and tensors, by the recipe that the converter's samples/images.py follows.
-import type { ImageRecipe } from "../../api/types";
+import type { ImagePreprocessing } from "../../api/types";
 import type { HostTensor } from "../../runtimes/runtime";
 
 const LUMA = [0.299, 0.587, 0.114];
 
-export async function readPhoto(file: Blob, { width, height, resize }: ImageRecipe): Promise<ImageData> {
+export async function readPhoto(file: Blob, { width, height, resize }: ImagePreprocessing): Promise<ImageData> {
   const photo = await createImageBitmap(file, { colorSpaceConversion: "none" });
   const context = new OffscreenCanvas(width, height).getContext("2d");
   if (!context) throw Error("This browser cannot draw off screen");
@@ -21,7 +21,7 @@ export async function readPhoto(file: Blob, { width, height, resize }: ImageReci
 }
 
 /** `like` is a sample of the same input. */
-export function toTensor({ data }: ImageData, recipe: ImageRecipe, like: HostTensor): HostTensor {
+export function toTensor({ data }: ImageData, recipe: ImagePreprocessing, like: HostTensor): HostTensor {
   const size = (data.length / 4) * recipe.scale.length;
   const values = new Float32Array(like.values.length);
   eachValue(recipe, (at, pixel, colour, channel) => {
@@ -33,7 +33,7 @@ export function toTensor({ data }: ImageData, recipe: ImageRecipe, like: HostTen
   return { ...like, values: like.dtype === "int32" ? Int32Array.from(values, Math.round) : values };
 }
 
-export function toPixels({ values }: HostTensor, recipe: ImageRecipe): ImageData {
+export function toPixels({ values }: HostTensor, recipe: ImagePreprocessing): ImageData {
   const image = new ImageData(recipe.width, recipe.height);
   image.data.fill(255);
   eachValue(recipe, (at, pixel, colour, channel) => {
@@ -46,7 +46,7 @@ export function toPixels({ values }: HostTensor, recipe: ImageRecipe): ImageData
 
 /** Visits each place in the tensor, with its pixel, its place among red, green and blue, and its channel. */
 function eachValue(
-  recipe: ImageRecipe,
+  recipe: ImagePreprocessing,
   visit: (at: number, pixel: number, colour: number, channel: number) => void,
 ): void {
   const [pixels, channels] = [recipe.width * recipe.height, recipe.scale.length];

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ImageRecipe, Model } from "../../api/types";
+import type { ImagePreprocessing, Model } from "../../api/types";
 import { PairChoice } from "../../components/backend-choice";
 import { DropZone } from "../../components/drop-zone";
 import { Notice } from "../../components/notice";
@@ -86,7 +86,7 @@ async function subjectsOf(model: Model): Promise<Subject[]> {
 }
 
 /** Any other input keeps the first sample's value. */
-async function photoSubject(file: File, recipe: ImageRecipe, like: HostTensor[]): Promise<Subject> {
+async function photoSubject(file: File, recipe: ImagePreprocessing, like: HostTensor[]): Promise<Subject> {
   const picture = await readPhoto(file, recipe);
   const inputs = like.map((input) => (input.name === recipe.input ? toTensor(picture, recipe, input) : input));
   return { title: file.name, inputs, picture, original: [] };

@@ -1,12 +1,12 @@
 // What TF.js 4.22 knows about each backend but does not publish, and the GPU faults that it does not notice.
-import type { Backend, Engine } from "../../api/types";
+import type { Backend, StartedBackend } from "../../api/types";
 import { probeWebgpu, webglRenderer } from "../../measure/gpu";
 import { Fault } from "../runtime";
 import { whenLost } from "../webgpu";
 import type { Tf } from "./library";
 
 export interface Monitor {
-  traits: Pick<Engine, "renderer" | "software" | "threads" | "precision">;
+  traits: Pick<StartedBackend, "renderer" | "software" | "threads" | "precision">;
   gpuBytes(): number | null;
   shaders(): number | null;
   /** Calls back after each allocation, on a backend that ever frees GPU memory. */
@@ -96,10 +96,10 @@ async function webgpu(tf: Tf, onLost: OnLost): Promise<Monitor> {
 }
 
 function webgpuFault(error: GPUError): Fault {
-  const gist = error.message.split("\n", 1)[0];
+  const firstLine = error.message.split("\n", 1)[0];
   if (error instanceof GPUOutOfMemoryError || /exceeds the max.* size|larger than the max/i.test(error.message)) {
-    return new Fault("memory", `The GPU could not hold a tensor: ${gist}`);
+    return new Fault("memory", `The GPU could not hold a tensor: ${firstLine}`);
   }
-  if (/WGSL|shader/i.test(error.message)) return new Fault("shader", `A shader did not compile: ${gist}`);
-  return new Fault("error", `WebGPU refused the work: ${gist}`);
+  if (/WGSL|shader/i.test(error.message)) return new Fault("shader", `A shader did not compile: ${firstLine}`);
+  return new Fault("error", `WebGPU refused the work: ${firstLine}`);
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.attributes import to_proto
 from tensorlap.converter.graph.execution import is_pure
 from tensorlap.converter.graph.formulas import is_inline
@@ -59,7 +59,7 @@ def _infer_kernels(nodes: list[Node]) -> int:
         return sum(_refine(value, TensorType.of(inferred.get_tensor_by_name(names[value]))) for value in computed)
     except ValueError as error:
         raise ConversionError(
-            f"The model's shapes do not fit together: {gist(error)}. Give its inputs sizes that it accepts."
+            f"The model's shapes do not fit together: {summary_of(error)}. Give its inputs sizes that it accepts."
         ) from error
 
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
-from tensorlap.common.errors import ConversionError, some
+from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.text_files import decode_text
 from tensorlap.converter.graph.tf_private import op_definition
 from tensorlap.converter.options import LoadOptions
@@ -39,7 +39,7 @@ def load_frozen(source: ModelFile, options: LoadOptions) -> LoadedModel:
     part = needed_part(graph_def, [*outputs.values(), *fills])
     if variables := [node.name for node in part.node if node.op in VARIABLES]:
         raise ConversionError(
-            f"{source.path} is not frozen: it lacks the values of {some(variables)}. "
+            f"{source.path} is not frozen: it lacks the values of {first_few(variables)}. "
             "Freeze it with its checkpoint, or export a SavedModel."
         )
     inputs = {node.name: f"{node.name}:0" for node in part.node if node.op == "Placeholder"}

@@ -15,7 +15,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.tf_private import offer_to_lambdas
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.keras.model import require_tensorflow_backend
@@ -114,6 +114,6 @@ def _explained(path: Path, error: Exception) -> ConversionError:
     if isinstance(error, zipfile.BadZipFile | EOFError | json.JSONDecodeError):
         return incomplete(path)
     return ConversionError(
-        f"Keras could not load {path}: {gist(error)}. "
+        f"Keras could not load {path}: {summary_of(error)}. "
         "If the file is whole, export it as a SavedModel with the Keras that made it, and convert that."
     )

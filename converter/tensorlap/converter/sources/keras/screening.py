@@ -1,4 +1,4 @@
-"""What a Keras file from a stranger may hold. Keras's own safe mode stops less, and in Keras 2 almost nothing."""
+"""What an uploaded Keras file may hold. Keras's own safe mode stops less, and in Keras 2 almost nothing."""
 
 import re
 import tempfile

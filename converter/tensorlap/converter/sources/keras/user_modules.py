@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 
 
 def custom_objects(modules: Sequence[str]) -> dict[str, object]:
@@ -20,7 +20,7 @@ def custom_objects(modules: Sequence[str]) -> dict[str, object]:
             module = importlib.import_module(name)
         except (Exception, SystemExit) as error:
             raise ConversionError(
-                f"--import {given} failed: {type(error).__name__}: {gist(error)}. "
+                f"--import {given} failed: {type(error).__name__}: {summary_of(error)}. "
                 "Give a module that imports from this folder, or the path of a .py file."
             ) from error
         finally:

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.sources.function.model import from_function
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.sources.model_file import ModelFile
@@ -29,7 +29,7 @@ def load_reusable(source: ModelFile, meta: Any) -> LoadedModel:
         loaded = tf.saved_model.load(str(source.path))
     except Exception as error:
         raise ConversionError(
-            f"TensorFlow {tf.__version__} could not load {source.path}: {gist(error)}. Export the model again."
+            f"TensorFlow {tf.__version__} could not load {source.path}: {summary_of(error)}. Export the model again."
         ) from error
     traces = getattr(getattr(loaded, "__call__", None), "concrete_functions", [])  # noqa: B004
     # Keras traces it for training too, and its first flag is that.

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.reader import CALLS
 from tensorlap.converter.graph.tf_private import AssetFileDef, SavedModel
 from tensorlap.converter.options import LoadOptions
@@ -60,7 +60,9 @@ def load_saved_model(source: ModelFile, options: LoadOptions) -> LoadedModel:
             # A damaged index of variables arrives as a plain RuntimeError.
             if isinstance(error, DAMAGED) or "sstable" in str(error):
                 raise incomplete(source.path) from error
-            raise ConversionError(f"{source.path} could not be set up: {gist(error)}. Export it again.") from error
+            raise ConversionError(
+                f"{source.path} could not be set up: {summary_of(error)}. Export it again."
+            ) from error
 
     return replace(from_graph_def(source.name, part, inputs, outputs, initialise), signatures=keys)
 

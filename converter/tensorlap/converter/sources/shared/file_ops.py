@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from tensorlap.common.errors import ConversionError, some
+from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.converter.sources.shared.graph_defs import every_node
 
 TOUCHES_FILES = re.compile(
@@ -22,7 +22,7 @@ def refuse_file_ops(graph_def: Any, name: str, allowed: Collection[str] = ()) ->
     ]
     if found:
         raise ConversionError(
-            f"{name} reads or writes files ({some(found)}), so it was not run. Export it without those steps."
+            f"{name} reads or writes files ({first_few(found)}), so it was not run. Export it without those steps."
         )
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
-from tensorlap.converter.arrays import Array, Feed, Run
+from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.converter.arrays import Array, Feed, Predictor
 from tensorlap.converter.graph.execution import as_array
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value, placeholder
 from tensorlap.converter.graph.reader import read_graph
@@ -33,7 +33,7 @@ def from_graph_def(
             tf.import_graph_def(graph_def, name="")
     except (ValueError, tf.errors.OpError) as error:
         raise ConversionError(
-            f"TensorFlow {tf.__version__} cannot read the graph of {name}: {gist(error, 160)}. "
+            f"TensorFlow {tf.__version__} cannot read the graph of {name}: {summary_of(error, 160)}. "
             "If it has custom ops, export it without them."
         ) from error
 
@@ -52,7 +52,7 @@ def from_graph_def(
         results = session_on(device, compiled).run(dict(outputs), {inputs[key]: feed[key] for key in inputs})
         return {key: as_array(results[key]) for key in outputs}
 
-    def runner(device: str) -> Run:
+    def runner(device: str) -> Predictor:
         return or_compiled(functools.partial(run, device, False), functools.partial(run, device, True))
 
     def evaluate(build: Callable[[], Any]) -> list[Array]:

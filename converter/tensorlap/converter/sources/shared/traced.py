@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, gist
-from tensorlap.converter.arrays import Array, Feed, Run
+from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.converter.arrays import Array, Feed, Predictor
 from tensorlap.converter.graph.execution import as_array
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value, constant, placeholder
 from tensorlap.converter.graph.reader import read_graph
@@ -41,7 +41,7 @@ def trace(
         given = {parameter.op.name: value for parameter, value in zip(traced.graph.inputs, arguments, strict=True)}
         return Graph(fed, dict(zip(output_names, read_graph(traced.graph, given, traced.graph.outputs), strict=True)))
 
-    def on(device: str, function: Callable[..., Sequence[tf.Tensor]]) -> Run:
+    def on(device: str, function: Callable[..., Sequence[tf.Tensor]]) -> Predictor:
         def run(feed: Feed) -> dict[str, Array]:
             with tf.device(device):
                 return dict(zip(output_names, map(as_array, function(*tensors(feed))), strict=True))
@@ -86,7 +86,7 @@ def _traced(
         raise
     except Exception as error:
         advice = SAME_PYTHON if "Lambda.call" in str(error) else "Check that it runs inside tf.function."
-        raise ConversionError(f"TensorFlow could not trace {name} as a graph: {gist(error)}. {advice}") from error
+        raise ConversionError(f"TensorFlow could not trace {name} as a graph: {summary_of(error)}. {advice}") from error
     if not output_names:
         raise ConversionError(f"{name} returns no tensors. Return at least one.")
     return traced, output_names

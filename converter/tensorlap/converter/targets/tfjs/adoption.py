@@ -1,4 +1,4 @@
-"""Make a bundle of a TF.js model that came with no Python source. Needs no TensorFlow."""
+"""Make a bundle of a TF.js model that came with no Python source."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,10 @@ from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model
 from tensorlap.bundle.tfjs_ports import declared_ports, id_limit, stored_extras
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.arrays import Array, Case, check_sample_size
-from tensorlap.converter.options import Job, LoadOptions, WriteOptions
+from tensorlap.converter.options import ConvertOptions, LoadOptions, WriteOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot, show
-from tensorlap.converter.samples.user_samples import Given, read_given
+from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.targets.packing import Draft, pack
 
@@ -21,31 +21,31 @@ WORDS = np.array([b"lorem", b"ipsum", b"dolor"], object)
 NUMPY_TYPES = {"float32": np.float32, "int32": np.int32, "bool": np.bool_, "string": object}
 
 
-def adopt(source: ModelFile, job: Job) -> Report:
-    reading = (job.load.signature, job.load.inputs, job.load.outputs, job.load.tags)
-    if any(reading) or job.write != WriteOptions():
+def adopt(source: ModelFile, options: ConvertOptions) -> Report:
+    reading = (options.load.signature, options.load.inputs, options.load.outputs, options.load.tags)
+    if any(reading) or options.write != WriteOptions():
         raise ConversionError(
             f"{source.path} is a TF.js model already, so it takes only --name, --shape, --sample, --labels and the "
             "--image options. To change the model itself, convert the one that it was made from."
         )
     model = read_tfjs_model(source.path)
     inputs, outputs = declared_ports(model)
-    inputs = list(_with_shapes(inputs, job.load))
+    inputs = list(_with_shapes(inputs, options.load))
     slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in inputs]
-    own, (labels, image) = read_given(job.samples, slots), stored_extras(model)
-    given = Given(own.feeds, own.labels or labels, own.image or image, own.warnings)
+    own, (labels, image) = read_user_samples(options.samples, slots), stored_extras(model)
+    user_samples = UserSamples(own.feeds, own.labels or labels, own.image or image, own.warnings)
     draft = Draft(
         document={key: value for key, value in model.document.items() if key != "weightsManifest"},
         write_weights=model.copy_weights,
         inputs=inputs,
         outputs=outputs,
-        cases=[Case(feed, {}, name) for name, feed in given.feeds] or _generated(model, slots),
+        cases=[Case(feed, {}, name) for name, feed in user_samples.feeds] or _generated(model, slots),
         tolerance=TOLERANCE,
         against="cpu",
         layout=model.layout,
         engine=None,
     )
-    return pack(draft, given, source.name, job)
+    return pack(draft, user_samples, source.name, options)
 
 
 def _with_shapes(inputs: list[Port], options: LoadOptions) -> Iterator[Port]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.bundle.manifest import BackendVerdict
-from tensorlap.common.errors import some
+from tensorlap.bundle.manifest import BackendSupport
+from tensorlap.common.errors import first_few
 from tensorlap.converter.arrays import too_large
 from tensorlap.converter.graph.kernels import ANY_RANK, LARGEST_GPU_INTEGER, MAX_RANK
 from tensorlap.converter.graph.nodes import CONSTANT, LOOKUP, Graph, Node
@@ -61,7 +61,7 @@ class Observer:
             self.risks[risk][node.name] = None
 
 
-def judge_backends(graph: Graph, observer: Observer) -> dict[str, BackendVerdict]:
+def judge_backends(graph: Graph, observer: Observer) -> dict[str, BackendSupport]:
     nodes, verdicts = graph.all_nodes(), {}
     for backend, missing in MISSING_KERNELS.items():
         lacking: dict[str, list[str]] = defaultdict(list)
@@ -69,11 +69,11 @@ def judge_backends(graph: Graph, observer: Observer) -> dict[str, BackendVerdict
             # The graph's version of this op runs on the CPU.
             if node.op in missing and node.op != "NonMaxSuppressionV4":
                 lacking[node.op].append(node.name)
-        faults = [f"It has no kernel for {op} ({some(names)})." for op, names in lacking.items()]
+        faults = [f"It has no kernel for {op} ({first_few(names)})." for op, names in lacking.items()]
         doubts = [
-            f"{text} ({some(list(at))})." for (backends, text), at in observer.risks.items() if backend in backends
+            f"{text} ({first_few(list(at))})." for (backends, text), at in observer.risks.items() if backend in backends
         ]
-        verdict = BackendVerdict(verdict="fails" if faults else "doubtful" if doubts else "ok", reasons=faults + doubts)
+        verdict = BackendSupport(verdict="fails" if faults else "doubtful" if doubts else "ok", reasons=faults + doubts)
         verdicts[backend] = verdict
     return verdicts
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tensorlap.bundle.manifest import BackendVerdict
+from tensorlap.bundle.manifest import BackendSupport
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.sources.model import LoadedModel
@@ -16,7 +16,7 @@ from tensorlap.converter.verify.reference import Answers, collect_answers
 @dataclass(frozen=True)
 class Checked:
     answers: Answers
-    backends: dict[str, BackendVerdict]
+    backends: dict[str, BackendSupport]
     warnings: list[str]
 
 

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from posixpath import dirname
 
-from tensorlap.bundle.manifest import BackendVerdict
-from tensorlap.converter.arrays import Array, Run
+from tensorlap.bundle.manifest import BackendSupport
+from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
@@ -16,7 +16,7 @@ from tensorlap.converter.quantise.plan import quantise
 from tensorlap.converter.sources.loading import read_graph
 from tensorlap.converter.targets.lowering import Lowered, lower
 from tensorlap.converter.targets.packing import Draft
-from tensorlap.converter.targets.target import Subject
+from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.targets.tfjs.checking import Checked, check
 from tensorlap.converter.targets.tfjs.graph_def import for_tfjs, plain_name
 from tensorlap.converter.targets.tfjs.heading import heading
@@ -33,22 +33,22 @@ DECIDES = (
 NOTABLE_ERROR = 0.02
 
 
-def graph_model(subject: Subject) -> Draft:
-    options = subject.job.write
-    layers = _scopes(subject.graph)
+def graph_model(context: DraftContext) -> Draft:
+    options = context.options.write
+    scopes = _scopes(context.graph)
     try:
-        lowered, checked = _lowered_and_checked(subject, subject.graph, options.optimize)
+        lowered, checked = _lowered_and_checked(context, context.graph, options.optimize)
     except Mismatch:
         if not options.optimize:
             raise
-        lowered, checked = _lowered_and_checked(subject, read_graph(subject.model, subject.job.load), False)
+        lowered, checked = _lowered_and_checked(context, read_graph(context.model, context.options.load), False)
         checked.warnings.append("Folding its ops changed its answers too much, so it was not optimised.")
     graph = lowered.graph
     backends = checked.backends
-    overlooked = describe(find_obstacles(graph, subject.target.ops)) if options.skip_op_check else []
+    overlooked = describe(find_obstacles(graph, context.target.ops)) if options.skip_op_check else []
     if unchecked := [f"Let through by --skip_op_check: {line}" for line in overlooked]:
         backends = {
-            name: BackendVerdict(
+            name: BackendSupport(
                 verdict="fails" if was.verdict == "fails" else "doubtful", reasons=was.reasons + unchecked
             )
             for name, was in backends.items()
@@ -59,7 +59,7 @@ def graph_model(subject: Subject) -> Draft:
     deciding = {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
     exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
     substitute = partial(_with_weights, graph, export.constants)
-    quantised = quantise(weights, exact, substitute, checked.answers, options, subject.announce)
+    quantised = quantise(weights, exact, substitute, checked.answers, options, context.announce)
     folded = any(log.name.startswith("fold_scale") and log.rewrites for log in lowered.passes)
     if folded and "uint8" in options.quantize and quantised.report and (quantised.report.error or 0) > NOTABLE_ERROR:
         quantised.warnings.append("Folding scales into weights widens their range. --no-optimize may lose less.")
@@ -83,7 +83,7 @@ def graph_model(subject: Subject) -> Draft:
         backends=backends,
         passes=lowered.passes,
         warnings=[*checked.warnings, *quantised.warnings],
-        layers=layers,
+        scopes=scopes,
         write_intermediates=capture,
     )
 
@@ -94,17 +94,18 @@ def _scopes(graph: Graph) -> list[str]:
     return sorted(map(plain_name, set(map(dirname, ops)) - ops - {""}))
 
 
-def _lowered_and_checked(subject: Subject, graph: Graph, optimise: bool) -> tuple[Lowered, Checked]:
-    options = subject.job.write
-    lowered = lower(graph, subject.target.passes, subject.announce, optimise)
+def _lowered_and_checked(context: DraftContext, graph: Graph, optimise: bool) -> tuple[Lowered, Checked]:
+    options = context.options.write
+    lowered = lower(graph, context.target.passes, context.announce, optimise)
     refuse(
-        find_obstacles(graph, subject.target.ops, any_op=options.skip_op_check), subject.job.name or subject.model.name
+        find_obstacles(graph, context.target.ops, any_op=options.skip_op_check),
+        context.options.name or context.model.name,
     )
-    return lowered, check(subject.model, lowered, subject.announce, subject.given.feeds, options.quantises)
+    return lowered, check(context.model, lowered, context.announce, context.user_samples.feeds, options.quantises)
 
 
 @contextmanager
-def _with_weights(graph: Graph, constants: Mapping[str, Node], weights: Mapping[str, Array]) -> Iterator[Run]:
+def _with_weights(graph: Graph, constants: Mapping[str, Node], weights: Mapping[str, Array]) -> Iterator[Predictor]:
     own = {name: constants[name].array for name in weights}
     for name, array in weights.items():
         constants[name].array = array

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tensorlap.bundle.manifest import BackendVerdict
-from tensorlap.common.errors import ConversionError, some
-from tensorlap.converter.arrays import Array, Run
+from tensorlap.bundle.manifest import BackendSupport
+from tensorlap.common.errors import ConversionError, first_few
+from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.quantise.plan import quantise
 from tensorlap.converter.sources.keras.model import is_keras_model
 from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import Draft
-from tensorlap.converter.targets.target import Subject
+from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.layers.topology import Topology
 from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS
@@ -27,8 +27,8 @@ USE_A_GRAPH = (
 )
 
 
-def layers_model(subject: Subject) -> Draft:
-    model, graph, options = subject.model, subject.graph, subject.job.write
+def layers_model(context: DraftContext) -> Draft:
+    model, graph, options = context.model, context.graph, context.options.write
     if not is_keras_model(model.origin):
         raise ConversionError(
             f"A layers model needs a Keras model: a whole one, or a functional one cut between layers. {USE_A_GRAPH}"
@@ -36,16 +36,16 @@ def layers_model(subject: Subject) -> Draft:
     topology = Topology()
     description = topology.describe(model.origin)
     if topology.obstacles:
-        lines = [f"  - {some(names)}: {reason}." for reason, names in topology.obstacles.items()]
+        lines = [f"  - {first_few(names)}: {reason}." for reason, names in topology.obstacles.items()]
         raise ConversionError("\n".join([f"{model.name} cannot be a layers model:", *lines, USE_A_GRAPH]))
 
-    subject.announce("Collecting the reference")
-    answers = collect_answers(model, graph, freeze(graph, {}), subject.given.feeds, options.quantises)
+    context.announce("Collecting the reference")
+    answers = collect_answers(model, graph, freeze(graph, {}), context.user_samples.feeds, options.quantises)
     variables = {name: weight for name, weight in topology.weights.items() if not isinstance(weight, np.ndarray)}
     weights = {name: _value(weight).astype(np.float32, copy=False) for name, weight in topology.weights.items()}
     substitute = partial(_with_weights, model.answer, variables)
-    quantised = quantise(weights, weights.keys() - variables.keys(), substitute, answers, options, subject.announce)
-    cautions = [f"{some(names)}: {caution}." for caution, names in topology.cautions.items()]
+    quantised = quantise(weights, weights.keys() - variables.keys(), substitute, answers, options, context.announce)
+    cautions = [f"{first_few(names)}: {caution}." for caution, names in topology.cautions.items()]
     return Draft(
         document=heading("layers-model") | {"modelTopology": {"backend": "tensorflow", "model_config": description}},
         write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),
@@ -62,10 +62,10 @@ def layers_model(subject: Subject) -> Draft:
     )
 
 
-def _verdict(backend: str, topology: Topology) -> BackendVerdict:
+def _verdict(backend: str, topology: Topology) -> BackendSupport:
     faults = topology.webgpu_faults if backend == "webgpu" else {}
-    reasons = [f"It gives wrong answers for {what} ({some(names)})." for what, names in faults.items()]
-    return BackendVerdict(verdict="fails" if reasons else "ok", reasons=reasons)
+    reasons = [f"It gives wrong answers for {what} ({first_few(names)})." for what, names in faults.items()]
+    return BackendSupport(verdict="fails" if reasons else "ok", reasons=reasons)
 
 
 def _value(weight: Any) -> Array:
@@ -73,7 +73,7 @@ def _value(weight: Any) -> Array:
 
 
 @contextmanager
-def _with_weights(run: Run, variables: Mapping[str, Any], weights: Mapping[str, Array]) -> Iterator[Run]:
+def _with_weights(run: Predictor, variables: Mapping[str, Any], weights: Mapping[str, Array]) -> Iterator[Predictor]:
     own = {name: _value(variables[name]) for name in weights}
     try:
         for name, array in weights.items():

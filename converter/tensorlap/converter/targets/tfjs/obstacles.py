@@ -7,7 +7,7 @@ from importlib import resources
 
 import tensorflow as tf
 
-from tensorlap.common.errors import ConversionError, some
+from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.converter.graph.attributes import from_proto
 from tensorlap.converter.graph.execution import LOOP_OPS, is_pure
 from tensorlap.converter.graph.kernels import MAX_RANK, OpTypes, browser_type, data_positions, is_too_deep
@@ -55,7 +55,7 @@ def find_obstacles(graph: Graph, ops: OpTypes, any_op: bool = False) -> Obstacle
 
 
 def describe(obstacles: Obstacles) -> list[str]:
-    return [f"{some(names)}: {obstacle}{_where_to_cut(obstacle, names)}." for obstacle, names in obstacles.items()]
+    return [f"{first_few(names)}: {obstacle}{_where_to_cut(obstacle, names)}." for obstacle, names in obstacles.items()]
 
 
 def _where_to_cut(obstacle: str, names: list[str]) -> str:

@@ -21,7 +21,7 @@ import tensorflow as tf
 from tensorlap.bundle.manifest import Quantisation
 from tensorlap.bundle.reading import MODEL_FILE
 from tensorlap.bundle.tfjs_model import Json, TfjsModel, read_tfjs_model
-from tensorlap.common.errors import ConversionError, gist
+from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import Value
 from tensorlap.converter.options import WriteOptions
@@ -29,7 +29,7 @@ from tensorlap.converter.sources.keras.model import is_keras_model
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import Draft
-from tensorlap.converter.targets.target import Subject
+from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.verify.reference import collect_answers
 
 # In a process of its own, since it changes Keras's settings. Its own entry point splits paths at their spaces.
@@ -37,15 +37,15 @@ PROGRAM = "import sys; from tensorflowjs.converters import convert; convert(sys.
 OWN_ENGINE = "Leave out --engine to use tensorlap's own."
 
 
-def official_model(subject: Subject) -> Draft:
-    model, graph, options = subject.model, subject.graph, subject.job.write
-    scratch = Path(subject.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tensorlap-")))
-    subject.announce("Converting with tensorflowjs")
-    _run([*_output_flags(options), *_source_flags(subject, scratch / "source"), str(scratch / "out")], model.name)
+def official_model(context: DraftContext) -> Draft:
+    model, graph, options = context.model, context.graph, context.options.write
+    scratch = Path(context.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tensorlap-")))
+    context.announce("Converting with tensorflowjs")
+    _run([*_output_flags(options), *_source_flags(context, scratch / "source"), str(scratch / "out")], model.name)
     theirs = read_tfjs_model(scratch / "out" / MODEL_FILE)
 
-    subject.announce("Collecting the reference")
-    answers = collect_answers(model, graph, freeze(graph, {}), subject.given.feeds)
+    context.announce("Collecting the reference")
+    answers = collect_answers(model, graph, freeze(graph, {}), context.user_samples.feeds)
     signature = theirs.document.get("signature", {})
     inputs, outputs = (_their_names(signature.get(side), getattr(graph, side)) for side in ("inputs", "outputs"))
     return Draft(
@@ -68,37 +68,37 @@ def official_model(subject: Subject) -> Draft:
     )
 
 
-def _source_flags(subject: Subject, scratch: Path) -> list[str]:
-    origin, load = subject.model.origin, subject.job.load
+def _source_flags(context: DraftContext, scratch: Path) -> list[str]:
+    origin, load = context.model.origin, context.options.load
     if origin is None or (isinstance(origin, ModelFile) and (load.shapes or origin.format == "frozen_text")):
         raise ConversionError(
             f"That engine cannot cut or reshape a graph, or read one from text or of tf.Examples. {OWN_ENGINE}"
         )
-    if subject.job.write.layout == "layers":
+    if context.options.write.layout == "layers":
         if not is_keras_model(origin):
             raise ConversionError("A layers model needs a Keras model. Ask for a graph model instead.")
         origin.save(path := scratch.with_suffix(".h5"), include_optimizer=False)
         return ["--input_format=keras", str(path)]
     if not isinstance(origin, ModelFile):
-        _export(subject, scratch)
+        _export(context, scratch)
         return ["--input_format=tf_saved_model", str(scratch)]
     if origin.format == "frozen_graph":
-        ends = ",".join(subject.graph.outputs)
+        ends = ",".join(context.graph.outputs)
         return ["--input_format=tf_frozen_model", f"--output_node_names={ends}", str(origin.path.absolute())]
     chosen = [f"--signature_name={load.signature}"] if load.signature else []
     chosen += [] if load.tags is None else [f"--saved_model_tags={','.join(load.tags)}"]
     return ["--input_format=tf_saved_model", *chosen, str(origin.path.absolute())]
 
 
-def _export(subject: Subject, folder: Path) -> None:
+def _export(context: DraftContext, folder: Path) -> None:
     """As `model.export()` does, but under the names that tensorlap gives the inputs and outputs."""
-    origin, graph = subject.model.origin, subject.graph
+    origin, graph = context.model.origin, context.graph
     specs = [tf.TensorSpec(x.type.shape, x.type.dtype, f"input_{at:04}") for at, x in enumerate(graph.parameters)]
     if all(re.fullmatch(r"[a-z][a-z0-9_]*", name) for name in graph.inputs):
         specs = [tf.TensorSpec.from_spec(spec, name) for spec, name in zip(specs, graph.inputs, strict=True)]
 
     def serve(*tensors: tf.Tensor) -> Any:
-        return subject.model.call(tensors)
+        return context.model.call(tensors)
 
     try:
         if is_keras_model(origin):
@@ -113,7 +113,7 @@ def _export(subject: Subject, folder: Path) -> None:
             module.weights = list(origin.variables)
             tf.saved_model.save(module, str(folder), tf.function(serve, input_signature=specs))
     except Exception as error:
-        raise ConversionError(f"{subject.model.name} cannot be exported: {gist(error)}. {OWN_ENGINE}") from error
+        raise ConversionError(f"{context.model.name} cannot be exported: {summary_of(error)}. {OWN_ENGINE}") from error
 
 
 def _output_flags(options: WriteOptions) -> list[str]:
@@ -139,7 +139,7 @@ def _run(arguments: list[str], name: str) -> None:
         # Its last exception, which may run over several lines.
         *before, last = re.split(r"\n(?=[\w.]+(?:Error|Exception)\b)", done.stderr.strip())
         said = last if before else last.rpartition("\n")[2]
-        raise ConversionError(f"tensorflowjs could not convert {name}: {gist(Exception(said))}. {OWN_ENGINE}")
+        raise ConversionError(f"tensorflowjs could not convert {name}: {summary_of(Exception(said))}. {OWN_ENGINE}")
 
 
 def _their_names(theirs: Json | None, ours: Mapping[str, Value]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from tensorlap.common.errors import gist
+from tensorlap.common.errors import summary_of
 from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
 
 PREFERENCES = {
@@ -66,7 +66,7 @@ def _launched(program: Path, url: str) -> Iterator[StillAlive]:
                 start_new_session=True,
             )
         except OSError as error:
-            raise LaunchFailed(f"{program} did not start: {gist(error)}") from error
+            raise LaunchFailed(f"{program} did not start: {summary_of(error)}") from error
 
         def still_alive(seconds: float) -> bool:
             with suppress(subprocess.TimeoutExpired):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import BrowserType, Error, Page
 
-from tensorlap.common.errors import gist
+from tensorlap.common.errors import summary_of
 from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
 
 GPU_FLAGS = ["--enable-gpu", "--ignore-gpu-blocklist", "--enable-unsafe-webgpu"]
@@ -106,4 +106,4 @@ def _visit(page: Page, url: str) -> StillAlive:
 
 
 def _first_line(error: Error) -> str:
-    return gist(Exception(error.message.partition("\n")[0].partition(": ")[2] or error.message))
+    return summary_of(Exception(error.message.partition("\n")[0].partition(": ")[2] or error.message))
