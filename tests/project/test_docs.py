@@ -48,7 +48,7 @@ def test_each_command_lists_its_options_and_no_others(name):
 
 def test_the_python_api_routes_and_page_settings_are_named():
     settings = re.findall(
-        r'(?:single(?:<.*>)?\(|toggle\(|name: )"([\w-]+)"', (ROOT / "web/src/measure/settings.ts").read_text()
+        r'(?:single(?:<.*>)?\(|toggle\(|name: )"([\w-]+)"', (ROOT / "web/src/measure/schedule/settings.ts").read_text()
     )
     expected = {
         "docs/converter.md": [*inspect.signature(convert).parameters, *Report.__dataclass_fields__],

@@ -1,9 +1,9 @@
 // Keeps a model open in a worker, and runs it on whichever inputs are asked for, one at a time.
 import { useEffect, useState } from "preact/hooks";
 import type { Model } from "./api/types";
-import { Realm, spawnWorker } from "./measure/realm";
-import { defaultsOf } from "./measure/recipe";
-import { DEFAULTS } from "./measure/settings";
+import { Realm, spawnWorker } from "./measure/realm/client";
+import { defaultsOf } from "./measure/schedule/recipe";
+import { DEFAULTS } from "./measure/schedule/settings";
 import type { HostTensor } from "./runtimes/runtime";
 import type { Pair } from "./runtimes/table";
 

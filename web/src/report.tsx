@@ -1,7 +1,7 @@
 // The script inside a run's single-file HTML report.
 import { render } from "preact";
 import type { Model, Result } from "./api/types";
-import { RunReport } from "./components/run-report";
+import { RunReport } from "./reports/run-report";
 import "./styles/base.css";
 import "./styles/report.css";
 import "./styles/controls.css";

@@ -1,10 +1,10 @@
 // A benchmark that `tensorlap bench` drives, in a new browser for every cold trial. See the server's headless/driver.py.
 import { get, post } from "../api/client";
 import { BACKEND_TITLES, backendsOf, type ModelList } from "../api/types";
-import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/benchmark";
+import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/schedule/benchmark";
 import { surveyDevice } from "../measure/device";
-import { plan, turnTitle } from "../measure/plan";
-import { findModel, type Settings } from "../measure/settings";
+import { plan, turnTitle } from "../measure/schedule/plan";
+import { findModel, type Settings } from "../measure/schedule/settings";
 import { runtimePrefix } from "../runtimes/table";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";

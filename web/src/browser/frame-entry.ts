@@ -1,4 +1,4 @@
-import { serveJobs } from "../measure/realm-inside";
+import { serveJobs } from "../measure/realm/server";
 import { createRuntime } from "../runtimes/adapters";
 
 function loadScript(src: string): Promise<void> {

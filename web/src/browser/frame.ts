@@ -1,4 +1,4 @@
-import type { Spawn } from "../measure/realm";
+import type { Spawn } from "../measure/realm/client";
 
 /** A fresh realm on the page's own thread. */
 export const spawnFrame: Spawn = (port) => {

@@ -1,6 +1,6 @@
 // A benchmark that a person starts: one tab does it all, and leaves a note in case it crashes.
 import type { Run } from "../api/types";
-import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/benchmark";
+import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/schedule/benchmark";
 import { formatPair } from "../runtimes/table";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";

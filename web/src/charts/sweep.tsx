@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Result, Throughput } from "../api/types";
-import { Radios } from "../components/radios";
+import { Radios } from "../ui/radios";
 import { formatMs, formatNumber } from "../format";
 import { LinesChart, variantSwatch } from "./lines";
 

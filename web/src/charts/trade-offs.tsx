@@ -2,7 +2,7 @@ import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
 import type { Attempt, Recipe } from "../api/types";
 import { formatBytes, formatMs } from "../format";
-import { formatRecipe } from "../measure/recipe";
+import { formatRecipe } from "../measure/schedule/recipe";
 import { pairTitle, swatchOf } from "../runtimes/table";
 import { Chart, colour, timeScale } from "./chart";
 

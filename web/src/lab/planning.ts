@@ -1,8 +1,8 @@
 import type { Backend, Device, Model } from "../api/types";
-import type { Benchmark } from "../measure/benchmark";
-import { planTurns } from "../measure/plan";
-import { plainRecipe } from "../measure/recipe";
-import { DEFAULTS, type Settings } from "../measure/settings";
+import type { Benchmark } from "../measure/schedule/benchmark";
+import { planTurns } from "../measure/schedule/plan";
+import { plainRecipe } from "../measure/schedule/recipe";
+import { DEFAULTS, type Settings } from "../measure/schedule/settings";
 import type { Experiment, Variant } from "./experiment";
 
 const TRIALS = 3;

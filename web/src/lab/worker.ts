@@ -1,6 +1,6 @@
 // A realm whose trials run an experiment's variant in the place of a model.
-import type { Subject, Workload } from "../measure/jobs";
-import { serveJobs } from "../measure/realm-inside";
+import type { Subject, Workload } from "../measure/realm/tasks";
+import { serveJobs } from "../measure/realm/server";
 import type { HostTensor, Infer } from "../runtimes/runtime";
 import { Adapter } from "../runtimes/tfjs/adapter";
 import type { Step, Values } from "./experiment";

@@ -60,7 +60,7 @@ class ErrorMeter:
 
 
 def loss(found: Array, expected: Array, scale: float) -> float:
-    """For integers and text, the share that differ. Mirrored in web/src/measure/compare.ts."""
+    """For integers and text, the share that differ. Mirrored in web/src/measure/realm/compare.ts."""
     if found.shape != expected.shape:
         return 1.0
     if expected.dtype.kind in "biuO":

@@ -1,6 +1,6 @@
 import { BACKENDS } from "../../api/types";
 import { formatNumber } from "../../format";
-import { plainRecipe } from "../../measure/recipe";
+import { plainRecipe } from "../../measure/schedule/recipe";
 import { grouped, isClearlyFaster } from "../conclusions";
 import type { Experiment, Point } from "../experiment";
 import { noise, product } from "../plain";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import type { Demo, Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { DemoProgress } from "../../components/demo-progress";
-import { DropZone } from "../../components/drop-zone";
+import { DemoProgress } from "../../ui/demo-progress";
+import { DropZone } from "../../ui/drop-zone";
 import { formatBytes, formatDate, formatInputs, formatVersion } from "../../format";
 import { offerUpload } from "../upload/handoff";
 

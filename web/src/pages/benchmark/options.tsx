@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Backend, type Model, type RuntimeName } from "../../api/types";
-import { BackendChoice } from "../../components/backend-choice";
+import { BackendChoice } from "../../ui/backend-choice";
 import type { Survey } from "../../measure/device";
 import { METHODS } from "../../measure/method";
-import { formatFlags } from "../../measure/recipe";
-import { chainOf, MAX_LABEL_LENGTH, type Settings } from "../../measure/settings";
+import { formatFlags } from "../../measure/schedule/recipe";
+import { chainOf, MAX_LABEL_LENGTH, type Settings } from "../../measure/schedule/settings";
 import { pairsOf, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 import { RecipeFields } from "./recipe-fields";
 

@@ -2,15 +2,15 @@ import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { DeviceLine } from "../../components/device-line";
-import { lazy } from "../../components/lazy";
-import { Notice } from "../../components/notice";
-import { useOutbox } from "../../components/outbox-notice";
+import { DeviceLine } from "../../ui/device-line";
+import { lazy } from "../../ui/lazy";
+import { Notice } from "../../ui/notice";
+import { useOutbox } from "../../ui/outbox-notice";
 import { useTitle } from "../../hooks";
-import type { Benchmark } from "../../measure/benchmark";
+import type { Benchmark } from "../../measure/schedule/benchmark";
 import type { Survey } from "../../measure/device";
-import { plan } from "../../measure/plan";
-import { findModel, formatSettings, parseSettings, recipesOf, type Settings } from "../../measure/settings";
+import { plan } from "../../measure/schedule/plan";
+import { findModel, formatSettings, parseSettings, recipesOf, type Settings } from "../../measure/schedule/settings";
 import { navigate } from "../../router";
 import { ModelPicker } from "./model-picker";
 import { BackendPicker, ChainPicker, MoreOptions, nothingToRun, PresetPicker, RuntimePicker } from "./options";
@@ -19,7 +19,7 @@ import { Progress } from "./progress";
 import { ChosenRecipes } from "./recipe-fields";
 import type { Runner } from "./runner";
 
-const BenchmarkReport = lazy(async () => (await import("../../components/benchmark-report")).BenchmarkReport);
+const BenchmarkReport = lazy(async () => (await import("../../reports/benchmark-report")).BenchmarkReport);
 
 interface Props {
   catalogue: Catalogue;

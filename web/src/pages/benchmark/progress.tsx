@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { measured } from "../../api/types";
-import { RecipeName, VerdictBadge } from "../../components/badges";
-import { type Benchmark, isWorthTaking, type Turn } from "../../measure/benchmark";
-import type { Phase } from "../../measure/jobs";
-import { turnTitle } from "../../measure/plan";
-import { PHASE_TITLES } from "../../measure/realm";
+import { RecipeName, VerdictBadge } from "../../ui/badges";
+import { type Benchmark, isWorthTaking, type Turn } from "../../measure/schedule/benchmark";
+import type { Phase } from "../../measure/realm/tasks";
+import { turnTitle } from "../../measure/schedule/plan";
+import { PHASE_TITLES } from "../../measure/realm/client";
 import { formatPair, runtimePrefix, swatchOf } from "../../runtimes/table";
 
 /** Nothing here is animated: on a software renderer, that would take time from the trial. */

@@ -1,8 +1,8 @@
 // The benchmark that this tab is running or has just run.
 import { runAsVisitor } from "../../browser/visitor";
 import { type Task, useTask } from "../../hooks";
-import type { Benchmark } from "../../measure/benchmark";
-import type { Phase } from "../../measure/jobs";
+import type { Benchmark } from "../../measure/schedule/benchmark";
+import type { Phase } from "../../measure/realm/tasks";
 
 type State = { name: "running"; benchmark: Benchmark; phase: Phase } | { name: "done"; benchmark: Benchmark };
 

@@ -4,7 +4,7 @@ import type { Backend } from "../../api/types";
 import { formatBytes, formatMs } from "../../format";
 import type { Survey } from "../../measure/device";
 import { type Renderer, requestAdapter } from "../../measure/gpu";
-import { clockStep } from "../../measure/timing";
+import { clockStep } from "../../measure/realm/timing";
 
 export interface Ability {
   backend: Backend;

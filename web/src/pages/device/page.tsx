@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { BackendName } from "../../components/badges";
-import { DeviceLine } from "../../components/device-line";
-import { FactList } from "../../components/fact-list";
-import { Notice } from "../../components/notice";
+import { BackendName } from "../../ui/badges";
+import { DeviceLine } from "../../ui/device-line";
+import { FactList } from "../../ui/fact-list";
+import { Notice } from "../../ui/notice";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { type Ability, abilities } from "./abilities";

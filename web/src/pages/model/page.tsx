@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Catalogue } from "../../catalogue";
-import { DeleteButton } from "../../components/delete-button";
-import { Notice } from "../../components/notice";
+import { DeleteButton } from "../../ui/delete-button";
+import { Notice } from "../../ui/notice";
 import { formatDate, formatVersion } from "../../format";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";

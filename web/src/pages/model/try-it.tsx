@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ImagePreprocessing, Model } from "../../api/types";
-import { PairChoice } from "../../components/backend-choice";
-import { DropZone } from "../../components/drop-zone";
-import { Notice } from "../../components/notice";
-import { downloadExamples } from "../../measure/bundle";
+import { PairChoice } from "../../ui/backend-choice";
+import { DropZone } from "../../ui/drop-zone";
+import { Notice } from "../../ui/notice";
+import { downloadExamples } from "../../measure/realm/bundle";
 import type { Survey } from "../../measure/device";
 import { useOpenModel } from "../../open-model";
 import type { HostTensor } from "../../runtimes/runtime";

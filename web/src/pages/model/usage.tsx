@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import type { Model, Snippet } from "../../api/types";
-import { CodeBlock } from "../../components/code-block";
-import { Notice } from "../../components/notice";
-import { Radios } from "../../components/radios";
+import { CodeBlock } from "../../ui/code-block";
+import { Notice } from "../../ui/notice";
+import { Radios } from "../../ui/radios";
 import { useFetch } from "../../hooks";
 import { DEFAULT_RUNTIME, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { BenchmarkReport } from "../../components/benchmark-report";
+import { BenchmarkReport } from "../../reports/benchmark-report";
 import { useTitle } from "../../hooks";
 
 export function StoredBenchmarkPage({ id }: { id: string }): VNode {

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Result, RunComparison } from "../../api/types";
-import { VerdictBadge } from "../../components/badges";
-import { type Column, DataTable } from "../../components/data-table";
-import { Notice } from "../../components/notice";
-import { deviceOf } from "../../components/run-parts";
+import { VerdictBadge } from "../../ui/badges";
+import { type Column, DataTable } from "../../ui/data-table";
+import { Notice } from "../../ui/notice";
+import { deviceOf } from "../../reports/run-parts";
 import { formatDate, formatMs, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 

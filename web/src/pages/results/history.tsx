@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Environment, Overview } from "../../api/types";
 import { HistoryChart } from "../../charts/history";
-import { deviceOf } from "../../components/run-parts";
+import { deviceOf } from "../../reports/run-parts";
 
 const versionCount = ({ cells }: Environment): number =>
   new Set(cells.flatMap((cell) => (cell.steady ? cell.bundle : []))).size;

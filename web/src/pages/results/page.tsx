@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import { BACKEND_TITLES, BACKENDS, type Model, type Overview, type RunList } from "../../api/types";
-import { Notice } from "../../components/notice";
-import { deviceOf } from "../../components/run-parts";
+import { Notice } from "../../ui/notice";
+import { deviceOf } from "../../reports/run-parts";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { navigate } from "../../router";

@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Result } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { DeleteButton } from "../../components/delete-button";
-import { Notice } from "../../components/notice";
-import { RunReport } from "../../components/run-report";
+import { DeleteButton } from "../../ui/delete-button";
+import { Notice } from "../../ui/notice";
+import { RunReport } from "../../reports/run-report";
 import { useFetch, useTitle } from "../../hooks";
 import { navigate } from "../../router";
 

@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import type { Result, RunList } from "../../api/types";
-import { type Column, DataTable } from "../../components/data-table";
-import { Notice } from "../../components/notice";
-import { deviceOf, FIRST_RESULT, RunBackend, STEADY, VERDICT } from "../../components/run-parts";
+import { type Column, DataTable } from "../../ui/data-table";
+import { Notice } from "../../ui/notice";
+import { deviceOf, FIRST_RESULT, RunBackend, STEADY, VERDICT } from "../../reports/run-parts";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch } from "../../hooks";
 

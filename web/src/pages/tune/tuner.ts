@@ -1,11 +1,11 @@
-// The search that this tab is running or has just run. The server says what to measure; see its headless/tuner.py too.
+// The search that this tab is running or has just run. The server says what to measure; see its bench/headless/tuner.py too.
 import { post } from "../../api/client";
 import type { Backend, Device, Goal, Model, Run, RuntimeName, TuningAnswer } from "../../api/types";
 import { submit } from "../../browser/outbox";
 import { measureCold } from "../../browser/visitor";
 import { type Task, useTask } from "../../hooks";
-import { plan } from "../../measure/plan";
-import { DEFAULTS } from "../../measure/settings";
+import { plan } from "../../measure/schedule/plan";
+import { DEFAULTS } from "../../measure/schedule/settings";
 
 export interface Wish {
   model: Model;

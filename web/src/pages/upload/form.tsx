@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { upload } from "../../api/client";
-import { DropZone } from "../../components/drop-zone";
-import { Notice } from "../../components/notice";
+import { DropZone } from "../../ui/drop-zone";
+import { Notice } from "../../ui/notice";
 import { formatBytes, formatPercent } from "../../format";
 import { useTask } from "../../hooks";
 import { takeUpload } from "./handoff";

@@ -7,7 +7,7 @@ import {
   type Recipe,
   type Stages,
 } from "../../api/types";
-import { downloadModel, type ModelFiles } from "../../measure/bundle";
+import { downloadModel, type ModelFiles } from "../../measure/realm/bundle";
 import { probeWebgl } from "../../measure/gpu";
 import {
   type Description,

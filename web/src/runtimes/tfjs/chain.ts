@@ -1,7 +1,7 @@
 // A split model: each part on a backend of its own, with tensors handed on by name through JavaScript's arrays.
 import type { Backend, Manifest, Stages } from "../../api/types";
-import type { ModelFiles } from "../../measure/bundle";
-import { inRounds, rounded } from "../../measure/timing";
+import type { ModelFiles } from "../../measure/realm/bundle";
+import { inRounds, rounded } from "../../measure/realm/timing";
 import type { HostTensor, Infer, Pause } from "../runtime";
 import { gpuAccess } from "./gpu-access";
 import type { Tf } from "./library";

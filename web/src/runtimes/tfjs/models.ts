@@ -4,7 +4,7 @@ import type { GraphModel } from "@tensorflow/tfjs-converter";
 import type { io, Tensor } from "@tensorflow/tfjs-core";
 import type { LayersModel } from "@tensorflow/tfjs-layers";
 import type { Manifest } from "../../api/types";
-import type { ModelFiles } from "../../measure/bundle";
+import type { ModelFiles } from "../../measure/realm/bundle";
 import type { HostTensor } from "../runtime";
 import type { Tf } from "./library";
 

@@ -4,7 +4,7 @@
 // it again alone, on the inputs that it had, because an inference cannot wait for the GPU halfway.
 import type { NamedAttrMap, NamedTensorMap, Tensor } from "@tensorflow/tfjs-core";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
-import { inRounds, rounded } from "../../measure/timing";
+import { inRounds, rounded } from "../../measure/realm/timing";
 import type { Pause } from "../runtime";
 import { storableProfile } from "../storable-profile";
 import { type GpuAccess, gpuAccess, intercept } from "./gpu-access";

@@ -2,9 +2,9 @@
 import type { VNode } from "preact";
 import { experimentOf, type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs } from "../format";
-import { changesOf } from "../measure/recipe";
-import { RunName, Time, VerdictBadge } from "./badges";
-import type { Column } from "./data-table";
+import { changesOf } from "../measure/schedule/recipe";
+import { RunName, Time, VerdictBadge } from "../ui/badges";
+import type { Column } from "../ui/data-table";
 
 /** A run that is not ok is never ranked, so tables and charts that compare runs show no figure of it. */
 export const rankedSummary = (run: Result): Summary | null => (run.outcome.verdict === "ok" ? run.summary : null);

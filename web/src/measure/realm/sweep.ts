@@ -1,9 +1,9 @@
 // The same items fed one at a time, queued without waiting, and as one batch, at growing sizes.
-import type { Sweep, SweepPoint } from "../api/types";
-import { asFault, type HostTensor, type Infer } from "../runtimes/runtime";
+import type { Sweep, SweepPoint } from "../../api/types";
+import { asFault, type HostTensor, type Infer } from "../../runtimes/runtime";
 import type { Example } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
-import { type Surroundings, startWarm, type Task, timed } from "./jobs";
+import { type Surroundings, startWarm, type Task, timed } from "./tasks";
 import { inRounds, median } from "./timing";
 
 const SIZES = [1, 4, 16, 64, 256];

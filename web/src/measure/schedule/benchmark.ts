@@ -9,15 +9,15 @@ import {
   type Run,
   type Trial,
   type Unmeasured,
-} from "../api/types";
-import { asFault, Fault, type HostTensor } from "../runtimes/runtime";
-import { passed } from "./compare";
-import type { Phase, Task } from "./jobs";
-import { METHODS } from "./method";
-import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "./realm";
+} from "../../api/types";
+import { asFault, Fault, type HostTensor } from "../../runtimes/runtime";
+import { passed } from "../realm/compare";
+import type { Phase, Task } from "../realm/tasks";
+import { METHODS } from "../method";
+import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "../realm/client";
 import { formatRecipe, plainRecipe } from "./recipe";
 import type { Settings } from "./settings";
-import { median } from "./timing";
+import { median } from "../realm/timing";
 
 /** The lab tries no larger size of a variant that takes this long. */
 const SLOW_CASE_MS = 100;

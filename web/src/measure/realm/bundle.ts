@@ -1,6 +1,6 @@
 // Fetching a bundle's files.
-import type { Model, StoredTensor, Trial } from "../api/types";
-import { Fault, type HostTensor } from "../runtimes/runtime";
+import type { Model, StoredTensor, Trial } from "../../api/types";
+import { Fault, type HostTensor } from "../../runtimes/runtime";
 
 export interface Example {
   inputs: HostTensor[];

@@ -1,6 +1,6 @@
-import type { Runtime } from "../runtimes/runtime";
+import type { Runtime } from "../../runtimes/runtime";
 import { downloadExamples } from "./bundle";
-import type { Subject, Workload } from "./jobs";
+import type { Subject, Workload } from "./tasks";
 
 export const bundleWorkload = ({ model, visit }: Subject, runtime: Runtime): Workload => ({
   examples: () => downloadExamples(model),

@@ -4,9 +4,9 @@ import { useState } from "preact/hooks";
 import { type Breakdown, type KernelStep, measured, type Profile, type Result, type Share } from "../api/types";
 import { placeTitles, Treemap } from "../charts/treemap";
 import { formatBytes, formatMs, formatPercent, formatShapes } from "../format";
-import { type Column, DataTable } from "./data-table";
-import { FactList, type Facts } from "./fact-list";
-import { Radios } from "./radios";
+import { type Column, DataTable } from "../ui/data-table";
+import { FactList, type Facts } from "../ui/fact-list";
+import { Radios } from "../ui/radios";
 
 const FIRST_ROWS = 8;
 const TABLES = { layers: "Layers", kernels: "Kernels", steps: "In order" };

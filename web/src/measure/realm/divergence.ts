@@ -1,9 +1,9 @@
 // The first node at which a backend parts from Python, or from the cpu backend.
-import type { Divergence, DivergentNode } from "../api/types";
-import type { HostTensor, NodeValues } from "../runtimes/runtime";
+import type { Divergence, DivergentNode } from "../../api/types";
+import type { HostTensor, NodeValues } from "../../runtimes/runtime";
 import { downloadIntermediates } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
-import { type Surroundings, startUp, type Task } from "./jobs";
+import { type Surroundings, startUp, type Task } from "./tasks";
 
 const MOST_SAMPLES = 3;
 

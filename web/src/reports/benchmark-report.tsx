@@ -7,11 +7,11 @@ import { SamplesChart } from "../charts/samples";
 import { SweepChart } from "../charts/sweep";
 import { formatDate, formatMs, formatShare, formatVersion } from "../format";
 import { useFetch } from "../hooks";
-import { Time } from "./badges";
-import { type Column, DataTable } from "./data-table";
+import { Time } from "../ui/badges";
+import { type Column, DataTable } from "../ui/data-table";
 import { Findings } from "./findings";
-import { lazy } from "./lazy";
-import { Notice } from "./notice";
+import { lazy } from "../ui/lazy";
+import { Notice } from "../ui/notice";
 import { ProfileReport } from "./profile-report";
 import {
   deviceOf,
@@ -26,7 +26,7 @@ import {
   VERDICT,
 } from "./run-parts";
 
-const LabReport = lazy(async () => (await import("../pages/lab/report")).LabReport);
+const LabReport = lazy(async () => (await import("./lab-report")).LabReport);
 
 const COLUMNS: Column<Result>[] = [
   {

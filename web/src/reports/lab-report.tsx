@@ -1,16 +1,16 @@
 // One experiment's runs: what this device showed, one chart, and every figure.
 import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
-import { BACKEND_TITLES, type ModelResults, measured, type Result } from "../../api/types";
-import { Chart, colour } from "../../charts/chart";
-import { LinesChart, type Mark, variantSwatch } from "../../charts/lines";
-import { type Column, DataTable } from "../../components/data-table";
-import { Notice } from "../../components/notice";
-import { deviceOf, figure, RunBackend, rankedSummary, STEADY, VERDICT } from "../../components/run-parts";
-import { formatDate, formatMs, formatNumber, formatShare, plural } from "../../format";
-import { grouped } from "../../lab/conclusions";
-import type { Experiment, Point } from "../../lab/experiment";
-import { findExperiment } from "../../lab/experiments";
+import { BACKEND_TITLES, type ModelResults, measured, type Result } from "../api/types";
+import { Chart, colour } from "../charts/chart";
+import { LinesChart, type Mark, variantSwatch } from "../charts/lines";
+import { type Column, DataTable } from "../ui/data-table";
+import { Notice } from "../ui/notice";
+import { deviceOf, figure, RunBackend, rankedSummary, STEADY, VERDICT } from "./run-parts";
+import { formatDate, formatMs, formatNumber, formatShare, plural } from "../format";
+import { grouped } from "../lab/conclusions";
+import type { Experiment, Point } from "../lab/experiment";
+import { findExperiment } from "../lab/experiments";
 
 const COLUMNS: Column<Result>[] = [
   {

@@ -1,8 +1,8 @@
 // The page's end of a fresh JavaScript realm, with a watchdog on it.
-import type { RuntimeName } from "../api/types";
-import { Fault } from "../runtimes/runtime";
-import type { Phase } from "./jobs";
-import type { Jobs, Reply, Request } from "./realm-inside";
+import type { RuntimeName } from "../../api/types";
+import { Fault } from "../../runtimes/runtime";
+import type { Phase } from "./tasks";
+import type { Jobs, Reply, Request } from "./server";
 
 const BACKEND_START_SECONDS = 20;
 
@@ -26,7 +26,7 @@ export type Spawn = (port: MessagePort, onFault: (fault: Fault) => void) => () =
 
 export const spawnWorker = spawnerOf(() => new Worker(new URL("./worker.ts", import.meta.url)));
 /** A script of its own, so that only the lab fetches the experiments. */
-export const spawnLabWorker = spawnerOf(() => new Worker(new URL("../lab/worker.ts", import.meta.url)));
+export const spawnLabWorker = spawnerOf(() => new Worker(new URL("../../lab/worker.ts", import.meta.url)));
 
 function spawnerOf(start: () => Worker): Spawn {
   return (port, onFault) => {

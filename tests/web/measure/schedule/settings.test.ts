@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { shortGpuName } from "../../web/src/measure/gpu";
-import { plan } from "../../web/src/measure/plan";
-import { formatRecipe, plainRecipe, readRecipeFile } from "../../web/src/measure/recipe";
-import { DEFAULTS, formatSettings, parseSettings, recipesOf } from "../../web/src/measure/settings";
+import { shortGpuName } from "../../../../web/src/measure/gpu";
+import { plan } from "../../../../web/src/measure/schedule/plan";
+import { formatRecipe, plainRecipe, readRecipeFile } from "../../../../web/src/measure/schedule/recipe";
+import { DEFAULTS, formatSettings, parseSettings, recipesOf } from "../../../../web/src/measure/schedule/settings";
 
 test("every setting survives a round trip through the URL", () => {
   const settings = {
@@ -79,7 +79,7 @@ test.each([
   ["format-2", "tfjs"],
   ["format-4", "tensorlap"],
 ])("the recipe file of %s is for %s", (folder, runtime) => {
-  const text = readFileSync(new URL(`../fixtures/${folder}/recipe.json`, import.meta.url), "utf8");
+  const text = readFileSync(new URL(`../../../fixtures/${folder}/recipe.json`, import.meta.url), "utf8");
   expect(readRecipeFile(text).runtime).toBe(runtime);
 });
 

@@ -1,6 +1,6 @@
-// Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/trial.py.
-import type { Check, StartedBackend, Manifest } from "../api/types";
-import type { HostTensor } from "../runtimes/runtime";
+// Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/error_meter.py.
+import type { Check, StartedBackend, Manifest } from "../../api/types";
+import type { HostTensor } from "../../runtimes/runtime";
 import type { Example } from "./bundle";
 
 const HALF_PRECISION_TOLERANCE = 0.05;

@@ -1,6 +1,6 @@
-// A realm's end of the conversation with the page. realm.ts is the other.
-import type { Cause, RuntimeName } from "../api/types";
-import { asFault, type HostTensor, type Infer, type Runtime } from "../runtimes/runtime";
+// A realm's end of the conversation with the page. client.ts is the other.
+import type { Cause, RuntimeName } from "../../api/types";
+import { asFault, type HostTensor, type Infer, type Runtime } from "../../runtimes/runtime";
 import { bundleWorkload } from "./bundle-workload";
 import { runCapture, runDivergence } from "./divergence";
 import {
@@ -14,7 +14,7 @@ import {
   type Surroundings,
   startUp,
   type Task,
-} from "./jobs";
+} from "./tasks";
 import { runSweep } from "./sweep";
 import { rounded } from "./timing";
 

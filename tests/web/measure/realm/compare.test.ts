@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { worstOutput } from "../../web/src/measure/compare";
+import { worstOutput } from "../../../../web/src/measure/realm/compare";
 
 const y = (values, shape = [values.length], dtype = "float32") => ({
   name: "y",

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { nest } from "../../web/src/charts/nesting";
+import { nest } from "../../../web/src/charts/nesting";
 
 const outline = ({ name, ms, members }) => (members.length ? [name, ms, members.map(outline)] : [name, ms]);
 

@@ -1,10 +1,10 @@
 // What happens inside a fresh realm.
-import type { Blocking, Check, StartedBackend, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../api/types";
-import type { HostTensor, Infer, Runtime } from "../runtimes/runtime";
+import type { Blocking, Check, StartedBackend, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../../api/types";
+import type { HostTensor, Infer, Runtime } from "../../runtimes/runtime";
 import { type Example, httpCacheState } from "./bundle";
 import { toleranceFor, worstLoss, worstOutput } from "./compare";
 import { gzipSize } from "./gzip-size";
-import type { Method } from "./method";
+import type { Method } from "../method";
 import { saltShaders } from "./salt";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
 

@@ -1,6 +1,6 @@
 // Every setting has a form in the URL, so that a link reproduces a benchmark.
-import { BACKENDS, type Backend, type Model, type Recipe, type Run, type RuntimeName } from "../api/types";
-import { DEFAULT_RUNTIME, type Pair, pairsOf, RUNTIME_NAMES, RUNTIMES } from "../runtimes/table";
+import { BACKENDS, type Backend, type Model, type Recipe, type Run, type RuntimeName } from "../../api/types";
+import { DEFAULT_RUNTIME, type Pair, pairsOf, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 import { chainRecipe, defaultsOf, formatFlags, formatRecipe, items, parseFlags, parseRecipe } from "./recipe";
 
 export const MAX_LABEL_LENGTH = 200;

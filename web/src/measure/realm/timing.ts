@@ -1,6 +1,6 @@
 // The loops of a trial. `once` runs one inference and returns how long it took.
-import type { Stretch } from "../api/types";
-import type { Method } from "./method";
+import type { Stretch } from "../../api/types";
+import type { Method } from "../method";
 
 export type Clock = () => number;
 export type Once = () => Promise<number>;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { METHODS } from "../../web/src/measure/method";
-import { clockStep, sample, sustain, warmUp } from "../../web/src/measure/timing";
+import { METHODS } from "../../../../web/src/measure/method";
+import { clockStep, sample, sustain, warmUp } from "../../../../web/src/measure/realm/timing";
 
 const { quick } = METHODS;
 const sum = (times) => times.reduce((a, b) => a + b, 0);

@@ -1,7 +1,7 @@
 // The order in which a benchmark's turns are taken.
-import type { Device, Model } from "../api/types";
+import type { Device, Model } from "../../api/types";
 import type { Benchmark, Entry, Turn } from "./benchmark";
-import { METHODS } from "./method";
+import { METHODS } from "../method";
 import { chainOf, recipesOf, type Settings } from "./settings";
 
 /** With `allCold`, every trial is planned as a first visit. */

@@ -1,6 +1,6 @@
 // Recipes, as a link spells them and as a file holds them. The server's recipes.py reads the same file.
-import type { Backend, Recipe } from "../api/types";
-import { DEFAULT_RUNTIME, formatPair, type Pair, pairsOf, RUNTIMES } from "../runtimes/table";
+import type { Backend, Recipe } from "../../api/types";
+import { DEFAULT_RUNTIME, formatPair, type Pair, pairsOf, RUNTIMES } from "../../runtimes/table";
 
 const FLAG = /^([A-Z][A-Z0-9_]{0,99}):(true|false|-?\d+(?:\.\d+)?)$/;
 const TILINGS = ["hardware", "software"] as const;
