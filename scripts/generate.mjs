@@ -21,17 +21,21 @@ async function apiTypes() {
   return `// Generated from the server's OpenAPI document by \`npm run generate\`.\n${types}`;
 }
 
-/** @returns {string} */
-function runtimesTable() {
-  const script =
-    "import json; from tensorlap.server.records.runtimes import RUNTIMES; print(json.dumps(RUNTIMES, default=vars, indent=2))";
+/**
+ * @param {string} module in the server's records
+ * @param {string} expression
+ * @returns {string}
+ */
+function asJson(module, expression) {
+  const script = `import json; from tensorlap.server.records.${module} import *; print(json.dumps(${expression}, default=vars, indent=2))`;
   return `${output([python, "-c", script]) ?? fail("The server does not import. Run `npm test`.")}\n`;
 }
 
 const files = {
   "converter/tensorlap/converter/targets/tfjs/tfjs_ops.json": await tfjsOps(),
   "web/src/api/schema.d.ts": await apiTypes(),
-  "web/src/api/runtimes.json": runtimesTable(),
+  "web/src/api/runtimes.json": asJson("runtimes", "RUNTIMES"),
+  "web/src/api/recipes.json": asJson("recipes", "for_the_page()"),
 };
 for (const [name, content] of Object.entries(files)) {
   const file = path.join(root, name);

@@ -1,4 +1,6 @@
-// npm run lint: the linters on all code, the type checkers on the source, and whether generated files are current.
+// npm run lint: the linters on all code, the type checkers and the import rules on the source, and whether
+// generated files are current.
+import path from "node:path";
 import { installNodePackages } from "./setup/node-packages.mjs";
 import { installPython, python } from "./setup/python.mjs";
 import { nodeTool, run } from "./setup/shell.mjs";
@@ -10,6 +12,7 @@ const results = [
   [python, "-m", "ruff", "check"],
   [python, "-m", "ruff", "format", "--check"],
   [python, "-m", "mypy"],
+  [path.join(path.dirname(python), "lint-imports"), "--no-cache", "--no-logo"],
   [...nodeTool("@biomejs/biome/bin/biome"), "ci", "--error-on-warnings"],
   [...nodeTool("typescript/bin/tsc")],
   // With no DOM, so that the runtime stays usable in a worker.

@@ -57,26 +57,26 @@ export function useTitle(title: string): void {
 
 export type Stopped = { name: "idle" | "stopped" } | { name: "failed"; message: string };
 
-export interface Task<State, Wish> {
+export interface Activity<State, Request> {
   state: State | Stopped;
-  start(wish: Wish): Promise<void>;
+  start(request: Request): Promise<void>;
   stop(): void;
 }
 
 /** Long work, of which there is one at a time, and which shows its own states as it goes. */
-export function useTask<State, Wish>(
-  work: (wish: Wish, signal: AbortSignal, show: (state: State) => void) => Promise<void>,
-): Task<State, Wish> {
+export function useActivity<State, Request>(
+  work: (request: Request, signal: AbortSignal, show: (state: State) => void) => Promise<void>,
+): Activity<State, Request> {
   const [state, setState] = useState<State | Stopped>({ name: "idle" });
   const stopper = useRef<AbortController | null>(null);
   return {
     state,
-    async start(wish) {
+    async start(request) {
       if (stopper.current) return;
       stopper.current = new AbortController();
       const { signal } = stopper.current;
       try {
-        await work(wish, signal, setState);
+        await work(request, signal, setState);
       } catch (error) {
         setState(signal.aborted ? { name: "stopped" } : { name: "failed", message: (error as Error).message });
       }

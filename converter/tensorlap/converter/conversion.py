@@ -5,11 +5,11 @@ from pathlib import Path
 
 from tensorlap.bundle.destination import check_destination
 from tensorlap.common.progress import Announce
-from tensorlap.converter.options import ConvertOptions
+from tensorlap.converter.options import ConvertOptions, require_official_package
 from tensorlap.converter.report import Report
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model_file import ModelFile
-from tensorlap.converter.startup import require_official_package, tensorflow_started
+from tensorlap.converter.startup import tensorflow_started
 
 
 def run_conversion(model_or_path: object, options: ConvertOptions, verbose: bool, announce: Announce) -> Report:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -122,6 +123,14 @@ class ConvertOptions:
         check_choice("device", self.device, ("auto", "cpu"))
         if self.name is not None:
             check_name(self.name)
+
+
+def require_official_package() -> None:
+    if importlib.util.find_spec("tensorflowjs") is None:
+        raise ConversionError(
+            "--engine tensorflowjs needs that package, which holds TensorFlow at 2.19. In a new virtual environment "
+            "of Python 3.11 or 3.12, install tensorlap with its extra: pip install '.[tensorflowjs]' in a clone."
+        )
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:

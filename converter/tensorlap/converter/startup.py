@@ -1,6 +1,5 @@
 """Import TensorFlow and Keras, and keep their logs out of the way."""
 
-import importlib.util
 import logging
 import os
 import sys
@@ -26,14 +25,6 @@ def tensorflow_started(verbose: bool) -> Iterator[None]:
                 start.enter_context(_native_stderr_discarded())
             _import_and_find_devices()
         yield
-
-
-def require_official_package() -> None:
-    if importlib.util.find_spec("tensorflowjs") is None:
-        raise ConversionError(
-            "--engine tensorflowjs needs that package, which holds TensorFlow at 2.19. In a new virtual environment "
-            "of Python 3.11 or 3.12, install tensorlap with its extra: pip install '.[tensorflowjs]' in a clone."
-        )
 
 
 def _import_and_find_devices() -> None:

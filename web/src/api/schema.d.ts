@@ -91,7 +91,7 @@ export interface components {
             name: string | null;
             signature: string | null;
             shape: string[];
-            quantize: ("float16" | "uint8" | "uint16") | null;
+            quantize: ("float16" | "uint16" | "uint8") | null;
             max_error: number | null;
             intermediates: boolean;
         };
@@ -117,17 +117,14 @@ export interface components {
             first: components["schemas"]["DivergentNode"] | null;
             failure: string | null;
         };
-        StartedBackend: {
-            tfjs: string | null;
-            renderer: string | null;
-            software: boolean;
-            threads: number | null;
-            precision: 16 | 32;
-            clock_ms: number;
-            flags: {
-                [key: string]: boolean | number | string;
-            };
-            runtime_bytes: number | null;
+        DivergentNode: {
+            node: string;
+            layer: string;
+            op: string;
+            inputs: number[][];
+            shape: number[];
+            error: number | null;
+            problem: string | null;
         };
         Environment: {
             id: string;
@@ -183,6 +180,11 @@ export interface components {
             experiment: string;
             variant: string;
             size: number;
+        };
+        LabExperiment: {
+            id: string;
+            name: string;
+            tolerance: number;
         };
         Manifest: {
             format: 1 | 2;
@@ -265,15 +267,6 @@ export interface components {
             folder: string;
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
-        };
-        DivergentNode: {
-            node: string;
-            layer: string;
-            op: string;
-            inputs: number[][];
-            shape: number[];
-            error: number | null;
-            problem: string | null;
         };
         Phases: {
             backend_ms: number;
@@ -393,6 +386,18 @@ export interface components {
             parts_ms: number[][];
             handover_ms: number[];
             handover_bytes: number;
+        };
+        StartedBackend: {
+            tfjs: string | null;
+            renderer: string | null;
+            software: boolean;
+            threads: number | null;
+            precision: 16 | 32;
+            clock_ms: number;
+            flags: {
+                [key: string]: boolean | number | string;
+            };
+            runtime_bytes: number | null;
         };
         Status: {
             demos: components["schemas"]["Demo"][];

@@ -21,6 +21,7 @@ export type ImagePreprocessing = Schemas["ImagePreprocessing"];
 export type Insight = Schemas["Insight"];
 export type KernelStep = Schemas["KernelStep"];
 export type LabCase = Schemas["LabCase"];
+export type LabExperiment = Schemas["LabExperiment"];
 export type Measured = Schemas["Measured"];
 export type Model = Schemas["Model"];
 export type ModelList = Schemas["ModelList"];
@@ -64,7 +65,3 @@ export const measured = ({ outcome }: { outcome: Run["outcome"] | null }): Measu
 
 /** In the order they are used. */
 export const backendsOf = ({ backend, chain }: Recipe): Backend[] => (chain.length ? chain : [backend]);
-
-/** The name of the lab's experiment for which a model stands, if it does. */
-export const experimentOf = ({ name, manifest }: Model): string | null =>
-  manifest.reference.against === "javascript" ? name.slice("lab/".length) : null;

@@ -1,8 +1,16 @@
 // A benchmark that `tensorlap bench` drives, in a new browser for every cold trial. See the server's headless/driver.py.
 import { get, post } from "../api/client";
 import { BACKEND_TITLES, backendsOf, type ModelList } from "../api/types";
-import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/schedule/benchmark";
 import { surveyDevice } from "../measure/device";
+import {
+  type Benchmark,
+  type Host,
+  noteCrash,
+  ownerOf,
+  runsOf,
+  takeTurn,
+  upcoming,
+} from "../measure/schedule/benchmark";
 import { plan, turnTitle } from "../measure/schedule/plan";
 import { findModel, type Settings } from "../measure/schedule/settings";
 import { runtimePrefix } from "../runtimes/table";
@@ -72,11 +80,11 @@ function browserIsUp(): Promise<void> {
 function progressText(benchmark: Benchmark): string {
   const { turn, entry } = upcoming(benchmark) ?? {};
   if (!turn || !entry) return "";
-  if (turn.kind === "reference") return `${entry.model.name}: ${turnTitle(turn, benchmark.settings)}`;
+  if (turn.kind === "reference") return `${ownerOf(entry).name}: ${turnTitle(turn, benchmark.settings)}`;
   const runtime = runtimePrefix(
     entry.recipe,
     benchmark.entries.map(({ recipe }) => recipe),
   );
   const backends = backendsOf(entry.recipe).map((each) => BACKEND_TITLES[each]);
-  return `${entry.model.name} on ${runtime}${backends.join(" → ")}: ${turnTitle(turn, benchmark.settings)}`;
+  return `${ownerOf(entry).name} on ${runtime}${backends.join(" → ")}: ${turnTitle(turn, benchmark.settings)}`;
 }

@@ -1,4 +1,4 @@
-import { serveJobs } from "../measure/realm/server";
+import { serveRequests } from "../measure/realm/server";
 import { createRuntime } from "../runtimes/adapters";
 
 function loadScript(src: string): Promise<void> {
@@ -8,4 +8,4 @@ function loadScript(src: string): Promise<void> {
   });
 }
 
-serveJobs((name) => createRuntime(name, loadScript));
+serveRequests((name) => createRuntime(name, loadScript));

@@ -1,6 +1,14 @@
 // A benchmark that a person starts: one tab does it all, and leaves a note in case it crashes.
 import type { Run } from "../api/types";
-import { type Benchmark, type Host, noteCrash, runsOf, takeTurn, upcoming } from "../measure/schedule/benchmark";
+import {
+  type Benchmark,
+  type Host,
+  noteCrash,
+  ownerOf,
+  runsOf,
+  takeTurn,
+  upcoming,
+} from "../measure/schedule/benchmark";
 import { formatPair } from "../runtimes/table";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";
@@ -58,9 +66,9 @@ async function runAll(
     wasHidden: holdAttention(running.signal),
     save: (state) => keep(NOTE, { ...state, cpuAnswers: {} }),
     saltShaders,
-    shaderCache({ model, recipe }) {
+    shaderCache(entry) {
       if (saltShaders) return "unknown";
-      const key = `ran.${model.id}.${formatPair(recipe)}`;
+      const key = `ran.${ownerOf(entry).id}.${formatPair(entry.recipe)}`;
       const ranBefore = recall(key);
       keep(key, true);
       // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Result, Throughput } from "../api/types";
-import { Radios } from "../ui/radios";
 import { formatMs, formatNumber } from "../format";
+import { Radios } from "../ui/radios";
 import { LinesChart, variantSwatch } from "./lines";
 
 const FEEDINGS: Record<Throughput["feeding"], string> = {

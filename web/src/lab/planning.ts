@@ -1,4 +1,4 @@
-import type { Backend, Device, Model } from "../api/types";
+import type { Backend, Device, LabExperiment } from "../api/types";
 import type { Benchmark } from "../measure/schedule/benchmark";
 import { planTurns } from "../measure/schedule/plan";
 import { plainRecipe } from "../measure/schedule/recipe";
@@ -13,18 +13,19 @@ export const backendsOf = (variant: Variant): readonly Backend[] => variant.back
 /** Every variant at every size, smallest first. With `small`, only the smallest, once. */
 export function planExperiment(
   experiment: Experiment,
-  model: Model,
+  stored: LabExperiment,
   { backends, preset, trials, timeoutSeconds, label, small }: Settings,
   device: Device,
 ): Benchmark {
   const recipesFor = (backend: Backend) => experiment.recipes?.(backend, device.cores ?? 1) ?? plainRecipe(backend);
-  const subjects = experiment.sizes.slice(0, small ? 1 : undefined).flatMap((size) =>
+  const runs = experiment.sizes.slice(0, small ? 1 : undefined).flatMap((size) =>
     experiment.variants.flatMap((variant) =>
       backendsOf(variant)
         .filter((backend) => backends.includes(backend))
         .flatMap(recipesFor)
         .map((recipe) => ({
-          model,
+          model: null,
+          experiment: stored,
           recipe,
           position: 0,
           lab: { experiment: experiment.name, variant: variant.title, size },
@@ -32,5 +33,5 @@ export function planExperiment(
     ),
   );
   const settings = { ...DEFAULTS, preset, timeoutSeconds, label, trials: trials ?? (small ? 1 : TRIALS) };
-  return planTurns(settings, subjects, device);
+  return planTurns(settings, runs, device);
 }

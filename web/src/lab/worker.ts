@@ -1,6 +1,7 @@
 // A realm whose trials run an experiment's variant in the place of a model.
-import type { Subject, Workload } from "../measure/realm/tasks";
-import { serveJobs } from "../measure/realm/server";
+
+import { serveRequests } from "../measure/realm/server";
+import type { OfLab, Setup, Workload } from "../measure/realm/tasks";
 import type { HostTensor, Infer } from "../runtimes/runtime";
 import { Adapter } from "../runtimes/tfjs/adapter";
 import type { Step, Values } from "./experiment";
@@ -14,11 +15,15 @@ const flat = (name: string, values: Values): HostTensor[] => [
   { name, dtype: "float32", shape: [values.length], values },
 ];
 
-function labWorkload({ lab }: Subject): Workload {
-  const experiment = findExperiment(lab?.experiment);
-  const variant = experiment?.variants.find(({ title }) => title === lab?.variant);
-  if (!lab || !experiment || !variant) throw Error("This page has no such experiment. Reload it");
+function labWorkload({ lab, recipe, experiment: { tolerance } }: Setup<OfLab>): Workload {
+  const experiment = findExperiment(lab.experiment);
+  const variant = experiment?.variants.find(({ title }) => title === lab.variant);
+  if (!experiment || !variant) throw Error("This page has no such experiment. Reload it");
   return {
+    reference: { tolerance, against: "javascript", isQuantised: false },
+    // The script for layers models is the one that brings TF.js's gradients.
+    prepare: () => runtime.loadLibrary(recipe, "layers"),
+    httpCache: () => "unknown",
     examples: async () =>
       SEEDS.map((seed) => {
         const input = experiment.input(lab.size, seed);
@@ -47,4 +52,4 @@ function asInfer(step: Step): Infer {
   };
 }
 
-serveJobs(() => runtime, labWorkload);
+serveRequests(() => runtime, labWorkload);

@@ -9,9 +9,9 @@ import { formatDate, formatMs, formatShare, formatVersion } from "../format";
 import { useFetch } from "../hooks";
 import { Time } from "../ui/badges";
 import { type Column, DataTable } from "../ui/data-table";
-import { Findings } from "./findings";
 import { lazy } from "../ui/lazy";
 import { Notice } from "../ui/notice";
+import { Findings } from "./findings";
 import { ProfileReport } from "./profile-report";
 import {
   deviceOf,

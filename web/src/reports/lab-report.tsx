@@ -4,13 +4,13 @@ import type { VNode } from "preact";
 import { BACKEND_TITLES, type ModelResults, measured, type Result } from "../api/types";
 import { Chart, colour } from "../charts/chart";
 import { LinesChart, type Mark, variantSwatch } from "../charts/lines";
-import { type Column, DataTable } from "../ui/data-table";
-import { Notice } from "../ui/notice";
-import { deviceOf, figure, RunBackend, rankedSummary, STEADY, VERDICT } from "./run-parts";
 import { formatDate, formatMs, formatNumber, formatShare, plural } from "../format";
 import { grouped } from "../lab/conclusions";
 import type { Experiment, Point } from "../lab/experiment";
 import { findExperiment } from "../lab/experiments";
+import { type Column, DataTable } from "../ui/data-table";
+import { Notice } from "../ui/notice";
+import { deviceOf, figure, RunBackend, rankedSummary, STEADY, VERDICT } from "./run-parts";
 
 const COLUMNS: Column<Result>[] = [
   {

@@ -1,6 +1,6 @@
 // The pieces that every view of runs shares.
 import type { VNode } from "preact";
-import { experimentOf, type Model, measured, type Result, type Summary } from "../api/types";
+import { type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs } from "../format";
 import { changesOf } from "../measure/schedule/recipe";
 import { RunName, Time, VerdictBadge } from "../ui/badges";
@@ -73,7 +73,7 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
 }
 
 export function ModelFacts({ model, runs }: { model: Model; runs: readonly Result[] }): VNode | null {
-  if (experimentOf(model)) return null;
+  if (runs.some((run) => run.lab)) return null;
   const { description, native } = model.manifest;
   const runtimeSizes = runs.flatMap((run) => {
     const bytes = measured(run)?.engine.runtime_bytes;

@@ -1,5 +1,5 @@
 // What the measuring code needs from a library that runs models.
-import type { Cause, StartedBackend, Model, Profile, Recipe, Stages, StoredTensor } from "../api/types";
+import type { Cause, Model, Profile, Recipe, Stages, StartedBackend, StoredTensor } from "../api/types";
 
 export interface HostTensor {
   name: string;

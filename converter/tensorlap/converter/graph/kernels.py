@@ -1,6 +1,7 @@
 """The ops that a bundle may hold, with the types for which every backend gives TensorFlow's answer.
 
-TF.js accepts more, and gets some of them silently wrong. tests/browser/test_kernels.py runs each entry in a browser.
+TF.js accepts more, and gets some of them silently wrong.
+tests/browser/converter/test_kernels.py runs each entry in a browser.
 """
 
 from collections.abc import Mapping

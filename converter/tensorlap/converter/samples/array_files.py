@@ -88,6 +88,7 @@ def _keys(keys: list[str], slots: Sequence[Slot], path: Path) -> Mapping[str, st
     if len(keys) == len(slots) == 1:
         return {slots[0].name: keys[0]}
     raise ConversionError(
-        f"{path} holds {first_few(keys) or 'nothing'}, and the model's inputs are {', '.join(slot.name for slot in slots)}. "
+        f"{path} holds {first_few(keys) or 'nothing'}, "
+        f"and the model's inputs are {', '.join(slot.name for slot in slots)}. "
         "Name each array after its input."
     )

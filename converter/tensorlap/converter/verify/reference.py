@@ -71,7 +71,7 @@ def largest(array: Array) -> float:
 
 
 def relative_error(found: Array, expected: Array, scale: float) -> float:
-    """The largest difference as a share of `scale`. Integers must be equal. Mirrored in web/src/measure/realm/compare.ts."""
+    """The largest difference as a share of `scale`. Integers must be equal. The page's compare.ts mirrors it."""
     if np.shape(found) != expected.shape:
         return np.inf
     if expected.dtype.kind in "biuO":

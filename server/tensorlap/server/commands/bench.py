@@ -84,7 +84,7 @@ def bench(
     verbose: Verbose = False,
 ) -> None:
     """Time models in a headless browser, and check their answers."""
-    from tensorlap.converter.startup import require_official_package
+    from tensorlap.converter.options import require_official_package
     from tensorlap.server.analysis.budget import parse_budgets
     from tensorlap.server.bench.chains import parse_chain
     from tensorlap.server.bench.gate import Demands, assess

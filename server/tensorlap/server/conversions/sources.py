@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-import tensorlap.bundle
-import tensorlap.common
-import tensorlap.converter
 from tensorlap.bundle.manifest import Encoding, Engine
 from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
@@ -85,7 +83,7 @@ def add_source(
 def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:
     """Changes with the model's bytes or name, and with anything that could convert it differently."""
     digest = hashlib.sha256(ascii((source.name, options, version("tensorflow"), version("keras"))).encode())
-    packages = [Path(each.__path__[0]) for each in (tensorlap.bundle, tensorlap.common, tensorlap.converter)]
+    packages = [Path(str(resources.files(f"tensorlap.{name}"))) for name in ("bundle", "common", "converter")]
     files = sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]
     try:
         for path in [*(path for package in packages for path in sorted(package.rglob("*.py"))), *files]:

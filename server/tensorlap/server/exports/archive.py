@@ -39,9 +39,7 @@ def holdings(store: Store) -> str:
 
 def without_files(store: Store) -> list[str]:
     """The lab's experiments have none to lose."""
-    return [
-        each.name for each in store.models() if not each.runnable and each.manifest.reference.against != "javascript"
-    ]
+    return [each.name for each in store.models() if not each.runnable and not each.is_experiment]
 
 
 def is_archive(path: Path) -> bool:

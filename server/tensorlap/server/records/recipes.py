@@ -8,12 +8,12 @@ from pydantic import ConfigDict, ValidationError
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.text_files import parse_json, read_text
+from tensorlap.server.records.recipe_grammar import FLAG, STEPS
 from tensorlap.server.records.runs import Recipe
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME
 
 KIND, FORMAT = "tensorlap-recipe", 2
 HALF_PRECISION = Recipe(backend="webgl", flags={"WEBGL_FORCE_F16_TEXTURES": True})
-FLAG = re.compile(r"[A-Z][A-Z0-9_]{0,99}:(true|false|-?\d+(\.\d+)?)")
 WRITE_AGAIN = "Give a file that `tensorlap tune` wrote, or the word half."
 
 
@@ -32,6 +32,17 @@ def recipe_text(recipe: Recipe) -> str:
     return file.model_dump_json(indent=1, exclude=left_out) + "\n"
 
 
+def for_the_page() -> dict[str, object]:
+    """All that the page needs to read and spell recipes as this package does."""
+    return {
+        "flag": FLAG,
+        "steps": STEPS,
+        "defaults": Recipe(backend="cpu").model_dump(),
+        "halfPrecision": HALF_PRECISION.model_dump(),
+        "file": {"kind": KIND, "latestFormat": FORMAT},
+    }
+
+
 def read_recipe(path: Path) -> Recipe:
     if str(path) == "half" and not path.exists():
         return HALF_PRECISION
@@ -48,7 +59,7 @@ def read_recipe(path: Path) -> Recipe:
         problem = first["msg"].removeprefix("Value error, ")
         raise UserError(f"{path} is wrong{where}: {problem}. {WRITE_AGAIN}") from error
     for flag in recipe.changes[: len(recipe.flags)]:
-        if not FLAG.fullmatch(flag):
+        if not re.fullmatch(FLAG, flag):
             raise UserError(
                 f"{path} has the flag {flag[:60]}. Give a flag's name in capitals, and true, false or a number."
             )

@@ -22,6 +22,7 @@ from tensorlap.server.records.fields import (
     SomeSamples,
     Text,
 )
+from tensorlap.server.records.recipe_grammar import STEPS
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES, Pair, Runtime, title_prefix
 
 MAX_TRIALS = 100
@@ -69,14 +70,9 @@ class Recipe(Record):
     @property
     def steps(self) -> list[str]:
         """All that it asks for besides flags."""
-        named = {
-            "precompile": self.precompile,
-            "sync": self.readback == "sync",
-            f"threads:{self.threads}": self.threads,
-            f"chain:{'>'.join(self.chain)}": self.chain,
-            f"tiling:{self.tiling}": self.tiling,
-        }
-        return [name for name, is_on in named.items() if is_on]
+        changed = self.model_dump(exclude_defaults=True)
+        spelt = [step.spelling(changed[step.field]) for step in STEPS if step.field in changed]
+        return [*spelt, f"chain:{'>'.join(self.chain)}"] if self.chain else spelt
 
     @property
     def changes(self) -> list[str]:

@@ -56,7 +56,8 @@ class BundleFiles:
         except OSError as error:
             if not self.has(bundle.id):  # another process may have been quicker
                 raise UserError(
-                    f"Could not copy the bundle into the data folder: {summary_of(error)}. Free some space, or use --data."
+                    f"Could not copy the bundle into the data folder: {summary_of(error)}. "
+                    "Free some space, or use --data."
                 ) from error
 
     def remove(self, bundle_id: str) -> None:

@@ -20,7 +20,7 @@ from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.records.backends import BACKENDS, Backend
 from tensorlap.server.records.fields import BundleId, Line
-from tensorlap.server.records.lab import lab_model
+from tensorlap.server.records.lab import LabExperiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run, Verdict
 from tensorlap.server.records.runtimes import Runtime
@@ -194,8 +194,8 @@ class Store:
 
     def insert_run(self, connection: Connection, run: Run, received_at: datetime) -> tuple[str, datetime, bool]:
         """Its model's name, when it first arrived, and whether that is now."""
-        if run.lab and (stand_in := lab_model(run.lab.experiment)).id == run.bundle:
-            self.insert_model(connection, stand_in)
+        if run.lab and (experiment := LabExperiment.named(run.lab.experiment)).id == run.bundle:
+            self.insert_model(connection, experiment.as_stored())
         if (name := connection.scalar(NAME_OF_BUNDLE, {"id": run.bundle})) is None:
             raise UnknownBundle(
                 f"The run {run.id} is of the bundle {run.bundle}, which is not known here. Add it first."

@@ -1,8 +1,11 @@
 import type { Runtime } from "../../runtimes/runtime";
-import { downloadExamples } from "./bundle";
-import type { Subject, Workload } from "./tasks";
+import { downloadExamples, httpCacheState } from "./bundle";
+import type { OfModel, Setup, Workload } from "./tasks";
 
-export const bundleWorkload = ({ model, visit }: Subject, runtime: Runtime): Workload => ({
+export const bundleWorkload = ({ model, recipe, visit }: Setup<OfModel>, runtime: Runtime): Workload => ({
+  reference: { ...model.manifest.reference, isQuantised: model.manifest.quantisation !== null },
+  prepare: () => runtime.prepare(recipe, model),
   examples: () => downloadExamples(model),
   download: () => runtime.download(visit === "first" ? "reload" : "default"),
+  httpCache: () => httpCacheState(model),
 });

@@ -1,8 +1,8 @@
 // The page's end of a fresh JavaScript realm, with a watchdog on it.
 import type { RuntimeName } from "../../api/types";
 import { Fault } from "../../runtimes/runtime";
+import type { Operations, Reply, Request } from "./server";
 import type { Phase } from "./tasks";
-import type { Jobs, Reply, Request } from "./server";
 
 const BACKEND_START_SECONDS = 20;
 
@@ -21,7 +21,7 @@ export const PHASE_TITLES: Record<Phase, string> = {
   diverge: "comparing each node's values",
 };
 
-/** Makes a realm that runs `serveJobs` and hands it the port. Returns how to destroy it. */
+/** Makes a realm that runs `serveRequests` and hands it the port. Returns how to destroy it. */
 export type Spawn = (port: MessagePort, onFault: (fault: Fault) => void) => () => void;
 
 export const spawnWorker = spawnerOf(() => new Worker(new URL("./worker.ts", import.meta.url)));
@@ -65,8 +65,11 @@ export class Realm {
   }
 
   /** One at a time. */
-  run<Job extends keyof Jobs>(job: Job, argument: Parameters<Jobs[Job]>[0]): Promise<Awaited<ReturnType<Jobs[Job]>>> {
-    const answer = new Promise<Awaited<ReturnType<Jobs[Job]>>>((resolve, reject) => {
+  run<Operation extends keyof Operations>(
+    operation: Operation,
+    argument: Parameters<Operations[Operation]>[0],
+  ): Promise<Awaited<ReturnType<Operations[Operation]>>> {
+    const answer = new Promise<Awaited<ReturnType<Operations[Operation]>>>((resolve, reject) => {
       this.#watch.signal.throwIfAborted();
       this.#reject = reject;
       this.#port.onmessage = ({ data }: MessageEvent<Reply>) => {
@@ -77,8 +80,8 @@ export class Realm {
           this.#watch.onPhase?.(data.phase);
         }
       };
-      this.#expect(job === "predict" ? "steady" : "scripts");
-      this.#port.postMessage({ runtime: this.#runtime, job, argument } satisfies Request);
+      this.#expect(operation === "predict" ? "steady" : "scripts");
+      this.#port.postMessage({ runtime: this.#runtime, operation, argument } satisfies Request);
     });
     return answer.finally(() => clearTimeout(this.#watchdog));
   }

@@ -1,12 +1,14 @@
 // Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/error_meter.py.
-import type { Check, StartedBackend, Manifest } from "../../api/types";
+import type { Check, StartedBackend } from "../../api/types";
 import type { HostTensor } from "../../runtimes/runtime";
 import type { Example } from "./bundle";
 
 const HALF_PRECISION_TOLERANCE = 0.05;
 
-export const toleranceFor = ({ reference }: Manifest, { precision }: Pick<StartedBackend, "precision">): number =>
-  Math.max(reference.tolerance, precision === 16 ? HALF_PRECISION_TOLERANCE : 0);
+export const toleranceFor = (
+  { reference }: { reference: { tolerance: number } },
+  { precision }: Pick<StartedBackend, "precision">,
+): number => Math.max(reference.tolerance, precision === 16 ? HALF_PRECISION_TOLERANCE : 0);
 
 type Distance = Pick<Check, "output" | "error" | "problem">;
 

@@ -3,12 +3,12 @@ import type { Divergence, DivergentNode } from "../../api/types";
 import type { HostTensor, NodeValues } from "../../runtimes/runtime";
 import { downloadIntermediates } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
-import { type Surroundings, startUp, type Task } from "./tasks";
+import { type OfModel, type Surroundings, startUp, type Task } from "./tasks";
 
 const MOST_SAMPLES = 3;
 
 /** For the first samples, every node's outputs. */
-export async function runCapture(task: Task, around: Surroundings): Promise<HostTensor[][]> {
+export async function runCapture(task: Task<OfModel>, around: Surroundings): Promise<HostTensor[][]> {
   const { examples } = await startUp(task, around);
   const samples = [];
   for (const { inputs } of examples.slice(0, MOST_SAMPLES)) {
@@ -20,7 +20,7 @@ export async function runCapture(task: Task, around: Surroundings): Promise<Host
 
 /** With no `cpuValues` it looks for Python's, and gives null if the bundle has none. */
 export async function runDivergence(
-  { task, cpuValues }: { task: Task; cpuValues: HostTensor[][] | null },
+  { task, cpuValues }: { task: Task<OfModel>; cpuValues: HostTensor[][] | null },
   around: Surroundings,
 ): Promise<Divergence | null> {
   const expected = cpuValues ?? (await downloadIntermediates(task.model));

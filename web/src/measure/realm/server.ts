@@ -3,7 +3,9 @@ import type { Cause, RuntimeName } from "../../api/types";
 import { asFault, type HostTensor, type Infer, type Runtime } from "../../runtimes/runtime";
 import { bundleWorkload } from "./bundle-workload";
 import { runCapture, runDivergence } from "./divergence";
+import { runSweep } from "./sweep";
 import {
+  type OfModel,
   type Phase,
   runBlocking,
   runProfile,
@@ -11,25 +13,29 @@ import {
   runStages,
   runSustained,
   runTrial,
+  type Setup,
   type Surroundings,
   startUp,
   type Task,
+  type Workload,
 } from "./tasks";
-import { runSweep } from "./sweep";
 import { rounded } from "./timing";
 
 const HEARTBEAT_MS = 500;
 
-export type Jobs = ReturnType<typeof jobsOn>;
+export type Operations = ReturnType<typeof operationsOn>;
 export interface Request {
   /** The same in all of a realm's requests. */
   runtime: RuntimeName;
-  job: keyof Jobs;
+  operation: keyof Operations;
   argument: unknown;
 }
 export type Reply = { phase: Phase } | { value: unknown } | { fault: Cause; message: string };
 
-function jobsOn(around: Surroundings) {
+/** A realm serves either models or the lab, and the page sends it only that kind. */
+type WorkloadOf = (setup: Setup<never>, runtime: Runtime) => Workload;
+
+function operationsOn(around: Surroundings) {
   let open: Infer | undefined;
   return {
     trial: (task: Task) => runTrial(task, around),
@@ -37,12 +43,12 @@ function jobsOn(around: Surroundings) {
     sustain: (task: Task) => runSustained(task, around),
     blocking: (task: Task) => runBlocking(task, around),
     profile: (task: Task) => runProfile(task, around),
-    sweep: (task: Task) => runSweep(task, around),
+    sweep: (task: Task<OfModel>) => runSweep(task, around),
     stages: (task: Task) => runStages(task, around),
-    capture: (task: Task) => runCapture(task, around),
+    capture: (task: Task<OfModel>) => runCapture(task, around),
     diverge: (argument: Parameters<typeof runDivergence>[0]) => runDivergence(argument, around),
     /** Loads a model and keeps it for `predict`. */
-    async open(task: Pick<Task, "model" | "recipe">) {
+    async open(task: Pick<Task<OfModel>, "model" | "recipe">) {
       const { infer, examples } = await startUp({ ...task, lab: null, visit: "repeat" }, around);
       await around.breathe("first");
       await infer(examples[0]?.inputs ?? []);
@@ -61,7 +67,7 @@ function jobsOn(around: Surroundings) {
 }
 
 /** Serves the requests on the port that the page sends in its first message. */
-export function serveJobs(create: (name: RuntimeName) => Runtime, workloadOf = bundleWorkload): void {
+export function serveRequests(create: (name: RuntimeName) => Runtime, workloadOf: WorkloadOf = bundleWorkload): void {
   const onPort = ({ ports: [port] }: MessageEvent): void => {
     if (!port) return;
     let answer: ReturnType<typeof answerer> | undefined;
@@ -73,7 +79,7 @@ export function serveJobs(create: (name: RuntimeName) => Runtime, workloadOf = b
   addEventListener("message", onPort, { once: true });
 }
 
-function answerer(port: MessagePort, runtime: Runtime, workloadOf: typeof bundleWorkload): (request: Request) => void {
+function answerer(port: MessagePort, runtime: Runtime, workloadOf: WorkloadOf): (request: Request) => void {
   const reply = (message: Reply): void => port.postMessage(message);
   const now = (): number => performance.now();
   const pause = new MessageChannel();
@@ -89,11 +95,16 @@ function answerer(port: MessagePort, runtime: Runtime, workloadOf: typeof bundle
       pause.port2.postMessage(null);
     });
   };
-  const jobs = jobsOn({ runtime, workloadOf: (subject) => workloadOf(subject, runtime), now, breathe });
+  const operations = operationsOn({
+    runtime,
+    workloadOf: (setup) => workloadOf(setup as never, runtime),
+    now,
+    breathe,
+  });
 
-  return async ({ job, argument }) => {
+  return async ({ operation, argument }) => {
     try {
-      reply({ value: await Promise.race([jobs[job](argument as never), runtime.lost]) });
+      reply({ value: await Promise.race([operations[operation](argument as never), runtime.lost]) });
     } catch (error) {
       // A failed GPU shows itself as all sorts of other errors.
       const root = await runtime.checkHealth().then(

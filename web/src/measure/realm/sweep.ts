@@ -3,7 +3,7 @@ import type { Sweep, SweepPoint } from "../../api/types";
 import { asFault, type HostTensor, type Infer } from "../../runtimes/runtime";
 import type { Example } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
-import { type Surroundings, startWarm, type Task, timed } from "./tasks";
+import { type OfModel, type Surroundings, startWarm, type Task, timed } from "./tasks";
 import { inRounds, median } from "./timing";
 
 const SIZES = [1, 4, 16, 64, 256];
@@ -35,7 +35,7 @@ const FEEDS: Record<Feeding, Feed> = {
   },
 };
 
-export async function runSweep(task: Task, around: Surroundings): Promise<Sweep> {
+export async function runSweep(task: Task<OfModel>, around: Surroundings): Promise<Sweep> {
   const { infer, examples: stored } = await startWarm(task, around);
   const examples = stored.map((each, at) => ({ ...each, outputs: task.cpuAnswers?.[at] ?? each.outputs }));
   const alike = examples.filter((each) => shapesOf(each) === shapesOf(examples[0]));

@@ -1,10 +1,22 @@
 // What happens inside a fresh realm.
-import type { Blocking, Check, StartedBackend, LabCase, Model, Profile, Recipe, Stages, Stretch, Trial } from "../../api/types";
+import type {
+  Blocking,
+  Check,
+  LabCase,
+  LabExperiment,
+  Model,
+  Profile,
+  Recipe,
+  Stages,
+  StartedBackend,
+  Stretch,
+  Trial,
+} from "../../api/types";
 import type { HostTensor, Infer, Runtime } from "../../runtimes/runtime";
-import { type Example, httpCacheState } from "./bundle";
+import type { Method } from "../method";
+import type { Example } from "./bundle";
 import { toleranceFor, worstLoss, worstOutput } from "./compare";
 import { gzipSize } from "./gzip-size";
-import type { Method } from "../method";
 import { saltShaders } from "./salt";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
 
@@ -24,12 +36,16 @@ export type Phase =
 
 const SAMPLES_RECHECKED = 3;
 
-export interface Task {
-  model: Model;
-  recipe: Recipe;
-  lab: LabCase | null;
+export type OfModel = { model: Model; lab: null };
+export type OfLab = { model: null; lab: LabCase; experiment: LabExperiment };
+/** What is measured: a model, or one case of an experiment from the lab. */
+export type ModelOrLab = OfModel | OfLab;
+
+/** All that a cold start depends on. */
+export type Setup<Of = ModelOrLab> = Of & { recipe: Recipe; visit: Trial["visit"] };
+
+export type Task<Of = ModelOrLab> = Setup<Of> & {
   method: Method;
-  visit: Trial["visit"];
   shaderCache: Trial["shader_cache"];
   sustainMs: number;
   saltShaders: boolean;
@@ -37,21 +53,23 @@ export interface Task {
   isFirstTrial: boolean;
   /** For a model with no reference. */
   cpuAnswers: HostTensor[][] | null;
-}
+};
 
-export type Subject = Pick<Task, "model" | "recipe" | "lab" | "visit">;
-
-/** What a trial runs: a bundle, or a case from the lab. */
+/** How a trial runs a model, or a case from the lab. */
 export interface Workload {
+  reference: Pick<Check, "tolerance" | "against"> & { isQuantised: boolean };
+  /** Fetches the runtime's scripts. */
+  prepare(): Promise<void>;
   examples(): Promise<Example[]>;
   /** Fetches what there is to fetch, and returns how to load it. */
   download(): Promise<() => Promise<Infer>>;
+  httpCache(): Trial["http_cache"];
   exhibit?(answer: readonly HostTensor[]): number[] | null;
 }
 
 export interface Surroundings {
   runtime: Runtime;
-  workloadOf(subject: Subject): Workload;
+  workloadOf(setup: Setup): Workload;
   now: Clock;
   /** Says where the work stands, and lets events through. Never called while an inference is timed. */
   breathe(phase: Phase): Promise<void>;
@@ -62,8 +80,8 @@ export async function runTrial(
   around: Surroundings,
 ): Promise<{ engine: StartedBackend; trial: Trial; exhibit: number[] | null }> {
   const { runtime, now, breathe } = around;
-  const { reference, quantisation } = task.model.manifest;
-  const { against } = reference;
+  const workload = around.workloadOf(task);
+  const { against, isQuantised } = workload.reference;
   if (task.saltShaders) saltShaders();
   const { infer, examples: stored, times } = await startUp(task, around);
   const examples = stored.map((each, at) => ({ ...each, outputs: task.cpuAnswers?.[at] ?? each.outputs }));
@@ -87,21 +105,21 @@ export async function runTrial(
 
   const runtime_bytes = task.isFirstTrial && !task.lab ? await gzipSize(runtime.files()) : null;
   const engine = { ...runtime.describe(), clock_ms, runtime_bytes };
-  const tolerance = toleranceFor(task.model.manifest, engine);
+  const tolerance = toleranceFor(workload, engine);
   const check = (when: Check["when"], answers: HostTensor[][]): Check => ({
     when,
     tolerance,
     against,
     ...worstOutput(answers, examples),
-    loss: quantisation && against !== "python" ? worstLoss(answers, examples) : null,
+    loss: isQuantised && against !== "python" ? worstLoss(answers, examples) : null,
   });
   const checks = [check("first", [firstAnswer]), check("last", lastAnswers)];
   return {
     engine,
-    exhibit: around.workloadOf(task).exhibit?.(firstAnswer) ?? null,
+    exhibit: workload.exhibit?.(firstAnswer) ?? null,
     trial: {
       visit: task.visit,
-      http_cache: httpCacheState(task.model),
+      http_cache: workload.httpCache(),
       shader_cache: task.shaderCache,
       ...times,
       first_ms,
@@ -177,12 +195,12 @@ export async function startWarm(task: Task, around: Surroundings): Promise<{ inf
 }
 
 export async function startUp(
-  subject: Subject,
+  setup: Setup,
   { runtime, workloadOf, now, breathe }: Surroundings,
 ): Promise<{ infer: Infer; examples: Example[]; times: Pick<Trial, "backend_ms" | "download_ms" | "load_ms"> }> {
   await breathe("scripts");
-  await runtime.prepare(subject.recipe, subject.model);
-  const workload = workloadOf(subject);
+  const workload = workloadOf(setup);
+  await workload.prepare();
   const examples = await workload.examples();
   await breathe("backend");
   const [, backend_ms] = await timed(now, () => runtime.start());

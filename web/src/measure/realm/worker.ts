@@ -1,4 +1,4 @@
 import { createRuntime } from "../../runtimes/adapters";
-import { serveJobs } from "./server";
+import { serveRequests } from "./server";
 
-serveJobs((name) => createRuntime(name, async (url) => importScripts(url)));
+serveRequests((name) => createRuntime(name, async (url) => importScripts(url)));

@@ -1,9 +1,7 @@
 // A benchmark: every model on every backend, taking turns. Its state is plain JSON, so that it can outlive a tab.
 import {
   type Device,
-  type LabCase,
   type Measured,
-  type Model,
   measured,
   type Recipe,
   type Run,
@@ -11,29 +9,24 @@ import {
   type Unmeasured,
 } from "../../api/types";
 import { asFault, Fault, type HostTensor } from "../../runtimes/runtime";
-import { passed } from "../realm/compare";
-import type { Phase, Task } from "../realm/tasks";
 import { METHODS } from "../method";
 import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "../realm/client";
+import { passed } from "../realm/compare";
+import type { ModelOrLab, OfModel, Phase, Task } from "../realm/tasks";
+import { median } from "../realm/timing";
 import { formatRecipe, plainRecipe } from "./recipe";
 import type { Settings } from "./settings";
-import { median } from "../realm/timing";
 
 /** The lab tries no larger size of a variant that takes this long. */
 const SLOW_CASE_MS = 100;
 /** What stands in for Python where a bundle lacks its answers. */
 const ON_CPU = plainRecipe("cpu");
 
-/** A run in the making. */
-export interface Entry {
-  id: string;
-  model: Model;
-  recipe: Recipe;
-  lab: LabCase | null;
-  /** Where its run is listed. */
-  position: number;
-  outcome: Measured | Unmeasured | null;
-}
+/** A run that is planned. Its `position` is where it will be listed. */
+export type PlannedRun = ModelOrLab & { recipe: Recipe; position: number };
+
+/** A run that is being measured. */
+export type Entry = PlannedRun & { id: string; outcome: Measured | Unmeasured | null };
 
 export interface Turn {
   entry: number;
@@ -67,6 +60,10 @@ export interface Host {
   save(benchmark: Benchmark): void | Promise<void>;
   onPhase(phase: Phase): void;
 }
+
+/** What its run is stored under. */
+export const ownerOf = (entry: ModelOrLab): { id: string; name: string } =>
+  entry.lab ? entry.experiment : entry.model;
 
 /** More trials cannot change a verdict that is never ranked. */
 export const isDecided = ({ outcome }: Entry): boolean =>
@@ -120,7 +117,7 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
   try {
     const task = taskFor(benchmark, entry, turn, host);
     if (turn.kind === "reference") {
-      benchmark.cpuAnswers[entry.model.id] = await realm.run("samples", { ...task, recipe: ON_CPU });
+      benchmark.cpuAnswers[ownerOf(entry).id] = await realm.run("samples", { ...task, recipe: ON_CPU });
     } else {
       const outcome = await measure(realm, watch, turn, task, entry);
       excused();
@@ -154,7 +151,7 @@ function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): v
       fault.kind,
       `The cpu backend, which stands in for a reference, failed: ${fault.message}`,
     );
-    for (const each of entries) if (each.model.id === entry.model.id) each.outcome = failure(unjudged);
+    for (const each of entries) if (ownerOf(each).id === ownerOf(entry).id) each.outcome = failure(unjudged);
   } else if (before && turn.kind === "profile") {
     entry.outcome = { ...before, profile_failure: fault.reason };
   } else if (before && turn.kind === "sweep") {
@@ -168,38 +165,37 @@ function fail({ entries }: Benchmark, turn: Turn, entry: Entry, fault: Fault): v
 /** Model by model, in the order they were given. An entry that never had a turn makes no run. */
 export function runsOf({ id: benchmark, startedAt, settings, device, entries }: Benchmark): Run[] {
   const ordered = [...entries].sort((a, b) => a.position - b.position);
-  return ordered.flatMap(({ id, model, recipe, lab, outcome }) =>
-    outcome
+  return ordered.flatMap((entry) =>
+    entry.outcome
       ? {
           format: 1,
-          id,
+          id: entry.id,
           benchmark,
-          bundle: model.id,
-          recipe,
+          bundle: ownerOf(entry).id,
+          recipe: entry.recipe,
           started_at: startedAt,
           label: settings.label.trim() || null,
           preset: settings.preset,
           page_version: TENSORLAP_VERSION,
           device,
-          outcome,
-          lab,
+          outcome: entry.outcome,
+          lab: entry.lab,
         }
       : [],
   );
 }
 
 function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, host: Host): Task {
+  const { id: _id, position: _position, outcome, ...planned } = entry;
   return {
-    model: entry.model,
-    recipe: entry.recipe,
-    lab: entry.lab,
+    ...planned,
     method: METHODS[settings.preset],
     visit: turn.kind === "first" ? "first" : "repeat",
     shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
     sustainMs: settings.sustainSeconds * 1000,
     saltShaders: host.saltShaders ?? false,
-    isFirstTrial: entry.outcome === null,
-    cpuAnswers: cpuAnswers[entry.model.id] ?? null,
+    isFirstTrial: outcome === null,
+    cpuAnswers: cpuAnswers[ownerOf(entry).id] ?? null,
   };
 }
 
@@ -208,9 +204,10 @@ async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry
   if (before && turn.kind === "blocking") return { ...before, blocking: await realm.run("blocking", task) };
   if (before && turn.kind === "sustain") return { ...before, sustained: await realm.run("sustain", task) };
   if (before && turn.kind === "profile") return { ...before, profile: await realm.run("profile", task) };
-  if (before && turn.kind === "sweep") return { ...before, sweep: await realm.run("sweep", task) };
+  if (before && !task.lab && turn.kind === "sweep") return { ...before, sweep: await realm.run("sweep", task) };
   if (before && turn.kind === "stages") return { ...before, stages: await realm.run("stages", task) };
-  if (before && turn.kind === "diverge") return { ...before, divergence: await diverge(realm, watch, task) };
+  if (before && !task.lab && turn.kind === "diverge")
+    return { ...before, divergence: await diverge(realm, watch, task) };
   const { engine, trial, exhibit } = await realm.run("trial", task);
   // After a GPU reset a browser may carry on in software.
   if (before && before.engine.renderer !== engine.renderer) {
@@ -234,7 +231,7 @@ async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry
   };
 }
 
-async function diverge(realm: Realm, watch: Watch, task: Task): Promise<Measured["divergence"]> {
+async function diverge(realm: Realm, watch: Watch, task: Task<OfModel>): Promise<Measured["divergence"]> {
   const fromPython = await realm.run("diverge", { task, cpuValues: null });
   if (fromPython) return fromPython;
   const other = new Realm(spawnWorker, ON_CPU.runtime, watch);

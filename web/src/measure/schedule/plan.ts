@@ -1,7 +1,7 @@
 // The order in which a benchmark's turns are taken.
 import type { Device, Model } from "../../api/types";
-import type { Benchmark, Entry, Turn } from "./benchmark";
 import { METHODS } from "../method";
+import type { Benchmark, Entry, PlannedRun, Turn } from "./benchmark";
 import { chainOf, recipesOf, type Settings } from "./settings";
 
 /** With `allCold`, every trial is planned as a first visit. */
@@ -13,26 +13,22 @@ export function plan(
 ): Benchmark {
   const chain = chainOf(settings, models);
   // Models vary fastest, so that the two sides of a comparison run next to each other.
-  const subjects = [...recipesOf(settings), ...(chain ? [chain] : [])].flatMap((recipe) =>
+  const runs = [...recipesOf(settings), ...(chain ? [chain] : [])].flatMap((recipe) =>
     models.map((model, position) => ({ model, recipe, lab: null, position })),
   );
-  return planTurns(settings, subjects, device, allCold);
+  return planTurns(settings, runs, device, allCold);
 }
 
-export function planTurns(
-  settings: Settings,
-  subjects: readonly Omit<Entry, "id" | "outcome">[],
-  device: Device,
-  allCold = false,
-): Benchmark {
-  const entries = subjects.map((subject) => ({ ...subject, id: crypto.randomUUID(), outcome: null }));
+export function planTurns(settings: Settings, runs: readonly PlannedRun[], device: Device, allCold = false): Benchmark {
+  const entries = runs.map((run) => ({ ...run, id: crypto.randomUUID(), outcome: null }));
   const order = [...entries.keys()];
   const turns: Turn[] = [];
   const addTurns = (kind: Turn["kind"], isFor: (entry: Entry, at: number) => boolean): unknown =>
     turns.push(...entries.flatMap((each, entry) => (isFor(each, entry) ? { entry, round: 0, kind } : [])));
   addTurns(
     "reference",
-    ({ model }, at) => model.manifest.reference.against === "cpu" && entries.findIndex((x) => x.model === model) === at,
+    ({ model }, at) =>
+      model?.manifest.reference.against === "cpu" && entries.findIndex((x) => x.model === model) === at,
   );
   for (let round = 0; round < trialCount(settings); round++) {
     // Back and forth, so that a steady drift favours no one.

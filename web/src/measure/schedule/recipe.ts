@@ -1,20 +1,14 @@
-// Recipes, as a link spells them and as a file holds them. The server's recipes.py reads the same file.
+// Reads and spells recipes, by the grammar in the server's records/recipe_grammar.py.
+import grammar from "../../api/recipes.json";
 import type { Backend, Recipe } from "../../api/types";
-import { DEFAULT_RUNTIME, formatPair, type Pair, pairsOf, RUNTIMES } from "../../runtimes/table";
+import { formatPair, type Pair, pairsOf, RUNTIMES } from "../../runtimes/table";
 
-const FLAG = /^([A-Z][A-Z0-9_]{0,99}):(true|false|-?\d+(?:\.\d+)?)$/;
-const TILINGS = ["hardware", "software"] as const;
+const whole = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`);
 
-export const plainRecipe = (backend: Backend, flags: Recipe["flags"] = {}): Recipe => ({
-  backend,
-  flags,
-  precompile: false,
-  readback: "async",
-  threads: null,
-  chain: [],
-  runtime: DEFAULT_RUNTIME,
-  tiling: null,
-});
+const FLAG = whole(grammar.flag);
+const DEFAULTS = grammar.defaults as Recipe;
+
+export const plainRecipe = (backend: Backend, flags: Recipe["flags"] = {}): Recipe => ({ ...DEFAULTS, backend, flags });
 
 export const defaultsOf = ({ runtime, backend }: Pair): Recipe => ({ ...plainRecipe(backend), runtime });
 
@@ -24,7 +18,7 @@ export const chainRecipe = (chain: readonly Backend[]): Recipe => ({
   chain: [...chain],
 });
 
-export const HALF_PRECISION = plainRecipe("webgl", { WEBGL_FORCE_F16_TEXTURES: true });
+export const HALF_PRECISION = grammar.halfPrecision as Recipe;
 
 export const items = (text: string): string[] => text.split(/[,\s]+/).filter(Boolean);
 
@@ -44,14 +38,20 @@ const flagItems = (flags: Recipe["flags"]): string[] =>
 export const formatFlags = (flags: Recipe["flags"]): string => flagItems(flags).join(",");
 
 /** How it differs from its backend's defaults. */
-export function changesOf({ flags, precompile, readback, threads, tiling }: Recipe): string[] {
-  const steps = [
-    precompile && "precompile",
-    readback === "sync" && "sync",
-    threads && `threads:${threads}`,
-    tiling && `tiling:${tiling}`,
-  ];
-  return [...flagItems(flags), ...steps.flatMap((step) => step || [])];
+export function changesOf(recipe: Recipe): string[] {
+  const steps = grammar.steps.flatMap(({ word, field, value, pattern }) => {
+    const set = recipe[field as keyof Recipe];
+    if (pattern) return set ? `${word}:${set}` : [];
+    return set === value ? word : [];
+  });
+  return [...flagItems(recipe.flags), ...steps];
+}
+
+/** The field that a word sets, and its value; or nothing, if the word is no step. */
+function parseStep(text: string): [string, unknown] | undefined {
+  const [, given = ""] = text.split(":");
+  const step = grammar.steps.find(({ word, pattern }) => whole(pattern ? `${word}:(?:${pattern})` : word).test(text));
+  return step && [step.field, step.value ?? (Number(given) || given)];
 }
 
 export const formatRecipe = (recipe: Recipe): string => [formatPair(recipe), ...changesOf(recipe)].join(",");
@@ -60,17 +60,14 @@ export function parseRecipe(text: string): Recipe {
   const [name, ...changes] = items(text);
   const pair = pairsOf().find((each) => [formatPair(each), `${each.runtime}.${each.backend}`].includes(name ?? ""));
   if (!pair) throw Error("must start with a backend, as in webgl,WEBGL_USE_SHAPES_UNIFORMS:true,precompile");
-  const threads = changes.find((change) => /^threads:([1-9]\d?|1\d\d)$/.test(change));
-  const tiling = TILINGS.find((each) => changes.includes(`tiling:${each}`)) ?? null;
-  const flags = changes.filter((change) => !["precompile", "sync", threads, `tiling:${tiling}`].includes(change));
+  const steps = [...new Set(changes)].map(parseStep).filter((step) => step !== undefined);
+  const changed = Object.fromEntries(steps);
+  if (Object.keys(changed).length < steps.length) throw Error("gives one setting two values");
   const defaults = defaultsOf(pair);
   const recipe: Recipe = {
     ...defaults,
-    flags: parseFlags(flags.join()),
-    precompile: changes.includes("precompile"),
-    readback: changes.includes("sync") ? "sync" : "async",
-    threads: threads ? Number(threads.slice("threads:".length)) : null,
-    tiling,
+    flags: parseFlags(changes.filter((each) => !parseStep(each)).join()),
+    ...changed,
   };
   const { title, settings } = RUNTIMES[pair.runtime];
   const isChanged = (key: keyof Recipe): boolean => JSON.stringify(recipe[key]) !== JSON.stringify(defaults[key]);
@@ -81,7 +78,8 @@ export function parseRecipe(text: string): Recipe {
 
 export function readRecipeFile(text: string): Recipe {
   const { kind, format, ...given } = JSON.parse(text);
-  if (kind !== "tensorlap-recipe" || ![1, 2].includes(format)) throw Error("is not a recipe that this release reads");
+  if (kind !== grammar.file.kind || !Number.isInteger(format) || format < 1 || format > grammar.file.latestFormat)
+    throw Error("is not a recipe that this release reads");
   const recipe = { ...plainRecipe(given.backend), ...given };
   const read = parseRecipe(formatRecipe(recipe));
   // Whatever a link cannot spell comes back changed.

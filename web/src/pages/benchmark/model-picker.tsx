@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import type { Demo, Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
+import { formatBytes, formatDate, formatInputs, formatVersion } from "../../format";
 import { DemoProgress } from "../../ui/demo-progress";
 import { DropZone } from "../../ui/drop-zone";
-import { formatBytes, formatDate, formatInputs, formatVersion } from "../../format";
 import { offerUpload } from "../upload/handoff";
 
 interface Props {

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Backend, type Model, type RuntimeName } from "../../api/types";
-import { BackendChoice } from "../../ui/backend-choice";
 import type { Survey } from "../../measure/device";
 import { METHODS } from "../../measure/method";
 import { formatFlags } from "../../measure/schedule/recipe";
 import { chainOf, MAX_LABEL_LENGTH, type Settings } from "../../measure/schedule/settings";
 import { pairsOf, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
+import { BackendChoice } from "../../ui/backend-choice";
 import { RecipeFields } from "./recipe-fields";
 
 const SUSTAIN_SECONDS = [0, 60, 180, 600];

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { measured } from "../../api/types";
-import { RecipeName, VerdictBadge } from "../../ui/badges";
-import { type Benchmark, isWorthTaking, type Turn } from "../../measure/schedule/benchmark";
-import type { Phase } from "../../measure/realm/tasks";
-import { turnTitle } from "../../measure/schedule/plan";
 import { PHASE_TITLES } from "../../measure/realm/client";
+import type { Phase } from "../../measure/realm/tasks";
+import { type Benchmark, isWorthTaking, ownerOf, type Turn } from "../../measure/schedule/benchmark";
+import { turnTitle } from "../../measure/schedule/plan";
 import { formatPair, runtimePrefix, swatchOf } from "../../runtimes/table";
+import { RecipeName, VerdictBadge } from "../../ui/badges";
 
 /** Nothing here is animated: on a software renderer, that would take time from the trial. */
 export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Phase | null }): VNode {
@@ -29,7 +29,7 @@ export function Progress({ benchmark, phase }: { benchmark: Benchmark; phase: Ph
                   prefix={runtimePrefix(entry.recipe, recipes)}
                   software={measured(entry)?.engine.software}
                 />
-                {entries.some(({ position }) => position > 0) && <small> {entry.model.name}</small>}
+                {entries.some(({ position }) => position > 0) && <small> {ownerOf(entry).name}</small>}
               </span>
               <progress
                 class={swatchOf(entry.recipe)}

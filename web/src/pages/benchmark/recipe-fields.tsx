@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { RecipeName } from "../../ui/badges";
 import { changesOf, formatRecipe, HALF_PRECISION, readRecipeFile } from "../../measure/schedule/recipe";
 import type { Settings } from "../../measure/schedule/settings";
+import { RecipeName } from "../../ui/badges";
 
 const MAX_FILE_BYTES = 100_000;
 

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { useTitle } from "../../hooks";
+import type { Survey } from "../../measure/device";
 import { BackendName } from "../../ui/badges";
 import { DeviceLine } from "../../ui/device-line";
 import { FactList } from "../../ui/fact-list";
 import { Notice } from "../../ui/notice";
-import { useTitle } from "../../hooks";
-import type { Survey } from "../../measure/device";
 import { type Ability, abilities } from "./abilities";
 
 const TONES: Record<Ability["state"], string> = { available: "good", software: "warn", missing: "bad" };

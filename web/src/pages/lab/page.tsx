@@ -1,21 +1,21 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { withQuery } from "../../api/client";
-import { BACKEND_TITLES, type Model, type RunList } from "../../api/types";
-import { BenchmarkReport } from "../../reports/benchmark-report";
-import { Notice } from "../../ui/notice";
-import { useOutbox } from "../../ui/outbox-notice";
+import { BACKEND_TITLES, type LabExperiment, type RunList } from "../../api/types";
 import { useFetch, useTitle } from "../../hooks";
 import type { Experiment } from "../../lab/experiment";
 import { EXPERIMENTS, findExperiment } from "../../lab/experiments";
 import { backendsOf, planExperiment } from "../../lab/planning";
-import type { Benchmark } from "../../measure/schedule/benchmark";
 import type { Survey } from "../../measure/device";
-import type { Phase } from "../../measure/realm/tasks";
 import { PHASE_TITLES } from "../../measure/realm/client";
+import type { Phase } from "../../measure/realm/tasks";
+import type { Benchmark } from "../../measure/schedule/benchmark";
 import { formatSettings, parseSettings, type Settings } from "../../measure/schedule/settings";
+import { BenchmarkReport } from "../../reports/benchmark-report";
 import { navigate } from "../../router";
 import { DEFAULT_RUNTIME } from "../../runtimes/table";
+import { Notice } from "../../ui/notice";
+import { useOutbox } from "../../ui/outbox-notice";
 import { BackendPicker } from "../benchmark/options";
 import type { Runner } from "../benchmark/runner";
 
@@ -58,13 +58,13 @@ function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props 
       `/lab/${experiment.name}${formatSettings({ ...settings, runtimes: [DEFAULT_RUNTIME], start: false, ...changes })}`,
       { replace: true },
     );
-  const model = useFetch<Model>(`/api/page/lab/${experiment.name}`);
+  const stored = useFetch<LabExperiment>(`/api/page/lab/${experiment.name}`);
   const [latest] =
-    useFetch<RunList>(model.data && withQuery("/api/runs", { bundle: model.data.id, limit: 1 })).data?.runs ?? [];
+    useFetch<RunList>(stored.data && withQuery("/api/runs", { bundle: stored.data.id, limit: 1 })).data?.runs ?? [];
   const { state } = runner;
   const own = "benchmark" in state && state.benchmark.entries[0]?.lab?.experiment === experiment.name ? state : null;
   const running = state.name === "running";
-  const planned = survey && model.data && planExperiment(experiment, model.data, settings, survey.device);
+  const planned = survey && stored.data && planExperiment(experiment, stored.data, settings, survey.device);
   const start = (): void => {
     if (!planned?.entries.length) return;
     change({});
@@ -84,7 +84,7 @@ function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props 
         <h1>{experiment.question}</h1>
         <p class="quiet">{experiment.about}</p>
       </header>
-      {[...problems, model.error, state.name === "failed" && state.message].filter(Boolean).map((problem) => (
+      {[...problems, stored.error, state.name === "failed" && state.message].filter(Boolean).map((problem) => (
         <Notice key={problem} tone="bad">
           {problem}
         </Notice>

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Catalogue } from "../../catalogue";
-import { DeleteButton } from "../../ui/delete-button";
-import { Notice } from "../../ui/notice";
 import { formatDate, formatVersion } from "../../format";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { navigate } from "../../router";
+import { DeleteButton } from "../../ui/delete-button";
+import { Notice } from "../../ui/notice";
 import { ModelActions, ModelSummary } from "./summary";
 import { TryIt } from "./try-it";
 import { Usage } from "./usage";

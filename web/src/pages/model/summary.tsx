@@ -1,9 +1,9 @@
 // The converter's report on a model, and what can be done with it.
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Model } from "../../api/types";
-import { FactList, type Facts } from "../../ui/fact-list";
-import { Remarks } from "../../reports/run-parts";
 import { formatBytes, formatMs, formatPercent, formatShare } from "../../format";
+import { Remarks } from "../../reports/run-parts";
+import { FactList, type Facts } from "../../ui/fact-list";
 
 const TONES = { ok: "good", doubtful: "warn", fails: "bad" };
 

@@ -5,7 +5,7 @@ import { type OpenModel, useAnswer } from "../../open-model";
 import type { HostTensor } from "../../runtimes/runtime";
 import { areShares, classScores, topClasses } from "./scores";
 
-export interface Subject {
+export interface ClassifierInput {
   title: string;
   inputs: HostTensor[];
   picture: ImageData | null;
@@ -14,7 +14,7 @@ export interface Subject {
 }
 
 interface Props {
-  subject: Subject;
+  subject: ClassifierInput;
   opened: OpenModel;
   labels: string[] | null;
 }

@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ImagePreprocessing, Model } from "../../api/types";
-import { PairChoice } from "../../ui/backend-choice";
-import { DropZone } from "../../ui/drop-zone";
-import { Notice } from "../../ui/notice";
-import { downloadExamples } from "../../measure/realm/bundle";
 import type { Survey } from "../../measure/device";
+import { downloadExamples } from "../../measure/realm/bundle";
 import { useOpenModel } from "../../open-model";
 import type { HostTensor } from "../../runtimes/runtime";
 import { type Pair, pairTitle } from "../../runtimes/table";
+import { PairChoice } from "../../ui/backend-choice";
+import { DropZone } from "../../ui/drop-zone";
+import { Notice } from "../../ui/notice";
 import { readPhoto, toPixels, toTensor } from "./photo";
-import { type Subject, TopFive } from "./top-five";
+import { type ClassifierInput, TopFive } from "./top-five";
 
 const SHOWN_AT_FIRST = 6;
 const MAX_PHOTO_BYTES = 100e6;
@@ -18,9 +18,9 @@ const MAX_PHOTO_BYTES = 100e6;
 export function TryIt({ model, survey }: { model: Model; survey: Survey | null }): VNode {
   const { image, labels } = model.manifest;
   const [pair, setPair] = useState<Pair>({ runtime: "tfjs", backend: "wasm" });
-  const [samples, setSamples] = useState<Subject[]>([]);
+  const [samples, setSamples] = useState<ClassifierInput[]>([]);
   const [shown, setShown] = useState(SHOWN_AT_FIRST);
-  const [photo, setPhoto] = useState<Subject | null>(null);
+  const [photo, setPhoto] = useState<ClassifierInput | null>(null);
   const [problem, setProblem] = useState<string | null>(null);
   const opened = useOpenModel(model, pair);
   useEffect(() => {
@@ -76,7 +76,7 @@ export function TryIt({ model, survey }: { model: Model; survey: Survey | null }
   );
 }
 
-async function subjectsOf(model: Model): Promise<Subject[]> {
+async function subjectsOf(model: Model): Promise<ClassifierInput[]> {
   const { image, reference } = model.manifest;
   return (await downloadExamples(model)).map(({ inputs, original }, index) => {
     const pixels = inputs.find(({ name }) => name === image?.input);
@@ -86,7 +86,7 @@ async function subjectsOf(model: Model): Promise<Subject[]> {
 }
 
 /** Any other input keeps the first sample's value. */
-async function photoSubject(file: File, recipe: ImagePreprocessing, like: HostTensor[]): Promise<Subject> {
+async function photoSubject(file: File, recipe: ImagePreprocessing, like: HostTensor[]): Promise<ClassifierInput> {
   const picture = await readPhoto(file, recipe);
   const inputs = like.map((input) => (input.name === recipe.input ? toTensor(picture, recipe, input) : input));
   return { title: file.name, inputs, picture, original: [] };

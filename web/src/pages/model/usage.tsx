@@ -2,11 +2,11 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import type { Model, Snippet } from "../../api/types";
+import { useFetch } from "../../hooks";
+import { DEFAULT_RUNTIME, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 import { CodeBlock } from "../../ui/code-block";
 import { Notice } from "../../ui/notice";
 import { Radios } from "../../ui/radios";
-import { useFetch } from "../../hooks";
-import { DEFAULT_RUNTIME, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 
 /** The JavaScript that loads and runs a model, on either runtime. */
 export function Usage({ model }: { model: Model }): VNode {

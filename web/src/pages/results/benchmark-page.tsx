@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { BenchmarkReport } from "../../reports/benchmark-report";
 import { useTitle } from "../../hooks";
+import { BenchmarkReport } from "../../reports/benchmark-report";
 
 export function StoredBenchmarkPage({ id }: { id: string }): VNode {
   useTitle("Benchmark result");

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Result, RunComparison } from "../../api/types";
+import { formatDate, formatMs, formatVersion } from "../../format";
+import { useFetch, useTitle } from "../../hooks";
+import { deviceOf } from "../../reports/run-parts";
 import { VerdictBadge } from "../../ui/badges";
 import { type Column, DataTable } from "../../ui/data-table";
 import { Notice } from "../../ui/notice";
-import { deviceOf } from "../../reports/run-parts";
-import { formatDate, formatMs, formatVersion } from "../../format";
-import { useFetch, useTitle } from "../../hooks";
 
 type Change = RunComparison["comparison"]["changes"][number];
 

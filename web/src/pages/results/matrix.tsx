@@ -1,10 +1,10 @@
 // Devices by runtimes and backends, for one version of a model.
 import type { VNode } from "preact";
 import type { Cell, Environment, Overview } from "../../api/types";
-import { SoftwareBadge, Time, VerdictBadge } from "../../ui/badges";
-import { type Column, DataTable } from "../../ui/data-table";
 import { formatBytes, formatVersion } from "../../format";
 import { formatPair, pairsOf, pairTitle } from "../../runtimes/table";
+import { SoftwareBadge, Time, VerdictBadge } from "../../ui/badges";
+import { type Column, DataTable } from "../../ui/data-table";
 
 interface Props {
   overview: Overview;

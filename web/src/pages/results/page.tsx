@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import { BACKEND_TITLES, BACKENDS, type Model, type Overview, type RunList } from "../../api/types";
-import { Notice } from "../../ui/notice";
-import { deviceOf } from "../../reports/run-parts";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
+import { deviceOf } from "../../reports/run-parts";
 import { navigate } from "../../router";
 import { RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
+import { Notice } from "../../ui/notice";
 import { History } from "./history";
 import { Matrix } from "./matrix";
 import { RunTable } from "./run-table";

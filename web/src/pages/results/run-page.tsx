@@ -2,11 +2,11 @@ import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Result } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
+import { useFetch, useTitle } from "../../hooks";
+import { RunReport } from "../../reports/run-report";
+import { navigate } from "../../router";
 import { DeleteButton } from "../../ui/delete-button";
 import { Notice } from "../../ui/notice";
-import { RunReport } from "../../reports/run-report";
-import { useFetch, useTitle } from "../../hooks";
-import { navigate } from "../../router";
 
 export function RunPage({ id, catalogue: { models, status } }: { id: string; catalogue: Catalogue }): VNode | null {
   const { data: run, error } = useFetch<Result>(`/api/runs/${id}`);

@@ -2,11 +2,11 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import type { Result, RunList } from "../../api/types";
-import { type Column, DataTable } from "../../ui/data-table";
-import { Notice } from "../../ui/notice";
-import { deviceOf, FIRST_RESULT, RunBackend, STEADY, VERDICT } from "../../reports/run-parts";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch } from "../../hooks";
+import { deviceOf, FIRST_RESULT, RunBackend, STEADY, VERDICT } from "../../reports/run-parts";
+import { type Column, DataTable } from "../../ui/data-table";
+import { Notice } from "../../ui/notice";
 
 const PAGE_SIZE = 20;
 

@@ -2,13 +2,13 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { BACKENDS, type Goal } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { lazy } from "../../ui/lazy";
-import { Notice } from "../../ui/notice";
-import { Radios } from "../../ui/radios";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { DEFAULTS, parseSettings, type Settings } from "../../measure/schedule/settings";
 import { navigate } from "../../router";
+import { lazy } from "../../ui/lazy";
+import { Notice } from "../../ui/notice";
+import { Radios } from "../../ui/radios";
 import { ModelPicker } from "../benchmark/model-picker";
 import { BackendPicker, nothingToRun, RuntimePicker } from "../benchmark/options";
 import { chooseModels } from "../benchmark/page";
@@ -88,14 +88,14 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
         </div>
       </form>
       {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
-      {"answer" in state && state.answer && <TuningReport model={state.wish.model} answer={state.answer} />}
+      {"answer" in state && state.answer && <TuningReport model={state.request.model} answer={state.answer} />}
     </div>
   );
 }
 
 function hint({ state }: Tuner, lack: string | null): string {
   if (state.name === "running") {
-    const time = `${Math.round(state.spentSeconds)} of ${state.wish.budgetSeconds} s`;
+    const time = `${Math.round(state.spentSeconds)} of ${state.request.budgetSeconds} s`;
     return `${state.answer?.step?.title ?? "Starting"} (${time}). Keep this tab in view.`;
   }
   if (lack) return lack;

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { Attempt, Model, TuningAnswer } from "../../api/types";
 import { TradeOffsChart } from "../../charts/trade-offs";
+import { DEFAULTS, formatSettings } from "../../measure/schedule/settings";
+import { FIRST_RESULT, GPU_MEMORY, RunBackend, STEADY } from "../../reports/run-parts";
 import { RunName } from "../../ui/badges";
 import { CodeBlock } from "../../ui/code-block";
 import { type Column, DataTable } from "../../ui/data-table";
-import { FIRST_RESULT, GPU_MEMORY, RunBackend, STEADY } from "../../reports/run-parts";
-import { DEFAULTS, formatSettings } from "../../measure/schedule/settings";
 
 const FIGURES = [FIRST_RESULT, STEADY, GPU_MEMORY];
 const TONES: Record<string, string> = { kept: "ok", wrong: "wrong", failed: "failed", disturbed: "disturbed" };

@@ -3,11 +3,11 @@ import { post } from "../../api/client";
 import type { Backend, Device, Goal, Model, Run, RuntimeName, TuningAnswer } from "../../api/types";
 import { submit } from "../../browser/outbox";
 import { measureCold } from "../../browser/visitor";
-import { type Task, useTask } from "../../hooks";
+import { type Activity, useActivity } from "../../hooks";
 import { plan } from "../../measure/schedule/plan";
 import { DEFAULTS } from "../../measure/schedule/settings";
 
-export interface Wish {
+export interface Request {
   model: Model;
   goal: Goal;
   runtimes: readonly RuntimeName[];
@@ -18,18 +18,18 @@ export interface Wish {
 
 interface State {
   name: "running" | "done";
-  wish: Wish;
+  request: Request;
   answer: TuningAnswer | null;
   spentSeconds: number;
 }
 
-export type Tuner = Task<State, Wish>;
+export type Tuner = Activity<State, Request>;
 
-export const useTuner = (): Tuner => useTask(search);
+export const useTuner = (): Tuner => useActivity(search);
 
-async function search(wish: Wish, signal: AbortSignal, show: (state: State) => void): Promise<void> {
-  const { model, goal, runtimes, backends, budgetSeconds, device } = wish;
-  show({ name: "running", wish, answer: null, spentSeconds: 0 });
+async function search(request: Request, signal: AbortSignal, show: (state: State) => void): Promise<void> {
+  const { model, goal, runtimes, backends, budgetSeconds, device } = request;
+  show({ name: "running", request, answer: null, spentSeconds: 0 });
   const started = performance.now();
   const [tried, confirmation]: [Run[], Run[]] = [[], []];
   while (true) {
@@ -38,7 +38,7 @@ async function search(wish: Wish, signal: AbortSignal, show: (state: State) => v
     const answer = await post<TuningAnswer>("/api/page/tuning", { ...question, tried, confirmation });
     signal.throwIfAborted();
     if (!answer.step) await submit(confirmation);
-    show({ name: answer.step ? "running" : "done", wish, answer, spentSeconds: spent_seconds });
+    show({ name: answer.step ? "running" : "done", request, answer, spentSeconds: spent_seconds });
     if (!answer.step) return;
     const { recipes, trials, confirms } = answer.step;
     const runs = await measureCold(plan({ ...DEFAULTS, recipes, trials }, [model], device, true), signal);

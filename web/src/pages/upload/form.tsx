@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { upload } from "../../api/client";
-import { DropZone } from "../../ui/drop-zone";
-import { Notice } from "../../ui/notice";
 import { formatBytes, formatPercent } from "../../format";
 import { useTask } from "../../hooks";
+import { DropZone } from "../../ui/drop-zone";
+import { Notice } from "../../ui/notice";
 import { takeUpload } from "./handoff";
 
 const QUANTISING = {

@@ -3,10 +3,10 @@ import { useEffect, useState } from "preact/hooks";
 import { post } from "../../api/client";
 import type { Conversion, ConversionList, Model } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
-import { Notice } from "../../ui/notice";
-import { TokenForm } from "../../ui/token-form";
 import { formatDate } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
+import { Notice } from "../../ui/notice";
+import { TokenForm } from "../../ui/token-form";
 import { ModelActions, ModelSummary } from "../model/summary";
 import { UploadForm } from "./form";
 

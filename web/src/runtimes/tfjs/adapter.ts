@@ -1,14 +1,15 @@
 import {
   type Backend,
   backendsOf,
+  type Layout,
   type Manifest,
   type Model,
   type Profile,
   type Recipe,
   type Stages,
 } from "../../api/types";
-import { downloadModel, type ModelFiles } from "../../measure/realm/bundle";
 import { probeWebgl } from "../../measure/gpu";
+import { downloadModel, type ModelFiles } from "../../measure/realm/bundle";
 import {
   type Description,
   Fault,
@@ -49,10 +50,15 @@ export class Adapter implements Runtime {
   }
 
   async prepare(recipe: Recipe, model: Model): Promise<void> {
+    [this.#model, this.#manifest] = [model, model.manifest];
+    await this.loadLibrary(recipe, model.manifest.layout);
+  }
+
+  /** The part of `prepare` that needs no model. */
+  async loadLibrary(recipe: Recipe, layout: Layout): Promise<void> {
     this.#recipe = recipe;
     this.#backends = [...new Set(backendsOf(recipe))];
-    [this.#model, this.#manifest] = [model, model.manifest];
-    this.tf = await loadTfjs(this.#backends, model.manifest.layout, this.#loadScript);
+    this.tf = await loadTfjs(this.#backends, layout, this.#loadScript);
     const env = this.tf.env();
     if (this.#backends.includes("webgl")) {
       env.set("SOFTWARE_WEBGL_ENABLED", true);

@@ -24,7 +24,7 @@ from tensorlap.server.http.routes.runs import get_run
 from tensorlap.server.http.routing import api
 from tensorlap.server.records.conversions import DemoName
 from tensorlap.server.records.fields import BundleId, Line
-from tensorlap.server.records.lab import lab_model
+from tensorlap.server.records.lab import LabExperiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import ExperimentName
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, Runtime
@@ -149,9 +149,9 @@ def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
 
 
 @api.route("GET", "/api/page/lab/{experiment}", "run")
-def get_lab_model(experiment: ExperimentName) -> Model:
-    """The model under which an experiment's runs are stored."""
-    return lab_model(experiment)
+def get_experiment(experiment: ExperimentName) -> LabExperiment:
+    """What an experiment's runs are stored under."""
+    return LabExperiment.named(experiment)
 
 
 @api.route("GET", "/api/page/snippet", "run")

@@ -1,4 +1,4 @@
-"""The layers that TF.js computes and trains as Keras does. tests/browser/test_layers_models.py runs each."""
+"""The layers that TF.js computes and trains as Keras does. A browser test runs each."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -27,7 +27,7 @@ from tests.support.apps import database_url  # noqa: F401
 from tests.support.commands import error_of, free_port, tensorlap
 from tests.support.runs import stored
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(store):
