@@ -1,8 +1,11 @@
 """Conversions in the background, in real child processes."""
 
 import io
+import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import timedelta
 
 import psutil
@@ -83,6 +86,14 @@ def test_a_clean_stop_puts_the_job_back(queue, store, trained_file):
     with Worker(queue, Limits()).running():
         until(converters)
     assert (converters(), store.jobs.get(job.id)) == ([], job)
+    assert queue.take().id == job.id
+
+
+def test_a_message_that_an_earlier_release_queued_is_taken(queue, store, trained_file):
+    job = submit(queue, trained_file)
+    with closing(sqlite3.connect(store.folder / "queue.db")) as connection:
+        [(message,)] = connection.execute("SELECT data FROM task")
+    assert json.loads(message)["name"] == "tensorlap.server.jobs.queue.conversion"
     assert queue.take().id == job.id
 
 

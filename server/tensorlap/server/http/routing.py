@@ -2,6 +2,9 @@
 
 A view's `query` and `body` parameters are pydantic models; any other parameter is part of the path. openapi.py
 makes the document.
+
+flask-openapi3 and spectree do much the same, but would change the API's answers. Both read a body that is not JSON as
+an empty one, where we answer 415 or name the fault in it.
 """
 
 from collections.abc import Callable
