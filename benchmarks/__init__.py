@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios measured side by side. docs/figures.md and docs/speed.md have the current figures."""
+"""Speed and memory, as ratios measured side by side. docs/speed.md and docs/internals/figures.md give the results."""

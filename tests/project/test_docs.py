@@ -20,7 +20,7 @@ from tests.support.commands import ROOT
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -62,7 +62,7 @@ def test_the_python_api_routes_and_page_settings_are_named():
 
 def test_the_stated_presets_are_the_real_ones():
     real = re.findall(r"^    \w+: ([\d_]+),", (ROOT / "web/src/measure/method.ts").read_text(), re.M)
-    rows = re.findall(r"^\|[^|]+\| ([\d,]+)(?: ms)? \| ([\d,]+)(?: ms)? \|$", PAGES["docs/method.md"], re.M)
+    rows = re.findall(r"^\|[^|]+\| ([\d,]+)(?: ms)? \| ([\d,]+)(?: ms)? \|$", PAGES["docs/internals/method.md"], re.M)
     assert len(real) == 16
     assert [number.replace(",", "") for column in zip(*rows, strict=True) for number in column] == [
         n.replace("_", "") for n in real

@@ -12,7 +12,10 @@ import pytest
             "tensorlap.server.hosting.serving, tensorlap.server.bench.headless.driver, tensorlap.server.bench.gate, tensorlap.server.wsgi, tensorlap.server.conversions.worker, tensorlap.server.conversions.sources",
             ["tensorflow", "keras", "numpy"],
         ),
-        ("tensorlap.converter.commands, tensorlap.converter.child", ["tensorflow", "tensorlap.server"]),
+        (
+            "tensorlap.converter.commands, tensorlap.converter.child, tensorlap.converter.sources.detect",
+            ["tensorflow", "tensorlap.server"],
+        ),
     ],
 )
 def test_heavy_imports_come_late_and_point_one_way(imported, absent):

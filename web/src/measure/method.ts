@@ -1,4 +1,4 @@
-// The presets. docs/method.md states them, and a test holds the two together.
+// The presets. docs/internals/method.md states them, and a test holds the two together.
 import type { Run } from "../api/types";
 
 export interface Method {

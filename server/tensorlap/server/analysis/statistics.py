@@ -1,4 +1,4 @@
-"""Intervals, ratios, percentiles and outliers. docs/method.md gives the reasons.
+"""Intervals, ratios, percentiles and outliers. docs/internals/method.md gives the reasons.
 
 The samples of one trial share its luck, so the unit of evidence is the trial. Noise in timings is multiplicative,
 so the sums are done on logarithms.

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { upload } from "../../api/client";
 import { formatBytes, formatPercent } from "../../format";
-import { useTask } from "../../hooks";
+import { useActivity } from "../../hooks";
 import { DropZone } from "../../ui/drop-zone";
 import { Notice } from "../../ui/notice";
 import { takeUpload } from "./handoff";
@@ -19,7 +19,7 @@ type Sending = { name: "sending"; share: number } | { name: "sent" };
 
 export function UploadForm({ maxBytes, onSent }: { maxBytes: number; onSent(): void }): VNode {
   const [file, setFile] = useState(takeUpload);
-  const sender = useTask<Sending, FormData>(async (fields, signal, show) => {
+  const sender = useActivity<Sending, FormData>(async (fields, signal, show) => {
     if (!file) return;
     show({ name: "sending", share: 0 });
     await upload(`/api/conversions?${queryOf(file, fields)}`, file, signal, (share) =>

@@ -17,7 +17,7 @@ from tensorlap.converter.graph.tf_private import op_definition
 _TABLE = json.loads(resources.files(__package__).joinpath("tfjs_ops.json").read_bytes())
 ATTRIBUTES_READ: dict[str, list[str]] = _TABLE["ops"]
 PARAMETERS: dict[str, list[int]] = _TABLE["parameters"]
-MISSING_ops: dict[str, list[str]] = _TABLE["missingKernels"]
+MISSING_KERNELS: dict[str, list[str]] = _TABLE["missingKernels"]
 
 # TF.js ignores these attributes, and the answer stays the same.
 HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "bad_indices_policy"}
