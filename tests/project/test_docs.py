@@ -33,8 +33,8 @@ def parser(function):
 PARSERS = {function.__name__.rstrip("_"): parser(function) for function in [*CONVERTER_COMMANDS, *SERVER_COMMANDS]}
 
 
-def blocks(language):
-    return [block for text in PAGES.values() for block in re.findall(rf"```{language}\n(.*?)```", text, re.S)]
+def blocks(language, pages=PAGES):
+    return [block for page in pages for block in re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.S)]
 
 
 @pytest.mark.parametrize("name", PARSERS)
@@ -84,7 +84,7 @@ def test_every_example_command_parses():
 def test_every_python_example_runs(trained_file, tmp_path, monkeypatch):
     shutil.copy(trained_file, tmp_path / "model.keras")
     monkeypatch.chdir(tmp_path)
-    for block in blocks("python"):
+    for block in blocks("python", [page for page in PAGES if page != "docs/tutorial.md"]):  # it has its own test
         exec(block, {})
     assert list(tmp_path.rglob("model.json"))
 

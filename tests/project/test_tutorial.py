@@ -1,0 +1,38 @@
+"""The tutorial works as written. Its `console` blocks need a person, so they are left out."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import ROOT
+
+TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+
+
+def without_figures(output):
+    """The words of each line. Times, sizes and the layout differ from run to run."""
+    return [words for line in output.splitlines() if (words := re.findall(r"\b[A-Za-z][A-Za-z.]+\b", line))]
+
+
+@pytest.mark.thorough
+@pytest.mark.timeout(600)
+def test_each_command_succeeds_and_prints_what_is_shown(tmp_path):
+    activated = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "PYTHONUTF8": "1"}
+    printed = []
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL, re.S):
+        if language == "python":
+            (tmp_path / "train.py").write_text(block, encoding="utf-8")
+        elif language == "sh":
+            done = subprocess.run(
+                block, shell=True, cwd=tmp_path, env=os.environ | activated, capture_output=True, encoding="utf-8"
+            )
+            assert done.returncode == 0, done.stdout + done.stderr
+            printed.append(done.stdout)
+        elif language == "text":
+            for shown in without_figures(block):
+                assert shown in without_figures(printed[-1]), printed[-1]
+    assert "model.json" in printed[-1]
