@@ -11,7 +11,7 @@ installChromium(python);
 const QUICK = "not exhaustive and not firefox and not packaging and not services and not thorough and not tensorflowjs";
 const given = process.argv.slice(2);
 const usual = [
-  ["-n", "2", "--dist", "loadfile", "-m", `${QUICK} and not alone`],
+  ["-n", "2", "--dist", "worksteal", "-m", `${QUICK} and not alone`],
   ["-m", `${QUICK} and alone`, "tests/browser"],
 ];
 const results = [

@@ -1,3 +1,4 @@
+import gc
 import os
 
 os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="3")
@@ -7,6 +8,16 @@ from hypothesis import HealthCheck, settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+
+
+def pytest_collection():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """Collecting imports TensorFlow, whose objects all stay alive. The garbage collector need not search them."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +38,7 @@ def trained_file(tmp_path_factory):
     model = keras.Sequential(
         [
             keras.Input((12, 12, 1), name="image"),
-            layers.Conv2D(4, 3, strides=2),
+            layers.Conv2D(4, 3, strides=2, name="conv2d"),
             layers.Flatten(),
             layers.Dense(2, name="logits"),
         ]

@@ -11,13 +11,13 @@ def playwright():
         yield started
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(playwright):
     with chromium(playwright) as launched:
         yield launched
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def stock(browser):
     return Stock(browser)
 

@@ -1,7 +1,6 @@
 """Run the real command."""
 
 import json
-import os
 import re
 import socket
 import subprocess
@@ -14,19 +13,15 @@ from pathlib import Path
 
 import requests
 
+from tests.support.forked import Command
+
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "tensorlap.server"]
 
 
 def tensorlap(*arguments, status=0, env=None, cwd=None):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env={**os.environ, "PYTHONUTF8": "1", **(env or {})},
-        cwd=cwd,
-        timeout=400,
-    )
+    with Command(arguments, env, cwd) as command:
+        done = subprocess.CompletedProcess(arguments, command.wait(400), command.stdout, command.stderr)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -43,8 +38,15 @@ def error_of(*arguments, status=2, **options):
 class Server:
     url: str
     lan_link: str | None
-    output: str
-    process: subprocess.Popen
+    command: Command
+
+    @property
+    def process(self):
+        return self.command.process
+
+    @property
+    def output(self):
+        return self.command.stdout + self.command.stderr
 
     @property
     def port(self):
@@ -68,33 +70,19 @@ class Server:
         return self.get("/api/runs")["runs"][::-1]
 
     def stop(self):
-        self.process.terminate()
-        self.process.communicate(timeout=30)
+        """Returns the exit status."""
+        return self.command.stop()
 
 
 @contextmanager
 def serve(*arguments, port=0):
-    process = subprocess.Popen(
-        [*COMMAND, "serve", "--no-open", "--port", str(port), *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        env={**os.environ, "PYTHONUTF8": "1"},
-    )
-    try:
-        output = ""
-        while "Ctrl-C" not in output:
-            line = process.stdout.readline()
-            assert line, output
-            output += line
+    with Command(["serve", "--no-open", "--port", port, *arguments]) as command:
+        until(lambda: "Ctrl-C" in command.stdout or not command.process.is_alive())
+        assert command.process.is_alive(), command.stdout + command.stderr
         # The link names this machine's address on its network; tests stay on loopback.
-        link = re.search(r"https://[^:]+(:\S+)", output)
-        url = re.search(r"http://127.0.0.1:\d+", output)[0]
-        yield Server(url, link and f"https://127.0.0.1{link[1]}", output, process)
-    finally:
-        if process.poll() is None:
-            process.terminate()
-            process.communicate(timeout=30)
+        link = re.search(r"https://[^:]+(:\S+)", command.stdout)
+        url = re.search(r"http://127.0.0.1:\d+", command.stdout)[0]
+        yield Server(url, link and f"https://127.0.0.1{link[1]}", command)
 
 
 def until(look, seconds=120):

@@ -1,5 +1,7 @@
 """Import TensorFlow and Keras, and keep their logs out of the way."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -23,6 +25,9 @@ def tensorflow_started(verbose: bool) -> Iterator[None]:
         with ExitStack() as start, _environment(KERAS_BACKEND="tensorflow"):
             if not verbose:
                 start.enter_context(_native_stderr_discarded())
+            if "tensorflow" not in sys.modules and gc.isenabled():
+                start.enter_context(_hidden_from_the_garbage_collector())
+                whole_run.callback(gc.unfreeze)
             _import_and_find_devices()
         yield
 
@@ -37,6 +42,18 @@ def _import_and_find_devices() -> None:
         raise ConversionError(
             f"TensorFlow does not import: {summary_of(error)}. Install tensorlap again in a new virtual environment."
         ) from error
+
+
+@contextmanager
+def _hidden_from_the_garbage_collector() -> Iterator[None]:
+    """The import's objects all stay alive. Searching them for garbage, then and at exit, would take seconds."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 @contextmanager

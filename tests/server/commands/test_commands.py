@@ -68,8 +68,7 @@ def test_serve_converts_only_what_has_changed(trained_file, tmp_path):
     def start():
         with serve(source) as server:
             versions = len(server.get("/api/models")["models"])
-            server.stop()
-            assert server.process.returncode == 0
+            assert server.stop() == 0
             return "Starting TensorFlow" in server.output, versions
 
     assert start() == (True, 1)

@@ -133,12 +133,11 @@ def test_a_real_server_refuses_before_reading_and_keeps_secrets_out_of_logs_and_
         assert "Mön's CI" in tensorlap("token", "list").stdout
         tensorlap("token", "revoke", "Mön's CI")
         assert server.ask("GET", "/api/models", secret).status_code == 401
-        server.process.terminate()
-        logged = server.process.communicate()[0]
-    assert server.process.returncode == 0
+        assert server.stop() == 0
+        logged = server.command.stderr
+        assert "tlap_" not in server.output
     events = [json.loads(line) for line in logged.splitlines()]
     assert {"event": "request", "method": "POST", "route": "/api/runs", "status": 201}.items() <= events[-2].items()
-    assert "tlap_" not in server.output + logged
     assert "127.0.0.1" not in logged
     stored = b"".join(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
     assert secret.encode() not in stored

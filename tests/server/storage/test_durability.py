@@ -53,7 +53,7 @@ def test_killed_twenty_times_while_sixteen_clients_post(store, model, bundle):
                     time.sleep(rng.uniform(0, 0.1))
                     is_up.clear()
                     server.process.kill()
-                    server.process.wait()
+                    server.process.join()
         finally:
             is_over.set()
             is_up.set()
