@@ -14,8 +14,9 @@ TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 
 
 def without_figures(output):
-    """The words of each line. Times, sizes and the layout differ from run to run."""
-    return [words for line in output.splitlines() if (words := re.findall(r"\b[A-Za-z][A-Za-z.]+\b", line))]
+    """The words of each line, less what differs from one machine to the next."""
+    general = re.sub(r"\d (m?s|[kM]?B)\b|\(software\)", "", output)
+    return [words for line in general.splitlines() if (words := re.findall(r"[A-Za-z]+", line))]
 
 
 @pytest.mark.thorough

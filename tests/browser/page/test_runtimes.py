@@ -27,7 +27,7 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
     for backend in ("WebGL", "WASM", "CPU"):
         page.get_by_role("checkbox", name=backend, exact=backend == "CPU").uncheck()
     expect(page.get_by_role("group", name="Runtimes").get_by_role("checkbox", checked=True)).to_have_count(2)
-    page.goto(f"{page.url}&trials=1&profile&start")
+    page.goto(f"{page.url}&trials=1&start")
     finished(page)
 
     theirs, ours = server.runs()
@@ -36,8 +36,6 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
         ("tensorlap", "ok"),
     ]
     assert 10_000 < ours["outcome"]["engine"]["runtime_bytes"] <= 40_000 < theirs["outcome"]["engine"]["runtime_bytes"]
-    assert {layer["name"] for layer in ours["breakdown"]["layers"]} == {"conv2d", "logits"}
-    assert all(point["matches"] for point in ours["outcome"]["sweep"]["points"])
     expect(page.get_by_role("heading", name=re.compile("(TF.js|tensorlap) WebGPU.* is fastest"))).to_be_visible()
     expect(page.get_by_text("The runtime's own download")).to_contain_text("kB for tensorlap WebGPU")
     assert serious_axe_findings(page) == []
@@ -48,6 +46,13 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
     expect(matrix.locator(".badge.ok")).to_have_count(2)
     page.get_by_label("Runtime").select_option("tensorlap")
     expect(page.get_by_role("table", name="Runs").locator("tbody tr")).to_contain_text(["tensorlap WebGPU"])
+
+
+def test_our_runtime_is_profiled_by_layer_and_swept(page, server):
+    run = benchmark(page, server, "runtimes=tensorlap&trials=1&profile")["tensorlap.webgpu"]
+    assert {layer["name"] for layer in run["breakdown"]["layers"]} == {"conv2d", "logits"}
+    assert {point["matches"] for point in run["outcome"]["sweep"]["points"]} == {True}
+    assert serious_axe_findings(page) == []
 
 
 def test_bench_checks_and_stores_a_run_on_each(bundle, tmp_path):
