@@ -8,5 +8,6 @@ const python = installOfficial();
 buildPage();
 installChromium(python);
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["-n", "2", "tests/tensorflowjs", "tests/converter"];
+const USUAL = ["-n", "2", "--dist", "worksteal", "tests/tensorflowjs", "tests/converter"];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : USUAL;
 process.exit(run([python, "-m", "pytest", "-m", "not thorough", ...chosen]) ? 0 : 1);

@@ -8,7 +8,7 @@ installPython();
 buildPage();
 installChromium(python);
 
-const QUICK = "not exhaustive and not firefox and not packaging and not services and not thorough and not tensorflowjs";
+const QUICK = "not firefox and not packaging and not services and not thorough and not tensorflowjs";
 const given = process.argv.slice(2);
 const usual = [
   ["-n", "2", "--dist", "worksteal", "-m", `${QUICK} and not alone`],

@@ -42,7 +42,7 @@ def markdown(outcomes: dict[str, Outcome | str]) -> str:
         text = f"Not tried. {outcome}" if isinstance(outcome, str) else f"{outcome.verdict.title()}. {outcome.detail}"
         rows[text.strip()].append(f"`{name}`")
     matching = rows.pop("Matches.", [])
-    summary = f"{counts['matches']} of {counts.total()} match everywhere, with Keras {keras.__version__}: "
+    summary = f"{counts['matches']} of {counts.total()} match on both runtimes, with Keras {keras.__version__}: "
     table = [f"| {', '.join(names)} | {text} |" for text, names in sorted(rows.items(), reverse=True)]
     return "\n".join(
         [f"{summary}{', '.join(matching)}.", *(["", "| Others | Why |", "|---|---|", *table] if table else [])]

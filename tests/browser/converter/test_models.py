@@ -80,7 +80,7 @@ def test_a_random_stack_of_layers_agrees_with_keras(stock, data):
     random_stack_agrees(stock, data)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.thorough
 @pytest.mark.timeout(900)
 @settings(max_examples=50, phases=[Phase.generate])
 @given(st.data())
@@ -95,13 +95,8 @@ def test_what_a_rewrite_makes_runs_on_every_backend(stock, case):
     assert outcome.verdict == "matches", outcome.detail
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=pytest.mark.exhaustive if index % 4 else pytest.mark.thorough)
-        for index, name in enumerate(name for name, build in all_layers.examples().items() if callable(build))
-    ],
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", [name for name, build in all_layers.examples().items() if callable(build)])
 def test_every_keras_layer_matches_but_the_one_that_is_refused(stock, name):
     keras.utils.set_random_seed(0)
     outcome = compare(stock, all_layers.examples()[name]())

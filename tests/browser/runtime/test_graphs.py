@@ -64,14 +64,7 @@ def random_graph(seed):
     return formula
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [
-        *range(3),
-        *(pytest.param(seed, marks=pytest.mark.thorough) for seed in range(3, 30)),
-        *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(30, 200)),
-    ],
-)
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(n, marks=pytest.mark.thorough) for n in range(3, 200))])
 def test_a_random_graph_agrees_with_tensorflow_at_two_sizes_and_again(stock, seed):
     formula, channels = random_graph(seed), (3, 4, 8)[seed % 3]
     feeds = [[floats(*sizes, channels, seed=at)] for at, sizes in enumerate([(2, 5), (3, 12), (2, 5)])]
