@@ -2,44 +2,29 @@
 import { messageOf, TensorlapError } from "./errors.js";
 import { readShapes } from "./inputs.js";
 import { loadedModel, type Model } from "./loaded-model.js";
-import { downloader, type Fetch, fetchModelJson } from "./model/files.js";
+import { downloader, fetchModelJson } from "./model/files.js";
 import { readGraph } from "./model/graph.js";
 import { type Port, readPorts } from "./model/ports.js";
+import { checkOptions, LOAD_OPTIONS, type LoadOptions } from "./options.js";
 import { requireSupport } from "./plan/ops/index.js";
 import { Executor } from "./run/executor.js";
 import { placeWeights } from "./run/weights.js";
 import { WebGpuBackend } from "./webgpu/backend.js";
 import { requestDevice } from "./webgpu/device.js";
-import type { Tiling } from "./webgpu/shader.js";
 
 export type { DType } from "./arrays.js";
 export { type ErrorCode, TensorlapError } from "./errors.js";
 export type { Inputs, Tensor } from "./inputs.js";
 export type { Model, NodeOutputs, Output } from "./loaded-model.js";
 export type { Port } from "./model/ports.js";
-
-export interface LoadOptions {
-  backend?: "webgpu";
-  /** Every input's shape, by name. `load` then resolves only once it is ready to run on those. */
-  shapes?: Record<string, readonly number[]>;
-  /** Your own device, to share buffers with the model. */
-  device?: GPUDevice;
-  /** Which kind of renderer to lay the kernels out for. By default, the kind that the adapter is. */
-  tiling?: Tiling;
-  /** In place of the global one: for headers, credentials or a cache. */
-  fetch?: Fetch;
-  /** Called once the model's last byte has arrived. */
-  onDownloaded?(): void;
-}
+export type { LoadOptions } from "./options.js";
 
 /** `url` is that of a model.json. Rejects with a `TensorlapError`. */
 export async function load(url: string | URL, options: LoadOptions = {}): Promise<Model> {
-  const { backend: name = "webgpu", tiling, shapes, onDownloaded = () => {} } = options;
-  if (name !== "webgpu")
-    throw new TensorlapError("unavailable", `The tensorlap runtime has no backend ${name}. Give webgpu.`);
-  if (![undefined, "hardware", "software"].includes(tiling)) {
-    throw new TensorlapError("input", `The option tiling is ${tiling}. Give "hardware" or "software".`);
-  }
+  checkOptions(options, LOAD_OPTIONS);
+  const { tiling, shapes } = options;
+  // Apart from the load, so that a fault in the caller's function is not taken for the model's.
+  const onDownloaded = (): void => queueMicrotask(() => options.onDownloaded?.());
   const stop = new AbortController();
   const starting = (async () => new WebGpuBackend(options.device ?? (await requestDevice()), tiling))();
   starting.catch((error) => stop.abort(error));

@@ -11,6 +11,9 @@ export interface Tensor<Data = Values> {
 
 export type Inputs = Record<string, Tensor<Values | GPUBuffer>>;
 
+/** By its tag, since an array from another frame is no instance of this one's classes. */
+export const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice("[object ".length, -1);
+
 function refuse(problem: string): never {
   throw new TensorlapError("input", problem);
 }
@@ -18,6 +21,9 @@ function refuse(problem: string): never {
 /** The entries of `given`, in the ports' order. */
 function inOrder<Item>(ports: readonly Port[], given: Record<string, Item>): [Port, Item][] {
   const names = ports.map(({ name }) => name);
+  if (Array.isArray(given) || ArrayBuffer.isView(given)) {
+    refuse(`Give the inputs by name, in an object with the keys ${names.join(", ")}.`);
+  }
   const stray = Object.keys(given ?? {}).find((name) => !names.includes(name));
   if (stray !== undefined) refuse(`The model has no input ${stray}. Its inputs are ${names.join(", ")}.`);
   return ports.map((port) => [
@@ -28,8 +34,11 @@ function inOrder<Item>(ports: readonly Port[], given: Record<string, Item>): [Po
 }
 
 function checkedShape({ name, shape: wanted }: Port, shape: readonly number[]): number[] {
-  if (!Array.isArray(shape) || !shape.every((side) => Number.isInteger(side) && side >= 0)) {
+  if (!Array.isArray(shape)) {
     refuse(`The input ${name} needs a shape: an array of whole numbers. Give it as { data, shape }.`);
+  }
+  if (!shape.every((side) => Number.isInteger(side) && side >= 0)) {
+    refuse(`The input ${name} has the shape ${JSON.stringify(shape)}. Give every size as a number, a free one too.`);
   }
   if (
     wanted &&
@@ -48,8 +57,7 @@ export function readInputs(ports: readonly Port[], inputs: Inputs): Value<GPUBuf
   return inOrder(ports, inputs).map(([port, { data, shape: given }]) => {
     const [{ name, dtype }, shape] = [port, checkedShape(port, given)];
     const needs = `the shape ${showShape(shape)} needs`;
-    // By its tag, since an array from another frame is no instance of this one's classes.
-    const kind = Object.prototype.toString.call(data).slice("[object ".length, -1);
+    const kind = kindOf(data);
     if (kind === "GPUBuffer" && dtype !== "string") {
       const buffer = data as GPUBuffer;
       if (!(buffer.usage & GPUBufferUsage.COPY_SRC))

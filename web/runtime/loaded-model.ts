@@ -1,8 +1,8 @@
 import { at, type DType, type Shape, type Values } from "./arrays.js";
-import { TensorlapError } from "./errors.js";
 import { type Inputs, readInputs, type Tensor } from "./inputs.js";
 import { type Graph, nodeOf } from "./model/graph.js";
 import type { Port } from "./model/ports.js";
+import { checkOptions, RUN_OPTIONS } from "./options.js";
 import type { Usage, Value } from "./run/backend.js";
 import type { Executor, Request } from "./run/executor.js";
 import type { Profile } from "./run/profile.js";
@@ -65,11 +65,9 @@ export function loadedModel({ graph, backend, executor, ...declared }: Parts): M
     get usage() {
       return backend.usage;
     },
-    async run(inputs: Inputs, { outputs = "arrays" }: { outputs?: string } = {}) {
-      if (outputs !== "arrays" && outputs !== "buffers") {
-        throw new TensorlapError("input", `The option outputs is ${outputs}. Give "arrays" or "buffers".`);
-      }
-      const results = await execute(graph, inputs, { staysOnDevice: outputs === "buffers" });
+    async run(inputs: Inputs, options: { outputs?: string } = {}) {
+      checkOptions(options, RUN_OPTIONS);
+      const results = await execute(graph, inputs, { staysOnDevice: options.outputs === "buffers" });
       return Object.fromEntries(declared.outputs.map(({ name }, index) => [name, asOutput(at(results, index))]));
     },
     async profile(inputs) {

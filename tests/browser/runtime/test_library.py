@@ -109,6 +109,9 @@ def test_it_runs_in_a_worker_whose_first_request_for_an_adapter_gets_none(js):
         ("{x0: {data: new Float32Array(5), shape: [1, 5]}}", "has the shape [1, 5], and the model takes [any, 4]"),
         ("{x0: {data: new Float32Array(7), shape: [2, 4]}}", "has 7 values, and the shape [2, 4] needs 8"),
         ("{x0: new Float32Array(4)}", "Give it as { data, shape }."),
+        ("new Float32Array(4)", "Give the inputs by name, in an object with the keys x0."),
+        ("{x0: {...x(1).x0, shape: model.inputs[0].shape}}", "has the shape [null,4]. Give every size as a number"),
+        ("x(1), {output: 'buffers'}", "There is no option output. Choose from outputs."),
     ],
 )
 def test_a_wrong_input_is_named_and_the_model_still_works(js, inputs, cause):
@@ -118,6 +121,28 @@ def test_a_wrong_input_is_named_and_the_model_still_works(js, inputs, cause):
     assert message.startswith("TensorlapError input: ")
     assert cause in message
     assert after == answer(2)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("{backend: 'webgl'}", "The option backend is webgl. Give webgpu."),
+        ("{device: navigator.gpu.requestAdapter()}", "must be of the type GPUDevice, not Promise."),
+        ("{fetch: {headers: {}}}", "must be of the type Function, not Object."),
+        ("{shapes: [1, 4]}", "must be of the type Object, not Array."),
+        ("{shape: {x0: [1, 4]}}", "There is no option shape. Choose from backend, shapes,"),
+    ],
+)
+def test_a_wrong_option_is_named(js, options, cause):
+    message = js(f"return failure(load(url, {options}));")
+    assert message.startswith("TensorlapError input: ")
+    assert cause in message
+
+
+def test_a_fault_in_the_callers_function_is_reported_as_theirs(js):
+    assert js("""const reported = new Promise((resolve) => addEventListener("error", resolve, {once: true}));
+      const model = await load(url, {onDownloaded() { throw Error("mine"); }});
+      return [(await reported).error.message, first(await model.run(x(2)))];""") == ["mine", answer(2)]
 
 
 def test_an_index_out_of_range_rejects_as_in_tensorflow(js, tmp_path):

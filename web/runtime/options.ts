@@ -1,0 +1,49 @@
+// The options of `load` and `run`, checked for callers that have no types.
+import { TensorlapError } from "./errors.js";
+import { kindOf } from "./inputs.js";
+import type { Fetch } from "./model/files.js";
+import type { Tiling } from "./webgpu/shader.js";
+
+export interface LoadOptions {
+  backend?: "webgpu";
+  /** Every input's shape, by name. `load` then resolves only once it is ready to run on those. */
+  shapes?: Record<string, readonly number[]>;
+  /** Your own device, to share buffers with the model. */
+  device?: GPUDevice;
+  /** Which kind of renderer to lay the kernels out for. By default, the kind that the adapter is. */
+  tiling?: Tiling;
+  /** In place of the global one: for headers, credentials or a cache. */
+  fetch?: Fetch;
+  /** Called once the model's last byte has arrived. */
+  onDownloaded?(): void;
+}
+
+/** For each option, the words that it may be, or else its kind. */
+type Expectations = Record<string, string[] | string>;
+
+export const LOAD_OPTIONS: Record<keyof LoadOptions, Expectations[string]> = {
+  backend: ["webgpu"],
+  shapes: "Object",
+  device: "GPUDevice",
+  tiling: ["hardware", "software"],
+  fetch: "Function",
+  onDownloaded: "Function",
+};
+
+export const RUN_OPTIONS: Expectations = { outputs: ["arrays", "buffers"] };
+
+export function checkOptions(options: object, expectations: Expectations): void {
+  for (const [name, value] of Object.entries(options)) {
+    const problem = value === undefined ? null : problemWith(name, value, expectations);
+    if (problem) throw new TensorlapError("input", problem);
+  }
+}
+
+function problemWith(name: string, value: unknown, expectations: Expectations): string | null {
+  const [expected, kind] = [expectations[name], typeof value === "function" ? "Function" : kindOf(value)];
+  if (!expected) return `There is no option ${name}. Choose from ${Object.keys(expectations).join(", ")}.`;
+  if (typeof expected === "string") {
+    return kind === expected ? null : `The option ${name} must be of the type ${expected}, not ${kind}.`;
+  }
+  return expected.includes(value as string) ? null : `The option ${name} is ${value}. Give ${expected.join(" or ")}.`;
+}
