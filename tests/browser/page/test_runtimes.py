@@ -44,8 +44,10 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
     matrix = page.get_by_role("table", name="Devices by backends")
     expect(matrix.locator("thead th")).to_have_text(["Device", "TF.js WebGPU", "tensorlap WebGPU"])
     expect(matrix.locator(".badge.ok")).to_have_count(2)
+    rows = page.get_by_role("table", name="Runs").locator("tbody tr")
+    expect(rows).to_contain_text(["tensorlap WebGPU", "TF.js WebGPU"])
     page.get_by_label("Runtime").select_option("tensorlap")
-    expect(page.get_by_role("table", name="Runs").locator("tbody tr")).to_contain_text(["tensorlap WebGPU"])
+    expect(rows).to_contain_text(["tensorlap WebGPU"])
 
 
 def test_our_runtime_is_profiled_by_layer_and_swept(page, server):

@@ -3,17 +3,17 @@ import type { VNode } from "preact";
 import { type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs } from "../format";
 import { changesOf } from "../measure/schedule/recipe";
-import { RunName, Time, VerdictBadge } from "../ui/badges";
+import { RunName, type RunNameProps, Time, VerdictBadge } from "../ui/badges";
 import type { Column } from "../ui/data-table";
 
 /** A run that is not ok is never ranked, so tables and charts that compare runs show no figure of it. */
 export const rankedSummary = (run: Result): Summary | null => (run.outcome.verdict === "ok" ? run.summary : null);
 
-export function RunBackend({ run }: { run: Result }): VNode {
+export function RunBackend({ run, among }: RunNameProps): VNode {
   const changes = changesOf(run.recipe).join(", ");
   return (
     <>
-      <RunName run={run} software={measured(run)?.engine.software} />{" "}
+      <RunName run={run} among={among} software={measured(run)?.engine.software} />{" "}
       {changes && (
         <span class="badge" title={changes}>
           recipe

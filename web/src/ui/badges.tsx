@@ -70,12 +70,18 @@ export function RecipeName({
   );
 }
 
-/** With its runtime where the server's name for it has that. */
-export function RunName({ run, software }: { run: Result; software?: boolean }): VNode {
-  const prefix = `${RUNTIMES[run.recipe.runtime].title} `;
-  return (
-    <RecipeName recipe={run.recipe} prefix={run.backend_name.startsWith(prefix) ? prefix : ""} software={software} />
-  );
+export interface RunNameProps {
+  run: Result;
+  /** The runs of other benchmarks that are listed with it. */
+  among?: readonly Result[];
+}
+
+/** With its runtime where the server's name for it has that, or where those that it stands among need it. */
+export function RunName({ run, among = [], software }: RunNameProps & { software?: boolean }): VNode {
+  const named = `${RUNTIMES[run.recipe.runtime].title} `;
+  const others = among.map(({ recipe }) => recipe);
+  const prefix = run.backend_name.startsWith(named) ? named : runtimePrefix(run.recipe, others);
+  return <RecipeName recipe={run.recipe} prefix={prefix} software={software} />;
 }
 
 export function Time({ estimate }: { estimate: Estimate }): VNode {

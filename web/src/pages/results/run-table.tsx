@@ -45,7 +45,7 @@ export function RunTable({ query, revision }: { query: Record<string, string | u
       ),
     },
     { title: "Device", cell: (run) => <small>{deviceOf(run)}</small> },
-    { title: "Backend", cell: (run) => <RunBackend run={run} /> },
+    { title: "Backend", cell: (run) => <RunBackend run={run} among={data?.runs} /> },
     VERDICT,
     FIRST_RESULT,
     STEADY,
