@@ -8,14 +8,9 @@ installPython();
 buildPage();
 installChromium(python);
 
-const QUICK = "not firefox and not packaging and not services and not thorough and not tensorflowjs";
 const given = process.argv.slice(2);
-const usual = [
-  ["-n", "2", "--dist", "worksteal", "-m", `${QUICK} and not alone`],
-  ["-m", `${QUICK} and alone`, "tests/browser"],
-];
 const results = [
   run([...nodeTool("vitest/vitest.mjs"), "run", "--dir", "tests/web"]),
-  ...(given.length ? [given] : usual).map((options) => run([python, "-m", "pytest", ...options])),
+  run([python, "-m", "pytest", ...(given.length ? given : ["-n", "2", "--dist", "worksteal"])]),
 ];
 process.exit(results.every(Boolean) ? 0 : 1);

@@ -8,6 +8,16 @@ from tests.support.commands import ROOT
 
 expect.set_options(timeout=60_000)
 
+# Most tests ask what a trial finds, and not how precise its times are. This cuts the budgets in each request to a realm.
+MEASURE_BRIEFLY = """{
+  const post = MessagePort.prototype.postMessage;
+  const brief = { windowCount: 3, windowMs: 0, warmupCapMs: 200, minSamples: 5, minSamplingMs: 0 };
+  MessagePort.prototype.postMessage = function (request, ...rest) {
+    if (request?.argument?.method) request.argument.method = { ...request.argument.method, ...brief };
+    post.call(this, request, ...rest);
+  };
+}"""
+
 
 def patch_realm(page, script, last_script="tf-converter"):
     """Runs `script` in every trial's realm, once TF.js is loaded as `tf` and before its backend starts."""
@@ -37,6 +47,7 @@ def finished(page):
 
 def benchmark(page, server, settings):
     """Opens a link that starts by itself. Returns the stored runs, by names like "wasm" and "tensorlap.webgpu"."""
+    page.add_init_script(MEASURE_BRIEFLY)
     page.goto(f"{server.url}/?start&{settings}")
     finished(page)
     return {str(Recipe(**run["recipe"]).pair): run for run in server.runs()}
