@@ -1,13 +1,11 @@
 // Installs the npm packages.
 import { spawnSync } from "node:child_process";
 import path from "node:path";
+import { requireSupportedNode } from "./machine.mjs";
 import { fail, root, unlessDone } from "./shell.mjs";
 
 export function installNodePackages(folder = ".") {
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major < 20 || (major === 20 && minor < 19)) {
-    fail(`tensorlap needs Node 20.19 or later, and this is ${process.version}. Install a newer one from nodejs.org.`);
-  }
+  requireSupportedNode();
   unlessDone(`${folder}/node_modules/.installed`, [`${folder}/package.json`, `${folder}/package-lock.json`], () => {
     console.log(`Installing the npm packages into ${path.join(folder, "node_modules")}.`);
     // On Windows npm is a .cmd file, which only a shell can start.

@@ -1,6 +1,7 @@
 // Finds a suitable Python, and installs tensorlap into a virtual environment with it.
 import { rmSync } from "node:fs";
 import path from "node:path";
+import { requireSupportedNode, requireTensorFlowBuild } from "./machine.mjs";
 import { fail, output, root, run, unlessDone } from "./shell.mjs";
 
 /** @typedef {{folder: string, constraints: string, extras: string, versions: string[]}} Environment */
@@ -15,6 +16,7 @@ export const python = pythonOf(MAIN);
  * @returns {string} its Python
  */
 export function installPython(environment = MAIN) {
+  requireSupportedNode(); // before the long part of set-up
   const { folder, constraints, extras } = environment;
   const pip = [pythonOf(environment), "-m", "pip"];
   unlessDone(`${folder}/.installed`, ["pyproject.toml", constraints], () => {
@@ -36,6 +38,7 @@ function pythonOf({ folder }) {
 function createVenv({ folder, versions }) {
   const venv = path.join(root, folder);
   const { command, version } = findPython(versions);
+  requireTensorFlowBuild(command);
   if (output([...command, "-c", "import venv, ensurepip"]) === null) {
     fail(`Python ${version} lacks its venv module. On Debian and Ubuntu: sudo apt install python${version}-venv`);
   }

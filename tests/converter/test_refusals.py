@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import resource
 import shutil
 import zipfile
 from pathlib import Path
@@ -189,6 +188,7 @@ def test_a_converters_output_is_replaced_and_a_model_that_a_browser_saved_is_not
 
 
 def test_a_disk_that_really_refuses_the_shards_leaves_the_earlier_bundle(bundle, tmp_path):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit a file's size")
     out = shutil.copytree(bundle, tmp_path / "out")
     weights = floats(200, 200)
     function, before = function_of(lambda x: x @ weights, floats(1, 200)), resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -49,6 +49,22 @@ def test_a_python_without_venv(start):
     assert "sudo apt install python3.12-venv" in start('case "$2" in *venv*) exit 1;; *) echo 3.12;; esac')
 
 
+@needs_sh
+@pytest.mark.parametrize(("platform", "name"), [("intel-mac", "Intel Macs"), ("win-arm64", "Windows on Arm")])
+def test_a_platform_without_tensorflow(start, platform, name):
+    assert f"build for {name}." in start(f'case "$2" in *platform*) echo {platform};; *) echo 3.12;; esac')
+
+
+@pytest.mark.parametrize(
+    ("version", "is_refused"),
+    [("20.18.3", True), ("20.19.0", False), ("21.7.3", True), ("22.11.0", True), ("22.12.0", False), ("24.0.0", False)],
+)
+def test_node_is_checked_before_python(start, version, is_refused, tmp_path):
+    (tmp_path / "version.cjs").write_text(f"Object.defineProperty(process.versions, 'node', {{value: '{version}'}});")
+    message = start(NODE_OPTIONS="--require ./version.cjs")
+    assert (f"and this is {version}." if is_refused else "needs Python") in message
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no process groups to signal")
 def test_ctrl_c_stops_npm_start(bundle):
     command = [shutil.which("npm"), "start", "--", "--no-open", "--port", "0", str(bundle)]

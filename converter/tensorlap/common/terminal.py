@@ -16,6 +16,7 @@ from rich.text import Text
 from typer.core import TyperCommand
 
 from tensorlap.common.errors import UserError, summary_of
+from tensorlap.common.text import printable
 
 REPEAT_SECONDS = 3
 
@@ -68,13 +69,6 @@ def warn(message: str) -> None:
     stderr.print(Text.assemble(("Warning: ", "bold yellow"), printable(message)))
 
 
-def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return "".join(
-        c if c.isprintable() or c == "\n" else "\N{REPLACEMENT CHARACTER}" if not c.isspace() else " " for c in text
-    )
-
-
 @contextmanager
 def live_progress() -> Iterator[Callable[[str], None]]:
     """Yield a function that shows the current step: beside a spinner in a terminal, as a line of its own in a log."""
@@ -96,6 +90,10 @@ def wait_for_a_signal() -> None:
 
 def format_share(share: float) -> str:
     return f"{100 * share:.2g}%" if 1e-6 <= share < 0.995 else f"{share:.0%}"
+
+
+def format_ratio(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
 
 
 def format_bytes(count: float) -> str:

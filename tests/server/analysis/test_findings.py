@@ -86,6 +86,10 @@ def test_a_new_run_that_is_wrong_fails_however_fast_and_a_wrong_base_does_not():
 
 def test_a_comparison_warns_of_different_devices():
     assert "The devices differ" in compare([(result(), result(device=DEVICE | {"cores": 2}))]).warnings[0]
+    assert "Base: a. New: b." in compare([(result("a"), result("b"))]).warnings[0]
+    assert "Base: mine. New: yours." in compare([(result(label="mine"), result(label="yours"))]).warnings[0]
+    tuned = result(recipe={"backend": "wasm", "threads": 1})
+    assert "Base: the defaults. New: threads:1." in compare([(result(), tuned)]).warnings[-1]
 
 
 def test_pairing_names_what_is_ambiguous_or_alone():

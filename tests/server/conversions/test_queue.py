@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import socket
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -154,3 +155,14 @@ def test_a_worker_of_its_own_takes_jobs_from_redis_even_if_redis_forgets_them(po
         assert worker.returncode == 0
     assert not (tmp_path / "data/queue.db").exists()
     store.close()
+
+
+@pytest.mark.parametrize("framing", ["Content-Length: 5000\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n1388\r\n"])
+def test_an_upload_that_is_cut_short_is_not_queued(store, bundle, framing):
+    with serve(bundle) as server, socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        head = f"POST /api/conversions HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\nAuthorization: Bearer {server.token}\r\n"
+        connection.sendall(f"{head}{framing}{'x' * 100}".encode())
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.recv(100).split()[1] == b"400"
+        assert server.ask("GET", "/api/conversions").json()["conversions"] == []
+    assert list(store.folder.glob("uploads/*")) == []

@@ -1,6 +1,8 @@
 """Nothing that was acknowledged is lost, in real processes."""
 
+import os
 import random
+import shutil
 import sqlite3
 import threading
 import time
@@ -13,8 +15,9 @@ import requests
 
 from tensorlap.common.errors import UserError
 from tensorlap.server.storage.store import RunFilter, opened
-from tests.support.commands import free_port, serve, until
-from tests.support.runs import run
+from tests.support.apps import app_of, assert_error
+from tests.support.commands import error_of, free_port, serve, until
+from tests.support.runs import run, stored
 
 KILLS, CLIENTS = 20, 16
 
@@ -59,8 +62,8 @@ def test_killed_twenty_times_while_sixteen_clients_post(store, model, bundle):
             is_up.set()
     unanswered = {client.result() for client in clients}
 
-    stored = [str(result.id) for result in store.results(RunFilter())]
-    assert sorted(each for each in stored if each not in unanswered) == sorted(acknowledged)
+    kept = [str(result.id) for result in store.results(RunFilter())]
+    assert sorted(each for each in kept if each not in unanswered) == sorted(acknowledged)
     assert is_whole(store)
 
 
@@ -93,3 +96,27 @@ def test_a_command_on_a_full_disk_names_the_cause(store):
     with pytest.raises(UserError, match=r"disk is full.*has room"):
         fill_it()
     assert is_whole(store)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not delete an open file")
+def test_nothing_is_acknowledged_once_the_data_folder_is_deleted(store, model):
+    client = app_of(store).test_client()
+    assert client.post("/api/runs", json=run(model.id)).status_code == 201
+    shutil.rmtree(store.folder)
+    for answer in (client.post("/api/runs", json=run(model.id)), client.get("/healthz")):
+        assert "deleted or replaced" in assert_error(answer, 503, "storage")
+
+
+def test_damage_in_the_middle_of_the_database_is_named(store, model, tmp_path):
+    for _ in range(3):
+        stored(store, model)
+    store.close()
+    with closing(sqlite3.connect(store.folder / "tensorlap.db")) as database:
+        [(page,)] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'runs'")
+        [(page_bytes,)] = database.execute("PRAGMA page_size")
+    with (store.folder / "tensorlap.db").open("r+b") as file:
+        file.seek((page - 1) * page_bytes)
+        file.write(b"\xff" * page_bytes)
+    assert "is damaged. Restore it from a copy" in error_of("export", "--out", tmp_path / "runs.json")
+    assert not (tmp_path / "runs.json").exists()
+    assert "is damaged" in assert_error(app_of(store).test_client().get("/api/runs"), 503, "storage")

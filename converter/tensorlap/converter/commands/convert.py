@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import Verbose, live_progress, parsed_by, printable, stdout, warn
+from tensorlap.common.terminal import Verbose, live_progress, parsed_by, stdout, warn
+from tensorlap.common.text import printable
 from tensorlap.converter.commands import options as shared
 from tensorlap.converter.commands.official_flags import WithOfficialFlags, apply_flags
 from tensorlap.converter.commands.summary import print_report

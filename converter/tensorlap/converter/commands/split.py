@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import Verbose, live_progress, printable, stdout, warn
+from tensorlap.common.terminal import Verbose, live_progress, stdout, warn
+from tensorlap.common.text import printable
 from tensorlap.converter.commands import options as shared
 from tensorlap.converter.commands.summary import print_rows, signature_rows
 from tensorlap.converter.options import SampleOptions

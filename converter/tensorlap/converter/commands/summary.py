@@ -7,7 +7,8 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tensorlap.common.terminal import format_bytes, format_ms, format_share, printable, stdout
+from tensorlap.common.terminal import format_bytes, format_ms, format_share, stdout
+from tensorlap.common.text import printable
 
 if TYPE_CHECKING:
     from tensorlap.bundle.manifest import BackendSupport, Port

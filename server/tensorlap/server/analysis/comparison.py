@@ -154,17 +154,22 @@ def _verdict(changes: list[Change], broken: list[str], threshold: float) -> str:
 
 def _differences(base: Result, new: Result) -> list[str]:
     warnings = []
+    if base.model != new.model:
+        warnings.append(f"The models differ. Base: {base.model}. New: {new.model}.")
     if base.device_name != new.device_name:
         warnings.append(
             f"The devices differ, so the ratios compare devices too. Base: {base.device_name}. New: {new.device_name}."
         )
-    elif base.benchmark != new.benchmark:
+    elif base.label and new.label and base.label != new.label:
+        warnings.append(f"The labels differ, so the devices may too. Base: {base.label}. New: {new.label}.")
+    if base.device_name == new.device_name and base.benchmark != new.benchmark:
         warnings.append(
             "The runs did not take turns, so a change in the machine's load between them looks like a change in the "
             "model. To gate on a result, use `tensorlap bench NEW --baseline OLD`."
         )
     if (base.recipe.flags, base.recipe.steps) != (new.recipe.flags, new.recipe.steps):
-        warnings.append("The runs set different TF.js flags or other settings.")
+        before, after = (", ".join(run.recipe.changes) or "the defaults" for run in (base, new))
+        warnings.append(f"The runs set different TF.js flags or other settings. Base: {before}. New: {after}.")
     if base.summary and new.summary and base.summary.http_cache != new.summary.http_cache:
         warnings.append("The browser's caches were in different states, which affects the first result.")
     return warnings

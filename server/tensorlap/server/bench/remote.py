@@ -12,7 +12,8 @@ import requests
 from tensorlap.bundle.reading import MODEL_FILE, Bundle, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
 from tensorlap.common.errors import UserError, first_few
-from tensorlap.common.terminal import printable, stdout
+from tensorlap.common.terminal import stdout
+from tensorlap.common.text import printable
 from tensorlap.converter.sources.archive import unpack
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.conversions.sources import Source, identify, needs_converting

@@ -10,6 +10,7 @@ import typer
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress
+from tensorlap.common.text import is_one_line
 from tensorlap.converter.commands.options import Quantize, Shape, Signature
 from tensorlap.server.commands.options import (
     BrowserName,
@@ -141,7 +142,7 @@ def bench(
         raise UserError("--baseline is compared with one conversion. Give one --engine.")
     if baseline and len(sources) > 1:
         raise UserError("--baseline is compared with one SOURCE. Give one, or run the command for each.")
-    if label and not (label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
+    if label and not (is_one_line(label) and len(label) <= MAX_LABEL_LENGTH):
         raise UserError(f"The label must be one line of at most {MAX_LABEL_LENGTH} characters.")
     profile |= trace is not None
     request = conversion_request(signature, shape, quantize, profile)

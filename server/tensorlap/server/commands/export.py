@@ -7,7 +7,8 @@ from uuid import UUID
 import typer
 
 from tensorlap.common.errors import UserError, first_few
-from tensorlap.common.terminal import printable, stderr, warn
+from tensorlap.common.terminal import stderr, warn
+from tensorlap.common.text import printable
 from tensorlap.server.commands.options import Data, Database, require_data_folder
 
 

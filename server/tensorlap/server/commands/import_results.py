@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import printable, stdout
+from tensorlap.common.terminal import stdout
+from tensorlap.common.text import printable
 from tensorlap.server.commands.options import Data, Database
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import Verbose, live_progress, printable, stdout, wait_for_a_signal, warn
+from tensorlap.common.terminal import Verbose, live_progress, stdout, wait_for_a_signal, warn
+from tensorlap.common.text import printable
 from tensorlap.converter.commands.options import Intermediates
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
 from tensorlap.server.limits import Limits

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import printable, stderr, stdout
+from tensorlap.common.terminal import stderr, stdout
+from tensorlap.common.text import is_one_line, printable
 from tensorlap.server.commands.options import Data, Database, require_data_folder
 
 MAX_NAME_LENGTH = 100
@@ -26,7 +27,7 @@ def token(
     from tensorlap.server.storage.store import opened
 
     name = (name or "").strip()
-    if action != "list" and not (name and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
+    if action != "list" and not (name and is_one_line(name) and len(name) <= MAX_NAME_LENGTH):
         raise UserError(
             f"Give the token a name of up to {MAX_NAME_LENGTH} characters, as in: tensorlap token {action} ci"
         )

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import Verbose, live_progress, printable, stdout
+from tensorlap.common.terminal import Verbose, live_progress, stdout
+from tensorlap.common.text import printable
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,

@@ -1,6 +1,7 @@
 from contextlib import suppress
 
-from tensorlap.common.terminal import Verbose, printable, stdout, wait_for_a_signal
+from tensorlap.common.terminal import Verbose, stdout, wait_for_a_signal
+from tensorlap.common.text import printable
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
 from tensorlap.server.limits import Limits
 

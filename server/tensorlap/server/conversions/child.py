@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
+import psutil
+
 from tensorlap.bundle.reading import Bundle, read_bundle
 from tensorlap.common.errors import UserError
 
@@ -24,14 +26,21 @@ class Child:
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("TENSORLAP_", "PG"))}
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*command, json.dumps({**options, "verbose": verbose})],
-                stdin=subprocess.PIPE,
+                [*command, json.dumps({**options, "verbose": verbose}), str(os.getpid())],
+                stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=None if verbose else log,
                 env=environment | {"TMPDIR": str(out.parent)},
                 start_new_session=True,  # Ctrl-C is for the parent, which decides what becomes of the work
             )
-        self.pid = self._process.pid
+
+    def memory_bytes(self) -> int:
+        """With that of its descendants: on Windows, a virtual environment's Python only launches the real one."""
+        try:
+            process = psutil.Process(self._process.pid)
+            return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+        except psutil.Error:  # one has just ended
+            return 0
 
     def finish(self, announce: Callable[[str], None]) -> Bundle:
         with self._process as process:

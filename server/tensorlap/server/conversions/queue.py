@@ -48,6 +48,10 @@ def conversion(job_id: str) -> str:
 conversion.__module__ = "tensorlap.server.jobs.queue"
 
 
+class UploadInterrupted(UserError):
+    pass
+
+
 class Queue:
     def __init__(self, store: Store, url: str | None = None) -> None:
         if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
@@ -65,7 +69,13 @@ class Queue:
     def folder_of(self, job: Conversion) -> Path:
         return self.store.folder / "uploads" / str(job.id)
 
-    def submit(self, request: ConversionRequest, content: IO[bytes] | None, demo: DemoName | None = None) -> Conversion:
+    def submit(
+        self,
+        request: ConversionRequest,
+        content: IO[bytes] | None,
+        demo: DemoName | None = None,
+        declared_bytes: int = 0,
+    ) -> Conversion:
         job = Conversion(id=uuid.uuid4(), created_at=datetime.now(UTC), state="queued", demo=demo, request=request)
         folder = self.folder_of(job)
         folder.parent.mkdir(exist_ok=True)
@@ -74,6 +84,10 @@ class Queue:
             if content:
                 with (scratch / "job" / "upload").open("wb") as file:
                     shutil.copyfileobj(content, file, CHUNK_BYTES)
+                    if file.tell() < declared_bytes:
+                        raise UploadInterrupted(
+                            f"Only {file.tell():,} of {declared_bytes:,} bytes arrived. Send the file again."
+                        )
             (scratch / "job").rename(folder)
         try:
             with self.store.database.writing() as connection:

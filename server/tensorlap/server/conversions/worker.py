@@ -6,10 +6,8 @@ import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-
-import psutil
 
 from tensorlap.common.errors import AT_HOME, UserError, summary_of
 from tensorlap.server.conversions.child import Child
@@ -121,8 +119,7 @@ class Worker:
         if seconds > self.limits.job_seconds:
             raise UserError(f"It was stopped at this server's limit of {self.limits.job_seconds} s. {AT_HOME}")
         # TensorFlow reserves far more addresses than it uses, so the system's own limit on those would not do.
-        with suppress(psutil.Error):
-            if psutil.Process(child.pid).memory_info().rss > self.limits.job_mib * 2**20:
-                raise UserError(
-                    f"It was stopped at this server's limit of {self.limits.job_mib:,} MiB of memory. {AT_HOME}"
-                )
+        if child.memory_bytes() > self.limits.job_mib * 2**20:
+            raise UserError(
+                f"It was stopped at this server's limit of {self.limits.job_mib:,} MiB of memory. {AT_HOME}"
+            )

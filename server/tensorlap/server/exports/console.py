@@ -6,7 +6,8 @@ from rich import box
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from tensorlap.common.terminal import printable, stdout
+from tensorlap.common.terminal import stdout
+from tensorlap.common.text import printable
 from tensorlap.server.exports.document import Block, Heading, Note
 from tensorlap.server.exports.tables import FIGURE_COLUMNS, Table
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tensorlap.common.terminal import format_bytes, format_ms
+from tensorlap.common.terminal import format_bytes, format_ms, format_ratio
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.metrics import METRIC_TITLES
@@ -152,4 +152,5 @@ def _time(time: Estimate) -> str:
 
 
 def _ratio(ratio: Estimate) -> str:
-    return f"{ratio.value:.2f}" + (f" ({ratio.low:.2f} to {ratio.high:.2f})" if ratio.low and ratio.high else "")
+    interval = f" ({format_ratio(ratio.low)} to {format_ratio(ratio.high)})" if ratio.low and ratio.high else ""
+    return format_ratio(ratio.value) + interval

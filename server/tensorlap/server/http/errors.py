@@ -8,10 +8,11 @@ from flask import Response, request
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
 from tensorlap.common.errors import summary_of
 from tensorlap.common.record import Record
+from tensorlap.server.storage.database import IF_DAMAGED, DatabaseGone, is_damage
 
 PROBLEMS_SHOWN = 3
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -60,8 +61,14 @@ def _as_api_error(error: Exception) -> ApiError:
         )
         limit = (request.max_content_length or 0) >> 20
         return ApiError(413, "too_large", f"The request is over the limit of {limit:,} MiB. {advice}.")
+    if isinstance(error, NotFound):
+        return ApiError(404, "not_found", "This server has nothing at that address. Check the link.")
     if isinstance(error, HTTPException):
         return ApiError(error.code or 500, error.name.lower().replace(" ", "_"), error.description or error.name)
+    if isinstance(error, DatabaseGone) or is_damage(error):
+        message = str(error) if isinstance(error, DatabaseGone) else f"The database is damaged. {IF_DAMAGED}."
+        log.error("database_failed", extra={"fields": {"cause": message}})
+        return ApiError(503, "storage", message)
     if isinstance(error, OperationalError | PoolTimeout):
         cause = summary_of(getattr(error, "orig", None) or error)
         log.error("database_failed", extra={"fields": {"cause": cause}})

@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
-from flask import Blueprint, send_from_directory
+from flask import Blueprint, request, send_from_directory
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
 from tensorlap.server.http.access import require, token_from_link
 from tensorlap.server.http.context import context
+from tensorlap.server.http.errors import as_json
 from tensorlap.server.page_files import PAGE_FOLDER
 
 YEAR_SECONDS = 365 * 86_400
@@ -33,6 +34,15 @@ blueprint = Blueprint("files", __name__)
 def page(**_: object) -> Response:
     """The page's own files hold no data, and must load for it to ask for a token."""
     return token_from_link() or send_from_directory(PAGE_FOLDER, "index.html", mimetype=MEDIA_TYPES[".html"])
+
+
+@blueprint.app_errorhandler(NotFound)
+def not_found(error: NotFound) -> Response:
+    """Someone who mistyped an address gets the page, which says so. A program gets the usual JSON."""
+    wants_a_page = MEDIA_TYPES[".html"] in request.accept_mimetypes.values()
+    if request.url_rule or request.path.startswith("/api/") or not wants_a_page:
+        return as_json(error)
+    return Response((PAGE_FOLDER / "index.html").read_bytes(), 404, mimetype=MEDIA_TYPES[".html"])
 
 
 @blueprint.get("/frame.html")

@@ -1,5 +1,6 @@
 """Open the database, SQLite or PostgreSQL, and bring it up to date."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -18,11 +19,17 @@ from tensorlap.common.errors import UserError, summary_of
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_TIMEOUT_SECONDS, CONNECT_TIMEOUT_SECONDS = 30, 10
 MIGRATION_LOCK = int.from_bytes(b"tnsorlap")
+DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+IF_DAMAGED = "Restore it from a copy, or give another folder with --data"
 
 
 def known_revisions() -> list[str]:
     """A migration's file name starts with its revision, which spares each start the import of Alembic."""
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def is_damage(error: Exception) -> bool:
+    return isinstance(error, DatabaseError) and getattr(error.orig, "sqlite_errorname", "").startswith(DAMAGE_CODES)
 
 
 def to_column(moment: datetime | None = None) -> datetime:
@@ -34,12 +41,17 @@ def from_column(moment: datetime) -> datetime:
     return moment.replace(tzinfo=UTC)
 
 
+class DatabaseGone(UserError):
+    """SQLite goes on writing to a file that has been deleted, where no one will find it."""
+
+
 class Database:
     def __init__(self, folder: Path, url: str | None) -> None:
         path = folder / "tensorlap.db"
         self.engine = _postgresql(url) if url else _sqlite(path)
         self.title = self.engine.url.set(drivername="postgresql", query={}).render_as_string() if url else str(path)
         self.is_shared = bool(url)
+        self._opened_file: os.stat_result | None = None
         self._dialect: Any = postgresql if url else sqlite
         self._writer = self.engine.execution_options(writes=True)
         # SQLite's own way of waiting for its one writer is to sleep and try again.
@@ -48,18 +60,23 @@ class Database:
             with nullcontext() if url else FileLock(path.with_suffix(".lock")):
                 self._migrate()
         except DatabaseError as error:
-            advice = (
-                "Check the address, and that it is running"
-                if url
-                else "Restore it from a copy, or give another folder with --data"
-            )
+            advice = "Check the address, and that it is running" if url else IF_DAMAGED
             raise UserError(
                 f"The database {self.title} cannot be opened: {summary_of(error.orig or error)}. {advice}."
             ) from error
+        self._opened_file = None if url else path.stat()
+
+    def require_present(self) -> None:
+        path = Path(self.title)
+        if self._opened_file and not (path.exists() and os.path.samestat(path.stat(), self._opened_file)):
+            raise DatabaseGone(
+                "The database's file has been deleted or replaced, so nothing can be stored. Start tensorlap again."
+            )
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, which is on disk when the block ends."""
+        self.require_present()
         with self._turn, self._writer.begin() as connection:
             yield connection
 

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from platformdirs import user_data_path
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.names import usable_name
@@ -25,7 +25,7 @@ from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run, Verdict
 from tensorlap.server.records.runtimes import Runtime
 from tensorlap.server.storage.bundle_files import BundleFiles, gzip_size
-from tensorlap.server.storage.database import Database, from_column, to_column
+from tensorlap.server.storage.database import IF_DAMAGED, Database, from_column, is_damage, to_column
 from tensorlap.server.storage.jobs import Jobs
 from tensorlap.server.storage.latest import CELL, Latest
 from tensorlap.server.storage.tables import bundles, conversions, latest, runs
@@ -253,6 +253,10 @@ def opened(folder: Path | None, database_url: str | None) -> Iterator[Store]:
                 f"The database {store.database.title} failed ({summary_of(error.orig or error)}). "
                 "Check that it is running and has room, and try again."
             ) from error
+        except DatabaseError as error:
+            if is_damage(error):
+                raise UserError(f"The database {store.database.title} is damaged. {IF_DAMAGED}.") from error
+            raise
 
 
 def _lock(connection: Connection, bundle_id: str) -> None:

@@ -4,6 +4,7 @@ from flask import request
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
+from tensorlap.server.conversions.queue import UploadInterrupted
 from tensorlap.server.http.access import caller
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
@@ -39,7 +40,10 @@ def upload_model(query: UploadQuery) -> Conversion:
     if len(context().store.jobs.unfinished()) >= WAITING_JOBS:
         message = f"{WAITING_JOBS} conversions are waiting, which is the limit. Try again when some have ended."
         raise ApiError(429, "too_many", message, {"Retry-After": "60"})
-    return context().queue.submit(query, content)
+    try:
+        return context().queue.submit(query, content, declared_bytes=request.content_length or 0)
+    except UploadInterrupted as error:
+        raise ApiError(400, "invalid_body", str(error)) from error
 
 
 @api.route("GET", "/api/conversions", "manage")

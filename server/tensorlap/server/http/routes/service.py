@@ -4,6 +4,7 @@ from typing import Literal
 from werkzeug import Response
 
 from tensorlap.common.record import Record
+from tensorlap.server.http.context import context
 from tensorlap.server.http.openapi import document
 from tensorlap.server.http.routing import JSON, api
 
@@ -15,6 +16,7 @@ class Health(Record):
 @api.route("GET", "/healthz", "anyone")
 def health() -> Health:
     """Whether the server is up."""
+    context().store.database.require_present()
     return Health()
 
 
