@@ -26,6 +26,8 @@ const RunPage = lazy(async () => (await import("./pages/results/run-page")).RunP
 const ComparePage = lazy(async () => (await import("./pages/results/compare-page")).ComparePage);
 const StoredBenchmarkPage = lazy(async () => (await import("./pages/results/benchmark-page")).StoredBenchmarkPage);
 
+const noSuchPage = (): VNode => <Notice tone="bad">This server has nothing at that address. Check the link.</Notice>;
+
 export function App(): VNode {
   const { path, search } = usePlace();
   const runner = useRunner();
@@ -63,6 +65,8 @@ export function App(): VNode {
     benchmarks: () => <StoredBenchmarkPage id={id} />,
     compare: () => <ComparePage search={search} />,
   };
+  const shown = busy ?? view;
+  const page = (Object.hasOwn(pages, shown) && pages[shown]) || noSuchPage;
   const section = ["draw", "tune", "lab", "device"].includes(view)
     ? view
     : ["", "models", "upload"].includes(view)
@@ -112,7 +116,7 @@ export function App(): VNode {
             </p>
           </TokenForm>
         ) : (
-          pages[busy ?? view]?.()
+          page()
         )}
       </main>
     </>

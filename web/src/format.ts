@@ -8,6 +8,8 @@ export function formatMs(ms: number): string {
   return `${ms < 999_500 ? digits(ms / 1000, 3) : Math.round(ms / 1000)}\u00a0s`;
 }
 
+export const formatRatio = (ratio: number): string => (ratio >= 0.1 ? ratio.toFixed(2) : `${digits(ratio, 2)}`);
+
 export function formatBytes(bytes: number): string {
   let count = bytes;
   for (const unit of ["B", "kB", "MB"]) {

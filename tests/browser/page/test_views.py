@@ -91,3 +91,22 @@ def test_every_view_fits_its_screen_and_has_no_serious_axe_finding(page, runs, b
             expect(page.locator(landmark).first).to_be_visible()
             assert serious_axe_findings(page) == [], path
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+def test_the_older_version_is_the_base_whichever_is_ticked_first(page, store, model, altered_bundle, server):
+    newer = store.add_bundle(read_bundle(altered_bundle))
+    stored(store, model, taken=trials(10), benchmark=BENCHMARK)
+    stored(store, newer, taken=trials(20), benchmark=BENCHMARK)
+    for order in ((0, 1), (1, 0)):
+        page.goto(f"{server.url}/results")
+        for row in order:
+            page.get_by_role("table", name="Runs").get_by_role("checkbox").nth(row).check()
+        page.get_by_role("link", name="Compare the two").click()
+        expect(page.get_by_role("heading", name=re.compile("100% slower"))).to_be_visible()
+
+
+def test_a_mistyped_address_gets_the_page_and_a_message(page, server):
+    for path in ("/runs/abc", "/constructor"):
+        assert page.goto(server.url + path).status == 404
+        expect(page.get_by_text("This server has nothing at that address")).to_be_visible()
+        expect(page.get_by_role("link", name="Results")).to_be_visible()

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { FileInput } from "./file-input";
 
 interface Props {
   title: string;
@@ -25,12 +26,7 @@ export function DropZone({ title, hint, accept, disabled, onFile }: Props): VNod
         if (!disabled) onFile(event.dataTransfer?.files[0]);
       }}
     >
-      <input
-        type="file"
-        accept={accept}
-        disabled={disabled}
-        onChange={(event) => onFile(event.currentTarget.files?.[0])}
-      />
+      <FileInput accept={accept} disabled={disabled} onFile={onFile} />
       <strong>{title}</strong>
       <span class="quiet">{hint}</span>
     </label>

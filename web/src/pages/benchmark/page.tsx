@@ -12,6 +12,7 @@ import { DeviceLine } from "../../ui/device-line";
 import { lazy } from "../../ui/lazy";
 import { Notice } from "../../ui/notice";
 import { useOutbox } from "../../ui/outbox-notice";
+import { StartButton } from "../../ui/start-button";
 import { ModelPicker } from "./model-picker";
 import { BackendPicker, ChainPicker, MoreOptions, nothingToRun, PresetPicker, RuntimePicker } from "./options";
 import { OtherDevices } from "./other-devices";
@@ -93,9 +94,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
         <ChainPicker {...{ settings, change }} models={chosen} disabled={running} />
         <MoreOptions {...{ settings, change }} disabled={running} />
         <div class="actions">
-          <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
-            {running ? "Stop" : "Run"}
-          </button>
+          <StartButton title="Run" isRunning={running} isReady={Boolean(ready)} />
           {!running && chosen[0] && (
             <a class="button" href={`/tune?model=${chosen[0].id}`}>
               Tune it

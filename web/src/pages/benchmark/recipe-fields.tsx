@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { changesOf, formatRecipe, HALF_PRECISION, readRecipeFile } from "../../measure/schedule/recipe";
 import type { Settings } from "../../measure/schedule/settings";
 import { RecipeName } from "../../ui/badges";
+import { FileInput } from "../../ui/file-input";
 
 const MAX_FILE_BYTES = 100_000;
 
@@ -27,7 +28,7 @@ export function RecipeFields({ settings, change }: Props): VNode {
     <>
       <label>
         A recipe from tuning
-        <input type="file" accept=".json" onChange={(event) => take(event.currentTarget.files?.[0])} />
+        <FileInput accept=".json" onFile={take} />
         <span class="failure" role="alert">
           {problem}
         </span>

@@ -16,6 +16,7 @@ import { navigate } from "../../router";
 import { DEFAULT_RUNTIME } from "../../runtimes/table";
 import { Notice } from "../../ui/notice";
 import { useOutbox } from "../../ui/outbox-notice";
+import { StartButton } from "../../ui/start-button";
 import { BackendPicker } from "../benchmark/options";
 import type { Runner } from "../benchmark/runner";
 
@@ -119,13 +120,7 @@ function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props 
           </p>
         ))}
         <div class="actions">
-          <button
-            type="submit"
-            class={running ? "large" : "large primary"}
-            disabled={!running && !planned?.entries.length}
-          >
-            {running ? "Stop" : "Run"}
-          </button>
+          <StartButton title="Run" isRunning={running} isReady={Boolean(planned?.entries.length)} />
           {!own && latest && <a href={`/benchmarks/${latest.benchmark}`}>The latest stored result</a>}
           <span class="quiet" role="status">
             {own?.name === "running"

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
 import type { Result, RunComparison } from "../../api/types";
-import { formatDate, formatMs, formatVersion } from "../../format";
+import { formatDate, formatMs, formatRatio, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { deviceOf } from "../../reports/run-parts";
 import { VerdictBadge } from "../../ui/badges";
@@ -19,7 +19,7 @@ const COLUMNS: Column<Change>[] = [
     numeric: true,
     cell: ({ ratio: { value, low, high } }) => (
       <span>
-        {value.toFixed(2)} {low && high && <small>{`${low.toFixed(2)} to ${high.toFixed(2)}`}</small>}
+        {formatRatio(value)} {low && high && <small>{`${formatRatio(low)} to ${formatRatio(high)}`}</small>}
       </span>
     ),
   },

@@ -94,7 +94,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
               <History overview={overview.data} environment={environment} />
             </>
           )}
-          <RunTable key={search} query={query} revision={newest.id} />
+          <RunTable key={search} query={query} revision={newest.id} models={models ?? []} />
           <p class="actions quiet">
             Export these runs:
             {Object.entries(EXPORTS).map(([format, title]) => (

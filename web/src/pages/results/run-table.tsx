@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
-import type { Result, RunList } from "../../api/types";
+import type { Model, Result, RunList } from "../../api/types";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch } from "../../hooks";
 import { deviceOf, FIRST_RESULT, RunBackend, STEADY, VERDICT } from "../../reports/run-parts";
@@ -13,7 +13,13 @@ const PAGE_SIZE = 20;
 // Outside the component, so that the two runs can be picked under different filters.
 let remembered: Result[] = [];
 
-export function RunTable({ query, revision }: { query: Record<string, string | undefined>; revision: string }): VNode {
+interface Props {
+  query: Record<string, string | undefined>;
+  revision: string;
+  models: readonly Model[];
+}
+
+export function RunTable({ query, revision, models }: Props): VNode {
   const [cursors, setCursors] = useState<number[]>([]);
   const [picked, setPicked] = useState(remembered);
   const path = withQuery("/api/runs", { ...query, limit: PAGE_SIZE, before: cursors.at(-1) });
@@ -50,7 +56,11 @@ export function RunTable({ query, revision }: { query: Record<string, string | u
     FIRST_RESULT,
     STEADY,
   ];
-  const [base, latest] = [...picked].sort((a, b) => Date.parse(a.started_at) - Date.parse(b.started_at));
+  // The older version is the base, whichever ran or was ticked first.
+  const addedAt = (run: Result): number => Date.parse(models.find(({ id }) => id === run.bundle)?.added_at ?? "");
+  const [base, latest] = picked.toSorted(
+    (a, b) => addedAt(a) - addedAt(b) || Date.parse(a.started_at) - Date.parse(b.started_at),
+  );
 
   return (
     <section class="card">

@@ -9,6 +9,7 @@ import { navigate } from "../../router";
 import { lazy } from "../../ui/lazy";
 import { Notice } from "../../ui/notice";
 import { Radios } from "../../ui/radios";
+import { StartButton } from "../../ui/start-button";
 import { ModelPicker } from "../benchmark/model-picker";
 import { BackendPicker, nothingToRun, RuntimePicker } from "../benchmark/options";
 import { chooseModels } from "../benchmark/page";
@@ -79,9 +80,7 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
           <BackendPicker {...{ settings, change, survey }} disabled={running} />
         </div>
         <div class="actions">
-          <button type="submit" class={running ? "large" : "large primary"} disabled={!running && !ready}>
-            {running ? "Stop" : "Tune"}
-          </button>
+          <StartButton title="Tune" isRunning={running} isReady={Boolean(ready)} />
           <span class="quiet" role="status">
             {hint(tuner, lack)}
           </span>

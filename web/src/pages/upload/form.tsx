@@ -5,6 +5,7 @@ import { formatBytes, formatPercent } from "../../format";
 import { useActivity } from "../../hooks";
 import { DropZone } from "../../ui/drop-zone";
 import { Notice } from "../../ui/notice";
+import { StartButton } from "../../ui/start-button";
 import { takeUpload } from "./handoff";
 
 const QUANTISING = {
@@ -17,8 +18,20 @@ const QUANTISING = {
 
 type Sending = { name: "sending"; share: number } | { name: "sent" };
 
-export function UploadForm({ maxBytes, onSent }: { maxBytes: number; onSent(): void }): VNode {
-  const [file, setFile] = useState(takeUpload);
+interface Props {
+  maxBytes: number;
+  onSent(): void;
+}
+
+export function UploadForm(props: Props): VNode {
+  const [{ file, round }, setChoice] = useState(() => ({ file: takeUpload(), round: 0 }));
+  // The options and the last error are about one model, so another file gets a new form.
+  const choose = (chosen: File): void =>
+    setChoice({ file: chosen, round: round + Number(file !== null && file.name !== chosen.name) });
+  return <FileForm key={round} {...props} file={file} onFile={choose} />;
+}
+
+function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | null; onFile(file: File): void }): VNode {
   const sender = useActivity<Sending, FormData>(async (fields, signal, show) => {
     if (!file) return;
     show({ name: "sending", share: 0 });
@@ -54,7 +67,7 @@ export function UploadForm({ maxBytes, onSent }: { maxBytes: number; onSent(): v
             : "A .keras, .h5 or .pb file, or a zip of a SavedModel, a TF.js model or a bundle."
         }
         disabled={isSending}
-        onFile={(chosen) => chosen && setFile(chosen)}
+        onFile={(chosen) => chosen && onFile(chosen)}
       />
       <fieldset class="fields wide" disabled={isSending} aria-label="Options">
         {text("name", "Name", "The file's own")}
@@ -83,9 +96,7 @@ export function UploadForm({ maxBytes, onSent }: { maxBytes: number; onSent(): v
       )}
       {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
       <div class="actions">
-        <button type="submit" class={isSending ? "large" : "large primary"} disabled={!file || isTooLarge}>
-          {isSending ? "Stop" : "Convert"}
-        </button>
+        <StartButton title="Convert" isRunning={isSending} isReady={file !== null && !isTooLarge} />
         <span class="quiet" role="status">
           {isSending && `Uploading: ${formatPercent(state.share)}`}
         </span>
