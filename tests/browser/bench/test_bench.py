@@ -33,7 +33,10 @@ def test_bench_converts_runs_cold_stores_and_reports(trained_file, tmp_path):
     assert [(run["outcome"]["verdict"], run["label"]) for run in runs] == [("ok", "ci & <co>")] * 4
     for run in runs:
         caches = [(t["visit"], t["http_cache"], t["shader_cache"]) for t in run["outcome"]["trials"]]
-        assert caches == [("first", "cold", "cold"), ("repeat", "warm", "warm")]
+        assert caches == [
+            ("first", "cold", "unknown" if sys.platform == "darwin" else "cold"),
+            ("repeat", "warm", "warm"),
+        ]
 
     demand = ["bench", trained_file, "--require-gpu", "--backends", "webgl", "--trials", 1]
     if runs[0]["device"]["software"]:

@@ -122,3 +122,26 @@ def test_the_next_visit_reports_a_crash_but_not_a_benchmark_in_another_tab_or_a_
     expect(visit.get_by_text("the tab crashed while running CPU")).to_be_visible()
     expect(visit.get_by_role("button", name="Run")).to_be_enabled()
     assert [run["outcome"]["cause"] for run in server.runs()] == ["crash"]
+
+
+def test_shaders_are_warm_only_after_a_trial_that_finished(page, server):
+    def first_visit():
+        return benchmark(page, server, "backends=webgpu&trials=1")["webgpu"]["outcome"]
+
+    page.context.route("**/model.json", lambda route: route.abort())
+    assert first_visit()["cause"] == "download"
+    page.context.unroute("**/model.json")
+    assert [first_visit()["trials"][0]["shader_cache"] for _ in range(2)] == ["unknown", "warm"]
+
+
+def test_hiding_the_tab_during_the_sweep_costs_only_the_sweep(page, server):
+    page.add_init_script("""{
+      const post = MessagePort.prototype.postMessage;
+      MessagePort.prototype.postMessage = function (request, ...rest) {
+        if (request?.operation === "sweep") Object.defineProperty(document, "hidden", {value: true});
+        post.call(this, request, ...rest);
+      };
+    }""")
+    outcome = benchmark(page, server, "backends=cpu&trials=1&profile")["cpu"]["outcome"]
+    assert (outcome["verdict"], outcome["sweep"]["points"]) == ("ok", [])
+    assert "The tab was hidden" in outcome["sweep"]["unbatched"]

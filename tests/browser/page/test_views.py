@@ -110,3 +110,12 @@ def test_a_mistyped_address_gets_the_page_and_a_message(page, server):
         assert page.goto(server.url + path).status == 404
         expect(page.get_by_text("This server has nothing at that address")).to_be_visible()
         expect(page.get_by_role("link", name="Results")).to_be_visible()
+
+
+def test_a_run_leads_to_its_model_and_large_text_keeps_the_navigation_on_a_phone(page, runs, server):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(f"{server.url}/runs/{runs[0].id}")
+    page.get_by_role("link", name="The model").click()
+    assert page.url.endswith(f"/models/{runs[0].bundle}")
+    page.evaluate("document.documentElement.style.fontSize = '200%'")
+    expect(page.get_by_role("link", name="Device")).to_be_in_viewport(ratio=1)

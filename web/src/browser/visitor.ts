@@ -1,7 +1,8 @@
 // A benchmark that a person starts: one tab does it all, and leaves a note in case it crashes.
-import type { Run } from "../api/types";
+import { measured, type Run } from "../api/types";
 import {
   type Benchmark,
+  type Entry,
   type Host,
   noteCrash,
   ownerOf,
@@ -9,7 +10,7 @@ import {
   takeTurn,
   upcoming,
 } from "../measure/schedule/benchmark";
-import { formatPair } from "../runtimes/table";
+import { formatRecipe } from "../measure/schedule/recipe";
 import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";
 import { submit } from "./outbox";
@@ -66,22 +67,23 @@ async function runAll(
     wasHidden: holdAttention(running.signal),
     save: (state) => keep(NOTE, { ...state, cpuAnswers: {} }),
     saltShaders,
-    shaderCache(entry) {
-      if (saltShaders) return "unknown";
-      const key = `ran.${ownerOf(entry).id}.${formatPair(entry.recipe)}`;
-      const ranBefore = recall(key);
-      keep(key, true);
-      // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.
-      return ranBefore ? "warm" : "unknown";
-    },
+    // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.
+    shaderCache: (entry) => (!saltShaders && recall(compiledKey(entry)) ? "warm" : "unknown"),
   };
   try {
-    while (upcoming(benchmark)) await takeTurn(benchmark, host);
+    for (let next = upcoming(benchmark); next; next = upcoming(benchmark)) {
+      await takeTurn(benchmark, host);
+      if (!saltShaders && measured(next.entry)) keep(compiledKey(next.entry), true);
+    }
   } finally {
     running.abort();
     forget(NOTE);
   }
 }
+
+/** Notes that a whole trial has compiled an entry's shaders in this browser. */
+const compiledKey = (entry: Entry): string =>
+  `compiled.${ownerOf(entry).id}.${formatRecipe(entry.recipe)}.${entry.lab?.variant}.${entry.lab?.size}`;
 
 /** The lock dies with its tab, which tells a crash from a benchmark that is still running in another. */
 function exclusively<Value>(work: () => Promise<Value>, ifBusy: () => Promise<Value>): Promise<Value> {

@@ -112,7 +112,10 @@ function method(run: Result, { engine, trials }: Measured, summary: Summary): Fa
         `with ${plural(outliers, "outlier")} kept`,
     ],
     ["Warm-up", `${plural(summary.warmup_inferences, "inference")}, ${formatMs(summary.phases.warmup_ms)}`],
-    ["Caches at first visit", `HTTP ${summary.http_cache}, shaders ${summary.shader_cache}`],
+    [
+      "Caches at first visit",
+      `HTTP ${summary.http_cache}${summary.shaders ? `, shaders ${summary.shader_cache}` : ""}`,
+    ],
     ["Renderer", engine.renderer && `${engine.renderer}${engine.software ? " (software)" : ""}`],
     ["Threads", engine.threads],
     ["Clock step", formatMs(engine.clock_ms)],

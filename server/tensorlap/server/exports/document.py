@@ -87,7 +87,8 @@ def method_blocks(results: Sequence[Result]) -> Iterator[Block]:
     trials = max((sum(t.visit == "first" for t in r.measured.trials) for r in results if r.measured), default=0)
     text = f"{results[0].device_name}."
     if summaries:
-        http, shader = summaries[0].http_cache, summaries[0].shader_cache
+        http = summaries[0].http_cache
+        shader = next((summary.shader_cache for summary in summaries if summary.shaders), http)
         caches = f"caches {http}" if http == shader else f"HTTP cache {http}, shader cache {shader}"
         text += f" {trials} trials, {caches}; ± is the 95% interval." if trials > 1 else f" One trial, {caches}."
     yield text

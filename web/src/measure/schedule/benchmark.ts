@@ -121,6 +121,8 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
     } else {
       const outcome = await measure(realm, watch, turn, task, entry);
       excused();
+      // These come after the trials, whose times still hold.
+      if (hidden && ["profile", "sweep"].includes(turn.kind)) throw new Fault("error", "The tab was hidden");
       entry.outcome = hidden && outcome.verdict === "ok" ? { ...outcome, verdict: "disturbed" } : outcome;
     }
   } catch (error) {

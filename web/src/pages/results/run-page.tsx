@@ -20,6 +20,11 @@ export function RunPage({ id, catalogue: { models, status } }: { id: string; cat
         <a class="button" href={`/benchmarks/${run.benchmark}`}>
           Whole benchmark
         </a>
+        {!run.lab && (
+          <a class="button" href={`/models/${model.id}`}>
+            The model
+          </a>
+        )}
         <a class="button" href={withQuery("/api/export", { id, format: "html" })} download>
           Save as HTML
         </a>

@@ -1,6 +1,7 @@
 """What every way of starting a browser provides."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ StillAlive = Callable[[float], bool]  # waits for so many seconds, then says whe
 @dataclass(frozen=True)
 class Launcher:
     open: Callable[[str], AbstractContextManager[StillAlive]]  # a new browser on a URL
-    cold_shaders: bool = True
+    cold_shaders: bool = sys.platform != "darwin"  # Metal keeps its cache outside the profile
     only_with_gpu: bool = False  # its flags hang or crawl on a software renderer
 
 
