@@ -88,8 +88,12 @@ def test_bench_takes_half_precision_by_name(bundle, tmp_path):
 
 
 @pytest.mark.thorough
-def test_every_knob_is_one_that_tfjs_has(page, server):
-    recipes = [knob.turned(Recipe(backend=backend)) for backend, knobs in KNOBS.items() for knob in knobs]
+def test_every_knob_is_one_that_its_runtime_has(page, server):
+    recipes = [
+        knob.turned(Recipe(runtime=pair.runtime, backend=pair.backend))
+        for pair, knobs in KNOBS.items()
+        for knob in knobs
+    ]
     recipes.append(Recipe(backend="wasm", threads=1))
     benchmark(page, server, "trials=1&" + "&".join(f"recipe={recipe}" for recipe in recipes))
     assert [(Recipe(**each["recipe"]), each["outcome"]["verdict"]) for each in server.runs()] == [
