@@ -26,6 +26,8 @@ WAYS = {
 
 
 def peak_bytes(*arguments: str, folder: str) -> int:
+    if sys.platform == "win32":
+        sys.exit("This benchmark needs Linux or macOS.")
     quiet = subprocess.DEVNULL
     process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)

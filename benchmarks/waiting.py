@@ -32,6 +32,8 @@ def seconds(command: list[str]) -> float:
 
 @contextmanager
 def npm_start(data: str) -> Iterator[str]:
+    if sys.platform == "win32":
+        sys.exit("This benchmark needs Linux or macOS.")
     command = [shutil.which("npm") or "npm", "start", "--", "--no-open", "--port", "0", "--data", data]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:

@@ -11,7 +11,15 @@ installNodePackages();
 const results = [
   [python, "-m", "ruff", "check"],
   [python, "-m", "ruff", "format", "--check"],
-  [python, "-m", "mypy"],
+  ...["linux", "darwin", "win32"].map((system) => [
+    python,
+    "-m",
+    "mypy",
+    "--platform",
+    system,
+    "--cache-dir",
+    `.mypy_cache/${system}`,
+  ]),
   [path.join(path.dirname(python), "lint-imports"), "--no-cache", "--no-logo"],
   [...nodeTool("@biomejs/biome/bin/biome"), "ci", "--error-on-warnings"],
   [...nodeTool("typescript/bin/tsc")],

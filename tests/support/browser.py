@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tensorlap.server.http.guards import HEADERS
 from tensorlap.server.page_files import PAGE_FOLDER
 from tensorlap.server.records.runs import Recipe
 from tests.support.commands import ROOT
@@ -26,6 +27,17 @@ def patch_realm(page, script, last_script="tf-converter"):
     page.context.route(
         f"**/assets/{library.name}", lambda route: route.fulfill(body=body, content_type="text/javascript")
     )
+
+
+def patch_workers(page, script):
+    """Runs `script` first in every trial's realm, whatever its runtime. It may be a function that gives the script."""
+    for worker in PAGE_FOLDER.glob("assets/worker-*.js"):
+
+        def patched(route, _request, worker=worker):
+            body = f"{script() if callable(script) else script};\n{worker.read_text(encoding='utf-8')}"
+            route.fulfill(body=body, content_type="text/javascript", headers=HEADERS)
+
+        page.context.route(f"**/assets/{worker.name}", patched)
 
 
 def on_inference(number, script):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import requests
 from tests.support.forked import Command
 
 ROOT = Path(__file__).parents[2]
+STOPPED = -signal.SIGTERM if sys.platform == "win32" else 0  # there a process cannot catch terminate()
 COMMAND = [sys.executable, "-m", "tensorlap.server"]
 
 
@@ -70,7 +72,7 @@ class Server:
         return self.get("/api/runs")["runs"][::-1]
 
     def stop(self):
-        """Returns the exit status."""
+        """Returns the exit status, which should be STOPPED."""
         return self.command.stop()
 
 

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { BACKEND_TITLES, type Run } from "./api/types";
+import { tagged } from "./browser/identity";
 import { flush } from "./browser/outbox";
 import { reportCrash } from "./browser/visitor";
 import { useCatalogue } from "./catalogue";
@@ -16,6 +17,7 @@ import { lazy } from "./ui/lazy";
 import { Notice } from "./ui/notice";
 import { OutboxNotice } from "./ui/outbox-notice";
 import { TokenForm } from "./ui/token-form";
+import { WakeLock } from "./ui/wake-lock";
 
 const ModelPage = lazy(async () => (await import("./pages/model/page")).ModelPage);
 const LabPage = lazy(async () => (await import("./pages/lab/page")).LabPage);
@@ -25,19 +27,27 @@ const ResultsPage = lazy(async () => (await import("./pages/results/page")).Resu
 const RunPage = lazy(async () => (await import("./pages/results/run-page")).RunPage);
 const ComparePage = lazy(async () => (await import("./pages/results/compare-page")).ComparePage);
 const StoredBenchmarkPage = lazy(async () => (await import("./pages/results/benchmark-page")).StoredBenchmarkPage);
+const StoredTuningPage = lazy(async () => (await import("./pages/tune/stored-page")).StoredTuningPage);
+
+/** The views under each tab. */
+const SECTIONS: Record<string, string[]> = {
+  "": ["", "models", "upload"],
+  tune: ["tune", "tunings"],
+  lab: ["lab"],
+  draw: ["draw"],
+  results: ["results", "runs", "benchmarks", "compare"],
+  device: ["device"],
+};
 
 const noSuchPage = (): VNode => <Notice tone="bad">This server has nothing at that address. Check the link.</Notice>;
 
 export function App(): VNode {
-  const { path, search } = usePlace();
   const runner = useRunner();
   const labRunner = useRunner();
   const tuner = useTuner();
-  const experiment = labRunner.state.name === "running" ? labRunner.state.benchmark.entries[0]?.lab?.experiment : null;
-  // The view whose trials are under way, if any. Another view's work would disturb them.
-  const busy =
-    runner.state.name === "running" ? "" : tuner.state.name === "running" ? "tune" : experiment ? "lab" : null;
-  const running = busy !== null;
+  // While trials are under way the page stays on their view. Another view's work would disturb them.
+  const running = [runner, labRunner, tuner].some(({ state }) => state.name === "running");
+  const { path, search } = usePlace(running);
   const catalogue = useCatalogue(running);
   const [survey, setSurvey] = useState<Survey | null>(null);
   const [crashed, setCrashed] = useState<Run | null>(null);
@@ -48,14 +58,15 @@ export function App(): VNode {
     reportCrash()
       .then(setCrashed)
       .then(() => surveyDevice(false))
-      .then(setSurvey);
+      .then((found) => setSurvey({ ...found, device: tagged(found.device) }));
   }, []);
 
   const [, view = "", id = ""] = path.split("/");
   const pages: Record<string, () => VNode> = {
     "": () => <BenchmarkPage {...{ catalogue, survey, runner, search }} mayStart={!crashed} />,
     tune: () => <TunePage {...{ catalogue, survey, tuner, search }} />,
-    lab: () => <LabPage {...{ survey, search }} name={experiment ?? id} runner={labRunner} mayStart={!crashed} />,
+    tunings: () => <StoredTuningPage id={id} />,
+    lab: () => <LabPage {...{ survey, search }} name={id} runner={labRunner} mayStart={!crashed} />,
     device: () => <DevicePage survey={survey} />,
     draw: () => <DrawPage catalogue={catalogue} survey={survey} />,
     models: () => <ModelPage {...{ id, catalogue, survey }} />,
@@ -65,15 +76,10 @@ export function App(): VNode {
     benchmarks: () => <StoredBenchmarkPage id={id} />,
     compare: () => <ComparePage search={search} />,
   };
-  const shown = busy ?? view;
-  const page = (Object.hasOwn(pages, shown) && pages[shown]) || noSuchPage;
-  const section = ["draw", "tune", "lab", "device"].includes(view)
-    ? view
-    : ["", "models", "upload"].includes(view)
-      ? ""
-      : "results";
+  const page = (Object.hasOwn(pages, view) && pages[view]) || noSuchPage;
+  const section = Object.keys(SECTIONS).find((each) => SECTIONS[each]?.includes(view));
   const tab = (target: string, title: ComponentChildren): VNode =>
-    running && target !== busy ? (
+    running && target !== section ? (
       <span>{title}</span>
     ) : (
       <a href={running ? path + search : `/${target}`} aria-current={section === target ? "page" : undefined}>
@@ -100,7 +106,7 @@ export function App(): VNode {
           {tab("device", "Device")}
         </nav>
       </header>
-      <main id="content" tabIndex={-1}>
+      <main id="content" class={running ? "held" : undefined} tabIndex={-1}>
         {catalogue.error && !catalogue.isLocked && <Notice tone="bad">{catalogue.error}</Notice>}
         {crashed && (
           <Notice tone="bad">
@@ -109,6 +115,7 @@ export function App(): VNode {
           </Notice>
         )}
         <OutboxNotice />
+        {running && <WakeLock />}
         {catalogue.isLocked && !running && view !== "device" ? (
           <TokenForm title="This server needs a token">
             <p>

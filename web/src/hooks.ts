@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type ApiError, get } from "./api/client";
+import { type ApiError, get, RETRY_MS } from "./api/client";
 
 export interface Fetched<Answer> {
   data: Answer | null;
@@ -8,37 +8,33 @@ export interface Fetched<Answer> {
   isLocked?: boolean;
 }
 
-/** Fetches `path`, then again every `everyMs` while the tab is in view, and whenever `revision` changes. */
+/** Fetches `path`. Then again every `everyMs` while the tab is in view, after a passing fault, and when `revision` changes. */
 export function useFetch<Answer>(path: string | null, everyMs = 0, revision: unknown = null): Fetched<Answer> {
   const [state, setState] = useState<Fetched<Answer> & { path: string | null }>({ data: null, error: null, path });
   useEffect(() => {
     if (path === null) return;
     let timer: ReturnType<typeof setTimeout> | undefined;
     let current = true;
-    let lastText = "";
     const load = async (): Promise<void> => {
       try {
-        const data = await get<Answer>(path);
-        const text = JSON.stringify(data);
+        const now = { data: await get<Answer>(path), error: null, path };
         // An unchanged answer must not redraw the charts.
-        if (current && text !== lastText) setState({ data, error: null, path });
-        lastText = text;
+        if (current) setState((before) => (JSON.stringify(before) === JSON.stringify(now) ? before : now));
+        later(everyMs);
       } catch (error) {
-        const { message, status } = error as ApiError;
+        const { message, status, mayPass } = error as ApiError;
         if (current)
           setState((before) => ({
-            data: before.path === path ? before.data : null,
+            data: before.path === path && status !== 404 ? before.data : null,
             error: message,
             isLocked: status === 401,
             path,
           }));
-        lastText = "";
-        if (status === 401) return; // asking again would not help
+        if (status !== 401) later(everyMs || (mayPass ? RETRY_MS : 0));
       }
-      later();
     };
-    const later = (): void => {
-      if (current && everyMs) timer = setTimeout(() => (document.hidden ? later() : load()), everyMs);
+    const later = (ms: number): void => {
+      if (current && ms) timer = setTimeout(() => (document.hidden ? later(ms) : load()), ms);
     };
     load();
     return () => {
@@ -59,6 +55,8 @@ export type Stopped = { name: "idle" | "stopped" } | { name: "failed"; message: 
 
 export interface Activity<State, Request> {
   state: State | Stopped;
+  /** The last one that was started. */
+  request: Request | null;
   start(request: Request): Promise<void>;
   stop(): void;
 }
@@ -68,13 +66,16 @@ export function useActivity<State, Request>(
   work: (request: Request, signal: AbortSignal, show: (state: State) => void) => Promise<void>,
 ): Activity<State, Request> {
   const [state, setState] = useState<State | Stopped>({ name: "idle" });
+  const [last, setLast] = useState<Request | null>(null);
   const stopper = useRef<AbortController | null>(null);
   return {
     state,
+    request: last,
     async start(request) {
       if (stopper.current) return;
       stopper.current = new AbortController();
       const { signal } = stopper.current;
+      setLast(request);
       try {
         await work(request, signal, setState);
       } catch (error) {

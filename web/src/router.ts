@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export interface Place {
   path: string;
@@ -13,22 +13,28 @@ export function navigate(url: string, { replace = false } = {}): void {
   if (!replace) scrollTo(0, 0);
 }
 
-/** Follows the address, and turns clicks on links within the page into changes of it. */
-export function usePlace(): Place {
+/** Follows the address, and turns clicks on links within the page into changes of it. While `isHeld`, it stays put. */
+export function usePlace(isHeld: boolean): Place {
   const [place, setPlace] = useState(here);
-  useEffect(() => {
-    const listening = new AbortController();
-    addEventListener("popstate", () => setPlace(here()), { signal: listening.signal });
-    addEventListener("click", followLink, { signal: listening.signal });
+  useLayoutEffect(() => {
+    const [listening, held] = [new AbortController(), location.href];
+    const onMove = (): void => (isHeld ? history.pushState(null, "", held) : setPlace(here()));
+    const onClick = (event: MouseEvent): void => {
+      const link = linkWithinPage(event);
+      if (link) event.preventDefault();
+      if (link && !isHeld) navigate(link.href);
+    };
+    addEventListener("popstate", onMove, { signal: listening.signal });
+    addEventListener("click", onClick, { signal: listening.signal });
     return () => listening.abort();
-  }, []);
+  }, [isHeld]);
   return place;
 }
 
-function followLink(event: MouseEvent): void {
+function linkWithinPage(event: MouseEvent): HTMLAnchorElement | null {
   const link = (event.target as Element).closest?.("a");
   const plainClick = !(event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
-  if (!link || !plainClick || link.origin !== location.origin || link.hash || link.hasAttribute("download")) return;
-  event.preventDefault();
-  navigate(link.href);
+  return link && plainClick && link.origin === location.origin && !link.hash && !link.hasAttribute("download")
+    ? link
+    : null;
 }

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from tensorlap.bundle.reading import EXTRAS, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, SHARD_NAME
 from tensorlap.bundle.tfjs_model import Damage, read_json
 from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.scratch import scratch_folder
 
 STAGING_PREFIX = ".tensorlap-"
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".gitignore"}
@@ -49,9 +49,9 @@ def staged(out: Path, beside_other_files: bool) -> Iterator[Path]:
     try:
         out.mkdir(parents=True, exist_ok=True)
         for abandoned in out.glob(f"{STAGING_PREFIX}*"):
-            shutil.rmtree(abandoned)
-        with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=out) as staging:
-            new, old = Path(staging, "new"), Path(staging, "old")
+            shutil.rmtree(abandoned, ignore_errors=True)  # its own cleaner may be at work too
+        with scratch_folder(STAGING_PREFIX, out) as staging:
+            new, old = staging / "new", staging / "old"
             new.mkdir()
             old.mkdir()
             yield new

@@ -18,6 +18,7 @@ from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.targets.packing import Draft, pack
 from tensorlap.converter.targets.table import TARGETS
 from tensorlap.converter.targets.target import DraftContext
+from tensorlap.converter.verify.cuda import unused_gpu_warnings
 from tensorlap.converter.verify.native import time_native, timing_device
 
 
@@ -29,7 +30,9 @@ def run_pipeline(source: object, options: ConvertOptions, announce: Announce) ->
             model = cleanup.enter_context(loaded(source, replace(options.load, as_keras=target.reads_keras_layers)))
         draft, user_samples = drafted(model, options, announce, cleanup)
         announce("Writing the bundle")
-        return pack(draft, user_samples, model.name, options)
+        report = pack(draft, user_samples, model.name, options)
+    # This is about the computer and not the model, so it stays out of the bundle.
+    return replace(report, warnings=[*report.warnings, *unused_gpu_warnings()]) if options.device == "auto" else report
 
 
 def drafted(

@@ -3,6 +3,7 @@
 It restricts the process for good, so only a child process may call it.
 """
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,9 @@ from tensorlap.converter.sources.table import importer_for
 from tensorlap.converter.startup import tensorflow_started
 
 FORBIDDEN_EVENTS = ("os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.system", "socket.connect", "subprocess.")
-CHANGES_A_MODEL = ("signature", "shapes", "quantize", "max_error", "name")
+CHANGES_A_MODEL = ("signature", "shapes", "quantize", "max_error", "name", "labels", "image_range")
+# The options that an upload has too.
+UPLOAD_FLAGS = {"--name", "--signature", "--shape", "--quantize", "--max-error", "--image-range", "--labels"}
 
 
 def convert_upload(
@@ -47,8 +50,10 @@ def convert_upload(
         convert(path, out, progress=lambda step: None if step == "Starting TensorFlow" else announce(step), **options)
     except ConversionError as error:
         message = str(error).replace(str(unpacked), filename).replace(str(file), filename)
-        if " --" in message and AT_HOME not in message:
-            message += f"\nIf the upload form lacks that option, the command has it. {AT_HOME}"
+        if labels := options.get("labels"):
+            message = message.replace(labels, "The file of labels")
+        if (lacking := set(re.findall(r"(?<= )--[a-z][a-z-]*", message)) - UPLOAD_FLAGS) and AT_HOME not in message:
+            message += f"\nOnly the command has {' and '.join(sorted(lacking))}. {AT_HOME}"
         raise ConversionError(message.replace(str(out), "the server's folder"), error.exit_status) from error
 
 

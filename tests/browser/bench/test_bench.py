@@ -2,19 +2,23 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tensorlap.converter import convert
 from tensorlap.server.bench.headless.locate import find_browser
-from tensorlap.server.bench.headless.playwright_browsers import QUIET_FLAGS
+from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, QUIET_FLAGS
 from tests.support.browser import finished
-from tests.support.commands import error_of, serve, tensorlap
+from tests.support.commands import COMMAND, error_of, serve, tensorlap
 from tests.support.graphs import floats, function_of
 
+LABEL = "ci & <co> 👩\u200d💻\u00a0می\u200cروم\u3000端末"
 ONE_TRIAL = ["--backends", "wasm", "--trials", 1]
 
 
@@ -23,14 +27,14 @@ def runs_in(path):
 
 
 def test_bench_converts_runs_cold_stores_and_reports(trained_file, tmp_path):
-    options = ["--trials", 1, "--repeat-visit", "--label", "ci & <co>", "--budget", "first=600s,size=1MB"]
+    options = ["--trials", 1, "--repeat-visit", "--label", LABEL, "--budget", "first=600s,size=1MB"]
     done = tensorlap("bench", trained_file, *options, "--json", tmp_path / "r.json", "--markdown", tmp_path / "r.md")
     assert "All 4 backends give Python's answers." in done.stdout
     assert "Every budget is met." in done.stdout
     assert "| WASM | ok |" in (tmp_path / "r.md").read_text(encoding="utf-8")
     runs = runs_in(tmp_path / "r.json")
     assert runs == json.loads(tensorlap("export").stdout)["runs"]
-    assert [(run["outcome"]["verdict"], run["label"]) for run in runs] == [("ok", "ci & <co>")] * 4
+    assert [(run["outcome"]["verdict"], run["label"]) for run in runs] == [("ok", LABEL)] * 4
     for run in runs:
         caches = [(t["visit"], t["http_cache"], t["shader_cache"]) for t in run["outcome"]["trials"]]
         assert caches == [
@@ -64,18 +68,20 @@ def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_
 
 
 @pytest.mark.thorough
-def test_a_remote_playwright_server(bundle, tmp_path):
-    config = {"executablePath": str(find_browser("chromium")), "args": QUIET_FLAGS, "host": "127.0.0.1"}
+@pytest.mark.parametrize("flags", [QUIET_FLAGS, COMMON_FLAGS], ids=["without the GPU's flags", "with them"])
+def test_a_remote_playwright_server(bundle, tmp_path, flags):
+    config = {"executablePath": str(find_browser("chromium")), "args": flags, "host": "127.0.0.1"}
     (tmp_path / "config.json").write_text(json.dumps(config))
     command = [sys.executable, "-m", "playwright", "launch-server", "--browser", "chromium", "--config", "config.json"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, start_new_session=True) as remote:
         try:
             endpoint = remote.stdout.readline().strip()
-            tensorlap("bench", bundle, *ONE_TRIAL, "--connect", endpoint, "--json", tmp_path / "r.json")
+            done = tensorlap("bench", bundle, *ONE_TRIAL, "--connect", endpoint, "--json", tmp_path / "r.json")
         finally:
             end_with_children(remote)
     [run] = runs_in(tmp_path / "r.json")
     assert (run["outcome"]["verdict"], run["summary"]["shader_cache"]) == ("ok", "unknown")
+    assert done.stderr.count("the option --unsafe") == (flags == QUIET_FLAGS)
     assert "did not give a browser" in error_of("bench", bundle, "--connect", endpoint.replace("ws://", "wss://"))
 
 
@@ -99,3 +105,36 @@ def test_chromium_firefox_and_a_guest_over_https_meet_in_one_matrix(page, bundle
         rows = page.get_by_role("table", name="Devices by backends").locator("tbody tr")
         expect(rows).to_contain_text(["(headless)", "Firefox", "guest"])
         expect(rows.locator(".badge.ok")).to_have_count(4)
+
+
+@pytest.mark.thorough
+@pytest.mark.skipif(os.name == "nt", reason="It signals a process group")
+@pytest.mark.parametrize("step", ["Starting chromium", "trial 1 of", "trial 2 of"])
+def test_ctrl_c_prints_nothing_and_leaves_nothing(bundle, step):
+    # A short path, because Chromium puts a socket there.
+    with (
+        tempfile.TemporaryDirectory() as temporary,
+        subprocess.Popen(
+            [*COMMAND, "bench", bundle, "--backends", "wasm"],
+            env=os.environ | {"TMPDIR": temporary},
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as bench,
+    ):
+        next(line for line in bench.stderr if step in line)
+        os.killpg(bench.pid, signal.SIGINT)
+        assert (bench.stderr.read().strip(), bench.wait(), list(Path(temporary).iterdir())) == ("", 130, [])
+
+
+@pytest.mark.firefox
+def test_a_firefox_that_like_a_snap_sees_only_its_own_folder(bundle, tmp_path):
+    launcher = tmp_path / "firefox"
+    launcher.write_text(
+        "#!/bin/sh\n# Stands in for /snap/bin/firefox\n"
+        f'case "$*" in *"--profile $HOME/snap/firefox/common/"*) exec {find_browser("firefox")} "$@";; esac\n'
+    )
+    launcher.chmod(0o755)
+    env = {"TENSORLAP_FIREFOX": str(launcher), "HOME": str(tmp_path)}
+    assert "gives Python's answers" in tensorlap("bench", bundle, *ONE_TRIAL, "--browser", "firefox", env=env).stdout
+    assert list((tmp_path / "snap/firefox/common").iterdir()) == []

@@ -1,5 +1,6 @@
 """The forms, used as people really use them."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import finished
@@ -39,3 +40,38 @@ def test_a_mended_file_keeps_its_options_and_another_file_does_not(page, server,
     expect(page.get_by_text("first.keras is empty")).to_be_hidden()
     expect(name).to_have_value("")
     expect(quantisation).to_have_value("")
+
+
+@pytest.mark.thorough
+def test_links_and_back_leave_a_running_benchmark_where_it_is(page, server):
+    page.goto(f"{server.url}/device")
+    page.get_by_role("link", name="Benchmark").click()
+    for name in ("WebGPU", "WebGL", "WASM"):
+        page.get_by_role("checkbox", name=name).uncheck()
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_role("button", name="Stop")).to_be_visible()
+    address = page.url
+    page.get_by_role("link", name="Try and deploy halves").click()
+    page.evaluate("history.back()")
+    finished(page)
+    assert page.url == address
+    expect(page.get_by_role("checkbox", name="WASM")).not_to_be_checked()
+
+
+@pytest.mark.thorough
+def test_the_upload_form_takes_labels_and_a_range_and_its_errors_name_its_fields(page, server, trained_file, tmp_path):
+    (tmp_path / "classes.txt").write_text("top\nbottom\n")
+    page.goto(f"{server.url}/upload?token={server.token}")
+    choose(page, trained_file)
+    page.get_by_label("Labels").set_input_files(tmp_path / "classes.txt")
+    page.get_by_role("combobox", name="Image range").select_option("-1,1")
+    page.get_by_label("Shape").fill("wide")
+    page.get_by_role("button", name="Convert").click()
+    expect(page.get_by_role("alert")).to_contain_text("“Shape” is 'wide'")
+
+    page.get_by_label("Shape").fill("")
+    page.get_by_role("button", name="Convert").dblclick(delay=50)
+    expect(page.get_by_role("link", name="Benchmark it")).to_be_visible()
+    [conversion] = server.ask("GET", "/api/conversions").json()["conversions"]
+    manifest = server.get(f"/api/models/{conversion['bundle']}")["manifest"]
+    assert (manifest["labels"], manifest["image"]["range"]) == (["top", "bottom"], "-1,1")

@@ -7,7 +7,7 @@ from urllib.request import urlopen
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import finished, patch_realm, serious_axe_findings
+from tests.support.browser import finished, patch_realm, patch_workers, serious_axe_findings
 from tests.support.commands import ROOT, serve, tensorlap
 
 EXPERIMENTS = sorted({path.stem for path in (ROOT / "web/src/lab/experiments").iterdir()} - {"index"})
@@ -51,6 +51,27 @@ def test_a_wrong_variant_is_stored_named_and_never_ranked(page, server, tmp_path
 
     tensorlap("export", "--model", "lab/fusion", "--out", tmp_path / "lab.json")
     assert "Imported 2 runs" in tensorlap("import", tmp_path / "lab.json", "--data", tmp_path / "other").stdout
+
+
+@pytest.mark.thorough
+def test_one_trial_names_no_winner_and_a_missing_backend_is_not_wrong(page, server):
+    patch_workers(page, "navigator.gpu.requestAdapter = async () => null")
+    page.goto(f"{server.url}/lab/fusion?small&start&backends=webgpu,wasm")
+    finished(page)
+    expect(page.get_by_text("2 of 2 runs gave the answers of plain JavaScript. 2 more could not run.")).to_be_visible()
+    expect(page.get_by_text("One trial cannot tell which is faster")).to_be_visible()
+    expect(page.get_by_role("list", name="What this device showed")).not_to_contain_text("as fast as")
+
+
+@pytest.mark.thorough
+def test_an_experiment_shows_only_its_own_status(page, shared_server):
+    page.goto(f"{shared_server.url}/lab/matmul?start")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("Stopped")).to_be_visible()
+    page.get_by_role("link", name="Lab").first.click()
+    page.get_by_role("link", name="Does fusion matter").click()
+    expect(page.get_by_role("button", name="Run")).to_be_enabled()
+    expect(page.get_by_text("Stopped")).to_be_hidden()
 
 
 def test_a_variant_that_no_chosen_backend_runs_is_named(page, shared_server):

@@ -12,7 +12,7 @@ from keras import layers
 from playwright.sync_api import expect
 
 from tensorlap.converter import convert
-from tests.support.browser import benchmark, on_inference, patch_realm, serious_axe_findings
+from tests.support.browser import benchmark, on_inference, patch_realm, patch_workers, serious_axe_findings
 from tests.support.commands import serve, tensorlap
 from tests.support.graphs import floats, function_of
 
@@ -149,14 +149,15 @@ def test_a_small_op_is_handed_to_the_cpu_and_a_stall_is_counted(page, tmp_path):
 
 
 @pytest.mark.thorough
-def test_the_gpus_own_timer_is_used_where_there_is_one(page, with_intermediates):
+@pytest.mark.parametrize("pair", ["webgpu", "tensorlap.webgpu"])
+def test_the_gpus_own_timer_is_used_where_there_is_one(page, with_intermediates, pair):
     # Software renderers have timers too. They are passed over for their names, so this hides the names.
-    patch_realm(
+    patch_workers(
         page,
-        "const test = RegExp.prototype.test; RegExp.prototype.test = function (x) { return !this.source.includes('llvmpipe') && test.call(this, x); }; Object.defineProperty(GPUAdapterInfo.prototype, 'isFallbackAdapter', { value: false });",
+        "{ const test = RegExp.prototype.test; RegExp.prototype.test = function (x) { return !this.source.includes('llvmpipe') && test.call(this, x); }; Object.defineProperty(GPUAdapterInfo.prototype, 'isFallbackAdapter', { value: false }); }",
     )
     with serve(with_intermediates) as server:
-        profile = benchmark(page, server, "backends=webgpu&trials=1&profile")["webgpu"]["outcome"]["profile"]
+        profile = benchmark(page, server, f"recipe={pair}&trials=1&profile")[pair]["outcome"]["profile"]
     has_timer = page.evaluate(
         "navigator.gpu.requestAdapter().then((adapter) => adapter.features.has('timestamp-query'))"
     )

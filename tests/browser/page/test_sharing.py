@@ -11,6 +11,7 @@ import zipfile
 from contextlib import closing
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 from tensorlap.bundle.reading import read_bundle
@@ -19,6 +20,7 @@ from tensorlap.server.storage.store import RunFilter, Store
 from tests.support.browser import finished, serious_axe_findings
 from tests.support.commands import COMMAND, ROOT, error_of, free_port, tensorlap
 from tests.support.services import program, redis, running
+from tests.support.stalling import STALL_SECONDS, stalled_posts
 
 NAME = "<b onclick=x>mine.keras"
 
@@ -119,6 +121,10 @@ def test_the_documented_gunicorn_and_nginx_set_up(page, postgresql_url, bundle, 
             reader = tensorlap("token", "create", "phones", env=settings).stdout.strip()
             client = {"TENSORLAP_TOKEN": manager, "REQUESTS_CA_BUNDLE": str(tmp_path / "certificate.pem")}
             tensorlap("bench", bundle, "--backends", "cpu", "--trials", 1, "--server", url, env=client)
+
+            trusted = tmp_path / "certificate.pem"
+            with stalled_posts(outer, "/api/runs", 40, trusted), stalled_posts(outer, "/api/conversions", 40, trusted):
+                assert requests.get(f"{url}/healthz", verify=trusted, timeout=STALL_SECONDS).ok
 
             page.goto(url)
             expect(page.get_by_role("heading", name="This server needs a token")).to_be_visible()

@@ -10,11 +10,13 @@ from playwright.sync_api import expect
 from scripts.walk.stock import Stock
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
+from tensorlap.server.bench.headless.locate import find_browser
+from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, SWIFTSHADER
 from tensorlap.server.records.recipes import recipe_text
 from tensorlap.server.records.runs import Recipe, Run
 from tensorlap.server.tuning.code import recipe_code
 from tensorlap.server.tuning.knobs import KNOBS
-from tests.support.browser import benchmark, finished, serious_axe_findings
+from tests.support.browser import benchmark, finished, patch_workers, serious_axe_findings
 from tests.support.commands import error_of, tensorlap
 from tests.support.graphs import reference_of
 from tests.support.runs import run
@@ -129,3 +131,17 @@ def test_the_button_on_the_page(page, server):
     assert json.loads(download.value.path().read_bytes())["backend"] == "wasm"
     page.get_by_role("link", name="Benchmark with it").click()
     expect(page.get_by_role("group", name="Recipe")).to_contain_text("WASM")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("runtime", ["TF.js", "tensorlap"])
+def test_the_salt_survives_the_browsers_shader_compiler(playwright, server, runtime):
+    flags = [*COMMON_FLAGS, *SWIFTSHADER, "--enable-dawn-features=dump_shaders"]
+    with playwright.chromium.launch(executable_path=find_browser("chromium"), args=flags) as browser:
+        page = browser.new_page()
+        patch_workers(page, "Math.random = () => 0.123456789")
+        page.goto(f"{server.url}/tune")
+        for name in {"TF.js", "tensorlap", "WebGL", "WASM"} - {runtime}:
+            page.get_by_role("checkbox", name=name).uncheck()
+        with page.expect_console_message(lambda line: "OpCapability" in line.text and "123456789" in line.text):
+            page.get_by_role("button", name="Tune").click()

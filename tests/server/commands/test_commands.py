@@ -13,7 +13,7 @@ import keras
 import pytest
 
 from tensorlap.server.hosting.certificates import self_signed
-from tests.support.commands import error_of, serve, tensorlap
+from tests.support.commands import STOPPED, error_of, serve, tensorlap
 
 
 def test_convert_prints_its_steps_and_none_of_tensorflows_noise(trained_file, tmp_path):
@@ -68,7 +68,7 @@ def test_serve_converts_only_what_has_changed(trained_file, tmp_path):
     def start():
         with serve(source) as server:
             versions = len(server.get("/api/models")["models"])
-            assert server.stop() == 0
+            assert server.stop() == STOPPED
             return "Starting TensorFlow" in server.output, versions
 
     assert start() == (True, 1)

@@ -14,13 +14,15 @@ import pytest
 from sqlalchemy import update
 
 from tensorlap.bundle.reading import read_bundle
-from tensorlap.server.conversions.queue import SILENCE_SECONDS, Queue
+from tensorlap.server.conversions.demos import demos, prepare_first_demo
+from tensorlap.server.conversions.queue import SILENCE_SECONDS, UPLOAD_FILE, Queue
 from tensorlap.server.conversions.worker import Worker
 from tensorlap.server.limits import Limits
 from tensorlap.server.records.conversions import UNFINISHED, ConversionRequest
 from tensorlap.server.storage.database import to_column
 from tensorlap.server.storage.store import Store
 from tensorlap.server.storage.tables import jobs
+from tests.support.apps import OWNER, app_of
 from tests.support.commands import COMMAND, error_of, free_port, serve, until
 from tests.support.services import redis, running
 
@@ -31,7 +33,7 @@ def queue(store):
 
 
 def submit(queue, path, **options):
-    return queue.submit(ConversionRequest(filename=path.name, **options), io.BytesIO(path.read_bytes()))
+    return queue.submit(ConversionRequest(filename=path.name, **options), {UPLOAD_FILE: io.BytesIO(path.read_bytes())})
 
 
 def ended(store, job):
@@ -166,3 +168,36 @@ def test_an_upload_that_is_cut_short_is_not_queued(store, bundle, framing):
         assert connection.recv(100).split()[1] == b"400"
         assert server.ask("GET", "/api/conversions").json()["conversions"] == []
     assert list(store.folder.glob("uploads/*")) == []
+
+
+def test_a_deleted_demo_is_not_built_again_unasked(queue, store, bundle):
+    prepare_first_demo(queue)
+    job = queue.take()
+    model = store.add_bundle(read_bundle(bundle), demo=job.demo)
+    queue.end(job, state="done", bundle=model.id)
+    store.delete_model(model.id)
+    prepare_first_demo(queue)
+    assert demos(store)["shapes"].state == "absent"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "found"),
+    [
+        ("classes.txt", "top\r\nbóttom\r\n".encode("utf-8-sig"), ["top", "bóttom"]),
+        ("CLASSES.JSON", b'{"bottom": 1, "top": 0}', ["top", "bottom"]),
+        ("classes.json", b"3", "The file of labels is not a list of class names"),
+    ],
+)
+def test_a_form_brings_labels(queue, store, bundle, tmp_path, name, content, found):
+    shutil.copytree(bundle, tmp_path / "web", ignore=shutil.ignore_patterns("tensorlap"))
+    with open(shutil.make_archive(tmp_path / "web", "zip", tmp_path, "web"), "rb") as model:  # noqa: PTH123
+        form = {"model": (model, "web.zip"), "labels": (io.BytesIO(content), name)}
+        answer = app_of(store).test_client().post("/api/conversions?image_range=-1,1", data=form, headers=OWNER)
+    assert answer.status_code == 202
+    with Worker(queue, Limits()).running():
+        job = ended(store, store.jobs.newest()[0])
+    if isinstance(found, str):
+        assert job.message.startswith(found)
+    else:
+        manifest = store.model(job.bundle).manifest
+        assert (manifest.labels, manifest.image.range) == (found, "-1,1")

@@ -4,6 +4,7 @@ import json
 import socket
 
 import pytest
+import requests
 
 from tensorlap.common.errors import UserError
 from tensorlap.server.http.context import origin_of
@@ -12,8 +13,9 @@ from tensorlap.server.http.routes import api
 from tensorlap.server.limits import BAD_TOKENS_PER_MINUTE, WAITING_JOBS, Limits
 from tensorlap.server.storage.tokens import digest_of
 from tests.support.apps import OWNER, app_of, assert_error, database_url  # noqa: F401
-from tests.support.commands import error_of, serve, tensorlap
+from tests.support.commands import STOPPED, error_of, serve, tensorlap
 from tests.support.runs import run
+from tests.support.stalling import STALL_SECONDS, stalled_posts
 
 PUBLIC = "https://models.example"
 EXPOSED = {
@@ -133,12 +135,27 @@ def test_a_real_server_refuses_before_reading_and_keeps_secrets_out_of_logs_and_
         assert "Mön's CI" in tensorlap("token", "list").stdout
         tensorlap("token", "revoke", "Mön's CI")
         assert server.ask("GET", "/api/models", secret).status_code == 401
-        assert server.stop() == 0
-        logged = server.command.stderr
+        assert server.stop() == STOPPED
+        logged, printed_later = server.command.stderr, server.command.stdout.partition("Ctrl-C")[2]
         assert "tlap_" not in server.output
     events = [json.loads(line) for line in logged.splitlines()]
     assert {"event": "request", "method": "POST", "route": "/api/runs", "status": 201}.items() <= events[-2].items()
-    assert "127.0.0.1" not in logged
+    assert "127.0.0.1" not in logged + printed_later
     stored = b"".join(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
     assert secret.encode() not in stored
     assert b"127.0.0.1" not in stored
+
+
+def test_a_revoked_link_is_no_longer_offered(store):
+    invitation = Invitation(new_lan_token(store), frozenset(), ["phone.example"], 8642)
+    client = app_of(store, invitation=invitation).test_client()
+    assert client.get("/api/page/status").json["lan_link"] == invitation.links[0]
+    store.tokens.revoke("lan")
+    status = client.get("/api/page/status").json
+    assert (status["lan_link"], status["lan_link_revoked"]) == (None, True)
+    assert_error(client.get("/api/page/qr.svg"), 404, "not_found")
+
+
+def test_slow_request_bodies_hold_up_no_one_else(bundle):
+    with serve(bundle) as server, stalled_posts(server.port, "/api/runs", 40):
+        assert requests.get(f"{server.url}/healthz", timeout=STALL_SECONDS).ok

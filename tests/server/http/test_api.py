@@ -1,8 +1,10 @@
 import io
 import json
 import shutil
+import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -203,3 +205,48 @@ def test_the_openapi_document_covers_every_api_route(app, client):
     paths = client.get("/api/openapi.json").json["paths"]
     rules = {rule.rule for rule in app.url_map.iter_rules() if rule.endpoint.startswith("api.")}
     assert {path.replace("{", "<").replace("}", ">") for path in paths} == rules
+
+
+def shown_in_the_matrix(client):
+    environments = client.get("/api/page/overview?model=halves").json["environments"]
+    return [cell["run"] for environment in environments for cell in environment["cells"]]
+
+
+def test_a_failed_download_or_a_clock_that_is_ahead_never_hides_a_good_run(client, model):
+    def post(started_at=None, **changes):
+        document = run(model.id, started_at=started_at or datetime.now(UTC).isoformat(), **changes)
+        assert client.post("/api/runs", json=document).status_code == 201
+        return [document["id"]]
+
+    dropped = {"verdict": "failed", "cause": "download", "reason": "Failed to fetch"}
+    assert post(outcome=dropped) == shown_in_the_matrix(client)
+    ahead = post("2999-01-01T00:00:00Z", verdict="wrong")
+    good = post()
+    post(outcome=dropped)
+    assert shown_in_the_matrix(client) == good
+    client.delete(f"/api/runs/{good[0]}", headers=OWNER)
+    assert shown_in_the_matrix(client) == ahead
+
+
+def test_devices_that_look_alike_are_told_apart_by_their_tags_or_else_their_labels(client, model):
+    for tag, label in [("0a0a", None), ("1b1b", None), ("2c2c", "mine"), ("3d3d", "mine")]:
+        client.post("/api/runs", json=run(model.id, device=DEVICE | {"gpu": "Apple GPU", "tag": tag}, label=label))
+    environments = client.get("/api/page/overview?model=halves").json["environments"]
+    assert [each["device_name"].rpartition(", ")[2] for each in environments] == [
+        "device 0a0a",
+        "device 1b1b",
+        "Apple GPU",
+    ]
+
+
+def test_a_finished_tuning_is_kept_until_its_model_is_deleted(client, model):
+    tuning = {"id": str(uuid.uuid4()), "bundle": model.id, "goal": "steady", "backends": ["wasm"], "confirmation": []}
+    tuning |= {"budget_seconds": 1, "spent_seconds": 5}
+    link = f"/api/page/tunings/{tuning['id']}"
+    assert client.post("/api/page/tuning", json=tuning | {"tried": []}).json["step"]
+    assert_error(client.get(link), 404, "not_found")
+    finished = tuning | {"tried": [run(model.id)]}
+    [headline] = {client.post("/api/page/tuning", json=finished).json["outcome"]["headline"] for _ in range(2)}
+    assert client.get(link).json["outcome"]["headline"] == headline
+    assert client.delete(f"/api/models/{model.id}", headers=OWNER).status_code == 204
+    assert_error(client.get(link), 404, "not_found")

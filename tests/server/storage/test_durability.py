@@ -67,6 +67,7 @@ def test_killed_twenty_times_while_sixteen_clients_post(store, model, bundle):
     assert is_whole(store)
 
 
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="Only Linux limits the files of another process")
 def test_a_full_disk_gives_an_error_and_harms_nothing(store, model, bundle):
     with serve(bundle) as server:
         # Past this size every write of the server's fails, as it does on a full disk.

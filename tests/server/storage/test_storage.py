@@ -87,7 +87,7 @@ def test_an_archive_moves_everything_from_sqlite(bundle, altered_bundle, tmp_pat
         results = [stored(old, model, verdict=verdict, label="Mön") for verdict in ("ok", "wrong", "failed")]
         secret = old.tokens.create("ci", "manage")
         queue = Queue(old)
-        job = queue.cancel(queue.submit(ConversionRequest(), None).id)
+        job = queue.cancel(queue.submit(ConversionRequest(), {}).id)
         models, cells = old.models(), old.latest.of_model("halves")
     done = tensorlap("export", "--data", tmp_path / "old", "--out", tmp_path / "all.zip")
     assert done.stderr == f"Archived {tmp_path / 'old'}: 2 models, 3 runs, 1 token.\n"

@@ -8,8 +8,9 @@ import pytest
 from tensorlap.common.errors import UserError
 from tensorlap.server.records.recipes import read_recipe, recipe_text
 from tensorlap.server.records.runs import Recipe, Run
+from tensorlap.server.records.tunings import Tuning
 from tensorlap.server.tuning.outcome import conclude
-from tensorlap.server.tuning.search import Tuning, progress
+from tensorlap.server.tuning.search import progress
 from tests.support.runs import run, trial
 
 UNIFORMS, NO_POOL, HALF = "WEBGL_USE_SHAPES_UNIFORMS", "WEBGL_DELETE_TEXTURE_THRESHOLD", "WEBGL_FORCE_F16_TEXTURES"
@@ -33,11 +34,12 @@ def tune(model, device, goal="first", backends=("webgl",), budget=600, can_preco
                 document = run(model.id, verdict=given)
             else:
                 figures = {"first": 100, "gpu_bytes": 4000, "gpu_peak_bytes": 4000} | given
+                engine = {"software": figures.pop("software", False)}
                 taken = [
                     trial(**figures | {"first": figures["first"] * luck.uniform(0.99, 1.01)})
                     for _ in range(found.step.trials)
                 ]
-                document = run(model.id, taken=taken)
+                document = run(model.id, taken=taken, engine=engine)
             (confirmation if found.step.confirms else tried).append(Run.model_validate(document | {"recipe": recipe}))
             spent += TRIAL_SECONDS * found.step.trials
 
@@ -119,6 +121,15 @@ def test_it_keeps_to_its_budget_and_tries_the_likeliest_first(model, budget):
     assert spent <= budget
     assert outcome.winner.recipe.flags == {UNIFORMS: True}
     assert bool(found.untried) == any("left no time" in note for note in outcome.notes) == (budget < 45)
+
+
+def test_a_gain_over_a_software_renderer_says_so(model):
+    def device(recipe, _):
+        return {"first": 900, "software": True} if recipe.backend == "webgl" else {}
+
+    _, outcome, _ = tune(model, device, backends=("webgl", "wasm"))
+    assert "with the defaults on WebGL (software)" in outcome.headline
+    assert any("The gain is over a software renderer" in note for note in outcome.notes)
 
 
 def test_a_recipe_file_of_format_1_comes_back_as_it_was(tmp_path):

@@ -1,44 +1,39 @@
 // Times dispatches one by one, in their order.
-import { times } from "../arrays.js";
+import { timeOneRun } from "./coarse-timer.js";
 import { isSoftware } from "./device.js";
 import { polled } from "./firefox-poll.js";
 
 type Dispatch = (pass: GPUComputePassEncoder) => void;
 
-const MOST_TIMED_AT_ONCE = 2048; // a query set holds twice as many
-
 /** A software renderer's timer can stop before its threads have done the work. */
 export const hasTimer = (device: GPUDevice): boolean => device.features.has("timestamp-query") && !isSoftware(device);
 
-export async function timeEach(device: GPUDevice, dispatches: readonly Dispatch[]): Promise<number[]> {
-  if (!hasTimer(device)) return byWaiting(device, dispatches);
-  const batches = times(Math.ceil(dispatches.length / MOST_TIMED_AT_ONCE), (index) =>
-    byTimer(device, dispatches.slice(index * MOST_TIMED_AT_ONCE, (index + 1) * MOST_TIMED_AT_ONCE)),
-  );
-  return (await Promise.all(batches)).flat();
-}
+export const timeEach = (device: GPUDevice, dispatches: readonly Dispatch[]): Promise<number[]> =>
+  (hasTimer(device) ? byTimer : byWaiting)(device, dispatches);
 
 async function byTimer(device: GPUDevice, dispatches: readonly Dispatch[]): Promise<number[]> {
-  const count = 2 * dispatches.length;
-  const querySet = device.createQuerySet({ type: "timestamp", count });
+  const querySet = device.createQuerySet({ type: "timestamp", count: 2 });
   const { QUERY_RESOLVE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
-  const resolved = device.createBuffer({ size: 8 * count, usage: QUERY_RESOLVE | COPY_SRC });
-  const staging = device.createBuffer({ size: 8 * count, usage: MAP_READ | COPY_DST });
-  const encoder = device.createCommandEncoder();
-  for (const [index, dispatch] of dispatches.entries()) {
-    const timestampWrites = { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 };
+  const resolved = device.createBuffer({ size: 16, usage: QUERY_RESOLVE | COPY_SRC });
+  const staging = device.createBuffer({ size: 16, usage: MAP_READ | COPY_DST });
+  const timeRuns = async (dispatch: Dispatch, count: number): Promise<number> => {
+    const encoder = device.createCommandEncoder();
+    const timestampWrites = { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 };
     const pass = encoder.beginComputePass({ timestampWrites });
-    dispatch(pass);
+    for (let run = 0; run < count; run++) dispatch(pass);
     pass.end();
-  }
-  encoder.resolveQuerySet(querySet, 0, count, resolved, 0);
-  encoder.copyBufferToBuffer(resolved, 0, staging, 0, 8 * count);
-  device.queue.submit([encoder.finish()]);
-  try {
+    encoder.resolveQuerySet(querySet, 0, 2, resolved, 0);
+    encoder.copyBufferToBuffer(resolved, 0, staging, 0, 16);
+    device.queue.submit([encoder.finish()]);
     await polled(device, staging.mapAsync(GPUMapMode.READ));
-    const stamps = new BigInt64Array(staging.getMappedRange());
-    const nanoseconds = (index: number): number => Number((stamps[2 * index + 1] ?? 0n) - (stamps[2 * index] ?? 0n));
-    return dispatches.map((_, index) => Math.max(nanoseconds(index), 0) / 1e6);
+    const [start = 0n, end = 0n] = new BigInt64Array(staging.getMappedRange());
+    staging.unmap();
+    return Math.max(Number(end - start), 0) / 1e6;
+  };
+  try {
+    const times: number[] = [];
+    for (const dispatch of dispatches) times.push(await timeOneRun((count) => timeRuns(dispatch, count)));
+    return times;
   } finally {
     for (const each of [querySet, resolved, staging]) each.destroy();
   }

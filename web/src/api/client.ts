@@ -1,6 +1,7 @@
 import type { ErrorBody } from "./types";
 
 const TIMEOUT_MS = 20_000;
+export const RETRY_MS = 2000;
 
 export class ApiError extends Error {
   /** The HTTP status, or 0 if the server could not be reached. */
@@ -9,6 +10,11 @@ export class ApiError extends Error {
   constructor(status: number, message: string) {
     super(message);
     this.status = status;
+  }
+
+  /** The network, a proxy or the server is away or busy, so asking again may help. */
+  get mayPass(): boolean {
+    return [0, 429, 502, 503, 504].includes(this.status);
   }
 }
 
@@ -19,6 +25,24 @@ export const post = <Answer>(path: string, body: unknown = {}): Promise<Answer> 
 
 export const remove = (path: string): Promise<void> => request(path, { method: "DELETE" });
 
+/** Asks until the server answers or refuses, and calls `onWait` before each further try. */
+export async function persistently<Answer>(
+  ask: () => Promise<Answer>,
+  signal: AbortSignal,
+  onWait: () => void,
+): Promise<Answer> {
+  while (true) {
+    signal.throwIfAborted();
+    try {
+      return await ask();
+    } catch (error) {
+      if (!(error as ApiError).mayPass) throw error;
+    }
+    onWait();
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
 /** The server moves the token into a cookie, which no script can read. */
 export const signIn = (token: string): Promise<void> =>
   /^[!-~]+$/.test(token.trim())
@@ -28,7 +52,7 @@ export const signIn = (token: string): Promise<void> =>
 /** fetch() tells nothing of an upload's progress. */
 export function upload<Answer>(
   path: string,
-  file: Blob,
+  body: Blob | FormData,
   signal: AbortSignal,
   onProgress: (share: number) => void,
 ): Promise<Answer> {
@@ -36,14 +60,14 @@ export function upload<Answer>(
     const sending = new XMLHttpRequest();
     sending.open("POST", path);
     sending.responseType = "json";
-    sending.setRequestHeader("Content-Type", "application/octet-stream");
+    if (body instanceof Blob) sending.setRequestHeader("Content-Type", "application/octet-stream");
     sending.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
     sending.onload = () =>
       sending.status < 300 ? resolve(sending.response) : reject(refusal(sending.status, sending.response));
     sending.onerror = () => reject(new ApiError(0, "The file could not be sent. If it is a folder, zip it first."));
     sending.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => sending.abort());
-    sending.send(file);
+    sending.send(body);
   });
 }
 
@@ -67,7 +91,7 @@ async function request<Answer>(path: string, options: RequestInit): Promise<Answ
         ? null
         : await response.json().catch((error) => (response.ok ? Promise.reject(error) : null));
   } catch {
-    throw new ApiError(0, "The server cannot be reached. Check that tensorlap is still running.");
+    throw new ApiError(0, "The server cannot be reached. Check the network, and that tensorlap is still running.");
   }
   if (!response.ok) throw refusal(response.status, body as ErrorBody | null);
   return body as Answer;

@@ -22,6 +22,7 @@ export interface components {
         };
         Breakdown: {
             method: string;
+            places: components["schemas"]["Places"];
             total_ms: number;
             step_ms: number[];
             layers: components["schemas"]["Share"][];
@@ -33,7 +34,7 @@ export interface components {
             readbacks: components["schemas"]["Traffic"];
         };
         Caution: {
-            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders" | "no_profile";
+            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders" | "no_profile" | "cut_short";
             message: string;
         };
         Cell: {
@@ -94,6 +95,7 @@ export interface components {
             quantize: ("float16" | "uint16" | "uint8") | null;
             max_error: number | null;
             intermediates: boolean;
+            image_range: string | null;
         };
         Demo: {
             name: "shapes" | "mobilenet_v2" | "transformer";
@@ -111,6 +113,7 @@ export interface components {
             gpu: string | null;
             software: boolean;
             headless: boolean;
+            tag: string | null;
         };
         Divergence: {
             against: "python" | "cpu";
@@ -144,6 +147,11 @@ export interface components {
             value: number;
             low: number | null;
             high: number | null;
+        };
+        FinishedTuning: {
+            model: components["schemas"]["Model"];
+            attempts: components["schemas"]["Attempt"][];
+            outcome: components["schemas"]["Outcome"];
         };
         Health: {
             status: "ok";
@@ -214,6 +222,7 @@ export interface components {
             verdict: "disturbed" | "ok" | "wrong";
             engine: components["schemas"]["StartedBackend"];
             trials: components["schemas"]["Trial"][];
+            cut_short: string | null;
             blocking: components["schemas"]["Blocking"] | null;
             sustained: components["schemas"]["Stretch"][] | null;
             profile: components["schemas"]["Profile"] | null;
@@ -274,6 +283,11 @@ export interface components {
             load_ms: number;
             first_ms: number;
             warmup_ms: number;
+        };
+        Places: {
+            gpu: string;
+            cpu: string;
+            none: string;
         };
         Port: {
             name: string;
@@ -341,6 +355,10 @@ export interface components {
             findings: components["schemas"]["Insight"][];
             handover: string[];
         };
+        Revision: {
+            id: string;
+            newest_model: string | null;
+        };
         Run: {
             format: 1;
             id: string;
@@ -405,6 +423,7 @@ export interface components {
             manages: boolean;
             upload_bytes: number;
             lan_link: string | null;
+            lan_link_revoked: boolean;
         };
         Step: {
             title: string;
@@ -489,6 +508,7 @@ export interface components {
             checks: components["schemas"]["Check"][];
         };
         Tuning: {
+            id: string;
             bundle: string;
             goal: "first" | "steady" | "memory";
             backends: ("webgpu" | "webgl" | "wasm" | "cpu")[];

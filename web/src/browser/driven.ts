@@ -2,20 +2,13 @@
 import { get, post } from "../api/client";
 import { BACKEND_TITLES, backendsOf, type ModelList } from "../api/types";
 import { surveyDevice } from "../measure/device";
-import {
-  type Benchmark,
-  type Host,
-  noteCrash,
-  ownerOf,
-  runsOf,
-  takeTurn,
-  upcoming,
-} from "../measure/schedule/benchmark";
+import { type Benchmark, ownerOf, runsOf, upcoming } from "../measure/schedule/benchmark";
 import { plan, turnTitle } from "../measure/schedule/plan";
 import { findModel, type Settings } from "../measure/schedule/settings";
+import { type Host, noteCrash, takeTurn } from "../measure/schedule/turns";
 import { runtimePrefix } from "../runtimes/table";
-import { holdAttention } from "./attention";
 import { spawnFrame } from "./frame";
+import { watchVisibility } from "./visibility";
 
 const HEARTBEAT_MS = 10_000;
 const [FRAMES_TO_SETTLE, LONGEST_SETTLING_MS] = [4, 3000];
@@ -54,8 +47,9 @@ async function resume(benchmark: Benchmark, coldShaders: boolean): Promise<void>
   const host: Host = {
     signal,
     spawnOnMainThread: spawnFrame,
-    wasHidden: holdAttention(signal),
+    wasHidden: watchVisibility(signal),
     shaderCache: () => (coldShaders ? "cold" : "unknown"),
+    waitedForServer: async () => false,
     save: (state) => tell("working", progressText(state), state),
     onPhase: () => {},
   };

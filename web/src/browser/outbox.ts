@@ -1,10 +1,9 @@
 // Every run is kept in the browser until the server has it. Sending one twice is harmless.
-import { type ApiError, post } from "../api/client";
+import { type ApiError, post, RETRY_MS } from "../api/client";
 import type { Run } from "../api/types";
 import { forget, isDurable, keep, keysStartingWith, recall } from "./storage";
 
 const KEY = "outbox.";
-const RETRY_MS = 3000;
 
 export interface Outbox {
   runs: Run[];
@@ -61,7 +60,8 @@ async function sendAll(): Promise<void> {
     } catch (error) {
       failure = error as ApiError;
       if (isRefusal(failure)) continue;
-      retry = setTimeout(flush, RETRY_MS);
+      // A new token comes with a new visit, which sends them.
+      if (failure.status !== 401) retry = setTimeout(flush, RETRY_MS);
       break;
     }
   }

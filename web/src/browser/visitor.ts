@@ -1,32 +1,27 @@
 // A benchmark that a person starts: one tab does it all, and leaves a note in case it crashes.
+import { get, persistently } from "../api/client";
 import { measured, type Run } from "../api/types";
-import {
-  type Benchmark,
-  type Entry,
-  type Host,
-  noteCrash,
-  ownerOf,
-  runsOf,
-  takeTurn,
-  upcoming,
-} from "../measure/schedule/benchmark";
+import { type Benchmark, type Entry, ownerOf, runsOf, upcoming } from "../measure/schedule/benchmark";
 import { formatRecipe } from "../measure/schedule/recipe";
-import { holdAttention } from "./attention";
+import { type Host, noteCrash, takeTurn } from "../measure/schedule/turns";
 import { spawnFrame } from "./frame";
+import { rememberLabel } from "./identity";
 import { submit } from "./outbox";
 import { forget, keep, recall } from "./storage";
+import { watchVisibility } from "./visibility";
 
 const NOTE = "benchmark.4"; // the number changes with the shape of a Benchmark
 const LOCK = "tensorlap-benchmark";
 
 export async function runAsVisitor(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {
+  rememberLabel(benchmark.settings.label);
   await alone(() => runAll(benchmark, signal, onPhase, false));
   await submit(runsOf(benchmark));
 }
 
 /** For a search, whose trials must each compile afresh. Stores nothing. */
-export async function measureCold(benchmark: Benchmark, signal: AbortSignal): Promise<Run[]> {
-  await alone(() => runAll(benchmark, signal, () => {}, true));
+export async function measureCold(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<Run[]> {
+  await alone(() => runAll(benchmark, signal, onPhase, true));
   return runsOf(benchmark);
 }
 
@@ -64,7 +59,19 @@ async function runAll(
     signal,
     onPhase,
     spawnOnMainThread: spawnFrame,
-    wasHidden: holdAttention(running.signal),
+    wasHidden: watchVisibility(running.signal),
+    async waitedForServer() {
+      let waited = false;
+      await persistently(
+        () => get("/api/page/revision"),
+        signal,
+        () => {
+          waited = true;
+          onPhase("server");
+        },
+      );
+      return waited;
+    },
     save: (state) => keep(NOTE, { ...state, cpuAnswers: {} }),
     saltShaders,
     // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.
@@ -73,7 +80,7 @@ async function runAll(
   try {
     for (let next = upcoming(benchmark); next; next = upcoming(benchmark)) {
       await takeTurn(benchmark, host);
-      if (!saltShaders && measured(next.entry)) keep(compiledKey(next.entry), true);
+      if (!saltShaders && next.turn.kind === "first" && measured(next.entry)) keep(compiledKey(next.entry), true);
     }
   } finally {
     running.abort();

@@ -2,7 +2,7 @@
 import { type HierarchyRectangularNode, hierarchy, treemap, treemapSquarify } from "d3-hierarchy";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { KernelStep, Profile } from "../api/types";
+import type { Breakdown, Profile } from "../api/types";
 import { formatMs, formatPercent, formatShapes } from "../format";
 import { type Group, nest, together } from "./nesting";
 
@@ -15,19 +15,13 @@ const WIDTH_PER_HEIGHT = 2.2;
 
 type Box = HierarchyRectangularNode<Group>;
 
-export const placeTitles = ({ timer }: Profile): Record<KernelStep["place"], string> => ({
-  gpu: "GPU",
-  cpu: timer === "cpu" ? "CPU" : "handed to the CPU",
-  none: "no work",
-});
-
-export function Treemap({ profile, times }: { profile: Profile; times: readonly number[] }): VNode {
+export function Treemap({ profile, breakdown }: { profile: Profile; breakdown: Breakdown }): VNode {
+  const { places, step_ms: times } = breakdown;
   const whole = useMemo(() => nest(profile, times), [profile]);
   const [trail, setTrail] = useState<Group[]>([]);
   const [holder, width] = useWidth();
   const height = width < 600 ? 380 : 440;
   const boxes = width ? layOut(trail.at(-1) ?? whole, width, height) : [];
-  const places = placeTitles(profile);
   const describe = ({ name, ms, step }: Group): string =>
     `${name}: ${formatMs(ms)}, ${formatPercent(ms / (whole.ms || 1))}` +
     (step ? `, ${places[step.place]}\n${step.node}\n${formatShapes(step.inputs)} → ${formatShapes(step.outputs)}` : "");

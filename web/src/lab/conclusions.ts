@@ -2,11 +2,11 @@
 import { formatMs, formatTimes } from "../format";
 import type { Point } from "./experiment";
 
-/** Stands in for an interval where there is one trial. */
-const CLEAR_LEAD = 1.25;
+/** One trial has none, and a second might well name another winner. */
+export const haveIntervals = (points: readonly Point[]): boolean => points.every(({ time }) => time.high !== null);
 
 export function isClearlyFaster({ time: fast }: Point, { time: slow }: Point): boolean {
-  return fast.high && slow.low ? fast.high < slow.low : slow.value > CLEAR_LEAD * fast.value;
+  return fast.high !== null && slow.low !== null && fast.high < slow.low;
 }
 
 export function grouped<Key>(points: readonly Point[], keyOf: (point: Point) => Key): [Key, Point[]][] {
@@ -20,8 +20,12 @@ export function fastestVariant(points: readonly Point[], atSize: (size: number) 
   return grouped(others, ({ series }) => series).flatMap(([series, own]) => {
     const bySize = grouped([...own, ...plain], ({ size }) => size);
     const [size, rivals] = bySize.sort((a, b) => b[1].length - a[1].length || b[0] - a[0])[0] ?? [0, []];
-    const [best, ...rest] = rivals.sort((a, b) => a.time.value - b.time.value);
+    const [best, ...rest] = rivals.toSorted((a, b) => a.time.value - b.time.value);
     if (!best || !rest.length) return [];
+    if (!haveIntervals(rivals)) {
+      const times = rivals.map(({ variant, time }) => `${formatMs(time.value)} for “${variant}”`);
+      return `On ${series}, ${atSize(size)}, one trial gave ${times.join(", and ")}.`;
+    }
     const margins = rest.map((other) =>
       isClearlyFaster(best, other)
         ? `${formatTimes(other.time.value / best.time.value)} as fast as “${other.variant}”`

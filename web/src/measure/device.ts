@@ -33,6 +33,7 @@ export async function surveyDevice(headless: boolean): Promise<Survey> {
       gpu: gpu?.name ?? null,
       software: gpu?.software ?? false,
       headless,
+      tag: null,
     },
     renderers: { webgl, webgpu },
   };

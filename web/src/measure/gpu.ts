@@ -18,7 +18,10 @@ export function webglRenderer(gl: WebGLRenderingContext | WebGL2RenderingContext
 export function probeWebgl(): Renderer {
   if (typeof OffscreenCanvas === "undefined") throw Error("This browser cannot run WebGL in a worker");
   const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
-  if (!gl) throw Error("This browser gives no WebGL 2 context; hardware acceleration may be turned off");
+  if (!gl)
+    throw Error(
+      "This browser gives no WebGL 2 context in a worker; it may be too old, or have hardware acceleration off",
+    );
   const renderer = webglRenderer(gl);
   gl.getExtension("WEBGL_lose_context")?.loseContext();
   return renderer;

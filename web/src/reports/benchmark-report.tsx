@@ -49,9 +49,9 @@ const COLUMNS: Column<Result>[] = [
   figure("Shaders", ({ shaders }) => (shaders === null ? null : String(shaders))),
 ];
 
-export function BenchmarkReport({ id }: { id: string }): VNode | null {
-  const { data, error } = useFetch<BenchmarkResults>(`/api/page/benchmarks/${id}`);
-  if (error) return <Notice tone="bad">{error}</Notice>;
+export function BenchmarkReport({ id, revision }: { id: string; revision?: string }): VNode | null {
+  const { data, error } = useFetch<BenchmarkResults>(`/api/page/benchmarks/${id}`, 0, revision);
+  if (error && !data) return <Notice tone="bad">{error}</Notice>;
   return (
     <>
       {data?.models.map((results) => {

@@ -5,7 +5,7 @@ import { BACKEND_TITLES, type ModelResults, measured, type Result } from "../api
 import { Chart, colour } from "../charts/chart";
 import { LinesChart, type Mark, variantSwatch } from "../charts/lines";
 import { formatDate, formatMs, formatNumber, formatShare, plural } from "../format";
-import { grouped } from "../lab/conclusions";
+import { grouped, haveIntervals } from "../lab/conclusions";
 import type { Experiment, Point } from "../lab/experiment";
 import { findExperiment } from "../lab/experiments";
 import { type Column, DataTable } from "../ui/data-table";
@@ -35,11 +35,12 @@ export function LabReport({ runs }: ModelResults): VNode {
     return time && run.lab ? { run, series: seriesOf(run), variant: run.lab.variant, size: run.lab.size, time } : [];
   });
   const [lead = "Too little ran to compare anything.", ...rest] = experiment.conclude(points);
+  const isSure = haveIntervals(points);
   const troubled = runs.filter(({ problem }) => problem);
   const isBroken = troubled.some(({ outcome }) => ["wrong", "failed"].includes(outcome.verdict));
   return (
     <article class="stack">
-      <section class={`card verdict ${isBroken ? "bad" : points.length ? "good" : "warn"}`}>
+      <section class={`card verdict ${isBroken ? "bad" : points.length && isSure ? "good" : "warn"}`}>
         <p class="eyebrow">
           <a href={`/lab/${experiment.name}`}>{experiment.question}</a> · {formatDate(first.started_at)}
         </p>
@@ -49,9 +50,10 @@ export function LabReport({ runs }: ModelResults): VNode {
           ))}
         </ul>
         <p class="quiet">
-          {points.length} of {plural(runs.length, "run")} gave the answers of plain JavaScript. {deviceOf(first)}.
+          {correctness(runs)} {deviceOf(first)}.
         </p>
         <ul class="remarks">
+          {!isSure && <li class="caution">One trial cannot tell which is faster. Run it with every size for that.</li>}
           {[...new Map(troubled.map((run) => [run.problem, run])).values()].map(
             ({ id, outcome, backend_name, problem }) => (
               <li key={id} class={outcome.verdict}>
@@ -70,6 +72,15 @@ export function LabReport({ runs }: ModelResults): VNode {
       </details>
     </article>
   );
+}
+
+function correctness(runs: readonly Result[]): string {
+  const answered = runs.filter(measured);
+  const right = answered.filter(({ outcome }) => outcome.verdict !== "wrong");
+  const silent = runs.length - answered.length;
+  if (!answered.length) return "Nothing ran.";
+  const sentence = `${right.length} of ${plural(answered.length, "run")} gave the answers of plain JavaScript.`;
+  return silent ? `${sentence} ${silent} more could not run.` : sentence;
 }
 
 function seriesOf(run: Result): string {

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Breakdown, type KernelStep, measured, type Profile, type Result, type Share } from "../api/types";
-import { placeTitles, Treemap } from "../charts/treemap";
+import { Treemap } from "../charts/treemap";
 import { formatBytes, formatMs, formatPercent, formatShapes } from "../format";
 import { type Column, DataTable } from "../ui/data-table";
 import { FactList, type Facts } from "../ui/fact-list";
@@ -43,7 +43,7 @@ export function ProfileReport({ runs, traceLink }: { runs: readonly Result[]; tr
         />
       )}
       <FactList class="figures" facts={totals({ profile, breakdown })} />
-      <Treemap key={run.id} profile={profile} times={breakdown.step_ms} />
+      <Treemap key={run.id} {...{ profile, breakdown }} />
       <Tables {...{ profile, breakdown }} />
       <p class="quiet">{breakdown.method} A fused kernel counts under the first of its layers.</p>
     </section>
@@ -60,7 +60,7 @@ function totals({ profile, breakdown }: Figures): Facts {
   return [
     ["All kernels", formatMs(breakdown.total_ms)],
     ["Tensors, at most", formatBytes(breakdown.peak_bytes)],
-    ["Kernels on the GPU", hasGpu && breakdown.gpu_calls.toLocaleString("en")],
+    [`Kernels on the ${breakdown.places.gpu}`, hasGpu && breakdown.gpu_calls.toLocaleString("en")],
     [hasGpu ? "Handed to the CPU" : "Kernels that work", breakdown.cpu_calls.toLocaleString("en")],
     ["Uploads", hasGpu && traffic(breakdown.uploads)],
     ["Readbacks", hasGpu && traffic(breakdown.readbacks)],
@@ -70,7 +70,6 @@ function totals({ profile, breakdown }: Figures): Facts {
 function Tables({ profile, breakdown }: Figures): VNode {
   const [table, setTable] = useState<keyof typeof TABLES>("layers");
   const [isWhole, setWhole] = useState(false);
-  const places = placeTitles(profile);
   const rows: readonly Share[] =
     table === "steps"
       ? profile.steps.map(({ node, calls, place, output_bytes }, slowest) => {
@@ -80,7 +79,7 @@ function Tables({ profile, breakdown }: Figures): VNode {
             ms,
             share: ms / (breakdown.total_ms || 1),
             calls,
-            where: places[place],
+            where: breakdown.places[place],
             output_bytes,
             slowest,
           };

@@ -26,7 +26,10 @@ export function OutboxNotice(): VNode | null {
   }
   return (
     <Notice tone="warn">
-      {count} could not be sent, and will be once the server answers.{" "}
+      {count} could not be sent
+      {error.status === 401
+        ? ", because this browser's token has been revoked. Open a new link to send them. "
+        : ", and will be once the server answers. "}
       {durable ? "You can close this tab: they are kept in this browser." : "Keep this tab open: storage is full."}
     </Notice>
   );

@@ -1,13 +1,13 @@
 import shlex
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from tensorlap.common.errors import UserError
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.common.terminal import Verbose, live_progress, parsed_by, stdout, warn
 from tensorlap.common.text import printable
 from tensorlap.converter.commands import options as shared
@@ -101,6 +101,6 @@ def _run_in_browser(report: Report) -> int:
     """Through the command, because the converter does not import the server. Stores nothing."""
     usable = [name for name, each in report.backends.items() if each.verdict != "fails"]
     choice = ["--backends", ",".join(usable)] if len(usable) < len(report.backends) else []
-    with tempfile.TemporaryDirectory() as data:
-        bench = ["bench", str(report.path.absolute()), "--trials", "1", "--data", data, *choice]
+    with scratch_folder() as data:
+        bench = ["bench", str(report.path.absolute()), "--trials", "1", "--data", str(data), *choice]
         return subprocess.run([sys.executable, "-P", "-m", "tensorlap.server", *bench]).returncode

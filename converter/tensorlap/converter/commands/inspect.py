@@ -30,11 +30,11 @@ def inspect(
     import contextlib
     import shlex
     import sys
-    import tempfile
 
     from tensorlap.bundle.reading import MODEL_FILE, bundle_folder, read_bundle
     from tensorlap.bundle.snippets import SNIPPETS
     from tensorlap.bundle.tfjs_model import read_json
+    from tensorlap.common.scratch import scratch_folder
     from tensorlap.converter.conversion import run_conversion
     from tensorlap.converter.inspection import inspect_bundle, inspect_model
     from tensorlap.converter.options import ConvertOptions
@@ -47,10 +47,10 @@ def inspect(
         raise UserError("--snippet prints JavaScript, and --json prints JSON. Keep one of the two.")
     tensorboard = tensorboard and tensorboard.expanduser()
     options = shared.load_options(signature, inputs, outputs, shape, imports, trust)
-    with tempfile.TemporaryDirectory() as scratch, live_progress() as show, contextlib.redirect_stdout(sys.stderr):
+    with scratch_folder() as scratch, live_progress() as show, contextlib.redirect_stdout(sys.stderr):
         folder = bundle_folder(source.expanduser())
         if folder is None and (snippet or detect(source).format == "tfjs"):
-            folder = run_conversion(source, ConvertOptions(Path(scratch), load=options), verbose, show).path
+            folder = run_conversion(source, ConvertOptions(scratch, load=options), verbose, show).path
         if folder is None:
             show("Starting TensorFlow")
             with tensorflow_started(verbose):

@@ -1,12 +1,11 @@
 """Load a source with its importer, and apply the user's cuts and shapes."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from tensorlap.common.errors import ConversionError
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.archive import unpack
@@ -32,15 +31,15 @@ def loaded(source: object, options: LoadOptions) -> Iterator[LoadedModel]:
 
 @contextmanager
 def _unpacked(archive: ModelFile) -> Iterator[ModelFile]:
-    with tempfile.TemporaryDirectory(prefix="tensorlap-") as folder:
-        unpack(archive.path, Path(folder))
+    with scratch_folder() as folder:
+        unpack(archive.path, folder)
         try:
-            inner = detect(Path(folder))
+            inner = detect(folder)
             if inner.format == "archive":
                 raise ConversionError(f"{archive.path} holds another archive. {ACCEPTED}")
-            yield replace(inner, notes=[note.replace(folder, str(archive.path)) for note in inner.notes])
+            yield replace(inner, notes=[note.replace(str(folder), str(archive.path)) for note in inner.notes])
         except ConversionError as error:
-            raise ConversionError(str(error).replace(folder, str(archive.path)), error.exit_status) from error
+            raise ConversionError(str(error).replace(str(folder), str(archive.path)), error.exit_status) from error
 
 
 def _load(source: object, options: LoadOptions) -> LoadedModel:

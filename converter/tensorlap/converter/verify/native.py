@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorlap.bundle.manifest import NativeTime
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.verify.cuda import has_cuda
 
 WARMUP_CALLS = 3
 MIN_SAMPLES, MAX_SAMPLES, BUDGET_SECONDS = 5, 50, 0.5
@@ -16,8 +17,7 @@ CPU, GPU = "/CPU:0", "/GPU:0"
 
 
 def timing_device(choice: Literal["auto", "cpu"]) -> str:
-    has_cuda = choice == "auto" and tf.test.is_built_with_cuda() and tf.config.get_visible_devices("GPU")
-    return GPU if has_cuda else CPU
+    return GPU if choice == "auto" and has_cuda() else CPU
 
 
 def time_native(model: LoadedModel, feed: Feed, device: str) -> NativeTime:

@@ -37,7 +37,16 @@ WRONG_NEXT_STEPS: dict[ReferenceSource, str] = {
 
 class Caution(Record):
     code: Literal[
-        "spread", "drift", "clock", "unsettled", "leak", "throttling", "precision", "no_shaders", "no_profile"
+        "spread",
+        "drift",
+        "clock",
+        "unsettled",
+        "leak",
+        "throttling",
+        "precision",
+        "no_shaders",
+        "no_profile",
+        "cut_short",
     ]
     message: str
 
@@ -89,6 +98,13 @@ def _on_timing(outcome: Measured, summary: Summary) -> Iterator[Caution]:
 
 
 def _on_running(outcome: Measured, summary: Summary) -> Iterator[Caution]:
+    if outcome.cut_short:
+        count = len(outcome.trials)
+        yield Caution(
+            code="cut_short",
+            message=f"It ended early, after {count} good trial{'s' * (count > 1)}. {outcome.cut_short.rstrip('.')}. "
+            "For more, reload the page and run it again.",
+        )
     if summary.leaked_tensors:
         yield Caution(
             code="leak",

@@ -6,7 +6,7 @@ from statistics import median
 from pydantic import Field
 
 from tensorlap.common.record import Record
-from tensorlap.server.records.diagnoses import KernelStep, Place, Profile, Timer
+from tensorlap.server.records.diagnoses import KernelStep, Profile, Timer
 
 METHODS: dict[Timer, str] = {
     "gpu": "A kernel's time is its time in JavaScript, plus its shaders' time by the GPU's own timer.",
@@ -14,7 +14,6 @@ METHODS: dict[Timer, str] = {
     "GPU took to finish when it was run again alone.",
     "cpu": "Each kernel was timed by the clock.",
 }
-PLACES: dict[Place, str] = {"gpu": "GPU", "cpu": "CPU", "none": "no work"}
 
 
 class Share(Record):
@@ -34,8 +33,17 @@ class Traffic(Record):
     bytes: int
 
 
+class Places(Record):
+    """What to call each place in which a kernel may have run."""
+
+    gpu: str
+    cpu: str
+    none: str = "no work"
+
+
 class Breakdown(Record):
     method: str
+    places: Places
     total_ms: float
     step_ms: list[float] = Field(description="For each of the profile's steps, its median time.")
     layers: list[Share] = Field(description="Slowest first, as are the kernels.")
@@ -55,15 +63,18 @@ def gpu_ms(step: KernelStep) -> float:
     return median(step.gpu_ms or [0])
 
 
-def where(steps: Sequence[KernelStep], timer: Timer) -> str:
-    places = {step.place for step in steps} - {"none"} or {"none"}
-    if places == {"cpu"} and timer != "cpu":
-        return "handed to the CPU"
-    return " and ".join(title for place, title in PLACES.items() if place in places)
+def where(steps: Sequence[KernelStep], places: Places) -> str:
+    used = {step.place for step in steps}
+    if {"gpu", "cpu"} <= used:
+        return f"{places.gpu} and CPU"
+    return places.gpu if "gpu" in used else places.cpu if "cpu" in used else places.none
 
 
-def break_down(profile: Profile) -> Breakdown:
+def break_down(profile: Profile, is_software: bool) -> Breakdown:
     steps = profile.steps
+    places = Places(
+        gpu="software renderer" if is_software else "GPU", cpu="CPU" if profile.timer == "cpu" else "handed to the CPU"
+    )
     times = [cpu_ms(step) + gpu_ms(step) for step in steps]
     total = sum(times)
 
@@ -77,7 +88,7 @@ def break_down(profile: Profile) -> Breakdown:
                 ms=(ms := sum(times[at] for at in members)),
                 share=ms / (total or 1),
                 calls=sum(steps[at].calls for at in members),
-                where=where([steps[at] for at in members], profile.timer),
+                where=where([steps[at] for at in members], places),
                 output_bytes=sum(steps[at].output_bytes for at in members if steps[at].place != "none"),
                 slowest=max(members, key=times.__getitem__),
             )
@@ -92,6 +103,7 @@ def break_down(profile: Profile) -> Breakdown:
     omitted = f" The {profile.omitted:,} quickest steps are left out." if profile.omitted else ""
     return Breakdown(
         method=METHODS[profile.timer] + omitted,
+        places=places,
         total_ms=total,
         step_ms=times,
         layers=shares(lambda step: step.layer),

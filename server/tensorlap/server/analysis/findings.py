@@ -61,7 +61,7 @@ def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
     if outcome.divergence:
         yield f"wrong {name}", 100, *_on_divergence(name, outcome.divergence, outcome.engine.precision)
     if outcome.verdict == "ok" and outcome.profile and outcome.profile.steps:
-        figures = break_down(outcome.profile)
+        figures = break_down(outcome.profile, outcome.engine.software)
         yield from _on_hot_spots(name, outcome.profile, figures)
         if outcome.profile.timer != "cpu":
             yield from _on_the_gpu(run, outcome, outcome.profile, figures)

@@ -48,7 +48,8 @@ def named_apart(results: Sequence[Result]) -> list[Result]:
 
 
 def analyse(run: Run, model_name: str, received_at: datetime) -> Result:
-    summary = summarise(run.measured) if run.measured else None
+    measured = run.measured
+    summary = summarise(measured) if measured else None
     return Result(
         **{field: getattr(run, field) for field in Run.model_fields},
         received_at=received_at,
@@ -58,8 +59,8 @@ def analyse(run: Run, model_name: str, received_at: datetime) -> Result:
         backend_name=run.backend_title,
         summary=summary,
         problem=explain(run, summary),
-        cautions=cautions(run.measured, summary) if run.measured and summary else [],
-        breakdown=break_down(run.measured.profile) if run.measured and run.measured.profile else None,
+        cautions=cautions(measured, summary) if measured and summary else [],
+        breakdown=break_down(measured.profile, measured.engine.software) if measured and measured.profile else None,
         throughputs=throughputs(run),
         sweep_notes=sweep_notes(run),
         findings=findings([run]),

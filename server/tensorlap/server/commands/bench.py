@@ -1,6 +1,5 @@
 import os
 import sys
-import tempfile
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Literal, cast
 import typer
 
 from tensorlap.common.errors import UserError
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.common.terminal import Verbose, live_progress
 from tensorlap.common.text import is_one_line
 from tensorlap.converter.commands.options import Quantize, Shape, Signature
@@ -164,7 +164,7 @@ def bench(
 
     with ExitStack() as cleanup:
         if remote:
-            data, database = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tensorlap-"))), None
+            data, database = cleanup.enter_context(scratch_folder()), None
         store = cleanup.enter_context(opened(data, database))
         with live_progress() as show:
             models = [

@@ -44,7 +44,7 @@ def serve(
     verbose: Verbose = False,
 ) -> None:
     """Serve the page that runs models, and collect its results."""
-    from tensorlap.server.conversions.demos import prepare_demo
+    from tensorlap.server.conversions.demos import prepare_first_demo
     from tensorlap.server.conversions.queue import Queue
     from tensorlap.server.conversions.sources import add_source, identify
     from tensorlap.server.conversions.worker import Worker
@@ -83,7 +83,7 @@ def serve(
                 warn(f"{model.name}: {warning}")
         # Someone who brings a model wants it timed undisturbed, and can still ask for this one on the page.
         if not (models or origin):
-            prepare_demo(context.queue, "shapes")
+            prepare_first_demo(context.queue)
         working = nullcontext() if queue else Worker(context.queue, limits, verbose).running()
         with suppress(KeyboardInterrupt), working, serving(context, host or LOOPBACK, port, guests) as address:
             address += f"?model={models[0].id}" if models and not origin else ""

@@ -9,6 +9,7 @@ from tensorlap.server.storage.store import Store
 
 DemoState = Literal["absent", "preparing", "ready", "failed"]
 
+FIRST_DEMO: DemoName = "shapes"
 OFFERS: dict[DemoName, tuple[str, bool]] = {
     "shapes": ("A small recogniser of drawn shapes, trained on this computer.", True),
     "mobilenet_v2": ("An image classifier of the size that phones run.", False),
@@ -37,7 +38,13 @@ def demos(store: Store) -> dict[DemoName, Demo]:
 
 def prepare_demo(queue: Queue, name: DemoName) -> None:
     if demos(queue.store)[name].state in ("absent", "failed"):
-        queue.submit(ConversionRequest(filename=name), None, demo=name)
+        queue.submit(ConversionRequest(filename=name), {}, demo=name)
+
+
+def prepare_first_demo(queue: Queue) -> None:
+    """Unless it has been built before: someone who deleted it can still ask for it on the page."""
+    if not any(job.demo == FIRST_DEMO and job.state == "done" for job in queue.store.jobs.newest(demos=True)):
+        prepare_demo(queue, FIRST_DEMO)
 
 
 def _progress(job: Conversion | None) -> tuple[DemoState, str | None]:

@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -22,6 +23,7 @@ from tensorlap.server.storage.store import Store
 
 SILENCE_SECONDS, MAX_ATTEMPTS = 15, 2
 CHUNK_BYTES = 2**20
+UPLOAD_FILE, LABELS_STEM = "upload", "labels"
 CUT_OFF = (
     "Its worker stopped twice while converting it, perhaps for lack of memory. Upload it again, or a smaller model."
 )
@@ -48,10 +50,6 @@ def conversion(job_id: str) -> str:
 conversion.__module__ = "tensorlap.server.jobs.queue"
 
 
-class UploadInterrupted(UserError):
-    pass
-
-
 class Queue:
     def __init__(self, store: Store, url: str | None = None) -> None:
         if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
@@ -70,24 +68,17 @@ class Queue:
         return self.store.folder / "uploads" / str(job.id)
 
     def submit(
-        self,
-        request: ConversionRequest,
-        content: IO[bytes] | None,
-        demo: DemoName | None = None,
-        declared_bytes: int = 0,
+        self, request: ConversionRequest, files: Mapping[str, IO[bytes]], demo: DemoName | None = None
     ) -> Conversion:
+        """`files` are by the names that they get in the job's folder: UPLOAD_FILE, and perhaps one of labels."""
         job = Conversion(id=uuid.uuid4(), created_at=datetime.now(UTC), state="queued", demo=demo, request=request)
         folder = self.folder_of(job)
         folder.parent.mkdir(exist_ok=True)
         with self.store.scratch() as scratch:
             (scratch / "job").mkdir()
-            if content:
-                with (scratch / "job" / "upload").open("wb") as file:
+            for name, content in files.items():
+                with (scratch / "job" / name).open("wb") as file:
                     shutil.copyfileobj(content, file, CHUNK_BYTES)
-                    if file.tell() < declared_bytes:
-                        raise UploadInterrupted(
-                            f"Only {file.tell():,} of {declared_bytes:,} bytes arrived. Send the file again."
-                        )
             (scratch / "job").rename(folder)
         try:
             with self.store.database.writing() as connection:

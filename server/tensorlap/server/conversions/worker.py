@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from tensorlap.common.errors import AT_HOME, UserError, summary_of
 from tensorlap.server.conversions.child import Child
-from tensorlap.server.conversions.queue import Queue
+from tensorlap.server.conversions.queue import LABELS_STEM, UPLOAD_FILE, Queue
 from tensorlap.server.limits import Limits
 from tensorlap.server.records.conversions import Conversion
 from tensorlap.server.records.models import Model
@@ -89,9 +89,9 @@ class Worker:
             child = Child("demo", job.demo, scratch / "bundle", self.verbose, {})
         else:
             facts = {"filename": job.request.filename, "max_unpacked_bytes": self.limits.unpacked_bytes}
-            child = Child(
-                "upload", str(scratch.with_name("upload")), scratch / "bundle", False, job.request.options() | facts
-            )
+            labels = next(map(str, scratch.parent.glob(f"{LABELS_STEM}.*")), None)
+            options = job.request.options() | facts | {"labels": labels}
+            child = Child("upload", str(scratch.with_name(UPLOAD_FILE)), scratch / "bundle", False, options)
         steps = [job.message or ""]
 
         def finish() -> Model:

@@ -16,6 +16,7 @@ from tensorlap.server.exports.results_file import ReceivedRun
 from tensorlap.server.exports.zipping import Content, zip_chunks
 from tensorlap.server.records.conversions import UNFINISHED, Conversion
 from tensorlap.server.records.models import Model
+from tensorlap.server.records.tunings import Tuning
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tokens import Token
 
@@ -61,6 +62,8 @@ def import_archive(store: Store, path: Path) -> tuple[int, int]:
                     store.insert_model(connection, model)
                 store.tokens.add(connection, _records(archive, "tokens", Token))
                 store.jobs.add(connection, _records(archive, "conversions", Conversion))
+                if "tunings.jsonl" in archive.namelist():  # earlier releases kept none
+                    store.tunings.add(connection, _records(archive, "tunings", Tuning))
                 added = total = 0
                 for run in _records(archive, "runs", ReceivedRun):
                     added += store.insert_run(connection, run, run.received_at)[2]
@@ -77,8 +80,9 @@ def import_archive(store: Store, path: Path) -> tuple[int, int]:
 
 def _members(store: Store) -> Iterator[tuple[str, Content]]:
     yield INDEX, [json.dumps({"kind": KIND, "format": FORMAT}).encode()]
-    # Runs before models, so that one that arrives meanwhile is never without its model.
+    # Runs and tunings before models, so that one that arrives meanwhile is never without its model.
     yield "runs.jsonl", _lines(store.results(RunFilter()), set(ReceivedRun.model_fields))
+    yield "tunings.jsonl", _lines(store.tunings.all())
     models = store.models()[::-1]
     yield "models.jsonl", _lines(models)
     yield "tokens.jsonl", _lines(store.tokens.all())

@@ -18,8 +18,9 @@ from tensorlap.server.exports.tables import (
     tuning_table,
 )
 from tensorlap.server.records.models import Model
+from tensorlap.server.records.tunings import Goal
 from tensorlap.server.tuning.outcome import GOAL_TITLES, Outcome
-from tensorlap.server.tuning.search import Attempt, Goal
+from tensorlap.server.tuning.search import Attempt
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from tensorlap.server.analysis.metrics import METRIC_TITLES
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
 from tensorlap.server.records.models import Model
-from tensorlap.server.tuning.search import Attempt, Goal, figure
+from tensorlap.server.records.tunings import Goal
+from tensorlap.server.tuning.search import Attempt, figure
 
 Row = Mapping[str, str | None]
 

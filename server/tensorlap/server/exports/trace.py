@@ -38,7 +38,7 @@ def _events(title: str, profile: Profile, figures: Breakdown) -> Iterator[Json]:
         for step, length in steps:
             details = {
                 "node": step.node,
-                "ran": where([step], profile.timer),
+                "ran": where([step], figures.places),
                 "calls": step.calls,
                 "inputs": show_shapes(step.inputs),
                 "outputs": show_shapes(step.outputs),

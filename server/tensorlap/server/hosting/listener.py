@@ -17,7 +17,7 @@ from flask import Flask
 from tensorlap.common.errors import UserError, summary_of
 
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
-THREADS, BACKLOG = 12, 128
+THREADS, MOST_THREADS, BACKLOG = 12, 256, 128
 LARGEST_DRAINED_BYTES, SHUTDOWN_SECONDS = 2**22, 2
 
 
@@ -37,6 +37,13 @@ class _Server(wsgi.Server):
     ConnectionClass = _Connection
     max_request_header_size = 2**16
 
+    def process_conn(self, conn: HTTPConnection) -> None:
+        # A request holds its thread while its body arrives, and others must not wait for a slow one.
+        pool: Any = self.requests
+        if pool.idle <= pool.qsize:
+            pool.grow(1)
+        super().process_conn(conn)
+
     def error_log(self, msg: str = "", level: int = 20, traceback: bool = False) -> None:
         # Browsers drop connections all the time, most of all over a certificate that they have not accepted yet.
         if traceback and not isinstance(sys.exception(), OSError):
@@ -54,7 +61,9 @@ def require_free_port(host: str, port: int) -> None:
 @contextmanager
 def hosted(app: Flask, host: str = LOOPBACK, port: int = 0, tls: Adapter | None = None) -> Iterator[int]:
     """Yields the port; 0 asks for any free one."""
-    server: Any = _Server((host, port), app, THREADS, request_queue_size=BACKLOG, shutdown_timeout=SHUTDOWN_SECONDS)
+    server: Any = _Server(
+        (host, port), app, THREADS, max=MOST_THREADS, request_queue_size=BACKLOG, shutdown_timeout=SHUTDOWN_SECONDS
+    )
     server.ssl_adapter = tls
     server.expiration_interval = 0.1  # also how long it takes to notice a request to stop
     try:

@@ -29,7 +29,7 @@ blueprint = Blueprint("files", __name__)
 @blueprint.get("/")
 @blueprint.get("/<any(draw, tune, results, compare, lab, device, upload):view>")
 @blueprint.get("/lab/<record>")
-@blueprint.get("/<any(runs, benchmarks):view>/<uuid:record>")
+@blueprint.get("/<any(runs, benchmarks, tunings):view>/<uuid:record>")
 @blueprint.get("/models/<string(length=20):record>")
 def page(**_: object) -> Response:
     """The page's own files hold no data, and must load for it to ask for a token."""

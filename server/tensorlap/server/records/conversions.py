@@ -25,6 +25,7 @@ class ConversionRequest(Record):
     quantize: Encoding | None = None
     max_error: Annotated[float, Field(gt=0, lt=1)] | None = None
     intermediates: bool = False
+    image_range: Line | None = Field(None, description="What a photo's values become, as in 0,1 or torch.")
 
     def options(self) -> dict[str, Any]:
         """For `convert`. Raises what it would raise about them."""

@@ -92,6 +92,9 @@ class Device(Record):
     gpu: Line | None = None
     software: bool = Field(description="Whether `gpu` is a software renderer.")
     headless: bool = False
+    tag: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{4}$")] | None = Field(
+        None, description="Random, and kept by a browser that hides which GPU it has, to tell such devices apart."
+    )
 
 
 class StartedBackend(Record):
@@ -163,6 +166,7 @@ class Measured(Record):
     verdict: Literal["ok", "wrong", "disturbed"]
     engine: StartedBackend
     trials: list[Trial] = Field(min_length=1, max_length=MAX_TRIALS)
+    cut_short: Text | None = Field(None, description="Why it ended early, where that is no fault of the backend.")
     blocking: Blocking | None = None
     sustained: Annotated[list[Stretch], Field(min_length=1, max_length=MAX_SAMPLES)] | None = None
     profile: Profile | None = None
@@ -238,6 +242,7 @@ class Run(Record):
             device.model,
             f"{device.cores} cores" if device.cores else None,
             f"{device.gpu} (software renderer)" if device.software else device.gpu,
+            f"device {device.tag}" if device.tag and not self.label else None,
         ]
         return ", ".join(filter(None, parts))
 

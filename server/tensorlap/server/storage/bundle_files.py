@@ -1,15 +1,14 @@
 """The files of bundles in the data folder. Each arrives and leaves in one step."""
 
 import shutil
-import tempfile
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from tensorlap.bundle.reading import INTERMEDIATES_FILE, INTERMEDIATES_INDEX, MODEL_FILE, Bundle
 from tensorlap.common.errors import UserError, summary_of
+from tensorlap.common.scratch import scratch_folder
 
 GZIP_CONTAINER, CHUNK_BYTES = 31, 2**20
 ABANDONED_SECONDS = 2 * 86_400
@@ -26,14 +25,12 @@ class BundleFiles:
     def has(self, bundle_id: str) -> bool:
         return (self.folder_of(bundle_id) / MODEL_FILE).is_file()
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
+    def scratch(self) -> AbstractContextManager[Path]:
         """A temporary folder on the same disk as the bundles."""
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._folder, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        return scratch_folder("scratch-", self._folder)
 
     def clear_abandoned_scratch(self) -> None:
-        """Of processes that were killed."""
+        """What a loss of power has left."""
         for folder in self._folder.glob("scratch-*"):
             with suppress(OSError):
                 if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:

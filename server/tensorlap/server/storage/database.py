@@ -51,6 +51,7 @@ class Database:
         self.engine = _postgresql(url) if url else _sqlite(path)
         self.title = self.engine.url.set(drivername="postgresql", query={}).render_as_string() if url else str(path)
         self.is_shared = bool(url)
+        self._path = path
         self._opened_file: os.stat_result | None = None
         self._dialect: Any = postgresql if url else sqlite
         self._writer = self.engine.execution_options(writes=True)
@@ -67,8 +68,7 @@ class Database:
         self._opened_file = None if url else path.stat()
 
     def require_present(self) -> None:
-        path = Path(self.title)
-        if self._opened_file and not (path.exists() and os.path.samestat(path.stat(), self._opened_file)):
+        if self._opened_file and not (self._path.exists() and os.path.samestat(self._path.stat(), self._opened_file)):
             raise DatabaseGone(
                 "The database's file has been deleted or replaced, so nothing can be stored. Start tensorlap again."
             )

@@ -2,17 +2,26 @@
 
 import uuid
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, delete, select
 
 from tensorlap.server.analysis.overview import Placed, place
 from tensorlap.server.analysis.results import Result
+from tensorlap.server.records.runs import Run, Unmeasured
 from tensorlap.server.storage.database import Database
 from tensorlap.server.storage.tables import bundles, latest, runs
 
 CELL = ("bundle", "environment", "backend", "runtime")
 CACHED_CELLS, CELLS_PER_READ = 20_000, 200
+
+
+def precedence(run: Run, received_at: datetime) -> datetime:
+    """The tables' `started_at`. Of a cell's runs, the matrix shows the one for which this is latest."""
+    if isinstance(run.outcome, Unmeasured) and run.outcome.cause == "download":
+        return datetime.fromtimestamp(0, UTC)  # it says nothing of the backend, so any other run comes before it
+    return min(run.started_at, received_at)  # a device's clock may be ahead
 
 
 class Latest:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from uuid import UUID
 
 from platformdirs import user_data_path
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, select, union_all, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, delete, func, select, union_all, update
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from tensorlap.bundle.manifest import Manifest
@@ -27,9 +27,10 @@ from tensorlap.server.records.runtimes import Runtime
 from tensorlap.server.storage.bundle_files import BundleFiles, gzip_size
 from tensorlap.server.storage.database import IF_DAMAGED, Database, from_column, is_damage, to_column
 from tensorlap.server.storage.jobs import Jobs
-from tensorlap.server.storage.latest import CELL, Latest
-from tensorlap.server.storage.tables import bundles, conversions, latest, runs
+from tensorlap.server.storage.latest import CELL, Latest, precedence
+from tensorlap.server.storage.tables import bundles, conversions, latest, runs, tunings
 from tensorlap.server.storage.tokens import Tokens
+from tensorlap.server.storage.tunings import Tunings
 
 RUNS_PER_READ = 100
 LAST_POSITION = 2**31 - 1
@@ -67,7 +68,7 @@ class Store:
             raise UserError(
                 f"The data folder {self.folder} cannot be used: {summary_of(error)}. Give another with --data."
             ) from error
-        self.tokens, self.jobs = Tokens(self.database), Jobs(self.database)
+        self.tokens, self.jobs, self.tunings = Tokens(self.database), Jobs(self.database), Tunings(self.database)
         self.latest = Latest(self.database, self._results_where)
         self._new_run = self.database.insert(runs).on_conflict_do_nothing().returning(runs.c.position)
 
@@ -110,10 +111,10 @@ class Store:
         return model
 
     def delete_model(self, bundle_id: str) -> bool:
-        """With its runs and files. False if there was no such model."""
+        """With its runs, tunings and files. False if there was no such model."""
         with self.database.writing() as connection:
             _lock(connection, bundle_id)
-            for table in (latest, runs, conversions):
+            for table in (latest, runs, tunings, conversions):
                 connection.execute(delete(table).where(table.c.bundle == bundle_id))
             existed = connection.execute(delete(bundles).where(bundles.c.id == bundle_id)).rowcount > 0
         self.files.remove(bundle_id)
@@ -165,6 +166,11 @@ class Store:
     def run_count(self) -> int:
         return int(self.database.rows(select(func.count()).select_from(runs))[0][0])
 
+    def newest_run(self) -> Row[Any] | None:
+        """Its `id` and `model`."""
+        query = select(runs.c.id, runs.c.model).order_by(runs.c.position.desc()).limit(1)
+        return next(iter(self.database.rows(query)), None)
+
     def page(self, wanted: RunFilter, limit: int, before: int | None = None) -> tuple[list[Result], int | None]:
         """The latest arrivals first, and the `before` that gives the next page."""
         position = _positions_matching(wanted)
@@ -204,7 +210,7 @@ class Store:
         row = {
             "id": str(run.id),
             "received_at": to_column(received_at),
-            "started_at": to_column(run.started_at),
+            "started_at": to_column(precedence(run, received_at)),
             "benchmark": str(run.benchmark),
             "model": name,
             "bundle": run.bundle,

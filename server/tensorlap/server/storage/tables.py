@@ -25,7 +25,7 @@ conversions = Table(
     Column("bundle", String(20), ForeignKey("bundles.id"), nullable=False),
 )
 
-# `document` is the run as it was posted. The other columns are copies, to filter by.
+# `document` is the run as it was posted. The other columns are copies, to filter by, but see `precedence`.
 runs = Table(
     "runs",
     metadata,
@@ -58,6 +58,14 @@ latest = Table(
     Column("position", Integer, nullable=False),
     Column("started_at", DateTime, nullable=False),
     Column("key", Text, nullable=False),  # changes whenever the run does, even if a deleted one's position is reused
+)
+
+tunings = Table(
+    "tunings",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("bundle", String(20), ForeignKey("bundles.id"), nullable=False),
+    Column("document", Text, nullable=False),
 )
 
 tokens = Table(

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from tensorlap.server.records.runs import Recipe, Run
 from tensorlap.server.records.runtimes import Pair
-
-Goal = Literal["first", "steady", "memory"]
+from tensorlap.server.records.tunings import Goal
 
 
 @dataclass(frozen=True)

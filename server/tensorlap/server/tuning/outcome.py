@@ -8,8 +8,9 @@ from tensorlap.server.analysis.statistics import Estimate, clock_error, paired_r
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.recipes import recipe_text
 from tensorlap.server.records.runs import Recipe
+from tensorlap.server.records.tunings import Goal, Tuning
 from tensorlap.server.tuning.code import recipe_code
-from tensorlap.server.tuning.search import WORTH_KEEPING, Goal, Progress, Tuning, figure, matches, results_of
+from tensorlap.server.tuning.search import WORTH_KEEPING, Progress, figure, matches, results_of
 
 GOAL_TITLES: dict[Goal, str] = {"first": "first result", "steady": "steady time", "memory": "GPU memory"}
 NOTABLE_COST = 1.15
@@ -61,6 +62,8 @@ def conclude(model: Model, tuning: Tuning, found: Progress) -> Outcome:
         notes = [*_costs(defaults, best, goal), *notes]
     if best.measured and best.measured.engine.software:
         notes.append("This is a software renderer. Tune again on the devices that your users have.")
+    elif defaults.measured and defaults.measured.engine.software:
+        notes.append("The gain is over a software renderer, and may vanish on a GPU. Tune again on a device with one.")
     winner = Winner(recipe=best.recipe, code=recipe_code(model, best), file=recipe_text(best.recipe))
     return Outcome(headline=headline, notes=notes, confirmation=[*fresh.values()], winner=winner)
 
@@ -82,7 +85,7 @@ def _beats(rival: Result, best: Result, goal: Goal) -> bool:
 
 def _gain(defaults: Result, best: Result, goal: Goal) -> str:
     share = _ratio(defaults, best, goal)
-    against = f"{_shown(defaults, goal)} with the defaults on {defaults.backend_name.replace(' (software)', '')}"
+    against = f"{_shown(defaults, goal)} with the defaults on {defaults.backend_name}"
     if goal == "memory":
         peak = format_bytes(best.summary.gpu_peak_bytes or 0 if best.summary else 0)
         return f"{best.backend_name} holds {_shown(best, goal)} between inferences (peak: {peak}), against {against}."

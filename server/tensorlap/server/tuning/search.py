@@ -9,37 +9,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse, named_apart
-from tensorlap.server.records.backends import Backend
-from tensorlap.server.records.fields import BundleId
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Recipe, Run
-from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime, pairs_of
-from tensorlap.server.tuning.knobs import Goal as Goal
+from tensorlap.server.records.runtimes import RUNTIMES, pairs_of
+from tensorlap.server.records.tunings import Goal, Tuning
 from tensorlap.server.tuning.knobs import knobs_for
 
 WORTH_KEEPING = 0.95
 WITHIN_REACH = 4  # knobs seldom close a wider gap between two backends
 FEWEST_TRIALS, USUAL_TRIALS, MOST_TRIALS = 3, 5, 8
-MAX_RUNS = 60
-
-Runs = Annotated[list[Run], Field(max_length=MAX_RUNS)]
-
-
-class Tuning(Record):
-    bundle: BundleId
-    goal: Goal
-    backends: list[Backend] = Field(min_length=1, max_length=4)
-    runtimes: list[Runtime] = Field([DEFAULT_RUNTIME], min_length=1, max_length=len(RUNTIMES))
-    budget_seconds: float = Field(gt=0, le=86_400)
-    spent_seconds: float = Field(ge=0, le=10**7)
-    tried: Runs = Field(description="One trial each.")
-    confirmation: Runs
 
 
 class Step(Record):

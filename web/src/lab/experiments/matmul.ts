@@ -1,7 +1,7 @@
 import { BACKENDS } from "../../api/types";
 import { formatNumber } from "../../format";
 import { plainRecipe } from "../../measure/schedule/recipe";
-import { grouped, isClearlyFaster } from "../conclusions";
+import { grouped, haveIntervals, isClearlyFaster } from "../conclusions";
 import type { Experiment, Point } from "../experiment";
 import { noise, product } from "../plain";
 
@@ -44,6 +44,12 @@ export const matmul: Experiment = {
       : [plainRecipe(backend)],
   conclude(points) {
     const rate = ({ size, time }: Point): number => (1000 * gigaflops(size)) / time.value;
+    if (!haveIntervals(points)) {
+      return grouped(points, ({ series }) => series).map(([series, own]) => {
+        const last = own.at(-1) as Point;
+        return `On ${series}, at ${atSize(last.size)}, one trial gave ${formatNumber(rate(last))} GFLOP/s.`;
+      });
+    }
     const [best] = [...points].sort((a, b) => rate(b) - rate(a));
     const wasm = points.filter(({ run }) => run.recipe.backend === "wasm");
     const gpus = points.filter(({ run }) => run.recipe.backend.startsWith("web"));

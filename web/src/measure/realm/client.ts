@@ -19,6 +19,7 @@ export const PHASE_TITLES: Record<Phase, string> = {
   profile: "timing each kernel",
   sweep: "trying batch sizes",
   diverge: "comparing each node's values",
+  server: "waiting for the server to answer again",
 };
 
 /** Makes a realm that runs `serveRequests` and hands it the port. Returns how to destroy it. */

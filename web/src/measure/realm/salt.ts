@@ -14,6 +14,8 @@ export function saltShaders(): void {
   if (!globalThis.GPUDevice) return;
   const { createShaderModule } = GPUDevice.prototype;
   GPUDevice.prototype.createShaderModule = function (descriptor: GPUShaderModuleDescriptor) {
-    return createShaderModule.call(this, { ...descriptor, code: `${descriptor.code}\nconst salt = ${salt};` });
+    // The browser's compiler would drop a constant that nothing uses, but it keeps a store.
+    const code = descriptor.code.replace(/@compute[^{]*\{/, `var<private> salt: u32;\n$& salt = ${salt}u;`);
+    return createShaderModule.call(this, { ...descriptor, code });
   };
 }

@@ -32,7 +32,8 @@ export type Phase =
   | "sustain"
   | "profile"
   | "sweep"
-  | "diverge";
+  | "diverge"
+  | "server";
 
 const SAMPLES_RECHECKED = 3;
 

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Backend, type Model, type RuntimeName } from "../../api/types";
+import { rememberLabel } from "../../browser/identity";
 import type { Survey } from "../../measure/device";
 import { METHODS } from "../../measure/method";
 import { formatFlags } from "../../measure/schedule/recipe";
@@ -142,7 +143,11 @@ export function MoreOptions({ settings, change, disabled }: Props): VNode {
             maxLength={MAX_LABEL_LENGTH}
             placeholder="Office phone"
             value={settings.label}
-            onInput={(event) => change({ label: event.currentTarget.value.replace(/\p{Cc}/gu, " ") })}
+            onInput={({ currentTarget }) => {
+              const label = currentTarget.value.replace(/\p{Cc}/gu, " ");
+              rememberLabel(label);
+              change({ label });
+            }}
           />
         </label>
         <label>

@@ -1,6 +1,14 @@
 import type { VNode } from "preact";
+import type { Status } from "../../api/types";
 
-export function OtherDevices({ link }: { link: string | null }): VNode {
+export function OtherDevices({ status: { lan_link: link, lan_link_revoked } }: { status: Status }): VNode {
+  if (lan_link_revoked) {
+    return (
+      <p class="quiet">
+        The link for other devices has been revoked. For a new one, start <code>tensorlap serve --lan</code> again.
+      </p>
+    );
+  }
   if (!link) {
     return (
       <p class="quiet">

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { Model } from "../../api/types";
+import { labelled } from "../../browser/identity";
 import type { Catalogue } from "../../catalogue";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
@@ -32,9 +33,10 @@ interface Props {
 
 export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: Props): VNode {
   useTitle("Benchmark");
-  const { settings, problems } = useMemo(() => parseSettings(search), [search]);
+  const { settings: linked, problems } = useMemo(() => parseSettings(search), [search]);
+  const settings = labelled(linked);
   const change = (changes: Partial<Settings>): void =>
-    navigate(`/${formatSettings({ ...settings, start: false, ...changes })}`, { replace: true });
+    navigate(`/${formatSettings({ ...linked, start: false, ...changes })}`, { replace: true });
   const { chosen, unknown } = chooseModels(catalogue, settings);
   const { state } = runner;
   const running = state.name === "running";
@@ -59,7 +61,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
     <div class="stack">
       <header>
         <h1>How fast is your model in this browser?</h1>
-        <DeviceLine survey={survey} />
+        <DeviceLine survey={survey} label={settings.label} />
       </header>
       {problems.map((problem) => (
         <Notice key={problem} tone="bad">
@@ -110,7 +112,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
         {state.name === "done" && <Finished benchmark={state.benchmark} />}
         {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
       </div>
-      {catalogue.status && !catalogue.status.guest && <OtherDevices link={catalogue.status.lan_link} />}
+      {catalogue.status && !catalogue.status.guest && <OtherDevices status={catalogue.status} />}
     </div>
   );
 }

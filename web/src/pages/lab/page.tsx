@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import { BACKEND_TITLES, type LabExperiment, type RunList } from "../../api/types";
-import { useFetch, useTitle } from "../../hooks";
+import { labelled } from "../../browser/identity";
+import { type Stopped, useFetch, useTitle } from "../../hooks";
 import type { Experiment } from "../../lab/experiment";
 import { EXPERIMENTS, findExperiment } from "../../lab/experiments";
 import { backendsOf, planExperiment } from "../../lab/planning";
@@ -19,6 +20,8 @@ import { useOutbox } from "../../ui/outbox-notice";
 import { StartButton } from "../../ui/start-button";
 import { BackendPicker } from "../benchmark/options";
 import type { Runner } from "../benchmark/runner";
+
+const IDLE: Stopped = { name: "idle" };
 
 interface Props {
   survey: Survey | null;
@@ -62,10 +65,11 @@ function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props 
   const stored = useFetch<LabExperiment>(`/api/page/lab/${experiment.name}`);
   const [latest] =
     useFetch<RunList>(stored.data && withQuery("/api/runs", { bundle: stored.data.id, limit: 1 })).data?.runs ?? [];
-  const { state } = runner;
-  const own = "benchmark" in state && state.benchmark.entries[0]?.lab?.experiment === experiment.name ? state : null;
+  // The runner serves every experiment, and may hold what became of another.
+  const state = runner.request?.entries[0]?.lab?.experiment === experiment.name ? runner.state : IDLE;
+  const own = "benchmark" in state ? state : null;
   const running = state.name === "running";
-  const planned = survey && stored.data && planExperiment(experiment, stored.data, settings, survey.device);
+  const planned = survey && stored.data && planExperiment(experiment, stored.data, labelled(settings), survey.device);
   const start = (): void => {
     if (!planned?.entries.length) return;
     change({});

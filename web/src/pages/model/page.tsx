@@ -54,7 +54,7 @@ export function ModelPage({
         <ModelSummary model={model} />
         {!image && !model.demo && model.runnable && (
           <p class="quiet">
-            To try a classifier on photos here, convert it with <code>--image-range</code> and <code>--labels</code>.
+            To try a classifier on photos here, <a href="/upload">add it again</a> with an image range and labels.
           </p>
         )}
       </section>

@@ -7,6 +7,7 @@ import { deviceOf } from "../../reports/run-parts";
 import { VerdictBadge } from "../../ui/badges";
 import { type Column, DataTable } from "../../ui/data-table";
 import { Notice } from "../../ui/notice";
+import { useRevision } from "./revision";
 
 type Change = RunComparison["comparison"]["changes"][number];
 
@@ -28,7 +29,7 @@ const COLUMNS: Column<Change>[] = [
 
 export function ComparePage({ search }: { search: string }): VNode {
   useTitle("Comparison");
-  const { data, error } = useFetch<RunComparison>(`/api/page/comparison${search}`);
+  const { data, error } = useFetch<RunComparison>(`/api/page/comparison${search}`, 0, useRevision()?.id);
   const findings = data?.comparison.changes.map((change) => change.finding) ?? [];
   const bad = findings.includes("slower") || data?.comparison.broken.length;
   return (

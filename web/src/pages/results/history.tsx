@@ -4,7 +4,7 @@ import { HistoryChart } from "../../charts/history";
 import { deviceOf } from "../../reports/run-parts";
 
 const versionCount = ({ cells }: Environment): number =>
-  new Set(cells.flatMap((cell) => (cell.steady ? cell.bundle : []))).size;
+  cells.some(({ steady }) => steady) ? new Set(cells.map(({ bundle }) => bundle)).size : 0;
 
 /** On one device: the chosen one, or else the one that has run the most versions. */
 export function History({

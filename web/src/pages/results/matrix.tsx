@@ -14,19 +14,25 @@ interface Props {
 
 export function Matrix({ overview, bundle, environment }: Props): VNode | null {
   const environments = overview.environments.filter(({ id }) => !environment || id === environment);
-  const rowsOf = (version: string): Environment[] =>
-    environments
-      .map((each) => ({ ...each, cells: each.cells.filter((cell) => cell.bundle === version) }))
-      .filter(({ cells }) => cells.length);
-  const version = overview.versions.find(({ id }) => (bundle ? id === bundle : rowsOf(id).length));
-  if (!version || !rowsOf(version.id).length) return null;
-  const shown = rowsOf(version.id).flatMap(({ cells }) => cells);
+  const hasRun = (version: string): boolean =>
+    environments.some(({ cells }) => cells.some((x) => x.bundle === version));
+  const version = overview.versions.find(({ id }) => (!bundle || id === bundle) && hasRun(id));
+  if (!version) return null;
+  // Unless one version is asked for, a device that has not run the newest shows the last that it did.
+  const candidates = bundle ? [version] : overview.versions;
+  const rows = environments
+    .map((each) => ({
+      ...each,
+      cells: candidates.flatMap(({ id }) => each.cells.filter((cell) => cell.bundle === id)),
+    }))
+    .filter(({ cells }) => cells.length);
+  const shown = rows.flatMap(({ cells }) => cells);
   const columns = pairsOf().map(
     (pair): Column<Environment> => ({
       title: pairTitle(pair, shown),
       cell({ cells }) {
         const cell = cells.find((each) => formatPair(each) === formatPair(pair));
-        return cell && <MatrixCell cell={cell} />;
+        return cell && <MatrixCell cell={cell} isOlder={cell.bundle !== version.id} />;
       },
     }),
   );
@@ -39,7 +45,7 @@ export function Matrix({ overview, bundle, environment }: Props): VNode | null {
       <DataTable
         label="Devices by backends"
         class="matrix"
-        rows={rowsOf(version.id)}
+        rows={rows}
         columns={[{ title: "Device", cell: deviceCell }, ...columns]}
         keyOf={({ id }) => id}
       />
@@ -58,9 +64,10 @@ function deviceCell({ device_name, label, recipe }: Environment): VNode {
   );
 }
 
-function MatrixCell({ cell }: { cell: Cell }): VNode {
+function MatrixCell({ cell, isOlder }: { cell: Cell; isOlder: boolean }): VNode {
   return (
     <a class="cell" href={`/runs/${cell.run}`}>
+      {isOlder && <small class="older">older version, {formatVersion(cell.bundle)}</small>}
       <span>
         <VerdictBadge verdict={cell.verdict} /> {cell.software && <SoftwareBadge />}
       </span>

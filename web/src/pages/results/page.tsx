@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
-import { BACKEND_TITLES, BACKENDS, type Model, type Overview, type RunList } from "../../api/types";
+import { BACKEND_TITLES, BACKENDS, type Model, type Overview } from "../../api/types";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { deviceOf } from "../../reports/run-parts";
@@ -9,9 +10,10 @@ import { RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
 import { Notice } from "../../ui/notice";
 import { History } from "./history";
 import { Matrix } from "./matrix";
+import { useRevision } from "./revision";
 import { RunTable } from "./run-table";
+import { TickBar, useTicks } from "./ticks";
 
-const POLL_MS = 2000;
 const VERDICTS = ["ok", "wrong", "disturbed", "failed", "unavailable"];
 const EXPORTS = { json: "JSON", csv: "CSV", md: "Markdown" };
 
@@ -23,11 +25,21 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
   const change = (changes: Record<string, string>): void =>
     navigate(withQuery("/results", { ...query, ...changes }), { replace: true });
 
-  // The newest run stands for all: everything else is fetched again only when it changes.
-  const arrivals = useFetch<RunList>("/api/runs?limit=1", POLL_MS);
-  const newest = arrivals.data?.runs[0];
-  const shown = model ?? newest?.model;
-  const overview = useFetch<Overview>(shown ? withQuery("/api/page/overview", { model: shown }) : null, 0, newest?.id);
+  const revision = useRevision();
+  const newest = revision?.newest_model;
+  // With no filter, the model that ran last when the view was opened. Later arrivals do not take it from the reader.
+  const [opened, setOpened] = useState(newest);
+  const shown = model ?? opened;
+  const overview = useFetch<Overview>(
+    shown ? withQuery("/api/page/overview", { model: shown }) : null,
+    0,
+    revision?.id,
+  );
+  const isEmptied = !model && overview.data?.environments.length === 0;
+  useEffect(() => {
+    if (!opened || isEmptied) setOpened(newest);
+  }, [newest, isEmptied]);
+  const ticks = useTicks(revision?.id);
   const names = [...new Set([...(models ?? []).map(({ name }) => name), ...(model ? [model] : [])])];
   const versions = (models ?? []).filter(({ name }) => name === model);
 
@@ -38,7 +50,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
         <p class="quiet">Every run that this server has collected. New ones appear as they arrive.</p>
       </header>
       {overview.error && <Notice tone="bad">{overview.error}</Notice>}
-      {arrivals.data && !newest && (
+      {revision && !newest && (
         <section class="card">
           <h2>No runs yet</h2>
           <p>
@@ -46,7 +58,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
           </p>
         </section>
       )}
-      {newest && (
+      {revision && newest && (
         <>
           <fieldset class="fields" aria-label="Filters">
             <Filter
@@ -94,7 +106,12 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
               <History overview={overview.data} environment={environment} />
             </>
           )}
-          <RunTable key={search} query={query} revision={newest.id} models={models ?? []} />
+          <RunTable
+            {...{ query, ticks }}
+            cursors={filters.before?.split(",") ?? []}
+            revision={revision.id}
+            onPage={(cursors) => change({ before: cursors.join() })}
+          />
           <p class="actions quiet">
             Export these runs:
             {Object.entries(EXPORTS).map(([format, title]) => (
@@ -103,6 +120,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
               </a>
             ))}
           </p>
+          <TickBar ticks={ticks} models={models ?? []} />
         </>
       )}
     </div>

@@ -7,12 +7,13 @@ import { RunReport } from "../../reports/run-report";
 import { navigate } from "../../router";
 import { DeleteButton } from "../../ui/delete-button";
 import { Notice } from "../../ui/notice";
+import { useRevision } from "./revision";
 
 export function RunPage({ id, catalogue: { models, status } }: { id: string; catalogue: Catalogue }): VNode | null {
-  const { data: run, error } = useFetch<Result>(`/api/runs/${id}`);
+  const { data: run, error } = useFetch<Result>(`/api/runs/${id}`, 0, useRevision()?.id);
   useTitle(run ? `${run.model} on ${run.backend_name}` : "Run");
   const model = models?.find((each) => each.id === run?.bundle);
-  if (error) return <Notice tone="bad">{error}</Notice>;
+  if (error && !run) return <Notice tone="bad">{error}</Notice>;
   if (!run || !model) return null;
   return (
     <RunReport model={model} run={run}>

@@ -1,35 +1,27 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
-import type { Model, Result, RunList } from "../../api/types";
+import type { Result, RunList } from "../../api/types";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch } from "../../hooks";
 import { deviceOf, FIRST_RESULT, RunBackend, STEADY, VERDICT } from "../../reports/run-parts";
 import { type Column, DataTable } from "../../ui/data-table";
 import { Notice } from "../../ui/notice";
+import type { Ticks } from "./ticks";
 
 const PAGE_SIZE = 20;
 
-// Outside the component, so that the two runs can be picked under different filters.
-let remembered: Result[] = [];
-
 interface Props {
   query: Record<string, string | undefined>;
+  /** Where each page after the first began, up to this one. */
+  cursors: readonly string[];
   revision: string;
-  models: readonly Model[];
+  ticks: Ticks;
+  onPage(cursors: string[]): void;
 }
 
-export function RunTable({ query, revision, models }: Props): VNode {
-  const [cursors, setCursors] = useState<number[]>([]);
-  const [picked, setPicked] = useState(remembered);
+export function RunTable({ query, cursors, revision, ticks, onPage }: Props): VNode {
   const path = withQuery("/api/runs", { ...query, limit: PAGE_SIZE, before: cursors.at(-1) });
   const { data, error } = useFetch<RunList>(path, 0, revision);
-
-  const isPicked = (run: Result): boolean => picked.some(({ id }) => id === run.id);
-  const toggle = (run: Result): void => {
-    remembered = isPicked(run) ? picked.filter(({ id }) => id !== run.id) : [...picked.slice(-1), run];
-    setPicked(remembered);
-  };
   const columns: Column<Result>[] = [
     {
       title: "Run",
@@ -37,8 +29,8 @@ export function RunTable({ query, revision, models }: Props): VNode {
         <span class="pick">
           <input
             type="checkbox"
-            checked={isPicked(run)}
-            onChange={() => toggle(run)}
+            checked={ticks.has(run)}
+            onChange={() => ticks.toggle(run)}
             aria-label={`Compare ${run.model} on ${run.backend_name}, ${formatDate(run.started_at)}`}
           />
           <span>
@@ -56,23 +48,12 @@ export function RunTable({ query, revision, models }: Props): VNode {
     FIRST_RESULT,
     STEADY,
   ];
-  // The older version is the base, whichever ran or was ticked first.
-  const addedAt = (run: Result): number => Date.parse(models.find(({ id }) => id === run.bundle)?.added_at ?? "");
-  const [base, latest] = picked.toSorted(
-    (a, b) => addedAt(a) - addedAt(b) || Date.parse(a.started_at) - Date.parse(b.started_at),
-  );
 
   return (
     <section class="card">
       <div class="heading">
         <h2>Runs</h2>
-        {base && latest ? (
-          <a class="button primary" href={withQuery("/compare", { base: base.id, new: latest.id })}>
-            Compare the two
-          </a>
-        ) : (
-          <span class="quiet">{base ? "Tick one more to compare" : "Tick two to compare them"}</span>
-        )}
+        <span class="quiet">Tick two to compare them</span>
       </div>
       {error && <Notice tone="bad">{error}</Notice>}
       {data?.runs.length === 0 && <p>No run matches these filters.</p>}
@@ -81,15 +62,11 @@ export function RunTable({ query, revision, models }: Props): VNode {
       )}
       {(cursors.length > 0 || data?.next) && (
         <div class="actions">
-          <button type="button" disabled={!cursors.length} onClick={() => setCursors(cursors.slice(0, -1))}>
+          <button type="button" disabled={!cursors.length} onClick={() => onPage(cursors.slice(0, -1))}>
             Newer
           </button>
           <span class="quiet">Page {cursors.length + 1}</span>
-          <button
-            type="button"
-            disabled={!data?.next}
-            onClick={() => data?.next && setCursors([...cursors, data.next])}
-          >
+          <button type="button" disabled={!data?.next} onClick={() => onPage([...cursors, String(data?.next)])}>
             Older
           </button>
         </div>

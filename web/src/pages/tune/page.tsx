@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { BACKENDS, type Goal } from "../../api/types";
 import type { Catalogue } from "../../catalogue";
 import { useTitle } from "../../hooks";
@@ -41,6 +41,12 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
   const lack = goal === "memory" && !backends.length ? "Choose WebGPU or WebGL." : nothingToRun({ runtimes, backends });
   const ready = survey && model && !lack;
   const change = (changes: Partial<Settings>): void => setSettings({ ...settings, ...changes });
+  // Only one that finishes while this view is open.
+  const wasRunning = useRef(false);
+  useEffect(() => {
+    if (wasRunning.current && state.name === "done") navigate(`/tunings/${state.id}`);
+    wasRunning.current = running;
+  }, [state.name]);
   return (
     <div class="stack">
       <header>
@@ -81,23 +87,23 @@ export function TunePage({ catalogue, survey, tuner, search }: Props): VNode {
         </div>
         <div class="actions">
           <StartButton title="Tune" isRunning={running} isReady={Boolean(ready)} />
+          {state.name === "done" && <a href={`/tunings/${state.id}`}>The last result</a>}
           <span class="quiet" role="status">
             {hint(tuner, lack)}
           </span>
         </div>
       </form>
       {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
-      {"answer" in state && state.answer && <TuningReport model={state.request.model} answer={state.answer} />}
+      {state.name === "running" && model && <TuningReport model={model} attempts={state.attempts} outcome={null} />}
     </div>
   );
 }
 
-function hint({ state }: Tuner, lack: string | null): string {
+function hint({ state, request }: Tuner, lack: string | null): string {
   if (state.name === "running") {
-    const time = `${Math.round(state.spentSeconds)} of ${state.request.budgetSeconds} s`;
-    return `${state.answer?.step?.title ?? "Starting"} (${time}). Keep this tab in view.`;
+    const time = `${Math.round(state.spentSeconds)} of ${request?.budgetSeconds} s`;
+    return `${state.doing} (${time}). Keep this tab in view.`;
   }
   if (lack) return lack;
-  if (state.name === "stopped") return "Stopped. Nothing was stored.";
-  return state.name === "done" ? "Finished. The result is below." : "";
+  return state.name === "stopped" ? "Stopped. Nothing was stored." : "";
 }

@@ -24,7 +24,7 @@ const COLUMNS: Column<Attempt>[] = [
   ...FIGURES.map((column) => ({ ...column, cell: ({ result, counts }: Attempt) => counts && column.cell(result) })),
 ];
 
-export function TuningReport({ model, answer: { attempts, outcome } }: { model: Model; answer: TuningAnswer }): VNode {
+export function TuningReport({ model, attempts, outcome }: Omit<TuningAnswer, "step"> & { model: Model }): VNode {
   const winner = outcome?.winner;
   return (
     <>

@@ -6,6 +6,7 @@ import { useActivity } from "../../hooks";
 import { DropZone } from "../../ui/drop-zone";
 import { Notice } from "../../ui/notice";
 import { StartButton } from "../../ui/start-button";
+import { FIELD_TITLES, inFormWords } from "./fields";
 import { takeUpload } from "./handoff";
 
 const QUANTISING = {
@@ -14,6 +15,15 @@ const QUANTISING = {
   "quantize=uint16": "uint16: half the size",
   "quantize=uint8": "uint8: a quarter of the size",
   "max_error=0.02": "As far as an error of 2% allows",
+};
+
+const IMAGE_RANGES = {
+  "": "None",
+  "0,1": "0 to 1",
+  "-1,1": "−1 to 1",
+  "0,255": "0 to 255",
+  torch: "ImageNet's mean and deviation (torch)",
+  caffe: "BGR, less ImageNet's mean (caffe)",
 };
 
 type Sending = { name: "sending"; share: number } | { name: "sent" };
@@ -35,7 +45,7 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
   const sender = useActivity<Sending, FormData>(async (fields, signal, show) => {
     if (!file) return;
     show({ name: "sending", share: 0 });
-    await upload(`/api/conversions?${queryOf(file, fields)}`, file, signal, (share) =>
+    await upload(`/api/conversions?${queryOf(file, fields)}`, bodyOf(file, fields), signal, (share) =>
       show({ name: "sending", share }),
     );
     show({ name: "sent" });
@@ -48,6 +58,18 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
     <label>
       {title}
       <input type="text" name={name} placeholder={placeholder} maxLength={name === "name" ? 120 : 200} />
+    </label>
+  );
+  const choice = (name: string, title: string, choices: Record<string, string>): VNode => (
+    <label>
+      {title}
+      <select name={name}>
+        {Object.entries(choices).map(([value, words]) => (
+          <option key={value} value={value}>
+            {words}
+          </option>
+        ))}
+      </select>
     </label>
   );
   return (
@@ -70,18 +92,14 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
         onFile={(chosen) => chosen && onFile(chosen)}
       />
       <fieldset class="fields wide" disabled={isSending} aria-label="Options">
-        {text("name", "Name", "The file's own")}
-        {text("signature", "Signature, for a SavedModel", "serving_default")}
-        {text("shape", "Fixed shapes, with ; between", "image=1,224,224,3")}
+        {text("name", FIELD_TITLES.name, "The file's own")}
+        {text("signature", `${FIELD_TITLES.signature}, for a SavedModel`, "serving_default")}
+        {text("shape", `${FIELD_TITLES.shape} of each input, with ; between`, "image=1,224,224,3")}
+        {choice("quantising", FIELD_TITLES.quantize, QUANTISING)}
+        {choice("image_range", `${FIELD_TITLES["image-range"]}, to try it on photos`, IMAGE_RANGES)}
         <label>
-          Quantisation
-          <select name="quantising">
-            {Object.entries(QUANTISING).map(([value, title]) => (
-              <option key={value} value={value}>
-                {title}
-              </option>
-            ))}
-          </select>
+          {FIELD_TITLES.labels}, one a line or as JSON
+          <input type="file" name="labels" />
         </label>
       </fieldset>
       <label class="inline quiet">
@@ -94,7 +112,7 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
           <code>tensorlap convert</code>, and zip that.
         </Notice>
       )}
-      {state.name === "failed" && <Notice tone="bad">{state.message}</Notice>}
+      {state.name === "failed" && <Notice tone="bad">{inFormWords(state.message)}</Notice>}
       <div class="actions">
         <StartButton title="Convert" isRunning={isSending} isReady={file !== null && !isTooLarge} />
         <span class="quiet" role="status">
@@ -103,6 +121,15 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
       </div>
     </form>
   );
+}
+
+function bodyOf(file: File, fields: FormData): Blob | FormData {
+  const labels = fields.get("labels") as File;
+  if (!labels.name) return file;
+  const form = new FormData();
+  form.set("model", file);
+  form.set("labels", labels);
+  return form;
 }
 
 function queryOf(file: File, fields: FormData): URLSearchParams {
@@ -114,7 +141,8 @@ function queryOf(file: File, fields: FormData): URLSearchParams {
       .slice(-200)
       .join(""),
   );
-  for (const name of ["name", "signature", "intermediates"]) if (value(name)) query.set(name, value(name));
+  for (const name of ["name", "signature", "image_range", "intermediates"])
+    if (value(name)) query.set(name, value(name));
   for (const shape of value("shape").split(";")) if (shape.trim()) query.append("shape", shape.trim());
   return query;
 }

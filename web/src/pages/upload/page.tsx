@@ -8,6 +8,7 @@ import { useFetch, useTitle } from "../../hooks";
 import { Notice } from "../../ui/notice";
 import { TokenForm } from "../../ui/token-form";
 import { ModelActions, ModelSummary } from "../model/summary";
+import { inFormWords } from "./fields";
 import { UploadForm } from "./form";
 
 const [BUSY_POLL_MS, IDLE_POLL_MS, SHOWN] = [500, 5000, 10];
@@ -97,7 +98,7 @@ function ConversionCard(props: {
           </button>
         </div>
       )}
-      {state === "failed" && <p class="explanation">{message}</p>}
+      {state === "failed" && <p class="explanation">{inFormWords(message ?? "")}</p>}
       {model && isOpen && (
         <div class="stack">
           <ModelSummary model={model} />

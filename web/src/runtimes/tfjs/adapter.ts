@@ -11,6 +11,7 @@ import {
 import { probeWebgl } from "../../measure/gpu";
 import { downloadModel, type ModelFiles } from "../../measure/realm/bundle";
 import {
+  asFault,
   type Description,
   Fault,
   type HostTensor,
@@ -81,13 +82,11 @@ export class Adapter implements Runtime {
       if (backend === "webgpu") await requireWebgpu();
       // TF.js tells the reason only to the console.
       const warn = console.warn;
-      let lastWarning = "";
-      console.warn = (message) => {
-        lastWarning = String(message);
-      };
+      const warnings: string[] = [];
+      console.warn = (message) => warnings.push(String(message).split("\n", 1)[0] as string);
       const started = await this.tf.setBackend(backend).catch(() => false);
       console.warn = warn;
-      if (!started) throw whyNot(backend, lastWarning.split("\n", 1)[0]);
+      if (!started) throw whyNot(backend, warnings);
     }
   }
 
@@ -199,12 +198,14 @@ export class Adapter implements Runtime {
   }
 }
 
-function whyNot(backend: Backend, warning: string | undefined): Fault {
+function whyNot(backend: Backend, warnings: readonly string[]): Fault {
   try {
     if (backend === "webgl") probeWebgl();
     if (backend === "wasm" && typeof WebAssembly === "undefined") throw Error("This browser has no WebAssembly");
   } catch (error) {
     return new Fault("missing", (error as Error).message);
   }
-  return new Fault("error", `The backend did not start: ${warning || "TF.js gave no reason"}`);
+  if (warnings.some((each) => /fetch|serve the `.wasm`/.test(each)))
+    return new Fault("download", "The WASM binary could not be fetched");
+  return asFault(`The backend did not start: ${warnings.at(-1) || "TF.js gave no reason"}`);
 }

@@ -3,6 +3,7 @@
 // Real inferences give each kernel's place, transfers and time in JavaScript. Its time on the GPU comes from running
 // it again alone, on the inputs that it had, because an inference cannot wait for the GPU halfway.
 import type { NamedAttrMap, NamedTensorMap, Tensor } from "@tensorflow/tfjs-core";
+import { timeOneRun } from "../../../runtime/webgpu/coarse-timer";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
 import { inRounds, rounded } from "../../measure/realm/timing";
 import type { Pause } from "../runtime";
@@ -69,15 +70,19 @@ export async function profile(tf: Tf, subject: Profiled, pause: Pause): Promise<
 
 async function replay(tf: Tf, gpu: GpuAccess, byTimer: boolean, kernel: string, call: Call): Promise<number> {
   const outputs: (Tensor | Tensor[])[] = [];
-  const run = (): unknown => outputs.push(tf.engine().runKernel(kernel, call.inputs, call.attrs));
+  const run = (times: number): void => {
+    for (let count = 0; count < times; count++) outputs.push(tf.engine().runKernel(kernel, call.inputs, call.attrs));
+  };
+  const timerAfter = async (runs: number): Promise<number> =>
+    Number((await tf.backend().time(() => run(runs))).kernelMs) || 0;
   const waitAfter = async (runs: number): Promise<number> => {
-    for (let count = 0; count < runs; count++) run();
+    run(runs);
     const start = performance.now();
     await gpu.idle();
     return performance.now() - start;
   };
   await gpu.idle();
-  let ms = byTimer ? Number((await tf.backend().time(run)).kernelMs) || 0 : await waitAfter(1);
+  let ms = byTimer ? await timeOneRun(timerAfter) : await waitAfter(1);
   // Asking the GPU takes longer than a quick kernel does. The difference between two waits is free of that.
   if (!byTimer && ms < QUICK_MS) ms = ((await waitAfter(1 + EXTRA_RUNS)) - ms) / EXTRA_RUNS;
   tf.dispose(outputs);

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.tf_private import offer_to_lambdas
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.keras.model import require_tensorflow_backend
@@ -91,8 +91,8 @@ def _with_proper_suffix(source: ModelFile) -> Iterator[str]:
     if source.path.is_dir() or source.path.suffix == suffix:
         yield str(source.path)
         return
-    with tempfile.TemporaryDirectory() as folder:
-        yield str(shutil.copyfile(source.path, Path(folder, f"model{suffix}")))
+    with scratch_folder() as folder:
+        yield str(shutil.copyfile(source.path, folder / f"model{suffix}"))
 
 
 def _needs_trust(path: Path) -> ConversionError:

@@ -1,7 +1,6 @@
 """What an uploaded Keras file may hold. Keras's own safe mode stops less, and in Keras 2 almost nothing."""
 
 import re
-import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import h5py
 import keras
 
 from tensorlap.common.errors import AT_HOME, ConversionError
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.sources.archive import unpack
 from tensorlap.converter.sources.keras.files import description, objects_in, runs_python
 from tensorlap.converter.sources.model_file import HDF5_MAGIC, ModelFile, incomplete
@@ -28,8 +28,8 @@ FUNCTIONS = {
 
 def screen_keras_file(source: ModelFile, max_bytes: int) -> None:
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            for file in _files_of(source.path, Path(folder), max_bytes):
+        with scratch_folder() as folder:
+            for file in _files_of(source.path, folder, max_bytes):
                 _screen_weights(source.path, file)
         config = description(source)[1]
         if isinstance(config, dict):

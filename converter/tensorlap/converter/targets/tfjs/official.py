@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,6 +21,7 @@ from tensorlap.bundle.manifest import Quantisation
 from tensorlap.bundle.reading import MODEL_FILE
 from tensorlap.bundle.tfjs_model import Json, TfjsModel, read_tfjs_model
 from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import Value
 from tensorlap.converter.options import WriteOptions
@@ -39,7 +39,7 @@ OWN_ENGINE = "Leave out --engine to use tensorlap's own."
 
 def official_model(context: DraftContext) -> Draft:
     model, graph, options = context.model, context.graph, context.options.write
-    scratch = Path(context.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tensorlap-")))
+    scratch = context.cleanup.enter_context(scratch_folder())
     context.announce("Converting with tensorflowjs")
     _run([*_output_flags(options), *_source_flags(context, scratch / "source"), str(scratch / "out")], model.name)
     theirs = read_tfjs_model(scratch / "out" / MODEL_FILE)

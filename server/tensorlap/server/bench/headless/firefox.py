@@ -52,7 +52,7 @@ def firefox_launcher(program: Path) -> Launcher:
 
 @contextmanager
 def _launched(program: Path, url: str) -> Iterator[StillAlive]:
-    with fresh_profile() as (profile, environment):
+    with fresh_profile(program) as (profile, environment):
         lines = [f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in PREFERENCES.items()]
         (profile / "user.js").write_text("".join(lines))
         command = [str(program), "--headless", "--no-remote", "--profile", str(profile), url]

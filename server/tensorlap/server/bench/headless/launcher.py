@@ -1,12 +1,16 @@
 """What every way of starting a browser provides."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from tensorlap.common.scratch import scratch_folder
+
+SCRIPT_BYTES = 4096
 
 StillAlive = Callable[[float], bool]  # waits for so many seconds, then says whether the page is still there
 
@@ -23,13 +27,23 @@ class LaunchFailed(Exception):
 
 
 @contextmanager
-def fresh_profile() -> Iterator[tuple[Path, dict[str, str]]]:
+def fresh_profile(program: Path) -> Iterator[tuple[Path, dict[str, str]]]:
     """A profile folder, and an environment in which the GPU driver's own shader cache starts empty too."""
-    with TemporaryDirectory(prefix="tensorlap-browser-", ignore_cleanup_errors=True) as folder:
-        profile, shaders = Path(folder, "profile"), Path(folder, "shaders")
+    with scratch_folder("tensorlap-browser-", _snap_folder(program)) as folder:
+        profile, shaders = folder / "profile", folder / "shaders"
         profile.mkdir()
         shaders.mkdir()
         yield (
             profile,
             {**os.environ, "MESA_SHADER_CACHE_DIR": str(shaders), "__GL_SHADER_DISK_CACHE_PATH": str(shaders)},
         )
+
+
+def _snap_folder(program: Path) -> Path | None:
+    """A snap cannot see the system's temporary folder. Ubuntu's /usr/bin/firefox is a script that starts one."""
+    with suppress(OSError), program.open("rb") as file:
+        if snap := re.search(rb"/snap/bin/([a-z0-9_-]+)", bytes(program) + b" " + file.read(SCRIPT_BYTES)):
+            folder = Path.home() / "snap" / snap[1].decode() / "common"
+            folder.mkdir(parents=True, exist_ok=True)
+            return folder
+    return None

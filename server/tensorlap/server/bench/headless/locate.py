@@ -43,7 +43,7 @@ ANY_CHROMIUM: tuple[BrowserName, ...] = ("chromium", "chrome", "edge")
 def find_browser(name: BrowserName) -> Path:
     setting = f"TENSORLAP_{name.upper()}"
     if chosen := os.environ.get(setting):
-        if found := shutil.which(Path(chosen).expanduser()):
+        if found := shutil.which(str(Path(chosen).expanduser())):
             return Path(found)
         raise UserError(f"{setting} is {chosen}, which is not a program. Correct it, or unset it.")
     if path := next((path for path in _candidates(name) if path.is_file()), None):

@@ -1,16 +1,19 @@
 """Chromium, Chrome, Edge and WebKit, here or behind a remote Playwright server."""
 
 import json
+import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import BrowserType, Error, Page
+from playwright.sync_api import Browser, BrowserType, Error, Page
 
 from tensorlap.common.errors import summary_of
+from tensorlap.common.terminal import warn
 from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
 
 GPU_FLAGS = ["--enable-gpu", "--ignore-gpu-blocklist", "--enable-unsafe-webgpu"]
@@ -48,46 +51,87 @@ def webkit_launcher(webkit: BrowserType, program: Path) -> Launcher:
 
 def remote_launcher(browser_type: BrowserType, endpoint: str, channel: str | None) -> Launcher:
     # The remote browser, and its driver's cache, may outlive a connection.
-    return Launcher(partial(_connected, browser_type, endpoint, channel), cold_shaders=False)
+    return Launcher(_Remote(browser_type, endpoint, channel).connected, cold_shaders=False)
 
 
 @contextmanager
 def _launched(browser_type: BrowserType, program: Path, flags: list[str], url: str) -> Iterator[StillAlive]:
-    with fresh_profile() as (profile, environment):
+    with _interrupts_held() as stopping, fresh_profile(program) as (profile, environment):
         try:
             # Persistent, because other contexts have only a small HTTP cache in memory, unlike a visitor's.
             context = browser_type.launch_persistent_context(
-                profile, executable_path=program, args=flags, env=dict(environment), timeout=START_TIMEOUT_MS
+                profile,
+                executable_path=program,
+                args=flags,
+                env=dict(environment),
+                timeout=START_TIMEOUT_MS,
+                handle_sigint=False,
             )
         except Error as error:
             raise LaunchFailed(f"{program} did not start: {_first_line(error)}") from error
         try:
-            yield _visit(context.pages[0] if context.pages else context.new_page(), url)
+            yield _visit(context.pages[0] if context.pages else context.new_page(), url, stopping)
         finally:
             with suppress(Error):
                 context.close()
 
 
+@dataclass
+class _Remote:
+    browser_type: BrowserType
+    endpoint: str
+    channel: str | None  # None unless it is a Chromium
+    is_checked: bool = False
+
+    @contextmanager
+    def connected(self, url: str) -> Iterator[StillAlive]:
+        options = {"args": GPU_FLAGS, "channel": self.channel} if self.channel else {}
+        with _interrupts_held() as stopping:
+            try:
+                browser = self.browser_type.connect(
+                    self.endpoint,
+                    expose_network="<loopback>",
+                    headers={"x-playwright-launch-options": json.dumps(options)},
+                    timeout=START_TIMEOUT_MS,
+                )
+            except Error as error:
+                raise LaunchFailed(f"The Playwright server did not give a browser: {_first_line(error)}") from error
+            try:
+                if self.channel and not self.is_checked:
+                    self.is_checked = True
+                    _warn_of_dropped_flags(browser)
+                yield _visit(browser.new_page(), url, stopping)
+            finally:
+                with suppress(Error):
+                    browser.close()
+
+
+def _warn_of_dropped_flags(browser: Browser) -> None:
+    with suppress(Error):
+        command_line = browser.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+        if dropped := [flag for flag in GPU_FLAGS if flag not in command_line.split()]:
+            warn(
+                f"The Playwright server started its browser without {' '.join(dropped)}, so WebGPU may be missing "
+                "and WebGL may run in software. Give `playwright run-server` the option --unsafe, or put those flags "
+                "in the configuration of `playwright launch-server`."
+            )
+
+
 @contextmanager
-def _connected(browser_type: BrowserType, endpoint: str, channel: str | None, url: str) -> Iterator[StillAlive]:
-    options = {"args": GPU_FLAGS, "channel": channel} if channel else {}
+def _interrupts_held() -> Iterator[threading.Event]:
+    """Ctrl-C sets the event, and takes effect after the block. In a call of Playwright's it would strand a browser."""
+    stopping = threading.Event()
+    handlers = {each: signal.signal(each, lambda *_: stopping.set()) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
-        browser = browser_type.connect(
-            endpoint,
-            expose_network="<loopback>",
-            headers={"x-playwright-launch-options": json.dumps(options)},
-            timeout=START_TIMEOUT_MS,
-        )
-    except Error as error:
-        raise LaunchFailed(f"The Playwright server did not give a browser: {_first_line(error)}") from error
-    try:
-        yield _visit(browser.new_page(), url)
+        yield stopping
     finally:
-        with suppress(Error):
-            browser.close()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if stopping.is_set():
+            signal.raise_signal(signal.SIGINT)
 
 
-def _visit(page: Page, url: str) -> StillAlive:
+def _visit(page: Page, url: str, stopping: threading.Event) -> StillAlive:
     crashed = threading.Event()
     page.on("crash", lambda _: crashed.set())
     try:
@@ -100,7 +144,7 @@ def _visit(page: Page, url: str) -> StillAlive:
             page.wait_for_timeout(seconds * 1000)
         except Error:
             return False
-        return not crashed.is_set()
+        return not (crashed.is_set() or stopping.is_set())
 
     return still_alive
 

@@ -11,9 +11,10 @@ from tensorlap.server.bench.headless.driver import benchmarks
 from tensorlap.server.records.backends import Backend
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runtimes import Runtime
+from tensorlap.server.records.tunings import Goal, Tuning
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.tuning.outcome import Outcome, conclude
-from tensorlap.server.tuning.search import Attempt, Goal, Tuning, progress
+from tensorlap.server.tuning.search import Attempt, progress
 
 
 def run_tuning(

@@ -1,10 +1,13 @@
+from typing import IO, cast
 from uuid import UUID
 
 from flask import request
+from werkzeug.exceptions import ClientDisconnected
+from werkzeug.wsgi import LimitedStream
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
-from tensorlap.server.conversions.queue import UploadInterrupted
+from tensorlap.server.conversions.queue import LABELS_STEM, UPLOAD_FILE
 from tensorlap.server.http.access import caller
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
@@ -25,13 +28,14 @@ class ConversionList(Record):
 
 @api.route("POST", "/api/conversions", "manage", statuses=(202,), takes="application/octet-stream")
 def upload_model(query: UploadQuery) -> Conversion:
-    """Convert a model. The body is its file, or an archive of a SavedModel, a TF.js model or a bundle."""
+    """Convert a model. The body is its file, or an archive of a SavedModel, a TF.js model or a bundle.
+
+    To give labels too, send a multipart form with the files `model` and `labels`.
+    """
     try:
         query.options()
     except UserError as error:
         raise ApiError(400, "invalid_query", str(error)) from error
-    if request.mimetype.startswith("multipart/"):
-        raise ApiError(415, "not_a_file", "Send the file itself as the body, as curl --data-binary does, and no form.")
     if not (request.content_length or "Transfer-Encoding" in request.headers):
         raise ApiError(400, "invalid_body", f"{query.filename} is empty (0 bytes). Copy or save the model again.")
     request.max_content_length = context().limits.upload_mib * 2**20
@@ -40,10 +44,27 @@ def upload_model(query: UploadQuery) -> Conversion:
     if len(context().store.jobs.unfinished()) >= WAITING_JOBS:
         message = f"{WAITING_JOBS} conversions are waiting, which is the limit. Try again when some have ended."
         raise ApiError(429, "too_many", message, {"Retry-After": "60"})
+    is_form = request.mimetype.startswith("multipart/")
     try:
-        return context().queue.submit(query, content, declared_bytes=request.content_length or 0)
-    except UploadInterrupted as error:
-        raise ApiError(400, "invalid_body", str(error)) from error
+        return context().queue.submit(query, _files_of_form() if is_form else {UPLOAD_FILE: _whole(content)})
+    except ClientDisconnected as error:
+        raise ApiError(400, "invalid_body", "Only a part of the file arrived. Send it again.") from error
+
+
+def _whole(content: IO[bytes]) -> IO[bytes]:
+    """Raises if less arrives than was declared, which a WSGI server takes for the end of the body."""
+    return cast(IO[bytes], LimitedStream(content, request.content_length)) if request.content_length else content
+
+
+def _files_of_form() -> dict[str, IO[bytes]]:
+    if "model" not in request.files or request.form or request.files.keys() - {"model", "labels"}:
+        message = "Send the file itself as the body, or a whole form of no more than the files `model` and `labels`."
+        raise ApiError(415, "not_a_file", message)
+    files = {UPLOAD_FILE: request.files["model"].stream}
+    if labels := request.files.get("labels"):
+        is_json = (labels.filename or "").lower().endswith(".json")
+        files[f"{LABELS_STEM}.{'json' if is_json else 'txt'}"] = labels.stream
+    return files
 
 
 @api.route("GET", "/api/conversions", "manage")

@@ -29,8 +29,7 @@ from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import ExperimentName
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, Runtime
 from tensorlap.server.storage.store import RunFilter
-from tensorlap.server.tuning.outcome import Outcome, conclude
-from tensorlap.server.tuning.search import Attempt, Step, Tuning, progress
+from tensorlap.server.storage.tokens import digest_of
 
 
 class Status(Record):
@@ -39,6 +38,7 @@ class Status(Record):
     manages: bool
     upload_bytes: int
     lan_link: str | None
+    lan_link_revoked: bool
 
 
 class ModelResults(Record):
@@ -63,10 +63,9 @@ class Snippet(Record):
     code: str
 
 
-class TuningAnswer(Record):
-    step: Step | None
-    attempts: list[Attempt]
-    outcome: Outcome | None
+class Revision(Record):
+    id: str = Field(description="Changes whenever a run is added or deleted.")
+    newest_model: str | None = Field(description="That of the run that arrived last.")
 
 
 class OverviewQuery(Record):
@@ -93,12 +92,15 @@ class RunComparison(Record):
 def status() -> Status:
     """The built-in models, and the link for other devices."""
     invitation, guest = context().invitation, not is_plain_loopback()
+    link = invitation.links[0] if invitation and not guest else None
+    is_revoked = bool(link and invitation and not context().store.tokens.kind_of(digest_of(invitation.token)))
     return Status(
         demos=list(demos(context().store).values()),
         manages=caller().kind == "manage",
         upload_bytes=context().limits.upload_mib * 2**20,
         guest=guest,
-        lan_link=invitation.links[0] if invitation and not guest else None,
+        lan_link=None if is_revoked else link,
+        lan_link_revoked=is_revoked,
     )
 
 
@@ -164,14 +166,12 @@ def get_snippet(query: SnippetQuery) -> Snippet:
         raise ApiError(400, "invalid_query", str(error)) from error
 
 
-@api.route("POST", "/api/page/tuning", "run")
-def continue_tuning(body: Tuning) -> TuningAnswer:
-    """What a search should measure next, or else its outcome. Stores nothing."""
-    model = runnable_model(body.bundle)
-    found = progress(model, not context().store.needs_async(model), body)
-    return TuningAnswer(
-        step=found.step, attempts=found.attempts, outcome=None if found.step else conclude(model, body, found)
-    )
+@api.route("GET", "/api/page/revision", "run")
+def get_revision() -> Revision:
+    """For a view that shows runs, to learn when to fetch them again."""
+    store = context().store
+    newest = store.newest_run()
+    return Revision(id=f"{store.run_count()} {newest and newest.id}", newest_model=newest.model if newest else None)
 
 
 @api.route("GET", "/api/page/overview", "run")

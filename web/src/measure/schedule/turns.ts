@@ -1,0 +1,146 @@
+// Taking a benchmark's turns, each in a fresh realm.
+import { type Measured, measured, type Trial } from "../../api/types";
+import { asFault, Fault } from "../../runtimes/runtime";
+import { METHODS } from "../method";
+import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "../realm/client";
+import { passed } from "../realm/compare";
+import type { OfModel, Phase, Task } from "../realm/tasks";
+import { type Benchmark, type Entry, ownerOf, type Turn, upcoming } from "./benchmark";
+import { plainRecipe } from "./recipe";
+import { noteFailure } from "./setbacks";
+
+/** What stands in for Python where a bundle lacks its answers. */
+const ON_CPU = plainRecipe("cpu");
+
+export interface Host {
+  signal: AbortSignal;
+  spawnOnMainThread: Spawn;
+  shaderCache(entry: Entry): Trial["shader_cache"];
+  /** Whether to make each trial's shaders look new, as far as a page can. */
+  saltShaders?: boolean;
+  /** Whether the tab has been hidden at any time since the last call. */
+  wasHidden(): boolean;
+  /** Resolves once the server answers, with whether it was away. */
+  waitedForServer(): Promise<boolean>;
+  save(benchmark: Benchmark): void | Promise<void>;
+  onPhase(phase: Phase): void;
+}
+
+export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> {
+  const { turn, entry } = upcoming(benchmark) ?? {};
+  if (!turn || !entry) return;
+  benchmark.underWay = true;
+  await host.save(benchmark);
+
+  let hidden = false;
+  host.wasHidden();
+  const excused = (): boolean => {
+    const lately = host.wasHidden();
+    hidden ||= lately;
+    return lately;
+  };
+  const watch = {
+    signal: host.signal,
+    timeoutSeconds: benchmark.settings.timeoutSeconds,
+    onPhase: host.onPhase,
+    excused,
+  };
+  const spawn = entry.lab ? spawnLabWorker : turn.kind === "blocking" ? host.spawnOnMainThread : spawnWorker;
+  const { runtime } = turn.kind === "reference" ? ON_CPU : entry.recipe;
+  const realm = new Realm(spawn, runtime, watch);
+  let fault: Fault | undefined;
+  try {
+    const task = taskFor(benchmark, entry, turn, host);
+    if (turn.kind === "reference") {
+      benchmark.cpuAnswers[ownerOf(entry).id] = await realm.run("samples", { ...task, recipe: ON_CPU });
+    } else {
+      const outcome = await measure(realm, watch, turn, task, entry);
+      excused();
+      // These come after the trials, whose times still hold.
+      if (hidden && ["profile", "sweep"].includes(turn.kind)) throw new Fault("error", "The tab was hidden");
+      entry.outcome = hidden && outcome.verdict === "ok" ? { ...outcome, verdict: "disturbed" } : outcome;
+    }
+  } catch (error) {
+    host.signal.throwIfAborted();
+    fault = asFault(error);
+  } finally {
+    realm.close();
+  }
+  benchmark.underWay = false;
+  if (fault && (await isWorthRetaking(turn, fault, host))) return;
+  if (fault) noteFailure(benchmark, turn, entry, fault);
+  benchmark.next++;
+}
+
+/** A dropped network can show itself as any fault, and says nothing of the backend. */
+async function isWorthRetaking(turn: Turn, fault: Fault, host: Host): Promise<boolean> {
+  if (await host.waitedForServer()) return true;
+  if (fault.kind !== "download" || turn.isRetaken) return false;
+  turn.isRetaken = true;
+  return true;
+}
+
+/** For a saved state: if a turn was under way, its tab died. */
+export function noteCrash(benchmark: Benchmark): void {
+  const { turn, entry } = upcoming(benchmark) ?? {};
+  if (benchmark.underWay && turn && entry) {
+    noteFailure(benchmark, turn, entry, new Fault("crash", "The tab crashed or froze during a trial"));
+    benchmark.next++;
+  }
+  benchmark.underWay = false;
+}
+
+function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, host: Host): Task {
+  const { id: _id, position: _position, outcome, ...planned } = entry;
+  return {
+    ...planned,
+    method: METHODS[settings.preset],
+    visit: turn.kind === "first" ? "first" : "repeat",
+    shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
+    sustainMs: settings.sustainSeconds * 1000,
+    saltShaders: host.saltShaders ?? false,
+    isFirstTrial: outcome === null,
+    cpuAnswers: cpuAnswers[ownerOf(entry).id] ?? null,
+  };
+}
+
+async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry: Entry): Promise<Measured> {
+  const before = measured(entry);
+  if (before && turn.kind === "blocking") return { ...before, blocking: await realm.run("blocking", task) };
+  if (before && turn.kind === "sustain") return { ...before, sustained: await realm.run("sustain", task) };
+  if (before && turn.kind === "profile") return { ...before, profile: await realm.run("profile", task) };
+  if (before && !task.lab && turn.kind === "sweep") return { ...before, sweep: await realm.run("sweep", task) };
+  if (before && turn.kind === "stages") return { ...before, stages: await realm.run("stages", task) };
+  if (before && !task.lab && turn.kind === "diverge")
+    return { ...before, divergence: await diverge(realm, watch, task) };
+  const { engine, trial, exhibit } = await realm.run("trial", task);
+  // After a GPU reset a browser may carry on in software.
+  if (before && before.engine.renderer !== engine.renderer) {
+    throw new Fault(
+      "lost",
+      `The renderer changed between trials, from ${before.engine.renderer} to ${engine.renderer}`,
+    );
+  }
+  return {
+    verdict: trial.checks.every(passed) ? (before?.verdict ?? "ok") : "wrong",
+    engine: { ...engine, runtime_bytes: (before?.engine ?? engine).runtime_bytes },
+    trials: [...(before?.trials ?? []), trial],
+    cut_short: null,
+    blocking: null,
+    sustained: null,
+    profile: null,
+    profile_failure: null,
+    divergence: null,
+    sweep: null,
+    stages: null,
+    exhibit,
+  };
+}
+
+async function diverge(realm: Realm, watch: Watch, task: Task<OfModel>): Promise<Measured["divergence"]> {
+  const fromPython = await realm.run("diverge", { task, cpuValues: null });
+  if (fromPython) return fromPython;
+  const other = new Realm(spawnWorker, ON_CPU.runtime, watch);
+  const cpuValues = await other.run("capture", { ...task, recipe: ON_CPU }).finally(other.close);
+  return realm.run("diverge", { task, cpuValues });
+}
