@@ -133,15 +133,34 @@ def test_the_button_on_the_page(page, server):
     expect(page.get_by_role("group", name="Recipe")).to_contain_text("WASM")
 
 
+# A worker's compiler logs do not reach the test, so the page compiles each of its shaders again.
+SEND_SHADERS = """{
+  Math.random = () => 0.123456789;
+  const { createShaderModule } = GPUDevice.prototype, channel = new BroadcastChannel("shaders");
+  GPUDevice.prototype.createShaderModule = function (descriptor) {
+    channel.postMessage(descriptor.code);
+    return createShaderModule.call(this, descriptor);
+  };
+}"""
+COMPILE_SHADERS = """async () => {
+  const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+  window.shaders = new BroadcastChannel("shaders");
+  shaders.onmessage = ({ data: code }) =>
+    device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code }) } });
+}"""
+
+
 @pytest.mark.thorough
 @pytest.mark.parametrize("runtime", ["TF.js", "tensorlap"])
 def test_the_salt_survives_the_browsers_shader_compiler(playwright, server, runtime):
     flags = [*COMMON_FLAGS, *SWIFTSHADER, "--enable-dawn-features=dump_shaders"]
     with playwright.chromium.launch(executable_path=find_browser("chromium"), args=flags) as browser:
         page = browser.new_page()
-        patch_workers(page, "Math.random = () => 0.123456789")
+        patch_workers(page, SEND_SHADERS)
         page.goto(f"{server.url}/tune")
+        page.evaluate(COMPILE_SHADERS)
         for name in {"TF.js", "tensorlap", "WebGL", "WASM"} - {runtime}:
             page.get_by_role("checkbox", name=name).uncheck()
-        with page.expect_console_message(lambda line: "OpCapability" in line.text and "123456789" in line.text):
+        with page.expect_console_message(lambda line: "OpCapability" in line.text) as compiled:
             page.get_by_role("button", name="Tune").click()
+        assert "123456789" in compiled.value.text

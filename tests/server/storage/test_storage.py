@@ -5,7 +5,10 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import uuid
+import zipfile
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,7 @@ from tensorlap.server.exports.archive import import_archive
 from tensorlap.server.exports.results_file import read_results_file
 from tensorlap.server.records.conversions import ConversionRequest
 from tensorlap.server.records.recipes import read_recipe
+from tensorlap.server.records.runs import Run
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tables import metadata
 from tensorlap.server.storage.tokens import digest_of
@@ -158,13 +162,17 @@ def holds(found, written):
     return found == written
 
 
+def restored(fixture, folder, then=""):
+    with closing(sqlite3.connect(folder / "tensorlap.db")) as database:
+        database.executescript((fixture / "database.sql").read_text(encoding="utf-8") + then)
+    return Store(folder)
+
+
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name)
 def test_what_each_format_stored_still_opens_whole(folder, tmp_path):
     """The fixtures are never regenerated. A later format adds a folder beside them."""
-    with closing(sqlite3.connect(tmp_path / "tensorlap.db")) as database:
-        database.executescript((folder / "database.sql").read_text(encoding="utf-8"))
     written = json.loads((folder / "results.json").read_text(encoding="utf-8"))
-    with closing(Store(tmp_path)) as store:
+    with closing(restored(folder, tmp_path)) as store:
         for results in (list(store.results(RunFilter())), read_results_file(folder / "results.json").results):
             for result, run in zip(results, written["runs"], strict=True):
                 assert holds(result.model_dump(mode="json"), {key: run[key] for key in ("recipe", "device", "outcome")})
@@ -183,6 +191,30 @@ def test_a_saved_archive_still_opens_whole(store):
     assert len(read_bundle(store.bundle_folder(split.id)).parts) == 2
     assert "tensorlap/intermediates.json" in read_bundle(store.bundle_folder(kept.id)).files
     assert (job.bundle, [token.name for token in store.tokens.all()]) == (kept.id, ["phones"])
+
+
+def test_a_saved_tuning_still_opens_from_the_database_and_from_the_archive(store, tmp_path):
+    folder = FIXTURES / "format-5"
+    with zipfile.ZipFile(folder / "archive.zip") as archive:
+        written = json.loads(archive.read("tunings.jsonl"))
+    import_archive(store, folder / "archive.zip")
+    with closing(restored(folder, tmp_path)) as other:
+        for each in (store, other):
+            [tuning] = each.tunings.all()
+            assert holds(tuning.model_dump(mode="json"), written)
+
+
+def test_a_stored_run_from_a_clock_that_was_ahead_gives_way_to_the_next(tmp_path):
+    ahead = "UPDATE runs SET started_at = '2099-01-01 00:00:00'; UPDATE latest SET started_at = '2099-01-01 00:00:00';"
+    with closing(restored(FIXTURES / "format-4", tmp_path, ahead)) as store:
+        old = next(store.results(RunFilter()))
+        new = Run.model_validate(
+            old.model_dump(include=set(Run.model_fields)) | {"id": uuid.uuid4(), "started_at": datetime.now(UTC)}
+        )
+        store.add_run(new)
+        assert store.database.rows(
+            text("SELECT count(*) FROM latest JOIN runs USING (position) WHERE id = :id").params(id=str(new.id))
+        ) == [(1,)]
 
 
 def test_a_saved_recipe_still_opens():
