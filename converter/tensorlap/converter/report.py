@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,3 +38,4 @@ class Report:
     sample_count: int = 0  # of the user's own
     image: ImagePreprocessing | None = None
     quantisation: Quantisation | None = None
+    samples_read: list[str] = field(default_factory=list)  # as in "3 rows of age: 31, 45, 27"

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 
 import keras
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image
 
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.commands.summary import print_report
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
@@ -19,6 +21,7 @@ from tensorlap.converter.samples.user_samples import read_user_samples
 from tests.support.graphs import contents, floats, model_json, reference_of, refusal
 
 ROWS = [[1.5, -2, 0.25], [4, 5000, 6.125]]
+ONE = Slot("x", np.float32, (None, 1))
 VECTOR, PHOTO = Slot("x", np.float32, (None, 3)), Slot("x", np.float32, (None, 2, 4, 3))
 
 
@@ -75,6 +78,11 @@ def test_any_table_comes_back_as_it_was_written(tmp_path_factory, rows, marks, h
         ("s.csv", "1.234;2;3", "could mean 1.234 or 1234"),
         ("s.csv", "1.234,5;2,5;3", "'1.234,5', which is not a plain number"),
         ("s.csv", "\n\n", "holds no values"),
+        ("s.csv", "a,b,c", "holds no values"),
+        ("s.csv", "NaN,NaN,NaN\n4,5,6", "line 1, has 'NaN'"),
+        ("s.csv", "a,b,c\nnan,nan,nan\n4,5,6", "line 2, has 'nan'"),
+        ("s.csv", "a,b,c\nlost,lost,lost\n4,5,6", "line 2, could be a second header"),
+        ("s.csv", "1,2,3\n#4,5,6\n7,8,9", "line 2, has '#4'"),
         ("s.json", "[[1, 2, null]]", "holds a null"),
         ("s.json", '[[1, 2, "3"]]', "text among numbers"),
         ("s.json", "[[1, 2, NaN]]", "holds nan"),
@@ -98,7 +106,18 @@ def test_what_is_ambiguous_or_ill_shaped_is_named(name, content, message, tmp_pa
         ("s.csv", "0\n0.5\n1.0", Slot("x", np.float32, (None, None, 1)), [[[0], [0.5], [1]]], True),
         ("s.csv", "0,1,2\n5,9,7", VECTOR, [[0, 1, 2], [5, 9, 7]], True),
         ("s.csv", "temp\n20,5\n21", Slot("x", np.float32, (None, None, 1)), [[[20.5], [21]]], False),
-        ("s.csv", "20,5\n21,25", Slot("x", np.float32, (None, 1)), [[20.5], [21.25]], False),
+        ("s.csv", "x\n20,5\n21,25", ONE, [[20.5], [21.25]], False),
+        ("s.csv", "20,5\n21", ONE, [[20.5], [21]], False),
+        ("s.csv", ",height\n0,170\n1,182", ONE, [[170], [182]], False),
+        ("s.csv", "Unnamed: 0,height\n0,170\n1,182", ONE, [[170], [182]], False),
+        ("s.csv", ",a,b,c\n2024-05-01,1,2,3\n2024-05-02,4,5,6", VECTOR, [[1, 2, 3], [4, 5, 6]], False),
+        ("s.csv", "x,sold\n170,1\n182,0", ONE, [[170], [182]], False),
+        ("s.csv", "x in cm\n170\n182", ONE, [[170], [182]], False),
+        ("s.csv", "height,\n1.5,\n2.5,", ONE, [[1.5], [2.5]], False),
+        ("s.csv", 'height\n170\n""\n182', ONE, [[170], [182]], True),
+        ("s.csv", "400,550,700\n0.5,0.25,1", VECTOR, [[400, 550, 700], [0.5, 0.25, 1]], True),
+        ("s.csv", "Sales\n1998,1999,2000\n7,5,6", VECTOR, [[1998, 1999, 2000], [7, 5, 6]], True),
+        ("s.csv", "7,5,6\n1,9,2", VECTOR, [[7, 5, 6], [1, 9, 2]], False),
         ("s.csv", "Export\n20,5\n21,25", Slot("x", np.float32, (None, 2)), [[20, 5], [21, 25]], False),
         ("s.csv", "review\nbad", Slot("x", object, (None, 1)), [[b"review"], [b"bad"]], True),
         ("s.txt", "good, very\nbad", Slot("x", object, (None,)), [b"good, very", b"bad"], False),
@@ -108,6 +127,81 @@ def test_a_first_line_or_a_comma_that_could_be_read_two_ways(name, text, slot, e
     path = written(tmp_path, name, text)
     assert read(path, slot) == {"x": expected}
     assert bool(read_user_samples(SampleOptions([("", path)]), [slot]).warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("height,sold\n170,1\n182,0", "line 1, has the columns height, sold, and x takes one value"),
+        ("170,1\n182,0", "line 1, has 170,1, which could be one number or two"),
+        ("height,sold\n170,1\n182", "line 3, has 1 values where others have 2"),
+        ("pay\n870\n4,100", "line 3, has 4,100, which could mean 4.100 or 4100"),
+        ("x\n4,100\n2,300", "line 2, has 4,100, which could mean"),
+        ("height\nabout 170\n182", "line 2, could be a second header"),
+        ("<0.1\n0.5", "line 1, has '<0.1'"),
+    ],
+)
+def test_for_one_value_a_comma_is_never_guessed(text, message, tmp_path):
+    with pytest.raises(ConversionError, match=message):
+        read(written(tmp_path, "s.csv", text), ONE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ticket,tags,n\n#7,red|big,1\n#8,blue|small,2",
+        "#,tags,n\n1,red|big,1\n2,blue|small,2",
+        "n;tags;note\n1;red|big;a, b, c\n2;blue|small;",
+    ],
+)
+def test_the_header_settles_the_delimiter_and_no_row_is_a_comment(text, tmp_path):
+    slots = Slot("tags", object, (None,)), Slot("n", np.int32, (None,))
+    assert read(written(tmp_path, "s.csv", text), *slots) == {"tags": [b"red|big", b"blue|small"], "n": [1, 2]}
+
+
+@pytest.mark.parametrize("shape", [(None,), (None, 1), (None, None), (1,), ()])
+def test_each_line_of_text_is_a_sample(shape, tmp_path):
+    path = written(tmp_path, "s.txt", 'Warm, and "dry".\nCold\n')
+    feeds = read_user_samples(SampleOptions([("", path)]), [Slot("x", object, shape)]).feeds
+    assert [feed["x"].item() for _, feed in feeds] == [b'Warm, and "dry".', b"Cold"]
+
+
+def test_a_record_that_lacks_a_key_is_named(tmp_path):
+    path = written(tmp_path, "s.json", '[{"x": 1, "z": 2}, {"z": 3}, {"x": 4}]')
+    with pytest.raises(ConversionError, match="record 2, has no value for x"):
+        read(path, ONE, Slot("z", np.float32, (None, 1)))
+
+
+@pytest.mark.parametrize(("features", "targets"), [("x", "y"), ("X_test", "y_test")])
+def test_a_data_set_gives_its_x_to_the_only_input(features, targets, tmp_path):
+    np.savez(tmp_path / "s.npz", **{targets: [0, 1], features: ROWS})
+    slot = Slot("input", np.float32, (None, 3))
+    assert read(tmp_path / "s.npz", slot) == {"input": ROWS}
+    with pytest.raises(ConversionError, match="Name each array after its input"):
+        read(tmp_path / "s.npz", slot, Slot("mask", np.float32, (None, 3)), name="mask")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_links_to_folders_are_followed_once(tmp_path):
+    for number, name in enumerate(["set/cats", "elsewhere", "."]):
+        (tmp_path / name).mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / name / "s.npy", [[number]])
+    for link, target in {"set/dogs": "elsewhere", "elsewhere/back": "set", "set/up": ".", "set/owls": "gone"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    found = read_user_samples(SampleOptions([("", tmp_path / "set")]), [ONE])
+    assert [feed["x"].item() for _, feed in found.feeds] == [0, 1]
+    assert found.readings == ["2 files in set: cats/s.npy, dogs/s.npy"]
+    assert found.warnings == [f"{tmp_path / 'set/owls'} is a link to nothing, and was left out."]
+
+
+def test_convert_says_what_it_read(tmp_path, capsys):
+    path = written(tmp_path, "s.csv", ",height\n0,170\n1,182.5")
+    report = convert(keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]), tmp_path / "out", samples=path)
+    assert (report.sample_count, report.samples_read) == (2, ["2 rows of height: 170, 182.5"])
+    print_report(report, with_passes=False)
+    assert "2 rows of height: 170, 182.5" in capsys.readouterr().out
+    many = read_user_samples(SampleOptions([("", np.arange(16).reshape(4, 4))]), [Slot("x", np.int32, (None, 4))])
+    assert many.readings == ["4 samples of x: [0, 1, 2, …], [4, 5, 6, …], [8, 9, 10, …], …"]
 
 
 def test_a_colour_image_is_not_taken_for_a_stack_of_grey_ones():
@@ -238,7 +332,7 @@ def test_a_sample_that_the_model_rejects_is_named(tmp_path):
     ("name", "content"),
     [
         ("l.txt", "\ufeffcat, tabby\r\n dög \r\n\r\n"),
-        ("l.json", '["cat, tabby", "dög"]'),
+        ("l.json", '["cat, tabby", " dög "]'),
         ("l.json", '{"1": ["n02", "dög"], "0": ["n01", "cat, tabby"]}'),
         ("l.json", '{"dög": 1, "cat, tabby": 0}'),
     ],

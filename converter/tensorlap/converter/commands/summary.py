@@ -22,6 +22,7 @@ def print_report(report: Report, with_passes: bool) -> None:
     execute = "model.executeAsync()" if report.needs_async else "model.execute()"
     rows = [*signature_rows(report.inputs, report.outputs, report.weight_bytes), *_price_rows(report)]
     rows += [("Samples", f"{report.sample_count} of your own")] if report.sample_count else []
+    rows += [("", reading) for reading in report.samples_read]
     rows += [("Images", str(report.image))] if report.image else []
     if report.native_ms is not None:
         rows.append(("TensorFlow", f"{format_ms(report.native_ms)} an inference ({report.native_device})"))

@@ -1,5 +1,6 @@
 """NumPy and JSON files, as arrays by input name."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -16,9 +17,11 @@ from tensorlap.converter.sources.model_file import refuse_pointers
 
 MAX_UNPACKED_BYTES = 2**31
 ENVELOPES = ("instances", "inputs")  # as in a request to TensorFlow Serving
+FEATURES, TARGETS = re.compile(r"(?i)x(_\w+)?"), re.compile(r"(?i)y(_\w+)?|labels?")  # of a data set
 
 
-def read_numpy(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
+def read_numpy(path: Path, slots: Sequence[Slot], alone: bool) -> dict[str, list[Array]]:
+    """`alone`: the model has one input."""
     try:
         refuse_pointers([path])
         with path.open("rb") as raw:
@@ -29,7 +32,11 @@ def read_numpy(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
         with np.load(path, allow_pickle=False) as file:
             if sum(entry.file_size for entry in file.zip.infolist()) > MAX_UNPACKED_BYTES:
                 raise ConversionError(f"{path} unpacks to over 2 GiB. Give a part of it.")
-            return {name: [np.asarray(file[key])] for name, key in _keys(list(file), slots, path).items()}
+            keys = list(file)
+            features = [key for key in keys if key == slots[0].name or not TARGETS.fullmatch(key)]
+            is_data_set = alone and len(features) == 1 and FEATURES.fullmatch(features[0])
+            chosen = _keys(features if is_data_set else keys, slots, path)
+            return {name: [np.asarray(file[key])] for name, key in chosen.items()}
     except (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         if "object" in str(error).lower() or "pickle" in str(error):
             raise ConversionError(
@@ -45,11 +52,14 @@ def read_json(path: Path, slots: Sequence[Slot]) -> dict[str, list[Array]]:
     while isinstance(document, dict) and (envelopes := [key for key in ENVELOPES if key in document.keys() - names]):
         document = document[envelopes[0]]
     is_records = isinstance(document, list) and document and all(isinstance(each, dict) for each in document)
+    if not is_records:
+        document = [document if isinstance(document, dict) else {only(slots, str(path)).name: document}]
+    keys = _keys(list({key: None for record in document for key in record}), slots, path)
     found: dict[str, list[Array]] = {}
-    for record in document if is_records else [document]:
-        if not isinstance(record, dict):
-            record = {only(slots, str(path)).name: record}
-        for name, key in _keys(list(record), slots, path).items():
+    for number, record in enumerate(document, 1):
+        for name, key in keys.items():
+            if record.get(key) is None:
+                raise ConversionError(f"{path}, record {number}, has no value for {key}. Add it, or remove the record.")
             found.setdefault(name, []).extend(as_arrays(record[key], str(path)))
     return found
 

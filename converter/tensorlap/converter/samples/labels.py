@@ -44,4 +44,4 @@ def _listed(document: Any, where: str) -> list[str]:
         raise ConversionError(
             f"{where} is not a list of class names. Give one a line, or a JSON list, from class 0 on."
         )
-    return [str(name).encode(errors="replace").decode() for name in document]
+    return [str(name).strip().encode(errors="replace").decode() for name in document]

@@ -28,6 +28,21 @@ class Slot:
         """How many values one item of a batch has."""
         return None if None in self.shape[1:] else math.prod(size or 0 for size in self.shape[1:])
 
+    def from_table(self, table: Array) -> Array:
+        """A row is an item. Failing that, so is the whole table, or its one column."""
+        item, columns = self.shape[1:], table.shape[1]
+        if self.is_text and None in self.shape[-1:]:  # lines of text are not the steps of one signal
+            return table
+        if len(self.shape) == 1 and 1 in table.shape:
+            return table.ravel()
+        if columns == self.item_size:
+            return table.reshape(len(table), *(size or 0 for size in item))
+        if columns == 1 and len(item) == 1 and item[0] in (None, len(table)):
+            return table.T
+        if len(item) > 1 and self.item_size and columns * (item[0] or 0) == self.item_size:
+            return table if table.size % self.item_size else table.reshape(-1, *(size or 0 for size in item))
+        return table
+
     def split(self, array: Array, where: str, alone: bool) -> list[Array]:
         """Samples, each with the smallest batch that the model takes. `alone`: it is the model's only input."""
         shape, item = self.shape, self.shape[1:]

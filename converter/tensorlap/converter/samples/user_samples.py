@@ -15,6 +15,7 @@ from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
 from tensorlap.converter.samples.images import preprocessing_for, read_image, scaling, takes_images
 from tensorlap.converter.samples.labels import read_labels
+from tensorlap.converter.samples.readings import reading_of, reading_of_files
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.tables import read_table
 
@@ -33,6 +34,7 @@ class UserSamples:
     labels: list[str] | None = None
     image: ImagePreprocessing | None = None
     warnings: list[str] = field(default_factory=list)
+    readings: list[str] = field(default_factory=list)  # as in "3 rows of age: 31, 45, 27"
 
 
 def check_paths(options: SampleOptions) -> None:
@@ -53,9 +55,8 @@ def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamp
     feeds = reader.feeds()
     if reader.preprocessing is None and (options.image_range or options.image_resize or options.image_channels):
         reader.preprocessing = preprocessing_for(_image_slot(slots), options)
-    return UserSamples(
-        feeds, None if options.labels is None else read_labels(options.labels), reader.preprocessing, reader.warnings
-    )
+    labels = None if options.labels is None else read_labels(options.labels)
+    return UserSamples(feeds, labels, reader.preprocessing, reader.warnings, reader.readings)
 
 
 class _Reader:
@@ -64,26 +65,24 @@ class _Reader:
         self._items: dict[str, list[Item]] = {}
         self.preprocessing: ImagePreprocessing | None = None
         self.warnings: list[str] = []
+        self.readings: list[str] = []
 
     def add(self, name: str, source: object) -> None:
         if name and name not in self._slots:
             raise ConversionError(f"--sample names {name}, but the model's inputs are {', '.join(self._slots)}.")
         slots = [self._slots[name]] if name else list(self._slots.values())
         if not isinstance(source, str | os.PathLike):
-            self._add_arrays(only(slots, "the sample"), as_arrays(source, "The sample"), "The sample", "sample")
+            arrays = as_arrays(source, "The sample")
+            self.readings.append(self._add_arrays(only(slots, "the sample"), arrays, "The sample", "sample"))
             return
         root = Path(source).expanduser()
-        for path in _files(root, self.warnings):
-            title, suffix = path.name if path == root else path.relative_to(root).as_posix(), path.suffix.lower()
-            if suffix in IMAGES:
-                self._add_image(_image_slot(slots), path, title)
-                continue
-            if suffix in ARRAYS or suffix == ".json":
-                found = (read_json if suffix == ".json" else read_numpy)(path, slots)
-            else:
-                found = {name: [array] for name, array in read_table(path, slots, self.warnings).items()}
-            for each, arrays in found.items():
-                self._add_arrays(self._slots[each], arrays, str(path), title)
+        titles = {path: path.relative_to(root).as_posix() for path in _files(root, self.warnings)}
+        if root in titles:
+            self.readings += self._add_file(slots, root, root.name)
+            return
+        for path, title in titles.items():
+            self._add_file(slots, path, title)
+        self.readings.append(reading_of_files(root, list(titles.values())))
 
     def feeds(self) -> list[tuple[str, Feed]]:
         if not self._options.given:
@@ -102,10 +101,26 @@ class _Reader:
         self.warnings += [f"Of {count:,} samples, {kept} were taken, evenly spaced."] if kept < count else []
         return feeds
 
-    def _add_arrays(self, slot: Slot, arrays: list[Array], where: str, title: str) -> None:
+    def _add_file(self, slots: Sequence[Slot], path: Path, title: str) -> list[str]:
+        """Returns what was read."""
+        suffix = path.suffix.lower()
+        if suffix in IMAGES:
+            self._add_image(_image_slot(slots), path, title)
+            return [reading_of_files(path.parent, [title])]
+        if suffix in ARRAYS or suffix == ".json":
+            found = read_json(path, slots) if suffix == ".json" else read_numpy(path, slots, len(self._slots) == 1)
+            return [self._add_arrays(self._slots[name], arrays, str(path), title) for name, arrays in found.items()]
+        tables = read_table(path, slots, self.warnings)
+        for name, (_, rows) in tables.items():
+            self._add_arrays(self._slots[name], [self._slots[name].from_table(rows)], str(path), title)
+        return [reading_of(rows, "row", first_few(titles) or name) for name, (titles, rows) in tables.items()]
+
+    def _add_arrays(self, slot: Slot, arrays: list[Array], where: str, title: str) -> str:
+        """Returns what was read."""
         samples = [sample for array in arrays for sample in slot.split(array, where, len(self._slots) == 1)]
         for number, sample in enumerate(samples, 1):
             self._add(slot, f"{title} #{number}" if samples[1:] else title, where, sample.view)
+        return reading_of(samples, "sample", slot.name)
 
     def _add_image(self, slot: Slot, path: Path, title: str) -> None:
         preprocessing = (
@@ -141,7 +156,7 @@ def _files(path: Path, warnings: list[str]) -> list[Path]:
             if path.suffix.lower() not in {*SUFFIXES, ".txt"}:
                 raise ConversionError(f"{path} is not a kind of sample that tensorlap reads. {ACCEPTED}")
             return [path]
-        every = list(_walk(path))
+        every = list(_walk(path, set(path.resolve().parents), warnings))
     except OSError as error:
         raise ConversionError(f"{path} cannot be read: {summary_of(error)}. Check its permissions.") from error
     files = [file for file in every if file.suffix.lower() in SUFFIXES]
@@ -154,11 +169,15 @@ def _files(path: Path, warnings: list[str]) -> list[Path]:
     return files
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, seen: set[Path], warnings: list[str]) -> Iterator[Path]:
+    """Through links too, but never into a folder twice, nor up into one that holds it."""
+    seen.add(folder.resolve())
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith((".", "__MACOSX")):
             continue
-        if entry.is_dir() and not entry.is_symlink():
-            yield from _walk(entry)
+        if not entry.exists():
+            warnings.append(f"{entry} is a link to nothing, and was left out.")
+        elif entry.is_dir() and entry.resolve() not in seen:
+            yield from _walk(entry, seen, warnings)
         elif entry.is_file():
             yield entry

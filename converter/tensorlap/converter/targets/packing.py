@@ -116,6 +116,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         sample_count=len(user_samples.feeds),
         image=user_samples.image,
         quantisation=draft.quantisation,
+        samples_read=user_samples.readings,
     )
 
 

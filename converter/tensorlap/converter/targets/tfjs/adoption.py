@@ -1,6 +1,7 @@
 """Make a bundle of a TF.js model that came with no Python source."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tensorlap.converter.arrays import Array, Case, check_sample_size
 from tensorlap.converter.options import ConvertOptions, LoadOptions, WriteOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot, show
-from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
+from tensorlap.converter.samples.user_samples import read_user_samples
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.targets.packing import Draft, pack
 
@@ -33,7 +34,7 @@ def adopt(source: ModelFile, options: ConvertOptions) -> Report:
     inputs = list(_with_shapes(inputs, options.load))
     slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in inputs]
     own, (labels, image) = read_user_samples(options.samples, slots), stored_extras(model)
-    user_samples = UserSamples(own.feeds, own.labels or labels, own.image or image, own.warnings)
+    user_samples = replace(own, labels=own.labels or labels, image=own.image or image)
     draft = Draft(
         document={key: value for key, value in model.document.items() if key != "weightsManifest"},
         write_weights=model.copy_weights,
