@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tensorlap.bundle.manifest import FORMAT, Manifest
-from tensorlap.bundle.tfjs_model import Damage, check_shards, needs_async, read_json
+from tensorlap.bundle.tfjs_model import Damage, check_shards, needs_async, read_json, refuse_web_page
 from tensorlap.common.errors import UserError
 
 MODEL_FILE = "model.json"
@@ -60,6 +60,7 @@ def read_bundle(folder: Path) -> Bundle:
         tensors = [tensor for sample in manifest.reference.samples for tensor in sample.tensors]
         if not (folder / REFERENCE_FILE).is_file():
             raise Damage(f"{REFERENCE_FILE} is missing")
+        refuse_web_page(folder / REFERENCE_FILE)
         if (folder / REFERENCE_FILE).stat().st_size < max((tensor.end for tensor in tensors), default=0):
             raise Damage(f"{REFERENCE_FILE} is cut short")
     except Damage as damage:

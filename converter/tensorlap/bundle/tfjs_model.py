@@ -9,6 +9,7 @@ from typing import Any
 
 from tensorlap.bundle.manifest import Layout
 from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.text_files import WEB_PAGE, is_web_page
 
 Json = dict[str, Any]
 
@@ -69,11 +70,17 @@ def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_JSON_BYTES:
             raise Damage(f"{path.name} is over the limit of 256 MiB")
+        refuse_web_page(path)
         return json.loads(path.read_bytes())
     except OSError as error:
         raise Damage(f"{path.name} cannot be read ({summary_of(error)})") from error
     except (ValueError, RecursionError) as error:
         raise Damage(f"{path.name} is not valid JSON") from error
+
+
+def refuse_web_page(path: Path) -> None:
+    if is_web_page(path):
+        raise Damage(f"{path.name} is {WEB_PAGE}, so it must be downloaded as a raw file")
 
 
 def check_shards(folder: Path, document: Any) -> None:
@@ -117,6 +124,7 @@ def _shard_size(folder: Path, name: str) -> int:
     if PurePosixPath(name).is_absolute() or ".." in name.replace("\\", "/").split("/") or ":" in name or "\0" in name:
         raise Damage(f"it names {name!r}, which is not a shard in its own folder")
     try:
+        refuse_web_page(folder / name)
         with (folder / name).open("rb") as file:
             if file.read(23) == b"version https://git-lfs":
                 raise Damage(f"{name} is a Git LFS pointer, which `git lfs pull` replaces")

@@ -2,12 +2,21 @@
 
 import codecs
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from tensorlap.common.errors import ConversionError, summary_of
 
 MAX_BYTES = 2**28
+WEB_PAGE = "a web page, not the file itself, as when a link leads to a preview, a sign-in or an error"
+MARKUP = re.compile(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype\s|!--\s|\?xml\s|(html|head|body|meta|script|title)[\s>])")
+
+
+def is_web_page(path: Path) -> bool:
+    """Or the XML with which a storage service refuses a download."""
+    with path.open("rb") as file:
+        return bool(MARKUP.match(file.read(1024)))
 
 
 def decode_text(content: bytes, errors: str = "replace") -> str:

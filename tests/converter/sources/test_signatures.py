@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import layers
 
 from tensorlap.converter import ConversionError, convert
-from tests.support.graphs import contents, floats, model_json, ports, reference_of
+from tests.support.graphs import contents, floats, model_json, ports, reference_of, refusal
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,33 @@ def test_saved_model_keeps_the_order_of_its_function(tmp_path):
     assert [port.name for port in report.outputs] == [f"output_{i}" for i in range(11)]
     inputs, outputs = reference_of(report.path)[0]
     np.testing.assert_allclose(outputs["output_10"], inputs["z"] @ module.w.numpy() - 10 * inputs["a"], rtol=1e-5)
+
+
+@pytest.mark.parametrize("way", ["alone", "in a module", "with its variables listed", "with no signature"])
+def test_keras_3_saved_by_tensorflow_has_its_weights(way, tmp_path):
+    stack = [layers.Dense(3), layers.BatchNormalization(), layers.Dropout(0.5), layers.Dense(3)]
+    model = keras.Sequential([keras.Input((3,)), *stack])
+    model.set_weights([np.abs(floats(*weight.shape)) + number for number, weight in enumerate(model.weights)])
+    module = tf.Module()
+    module.model, module.scale = model, tf.Variable(1.0)
+    module.listed = [variable.value for variable in model.variables] if way == "with its variables listed" else []
+    module.__call__ = tf.function(lambda x: model(x) * module.scale, input_signature=[tf.TensorSpec([None, 3])])
+    signatures = {"alone": None, "with no signature": {}}.get(way, module.__call__)
+    tf.saved_model.save(model if way == "alone" else module, str(tmp_path / "saved"), signatures)
+    [x], [y] = (side.values() for side in reference_of(convert(tmp_path / "saved", tmp_path / "out").path)[0])
+    np.testing.assert_allclose(y, model(x), rtol=1e-5)
+
+
+def test_a_variable_that_was_not_saved_is_named(tmp_path):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        x, kept, lost = v1.placeholder("float32", [None, 2]), tf.Variable(2.0), tf.Variable(3.0, name="lost")
+        session.run(v1.global_variables_initializer())
+        signature = v1.saved_model.predict_signature_def({"x": x}, {"y": x * kept + lost})
+        builder = v1.saved_model.Builder(str(tmp_path / "saved"))
+        builder.add_meta_graph_and_variables(session, ["serve"], {"predict": signature}, saver=v1.train.Saver([kept]))
+        builder.save()
+    assert "saved without the values of lost" in refusal(tmp_path / "saved", tmp_path)
 
 
 def test_function_with_a_signature(tmp_path):

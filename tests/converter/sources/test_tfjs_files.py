@@ -44,6 +44,29 @@ def test_a_missing_or_short_shard_is_named(files, number, tmp_path):
     assert f"{shard.name} is missing" in refusal(files, tmp_path)
 
 
+PAGE = "\n<!DOCTYPE html>\n<html><title>Sign in</title></html>"
+
+
+@pytest.mark.parametrize("page", [PAGE, PAGE * 100, '<?xml version="1.0"?><Error>AccessDenied</Error>'])
+def test_a_web_page_in_a_files_place_is_named(files, page, tmp_path):
+    for file in (files / "group1-shard2of4.bin", files / "model.json"):
+        raw = file.read_bytes()
+        file.write_text(page)
+        assert f"{file.name} is a web page" in refusal(files, tmp_path)
+        file.write_bytes(raw)
+    assert convert(files, tmp_path / "out").name == "halves"
+
+
+@pytest.mark.parametrize(
+    "name", ["m.h5", "m.keras", "m.pb", "m.zip", "m/saved_model.pb", "m/variables/variables.data-00000-of-00001"]
+)
+def test_a_web_page_in_place_of_any_model_file(name, tmp_path):
+    (tmp_path / "m/variables").mkdir(parents=True)
+    (tmp_path / "m/saved_model.pb").write_bytes(b"\x08\x01")
+    (tmp_path / name).write_text(PAGE)
+    assert f"{tmp_path / name} is a web page" in refusal(tmp_path / name.partition("/")[0], tmp_path)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -9,6 +9,7 @@ from typing import Literal
 from tensorlap.bundle.names import usable_name
 from tensorlap.bundle.reading import MODEL_FILE
 from tensorlap.common.errors import ConversionError
+from tensorlap.common.text_files import WEB_PAGE, is_web_page
 
 Format = Literal["keras", "h5", "saved_model", "frozen_graph", "frozen_text", "archive", "tfjs"]
 
@@ -51,6 +52,8 @@ def checked_folder(path: Path, kind: Format, patterns: Sequence[str]) -> ModelFi
 
 
 def refuse_empty(path: Path) -> None:
+    """Also a file that only stands for the model, and so holds none of it."""
+    refuse_pointers([path])
     if path.stat().st_size == 0:
         raise ConversionError(f"{path} is empty (0 bytes). Copy or save the model again.")
 
@@ -59,6 +62,8 @@ def refuse_pointers(files: list[Path]) -> None:
     for path in files:
         if path.stat().st_size < 1024 and path.read_bytes().startswith(LFS_MAGIC):
             raise ConversionError(f"{path} is {LFS_POINTER}")
+        if is_web_page(path):
+            raise ConversionError(f"{path} is {WEB_PAGE}. Open its link in a browser, and download the raw file.")
 
 
 def has_magic(head: bytes, magic: bytes) -> bool:

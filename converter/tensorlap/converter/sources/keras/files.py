@@ -18,6 +18,7 @@ from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.tf_private import offer_to_lambdas
 from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.keras.lambdas import Lambda, how_to_define, name_lambdas
 from tensorlap.converter.sources.keras.model import require_tensorflow_backend
 from tensorlap.converter.sources.keras.user_modules import custom_objects
 from tensorlap.converter.sources.model_file import ModelFile, incomplete
@@ -32,23 +33,37 @@ RUNS_ANY_OP = re.compile(r"File|Save|Restore|Py|Print|Debug|Dataset|Reader|Check
 def load_keras_file(source: ModelFile, options: LoadOptions) -> Any:
     require_tensorflow_backend()
     objects = custom_objects(options.imports)
+    lambdas: list[Lambda] = []
     try:
         version, config = description(source)
+        as_saved = json.dumps(config)
+        if source.path.is_file():
+            lambdas = [each for each in name_lambdas(objects_in(config)) if each.name not in objects]
+        if lost := [each for each in lambdas if each.code is None]:
+            raise ConversionError(f"{source.path} uses a lambda whose code Keras did not save. {how_to_define(lost)}")
+        if lambdas and not options.trust:
+            raise _needs_trust(source.path)
         library = keras
         if version.partition(".")[0] in ("1", "2"):
             import tf_keras as library  # type: ignore[no-redef]
 
+            from tensorlap.converter.sources.keras.keras_2_names import CUDNN_LAYERS, mend_names
+
+            mend_names(objects_in(config))
+            objects = CUDNN_LAYERS | objects
             if not options.trust and any(map(runs_python, objects_in(config))):
                 raise _needs_trust(source.path)
         if options.trust:
             usual = {"tf": tf, "np": np, "keras": library, "K": library.backend, "ops": keras.ops}
             offer_to_lambdas(objects := usual | objects)
-        with _with_proper_suffix(source) as path:
+            objects |= {each.name: each.revived(objects) for each in lambdas}
+        rewritten = json.dumps(config)
+        with _loadable(source, None if rewritten == as_saved else rewritten) as path:
             return library.models.load_model(path, objects, compile=False, safe_mode=not options.trust)
     except ConversionError:
         raise
     except Exception as error:
-        raise _explained(source.path, error) from error
+        raise _explained(source.path, error, lambdas) from error
 
 
 def description(source: ModelFile) -> tuple[str, Any]:
@@ -85,14 +100,24 @@ def runs_python(layer: dict[str, Any]) -> bool:
 
 
 @contextmanager
-def _with_proper_suffix(source: ModelFile) -> Iterator[str]:
-    """Keras picks its reader by the suffix, whatever the file holds."""
+def _loadable(source: ModelFile, config: str | None) -> Iterator[str]:
+    """The file, or a copy with that configuration. Keras picks its reader by the suffix, whatever the file holds."""
     suffix = f".{source.format}"
-    if source.path.is_dir() or source.path.suffix == suffix:
+    if source.path.is_dir() or (source.path.suffix == suffix and config is None):
         yield str(source.path)
         return
     with scratch_folder() as folder:
-        yield str(shutil.copyfile(source.path, folder / f"model{suffix}"))
+        copy = folder / f"model{suffix}"
+        if config is None or source.format == "h5":
+            shutil.copyfile(source.path, copy)
+        if config is not None and source.format == "h5":
+            with h5py.File(copy, "r+") as file:
+                file.attrs["model_config"] = config
+        elif config is not None:
+            with zipfile.ZipFile(source.path) as old, zipfile.ZipFile(copy, "w") as new:
+                for name in old.namelist():
+                    new.writestr(name, config if name == "config.json" else old.read(name))
+        yield str(copy)
 
 
 def _needs_trust(path: Path) -> ConversionError:
@@ -102,18 +127,22 @@ def _needs_trust(path: Path) -> ConversionError:
     )
 
 
-def _explained(path: Path, error: Exception) -> ConversionError:
+def _explained(path: Path, error: Exception, lambdas: list[Lambda]) -> ConversionError:
     text = str(error)
     if "safe_mode" in text or "enable_unsafe_deserialization" in text:
         return _needs_trust(path)
-    if custom := re.search(r"(?:Could not locate (?:class|function)|Unknown [\w ]+:) '(.+?)'", text):
+    if custom := re.search(r"(?:Could not locate (?:class|function)|Unknown [\w ]+:?) '(.+?)'", text):
         return ConversionError(
             f"{path} uses {custom[1]}, which is not part of Keras. "
             "Run `tensorlap convert` with --import and the module that defines it."
         )
     if isinstance(error, zipfile.BadZipFile | EOFError | json.JSONDecodeError):
         return incomplete(path)
+    # Keras puts each enclosing layer's whole configuration before the cause.
+    cause = summary_of(ValueError(text.rpartition("Exception encountered: ")[2]) if text else error)
+    if lambdas:
+        return ConversionError(f"Keras could not load {path}, which holds a lambda: {cause}. {how_to_define(lambdas)}")
     return ConversionError(
-        f"Keras could not load {path}: {summary_of(error)}. "
+        f"Keras could not load {path}: {cause}. "
         "If the file is whole, export it as a SavedModel with the Keras that made it, and convert that."
     )

@@ -40,13 +40,14 @@ class KerasImporter(Importer):
         return is_keras_model(thing)
 
     def load(self, source: Any, options: LoadOptions) -> "LoadedModel":
+        from tensorlap.converter.sources.keras.cudnn import with_plain_layers
         from tensorlap.converter.sources.keras.files import load_keras_file
         from tensorlap.converter.sources.keras.model import from_keras, part_between_layers
 
         model = load_keras_file(source, options) if isinstance(source, ModelFile) else source
         if (part := part_between_layers(model, options)) is not None:
-            return replace(from_keras(part, options.shapes), is_cut=True)
-        return from_keras(model, options.shapes)
+            return replace(from_keras(with_plain_layers(part), options.shapes), is_cut=True)
+        return from_keras(with_plain_layers(model), options.shapes)
 
     def screen(self, file: ModelFile, max_bytes: int) -> None:
         from tensorlap.converter.sources.keras.screening import screen_keras_file

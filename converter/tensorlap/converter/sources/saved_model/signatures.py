@@ -16,6 +16,7 @@ from tensorlap.converter.sources.frozen.files import parse
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.sources.model_file import ModelFile, incomplete
 from tensorlap.converter.sources.saved_model.reusable import load_reusable
+from tensorlap.converter.sources.saved_model.variables import refuse_unfilled, restore_into_originals
 from tensorlap.converter.sources.shared.file_ops import LOADS_VOCABULARY, RESTORES, refuse_file_ops
 from tensorlap.converter.sources.shared.graph_defs import needed_part
 from tensorlap.converter.sources.shared.session import VARIABLES, from_graph_def
@@ -42,6 +43,7 @@ def load_saved_model(source: ModelFile, options: LoadOptions) -> LoadedModel:
     assets = dict(_assets(meta, source.path))
     used = [*inputs.values(), *outputs.values()]
     try:
+        restore_into_originals(meta.graph_def, restore)
         for roots, allowed in ((used, ()), (restore, RESTORES), (setup, LOADS_VOCABULARY)):
             refuse_file_ops(needed_part(meta.graph_def, roots), str(source.path), allowed)
         part = needed_part(meta.graph_def, [*used, *restore, *setup, *assets])
@@ -63,6 +65,7 @@ def load_saved_model(source: ModelFile, options: LoadOptions) -> LoadedModel:
             raise ConversionError(
                 f"{source.path} could not be set up: {summary_of(error)}. Export it again."
             ) from error
+        refuse_unfilled(session, needed_part(part, used), source.path)
 
     return replace(from_graph_def(source.name, part, inputs, outputs, initialise), signatures=keys)
 
