@@ -166,6 +166,19 @@ def test_each_line_of_text_is_a_sample(shape, tmp_path):
     assert [feed["x"].item() for _, feed in feeds] == [b'Warm, and "dry".', b"Cold"]
 
 
+@pytest.mark.parametrize(("last", "warns"), [("Total,3.5,30", True), ("Cy,3.5,31", False), ("3,3.5,30", False)])
+def test_a_row_of_totals_is_pointed_out(last, warns, tmp_path):
+    path = written(tmp_path, "s.csv", f"name,a,b\nAl,1.5,10\nBo,2,20\n{last}")
+    found = read_user_samples(SampleOptions([("", path)]), [Slot(name, np.float32, (None, 1)) for name in "ab"])
+    assert ["line 4, may be totals" in warning for warning in found.warnings] == [True] * warns
+
+
+@pytest.mark.parametrize(("text", "message"), [("a,b\n1,2\n3,4,5\n6,7", "line 3, has 3 values"), ("", "no values")])
+def test_the_line_at_fault_is_the_one_that_is_named(text, message, tmp_path):
+    with pytest.raises(ConversionError, match=message):
+        read(written(tmp_path, "s.csv", text), *(Slot(name, np.float32, (None, 1)) for name in "ab"))
+
+
 def test_a_record_that_lacks_a_key_is_named(tmp_path):
     path = written(tmp_path, "s.json", '[{"x": 1, "z": 2}, {"z": 3}, {"x": 4}]')
     with pytest.raises(ConversionError, match="record 2, has no value for x"):

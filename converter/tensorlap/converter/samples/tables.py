@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str]) -> dict[s
     rows = _rows(path, text, delimiter, strict=True)
     if delimiter == "," and not others and not has_text and slot.shape[-1:] != (2,):
         rows = _with_decimal_commas(path, rows)
-    if (named := _naming_row(rows, slots)) is None and others:
+    if (named := _naming_row(rows, slots)) is None and others and rows:
         raise ConversionError(
             f"The model has the inputs {', '.join(slot.name for slot in slots)}. Write --sample NAME={path}, "
             "or, if each takes one value, give the file a header with those names."
@@ -54,7 +55,12 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str]) -> dict[s
         keys = [title.casefold() for title in titles]
         if twice := [slot.name for slot in slots if keys.count(slot.name.casefold()) > 1]:
             raise refusal(path, first.line, f"has two columns named {twice[0]}. Keep one of them.")
-        return {slot.name: columns(slot, at := keys.index(slot.name.casefold()), at + 1) for slot in slots}
+        found = {slot.name: columns(slot, at := keys.index(slot.name.casefold()), at + 1) for slot in slots}
+        if _ends_in_totals(rows[-1], [found[slot.name][1] for slot in slots if not slot.is_text]):
+            warnings.append(
+                f"{path}, line {rows[-1].line}, may be totals, and was taken as a sample. If so, remove it."
+            )
+        return found
     start = 1 if titles[:1] in ([""], ["Unnamed: 0"]) else 0  # pandas's index
     if slot.item_size == 1 and (cells := first.cells[start:])[1:] and (rows[1:] or has_text):
         advice = f"{slot.name} takes one value. Keep one column, or title it {slot.name}."
@@ -124,10 +130,18 @@ def _rectangle(path: Path, rows: list[Row]) -> list[Row]:
     """Without the empty columns at either side."""
     used = {index for row in rows for index, cell in enumerate(row.cells) if cell.strip()}
     start, end = min(used), max(used) + 1
-    for row in rows:
-        if len(row.cells) < end:
-            raise refusal(path, row.line, f"has {len(row.cells)} values where others have {end}. Make all rows alike.")
+    widths = [min(len(row.cells), end) for row in rows]
+    usual = statistics.mode(widths)
+    for row, width in zip(rows, widths, strict=True):
+        if width != usual:
+            raise refusal(path, row.line, f"has {width} values where others have {usual}. Make all rows alike.")
     return [Row(row.line, row.cells[start:end]) for row in rows]
+
+
+def _ends_in_totals(last: Row, columns: list[Array]) -> bool:
+    """A word, such as Total, beside the sum of each column."""
+    are_sums = [len(column) > 2 and np.isclose(column[-1], column[:-1].sum()).all() for column in columns]
+    return bool(are_sums) and all(are_sums) and not all(map(is_number, last.filled))
 
 
 def _could_be_titles(rows: list[Row]) -> bool:
