@@ -64,7 +64,10 @@ def of_function(formula: Callable[..., Any], *arrays: Array, free: Sequence[int]
     return Example(traced, formula, [list(arrays)] * 2)
 
 
-def compare(stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, **options: Any) -> Outcome:
+def compare(
+    stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, only_if_ok: bool = False, **options: Any
+) -> Outcome:
+    """With `only_if_ok`, a backend is left out unless the conversion vouches for it."""
     answers = [example.run(*map(tf.convert_to_tensor, feed)) for feed in example.feeds]
     expected = [[as_array(tensor) for _, tensor in leaves(answer)] for answer in answers]
     with tempfile.TemporaryDirectory() as folder:
@@ -77,6 +80,8 @@ def compare(stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, 
         feeds = [{port.name: x for port, x in zip(report.inputs, feed, strict=True)} for feed in example.feeds]
         faults = {}
         for backend in backends:
+            if only_if_ok and report.backends["webgpu" if backend in OWN_RUNTIME else backend].verdict != "ok":
+                continue
             try:
                 found = stock.run(report, backend, feeds)
             except Failure as failure:

@@ -110,7 +110,6 @@ def test_every_blocking_op_is_listed_at_once(tmp_path):
     message = refusal(function_of(formula, floats(1, 3, 3)), tmp_path)
     assert "no Cholesky op" in message
     assert "no MatrixInverse op" in message
-    assert "--outputs" in message
     assert "my_layer" in message
 
 
@@ -126,13 +125,11 @@ def test_a_graph_that_writes_a_file_is_refused_before_it_runs(tmp_path):
 def test_a_refusal_names_the_users_own_layers(tmp_path):
     inner = keras.Sequential([layers.Lambda(keras.ops.linalg.inv, name="solve")], name="block")
     stack = [
-        layers.LSTM(3, stateful=True, return_sequences=True, name="memory"),
         inner,
         layers.Lambda(keras.ops.linalg.cholesky, name="solve_1"),
     ]
     lines = refusal(keras.Sequential([keras.Input(batch_shape=(1, 3, 3)), *stack]), tmp_path).splitlines()
-    assert [line.split()[1] for line in lines[1:-1]] == [
-        "memory/AssignVariableOp,",
+    assert [line.split()[1] for line in lines[1:]] == [
         "block/solve/MatrixInverse:",
         "solve_1/Cholesky:",
     ]
@@ -144,9 +141,7 @@ def test_a_lowering_that_needs_fixed_sizes_says_so_and_then_works(tmp_path):
     assert str(convert(model, tmp_path, shapes={"x": [None, 9, 7, 3]}).inputs[0]) == "x float32[?, 9, 7, 3]"
 
 
-def test_state_and_randomness_are_refused(tmp_path):
-    total = tf.Variable(0.0)
-    assert "changes state" in refusal(function_of(lambda x: x + total.assign_add(1.0), floats(1, 2)), tmp_path)
+def test_randomness_is_refused(tmp_path):
     assert "random" in refusal(function_of(lambda x: x + tf.random.normal([2]), floats(1, 2)), tmp_path)
 
 

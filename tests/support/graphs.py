@@ -27,6 +27,21 @@ def function_of(formula, *examples, free=(0,)):
     return tf.function(lambda *xs: formula(*xs), autograph=False).get_concrete_function(*specs)
 
 
+def frozen_v1(folder, build):
+    """A file of the graph that `build` makes in TensorFlow 1's style, with its result named y."""
+    v1 = tf.compat.v1
+    v1.disable_control_flow_v2()
+    try:
+        with v1.Session(graph=tf.Graph()) as session:
+            tf.identity(tf.nest.flatten(build())[0], "y")
+            session.run(v1.global_variables_initializer())
+            frozen = v1.graph_util.convert_variables_to_constants(session, session.graph_def, ["y"])
+    finally:
+        v1.enable_control_flow_v2()
+    (path := folder / "frozen.pb").write_bytes(frozen.SerializeToString())
+    return path
+
+
 class TracedFormula:
     """A formula as our graph, to apply passes to."""
 

@@ -21,6 +21,7 @@ def convert(
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     shapes: Mapping[str, Sequence[int | None]] | None = None,
+    pins: Mapping[str, object] | None = None,
     imports: Sequence[str] = (),
     trust: bool = False,
     samples: Any = None,
@@ -52,6 +53,7 @@ def convert(
         inputs: Layers or nodes whose outputs become the model's inputs.
         outputs: Layers or nodes at which the model ends.
         shapes: For inputs by name, their sizes, with None for one that stays free.
+        pins: For inputs by name, a value to fix each at, as for a switch between training and inference.
         imports: Modules, or paths of .py files, that define a file's custom layers.
         trust: Run Python code that a file holds.
         samples: Real inputs: an array or the path of a file or folder, or those by input name.
@@ -79,7 +81,7 @@ def convert(
     options = ConvertOptions(
         Path(out).expanduser(),
         name,
-        LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags),
+        LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags, pins=pins or {}),
         SampleOptions(list(given.items()), labels, image_range, image_resize, image_channels),
         WriteOptions(
             layout,

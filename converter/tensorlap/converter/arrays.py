@@ -27,6 +27,15 @@ class Case:
     quantised: dict[str, Array] | None = None  # the outputs once the weights are quantised
 
 
+@dataclass(frozen=True)
+class State:
+    """A variable that a call updates: the input that takes its value, and the output that gives the next."""
+
+    input: str
+    output: str
+    initial: Array
+
+
 def stored_type(array: Array) -> BrowserType:
     return KINDS.get(array.dtype.kind, "float32")
 

@@ -39,7 +39,9 @@ class Inspection(Record):
     ops: dict[str, int]
     nodes: Sequence[str] = ()
     obstacles: Sequence[str] = ()
+    advice: str | None = None
     backends: dict[str, BackendSupport]
+    limits: Sequence[str] = ()
     warnings: list[str]
 
 
@@ -62,6 +64,7 @@ def inspect_model(
     from tensorlap.converter.sources.loading import loaded, read_graph
     from tensorlap.converter.targets.lowering import lower
     from tensorlap.converter.targets.table import TARGETS
+    from tensorlap.converter.targets.tfjs.advice import way_round
     from tensorlap.converter.targets.tfjs.checking import check
     from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS, describe, find_obstacles
     from tensorlap.converter.tensorboard import outline, write_graphs
@@ -76,8 +79,11 @@ def inspect_model(
         lowered = lower(graph, target.passes, announce)
         if tensorboard:
             write_graphs({"source": as_read, "browser": outline(graph)}, tensorboard)
-        obstacles = describe(find_obstacles(graph, target.ops))
-        checked = None if obstacles else check(model, lowered, announce)
+        obstacles = find_obstacles(graph, target.ops)
+        advice = way_round(model, options, obstacles, target) if obstacles else None
+        checked = None if obstacles else check(model, options, lowered, announce)
+        lowered = checked.lowered if checked else lowered
+        graph = lowered.graph
     refused = dict.fromkeys(MISSING_KERNELS, BackendSupport(verdict="fails", reasons=["It cannot be converted."]))
     return Inspection(
         name=model.name,
@@ -89,7 +95,9 @@ def inspect_model(
         source_ops=source_ops,
         ops=_counts(node.op for node in graph.all_nodes()),
         nodes=list(dict.fromkeys(names)),
-        obstacles=obstacles,
+        obstacles=describe(obstacles),
+        advice=advice,
+        limits=checked.limits if checked else (),
         backends=checked.backends if checked else refused,
         warnings=checked.warnings if checked else model.warnings,
     )

@@ -28,11 +28,14 @@ class LoadOptions:
     trust: bool = False
     tags: Sequence[str] | None = None
     as_keras: bool = False  # revive the layers of a SavedModel that Keras 2 wrote
+    pins: Mapping[str, object] = field(default_factory=dict)  # a value, or its text as on the command line
 
     def __post_init__(self) -> None:
         for name in ("inputs", "outputs", "imports", "tags"):
             if isinstance(value := getattr(self, name), str):
                 raise ConversionError(f"{name} is {value!r}. Give a list, as in [{value!r}].")
+        if not isinstance(self.pins, Mapping):
+            raise ConversionError(f"pins is {self.pins!r}. Give values by name, as in {{'keep_prob': 1}}.")
         for name, shape in self.shapes.items():
             if not all(size is None or (isinstance(size, int) and 0 < size < 2**31) for size in shape):
                 raise ConversionError(f"The shape of {name or 'the input'} is {list(shape)}. Give sizes above 0.")

@@ -11,7 +11,7 @@ from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import Report
-from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.samples.model_slots import slots_of
 from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
@@ -44,8 +44,7 @@ def drafted(
 ) -> tuple[Draft, UserSamples]:
     """`feeds` stand in for the user's samples."""
     graph = read_graph(model, options.load)
-    slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
-    user_samples = UserSamples(list(feeds)) if feeds else read_user_samples(options.samples, slots)
+    user_samples = UserSamples(list(feeds)) if feeds else read_user_samples(options.samples, slots_of(model, graph))
     target = TARGETS[options.write.engine, options.write.layout]
     draft = target.draft(DraftContext(target, model, graph, user_samples, options, announce, cleanup))
 

@@ -56,6 +56,7 @@ def test_no_rewrite_lacks_a_case():
         "fold_static_shape",
         "freeze_plain_variables",
         "freeze_variables",
+        "lower_cudnn",
     }
     rewrites = set(rewrites_in([*FREEZE, *TIDY, *PASSES.lower, *PASSES.finish]))
     assert rewrites - {case.name for case in CASES} == in_other_files

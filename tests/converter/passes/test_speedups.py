@@ -9,7 +9,13 @@ from keras import layers
 from tensorlap.converter import convert
 from tensorlap.converter.demos.untrained import calibrate
 from tensorlap.converter.graph.rewrite import run_passes
+from tensorlap.converter.inspection import inspect_model
+from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.passes.order import FREEZE, TIDY
+from tensorlap.converter.samples.generated import Guess, Sampler
+from tensorlap.converter.sources.detect import detect
+from tensorlap.converter.sources.function.model import from_function
+from tensorlap.converter.targets.faulty_rewrites import MOST_FAULTS_OF_A_PASS
 from tensorlap.converter.targets.tfjs.order import PASSES
 from tests.support.graphs import TracedFormula, floats, function_of, model_json, reference_of
 from tests.support.speedups import MATRIX, SPEEDUPS
@@ -67,10 +73,33 @@ def test_normalising_a_year_loses_no_digits(tmp_path):
     assert (report.warnings, ops_in(tmp_path)) == ([], ["Placeholder", "AddV2", "MatMul", "Identity"])
 
 
-def test_a_model_that_cannot_bear_folding_is_converted_without(tmp_path):
-    rounding = [layers.Rescaling(1, 1e6), layers.Rescaling(1, -1e6)]
-    [warning] = convert(keras.Sequential([keras.Input((4,)), layers.Dense(4), *rounding]), tmp_path).warnings
-    assert "was not optimised" in warning
+def lossy(count):
+    """Layers that round their results to sixteenths, which no fold of their two shifts would."""
+    shifts = [layers.Rescaling(1, offset, name=f"shift{count}{offset > 0}") for offset in (1e6, -1e6)]
+    return [layers.Dense(4), *shifts, layers.Activation("tanh")]
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_only_the_rewrites_that_change_the_answers_are_left_out(tmp_path, count):
+    sound = [layers.Dense(4), layers.Rescaling(2, 1), layers.ReLU()]
+    model = keras.Sequential([keras.Input((4,)), *sound, *(layer for at in range(count) for layer in lossy(at))])
+    report = convert(model, tmp_path / "web")
+    [warning] = report.warnings
+    assert "shift0" in warning
+    assert "MatMul" not in ops_in(tmp_path / "web")
+    assert ("Mul" in ops_in(tmp_path / "web")) == (count > MOST_FAULTS_OF_A_PASS)
+    model.save(tmp_path / "model.keras")
+    assert inspect_model(detect(tmp_path / "model.keras"), LoadOptions(), print).warnings
+
+
+def test_a_sample_of_another_size_on_a_knifes_edge_costs_no_rewrite(tmp_path):
+    def traced(formula):
+        return tf.function(formula, input_signature=[tf.TensorSpec([None, 1], name="x")])
+
+    graph = from_function(traced(lambda x: tf.tanh(x))).read()
+    edges = (Sampler(graph).feed(Guess(batch=2), 0)["x"][1] @ MATRIX[:1]) * np.float32(0.1)
+    report = convert(traced(lambda x: x + tf.tanh(tf.nn.relu(tf.abs((x @ MATRIX[:1]) * 0.1 - edges)) * 1e9)), tmp_path)
+    assert report.warnings == []
 
 
 def test_a_generated_sample_on_a_knifes_edge_is_replaced(tmp_path):

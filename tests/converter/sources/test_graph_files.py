@@ -62,14 +62,6 @@ def test_an_estimators_folder_gives_its_latest_export(use_resource, tmp_path):
     assert "The latest, 1700000000, was taken" in report.warnings[0]
 
 
-def test_a_tensorflow_1_variable_that_the_model_changes_is_refused(tmp_path):
-    with session_model(use_resource=False) as (session, x, y):
-        count = v1.Variable(0.0, use_resource=False)
-        session.run(count.initializer)
-        v1.saved_model.simple_save(session, str(tmp_path / "saved"), {"x": x}, {"y": y + v1.assign_add(count, 1.0)})
-    assert "changes state" in refusal(tmp_path / "saved", tmp_path)
-
-
 def test_a_tf_hub_module_of_tensorflow_1(saved, tmp_path):
     folder = shutil.copytree(saved, tmp_path / "module")
     document = SavedModel.FromString((folder / "saved_model.pb").read_bytes())

@@ -136,7 +136,8 @@ def test_a_lambda_that_was_saved_without_its_code_can_be_written_again(library, 
 def test_a_lambda_that_no_longer_runs_can_be_written_again(library, tmp_path):
     model = with_lambdas(library, path := tmp_path / "m.keras", lambda x: rectify(x) * 2)
     message = refusal(path, tmp_path, trust=True)
-    assert "'rectify' is not defined" in message and len(message) < 600
+    assert "'rectify' is not defined" in message
+    assert len(message) < 600
     assert_answers_as(model, convert(path, tmp_path / "out", imports=as_advised(message, tmp_path)))
 
 

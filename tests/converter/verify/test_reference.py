@@ -118,7 +118,6 @@ def test_narrowing_that_the_samples_cannot_test_is_warned_of(tmp_path):
     def warnings(formula, dtype):
         return " ".join(convert(function_of(formula, np.ones((1, 9), dtype)), tmp_path).warnings)
 
-    assert "mul multiplies 64-bit integers" in warnings(lambda x: x * 100_003 % 1000, "int64")
     assert "x0 takes int32" in warnings(lambda x: x // 2, "int64")
     assert "x0 takes float32" in warnings(lambda x: x - 1, "float64")
     assert warnings(lambda ids: tf.gather(floats(50, 2), ids), "int64") == ""

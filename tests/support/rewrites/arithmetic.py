@@ -77,7 +77,7 @@ CASES = [
         lower_arg_max,
         (integers(3, 70, 2, high=3),),
         lambda n: [tf.argmax(n, 1), tf.argmin(tf.cast(n, tf.float32), -2)],
-        lambda n: tf.argmax(n, 2),
+        lambda n: tf.argmax(tf.cast(n, tf.float32), 2),
     ),
     Case(
         lower_arithmetic,

@@ -4,10 +4,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import raw_ops as raw
 
-from scripts.walk.arrays import fractions
+from scripts.walk.arrays import floats, fractions
 from tensorlap.converter.passes.lower.images.lower_colours import lower_colours
 from tensorlap.converter.passes.lower.images.lower_resize import lower_resize
 from tensorlap.converter.passes.lower.images.lower_sampling import lower_sampling
+from tensorlap.converter.passes.lower.images.lower_suppression import lower_suppression
 from tests.support.rewrites.case import BOXES, IMAGE, Case
 
 
@@ -48,5 +49,22 @@ CASES = [
             tf.image.adjust_saturation(x, 1.7),
         ],
         tf.image.rgb_to_yuv,
+    ),
+    *(
+        Case(
+            lower_suppression,
+            (fractions(2, 9, boxes, 2), floats(2, 9, classes)),
+            lambda corners, scores, options=options: list(
+                tf.image.combined_non_max_suppression(tf.concat([corners, corners + 0.5], -1), scores, *options)
+            ),
+            lambda corners, scores: tf.image.non_max_suppression(tf.tile(corners[0, :, 0], [1, 2]), scores[0, :, 0], 2),
+            free=(0, 1),
+        )
+        for boxes, classes, options in [
+            (1, 3, (2, 5, 0.3, 0.5)),
+            (3, 3, (2, 20, 0.1, -9.0, True, False)),
+            (1, 1, (12, 15, 0.4, 0.0)),
+            (1, 2, (3, 4, 0.5, 9.0)),
+        ]
     ),
 ]

@@ -1,16 +1,20 @@
 """Cases for indexing."""
 
+import numpy as np
 import tensorflow as tf
 from tensorflow import raw_ops as raw
 
 from scripts.walk.arrays import floats
 from tensorlap.converter.passes.lower.indexing.lower_batched_gather import lower_batched_gather
+from tensorlap.converter.passes.lower.indexing.lower_ctc import lower_ctc
 from tensorlap.converter.passes.lower.indexing.lower_diagonals import lower_diagonals
 from tensorlap.converter.passes.lower.indexing.lower_indexing import lower_indexing
+from tensorlap.converter.passes.lower.indexing.lower_partitions import lower_partitions
 from tensorlap.converter.passes.lower.indexing.lower_scatter import lower_scatter
 from tensorlap.converter.passes.lower.indexing.lower_segments import lower_bincount, lower_segments
 from tensorlap.converter.passes.lower.indexing.lower_sparse import drop_unique, lower_sparse
 from tensorlap.converter.passes.lower.indexing.lower_strided_slice import lower_strided_slice
+from tensorlap.converter.passes.lower.indexing.lower_top_k import lower_top_k
 from tests.support.rewrites.case import IDS, IMAGE, Case, N, X, Y
 
 
@@ -117,5 +121,26 @@ CASES = [
         (N,),
         lambda n: [n[::-1, 1::2], (n > 0)[:, ::-2]],
         lambda n: [n[1:, 2:4], tf.cast(n, tf.float32)[::2]],
+    ),
+    Case(
+        lower_ctc,
+        (floats(4, 9, 3), np.int32([9, 0, 4, 7])),
+        lambda x, lengths: [
+            list(tf.raw_ops.CTCGreedyDecoder(inputs=tf.transpose(x, [1, 0, 2]), sequence_length=lengths, **options))
+            for options in ({}, {"merge_repeated": True, "blank_index": 0})
+        ],
+        lambda x, _: tf.argmax(x, 2),
+    ),
+    Case(
+        lower_partitions,
+        (np.int32([[0, 3, 7], [3, 4, 0]]),),
+        lambda ids: tf.nn.embedding_lookup([tf.constant(X[:3] + shard) for shard in range(3)], ids),
+        lambda ids: tf.nn.embedding_lookup(X, ids % 4),
+    ),
+    Case(
+        lower_top_k,
+        (N // 3 + 2**30 * np.sign(N),),
+        lambda n: list(tf.math.top_k(n, 4)),
+        lambda n: list(tf.math.top_k(n % 9)),
     ),
 ]

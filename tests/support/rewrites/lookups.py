@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from scripts.walk.arrays import words
+from tensorlap.converter.passes.freeze.freeze_tables import freeze_table_sizes
 from tensorlap.converter.passes.lower.lookups.lower_crossing import lower_crossing
 from tensorlap.converter.passes.lower.lookups.lower_hashing import lower_hashing
 from tensorlap.converter.passes.lower.lookups.lower_lookup import lower_lookup
@@ -36,4 +37,5 @@ CASES = [
         lambda n: tf.sparse.to_dense(tf.sparse.cross_hashed([n[:, :1], n[:, 1:2], n[:, 5:]], 1009)),
         lambda n: tf.sparse.cross_hashed([n, n], 1009).values,
     ),
+    Case(freeze_table_sizes, (N,), lambda n: n + tf.cast(SMALL_KEYS.size(), tf.int32), SMALL_KEYS.lookup, first=None),
 ]

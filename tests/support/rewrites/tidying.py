@@ -4,6 +4,7 @@ import tensorflow as tf
 from tensorflow import raw_ops as raw
 
 from tensorlap.converter.passes.freeze.freeze_tables import freeze_tables
+from tensorlap.converter.passes.tidy.drop_idle_dropout import drop_idle_dropout
 from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_sizes
 from tensorlap.converter.passes.tidy.merge_reshapes import merge_reshapes
 from tensorlap.converter.passes.tidy.prune_branches import prune_branches
@@ -53,6 +54,13 @@ CASES = [
         (X,),
         lambda x: [tf.reshape(tf.expand_dims(x, 1), [-1, 3]), tf.reshape(-x, [-1, 6])],
         lambda x: tf.reshape(-tf.reshape(x, [-1]), [-1, 3]),
+        first=None,
+    ),
+    Case(
+        drop_idle_dropout,
+        (X,),
+        lambda x: x * tf.floor(1 + tf.random.uniform(tf.shape(x))),
+        lambda x: x * tf.floor(0.9 + tf.random.uniform(tf.shape(x))),
         first=None,
     ),
 ]

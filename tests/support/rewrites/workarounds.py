@@ -4,15 +4,20 @@ import numpy as np
 import tensorflow as tf
 
 from scripts.walk.arrays import booleans, floats, integers
+from tensorlap.converter.targets.tfjs.workarounds.correct_quotients import correct_quotients
 from tensorlap.converter.targets.tfjs.workarounds.flatten_axis_ops import flatten_axis_ops
 from tensorlap.converter.targets.tfjs.workarounds.flatten_elementwise import flatten_elementwise
 from tensorlap.converter.targets.tfjs.workarounds.flatten_transpose import flatten_transpose
 from tensorlap.converter.targets.tfjs.workarounds.guard_edge_cases import guard_edge_cases
+from tensorlap.converter.targets.tfjs.workarounds.guard_empty_tensors import guard_empty_tensors
+from tensorlap.converter.targets.tfjs.workarounds.guard_functions import guard_functions
 from tensorlap.converter.targets.tfjs.workarounds.lower_cast_to_bool import lower_cast_to_bool
 from tensorlap.converter.targets.tfjs.workarounds.reduce_last_axes import reduce_last_axes
+from tensorlap.converter.targets.tfjs.workarounds.shift_overlap_threshold import shift_overlap_threshold
 from tensorlap.converter.targets.tfjs.workarounds.store_floats import store_floats
+from tensorlap.converter.targets.tfjs.workarounds.uncross_slices import uncross_slices
 from tensorlap.converter.targets.tfjs.workarounds.widen_types import widen_types
-from tests.support.rewrites.case import DEEP, V4, Case, N, X, Y
+from tests.support.rewrites.case import BOXES, DEEP, V4, Case, N, X, Y
 
 
 def deep_moves(x):
@@ -83,4 +88,29 @@ CASES = [
         lambda _, x: tf.math.top_k(x, 2).values,
     ),
     Case(store_floats, (N,), lambda n: tf.cast(n, tf.float32) @ Y.T, lambda n: tf.cast(n, tf.float32) * 0.5),
+    Case(correct_quotients, (N * 200_000_001,), lambda n: [n // 3600, n // -7], lambda n: n % 100 // 3),
+    Case(
+        guard_functions,
+        (X * 10.0 ** (N / 2).astype("float32"),),
+        lambda x: [op(x) / op(x * 1.5) for op in (tf.sign, tf.asinh, lambda x: tf.math.log1p(abs(x)))],
+        lambda x: [x**3, 2.0 ** tf.tanh(x)],
+    ),
+    Case(
+        shift_overlap_threshold,
+        (BOXES, V4[:3]),
+        lambda boxes, scores: [tf.image.non_max_suppression(boxes, scores, 3, overlap) for overlap in (0.0, 0.2, 1.0)],
+        lambda boxes, _: tf.math.top_k(boxes).values,
+    ),
+    Case(
+        uncross_slices,
+        (X,),
+        lambda x: [x[3:-3], x[None, ..., 4:2], x[-1:3, None], x[tf.argmax(x[:, 0]) : 2]],
+        lambda x: [x[1:], x[:-1], x[1:3], x[:, 1:-1], x[3:1:-1]],
+    ),
+    Case(
+        guard_empty_tensors,
+        (X,),
+        lambda x: [tf.reduce_prod(x[x > 9]), tf.transpose(x[1:]), tf.nn.softmax(x[4:] @ Y.T)],
+        lambda x: [tf.reduce_prod(x), tf.transpose(x[:, 1:]), tf.nn.softmax(x[:2])],
+    ),
 ]

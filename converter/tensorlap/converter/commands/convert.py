@@ -52,6 +52,7 @@ def convert(
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
     shape: shared.Shape = None,
+    pin: shared.Pin = None,
     imports: shared.Import = None,
     trust: shared.Trust = False,
     device: Annotated[
@@ -71,7 +72,7 @@ def convert(
     options = ConvertOptions(
         out.expanduser(),
         name,
-        shared.load_options(signature, inputs, outputs, shape, imports, trust),
+        shared.load_options(signature, inputs, outputs, shape, imports, trust, pin),
         SampleOptions(shared.named_paths(sample), labels, image_range, image_resize, image_channels),
         WriteOptions(
             layout or "graph",

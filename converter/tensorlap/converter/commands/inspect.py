@@ -22,6 +22,7 @@ def inspect(
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
     shape: shared.Shape = None,
+    pin: shared.Pin = None,
     imports: shared.Import = None,
     trust: shared.Trust = False,
     verbose: Verbose = False,
@@ -46,7 +47,7 @@ def inspect(
     if snippet and json:
         raise UserError("--snippet prints JavaScript, and --json prints JSON. Keep one of the two.")
     tensorboard = tensorboard and tensorboard.expanduser()
-    options = shared.load_options(signature, inputs, outputs, shape, imports, trust)
+    options = shared.load_options(signature, inputs, outputs, shape, imports, trust, pin)
     with scratch_folder() as scratch, live_progress() as show, contextlib.redirect_stdout(sys.stderr):
         folder = bundle_folder(source.expanduser())
         if folder is None and (snippet or detect(source).format == "tfjs"):
@@ -78,8 +79,9 @@ def inspect(
     rows += [("Source ops", counted(found.source_ops))] if found.source_ops else []
     if found.obstacles:
         rows += [("Refused", obstacle) for obstacle in found.obstacles]
+        rows += [("Try", found.advice)] if found.advice else []
     else:
-        rows += [("Browser ops", counted(found.ops)), *backend_rows(found.backends)]
+        rows += [("Browser ops", counted(found.ops)), *backend_rows(found.backends, found.limits)]
     viewer = f"tensorboard --logdir {shlex.quote(str(tensorboard))}"
     rows += [("Its graph", f"pip install tensorboard; {viewer}")] if tensorboard else []
     print_rows(f"{found.name} ({found.format.replace('_', ' ')})", rows)

@@ -19,6 +19,7 @@ Signature = Annotated[str | None, typer.Option(metavar="NAME", help="A SavedMode
 Inputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="Start after these layers or nodes.")]
 Outputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="End at these layers or nodes.")]
 Shape = Annotated[list[str] | None, typer.Option(metavar="[NAME=]SIZES", help="Fix free sizes: image=1,224,224,3.")]
+Pin = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Fix an input's value: keep_prob=1.")]
 Import = Annotated[list[str] | None, typer.Option("--import", metavar="MODULE", help="Defines custom layers.")]
 Intermediates = Annotated[
     bool, typer.Option("--intermediates", help="Keep every node's values, to find where a wrong run goes wrong.")
@@ -36,11 +37,24 @@ def load_options(
     shapes: list[str] | None,
     imports: list[str] | None,
     trust: bool,
+    pins: list[str] | None = None,
 ) -> LoadOptions:
     parsed = dict(map(parse_shape, shapes or ()))
     if len(parsed) < len(shapes or ()):
         raise UserError("--shape is given twice for one input. Keep one of the two.")
-    return LoadOptions(signature, names(inputs), names(outputs), parsed, imports or (), trust)
+    return LoadOptions(signature, names(inputs), names(outputs), parsed, imports or (), trust, pins=_pins(pins or []))
+
+
+def _pins(texts: list[str]) -> dict[str, str]:
+    pins: dict[str, str] = {}
+    for text in texts:
+        name, mark, value = text.partition("=")
+        if not mark or not (name := name.strip()):
+            raise UserError(f"--pin is {text!r}. Write it as in keep_prob=1 or phase_train=false.")
+        if name in pins:
+            raise UserError(f"--pin is given twice for {name}. Keep one of the two.")
+        pins[name] = value
+    return pins
 
 
 def names(lists: list[str] | None) -> list[str]:

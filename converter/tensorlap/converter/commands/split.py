@@ -23,6 +23,7 @@ def split(
     sample: shared.Sample = None,
     signature: shared.Signature = None,
     shape: shared.Shape = None,
+    pin: shared.Pin = None,
     imports: shared.Import = None,
     trust: shared.Trust = False,
     verbose: Verbose = False,
@@ -37,7 +38,7 @@ def split(
 
     if bundle_folder(source.expanduser()) or (found := detect(source)).format == "tfjs":
         raise UserError(f"{source} is converted already, and its layers are fused. Give the model it was made from.")
-    reading = shared.load_options(signature, None, None, shape, imports, trust)
+    reading = shared.load_options(signature, None, None, shape, imports, trust, pin)
     options = ConvertOptions(out.expanduser(), name, reading, SampleOptions(shared.named_paths(sample)))
     if saved_model and options.out.is_dir() and any(options.out.iterdir()):
         raise UserError(f"{out} is not empty. Give a new or empty folder for the SavedModels.")

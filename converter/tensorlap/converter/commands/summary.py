@@ -21,6 +21,9 @@ LABEL_WIDTH = 14
 def print_report(report: Report, with_passes: bool) -> None:
     execute = "model.executeAsync()" if report.needs_async else "model.execute()"
     rows = [*signature_rows(report.inputs, report.outputs, report.weight_bytes), *_price_rows(report)]
+    if report.state:
+        pairs = ", ".join(f"{output} as {name}" for name, output in report.state.items())
+        rows.append(("State", f"Give the next call {pairs}. The first values are in model.metadata.tensorlap.state."))
     rows += [("Samples", f"{report.sample_count} of your own")] if report.sample_count else []
     rows += [("", reading) for reading in report.samples_read]
     rows += [("Images", str(report.image))] if report.image else []
@@ -29,7 +32,7 @@ def print_report(report: Report, with_passes: bool) -> None:
     rows.append(("Run it with", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
     if done := [f"{log.name} {log.rewrites}" for log in report.passes if log.is_for_speed and log.rewrites]:
         rows.append(("Optimised", ", ".join(done)))
-    rows += backend_rows(report.backends)
+    rows += backend_rows(report.backends, report.limits)
     for log in report.passes if with_passes else ():
         declined = "".join(f"; left {count} because {reason}" for reason, count in log.declined.items())
         rows += [("Pass", f"{log.name}: {log.rewrites}{declined}")] if log.rewrites or declined else []
@@ -58,8 +61,9 @@ def signature_rows(inputs: Sequence[Port | str], outputs: Sequence[Port | str], 
     ]
 
 
-def backend_rows(backends: Mapping[str, BackendSupport]) -> list[Row]:
-    return [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in backends.items()]
+def backend_rows(backends: Mapping[str, BackendSupport], limits: Sequence[str]) -> list[Row]:
+    rows = [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in backends.items()]
+    return [*rows, *(("" if index else "Not covered", limit) for index, limit in enumerate(limits))]
 
 
 def print_rows(title: str, rows: Iterable[Row]) -> None:

@@ -25,9 +25,6 @@ from tensorlap.converter.graph.tf_private import op_definition, run_kernel
 
 Watcher = Callable[[Node, Sequence[tf.Tensor], Sequence[tf.Tensor]], None]  # a node, its inputs and its outputs
 
-# These wait for each other in TensorFlow 1's executor, and mean nothing alone.
-LOOP_OPS = {"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch", "RefEnter", "RefSwitch"}
-
 
 def run_graph(graph: Graph, feed: Mapping[str, Array], watch: Watcher | None = None) -> dict[str, Array]:
     with tf.device("/CPU:0"):
@@ -51,7 +48,7 @@ def is_pure(node: Node) -> bool:
     """Whether a kernel computes its outputs from its inputs and nothing else."""
     if node.op == LOOKUP:
         return True
-    if node.bodies or node.op in (INPUT, RESOURCE, *LOOP_OPS) or "Py" in node.op:
+    if node.bodies or node.op in (INPUT, RESOURCE) or "Py" in node.op:
         return False
     definition = op_definition(node.op)
     if definition is None or definition.is_stateful or any(argument.is_ref for argument in definition.input_arg):

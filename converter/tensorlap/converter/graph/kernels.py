@@ -15,6 +15,7 @@ from tensorlap.converter.graph.tf_private import op_definition
 OpTypes = Mapping[str, frozenset[BrowserType]]
 
 MAX_RANK = 4  # GPU shaders for deeper tensors fail to compile, or index wrongly
+GPUS = ("webgpu", "webgl")
 LARGEST_GPU_INTEGER = 2**23  # shaders compute on integers as float32, and WebGL rounds them by adding ½
 
 FLOAT: frozenset[BrowserType] = frozenset({"float32"})
@@ -35,9 +36,9 @@ ELEMENTWISE = {
     **_each(
         FLOAT, "IsNan LeakyRelu Log Log1p Pow RealDiv Reciprocal Relu Relu6 Round Rsqrt Selu Sigmoid Sign Sin Sinh"
     ),
-    **_each(FLOAT, "Softplus Sqrt Tan Tanh"),
-    **_each(NUMBER, "Add AddV2 BiasAdd Equal Greater GreaterEqual Less LessEqual Maximum Minimum Mul Neg NotEqual"),
-    **_each(NUMBER, "SelectV2 Square SquaredDifference Sub"),
+    **_each(FLOAT, "Neg Softplus Sqrt Square Tan Tanh"),
+    **_each(NUMBER, "Add AddV2 BiasAdd Equal Greater GreaterEqual Less LessEqual Maximum Minimum Mul NotEqual"),
+    **_each(NUMBER, "SelectV2 SquaredDifference Sub"),
     **_each(INTEGER, "FloorDiv FloorMod"),
     **_each(BOOL, "LogicalAnd LogicalNot LogicalOr"),
     **_each(PLAIN, "Cast OnesLike ZerosLike"),
@@ -59,7 +60,7 @@ KERNELS = {
     **_each(NUMBER, "BroadcastArgs Cumprod Cumsum LowerBound MirrorPad Pad PadV2 Range ReverseV2"),
     **_each(NUMBER, "ScatterNd Unique UpperBound"),
     **_each(FLOAT, "AvgPool BatchMatMulV2 Conv2D Conv2DBackpropInput DepthwiseConv2dNative LRN"),
-    **_each(FLOAT, "LogSoftmax MatMul MaxPool NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4"),
+    **_each(FLOAT, "LogSoftmax MatMul MaxPool NonMaxSuppressionV3"),
     **_each(FLOAT, "NonMaxSuppressionV5 ResizeBilinear ResizeNearestNeighbor Softmax"),
     **_each(FLOAT, "ArgMax ArgMin TopKV2 Transpose"),
     **_each(TEXT, "StringToHashBucketFast"),

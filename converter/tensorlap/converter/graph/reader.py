@@ -1,17 +1,19 @@
 """From TensorFlow's graphs to ours. Function calls are inlined and control dependencies dropped on the way."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import tensorflow as tf
 
+from tensorlap.converter.graph.assignments import follow, resource_of
 from tensorlap.converter.graph.attributes import from_proto
+from tensorlap.converter.graph.dataflow import MERGES, NEXT_ITERATIONS, SWITCHES, Block, Branch, Loop, steps_of
 from tensorlap.converter.graph.execution import constant_value
 from tensorlap.converter.graph.nodes import (
     CASE,
     CONSTANT,
     IF,
-    RESOURCE,
     WHILE,
     Graph,
     Node,
@@ -20,88 +22,126 @@ from tensorlap.converter.graph.nodes import (
     constant,
     placeholder,
 )
+from tensorlap.converter.graph.tensor_arrays import as_list_op
 from tensorlap.converter.graph.tf_private import function_body, is_function
 
 CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
-CONTROL_FLOW = {"While": WHILE, WHILE: WHILE, "If": IF, IF: IF, "StatelessCase": CASE, CASE: CASE}
-BODY_NAMES = {WHILE: ("cond", "body"), IF: ("then_branch", "else_branch")}
-CHANGES_ITS_INPUT = {"Assign", "AssignAdd", "AssignSub", "ScatterUpdate", "ScatterAdd", "RngReadAndSkip"}
+LOOPS, IFS, CASES = {"While", WHILE}, {"If", IF}, {"StatelessCase", CASE}
+HANDS_ON = {"LoopCond", *MERGES, *NEXT_ITERATIONS, *SWITCHES}  # all that is left of these inside a block
 
-# None stands for the side of a TensorFlow 1 branch that is never taken.
-Values = Sequence[Value | None]
+
+@dataclass(frozen=True)
+class _Place:
+    scope: str
+    always_runs: bool = True  # as opposed to inside a loop or branch
+
+
+Body = Callable[[Sequence[Value], _Place], list[Value]]  # reads a function or a block, given its arguments
 
 
 def read_graph(
     body: tf.Graph, given: Mapping[str, Value], results: Sequence[tf.Tensor], scope: str = ""
 ) -> list[Value]:
     """The values of `results`, where `given` stands in for the ops that it names."""
-    values: dict[str, Values] = {name: [value] for name, value in given.items()}
-    untaken: set[str] = set()
-    # The cycles of TensorFlow 1 loops read an op before it is defined. They are refused later, by name.
-    unresolved = Value(Node("NextIteration", f"{scope}while", [], [TensorType(tf.float32, None)]))
+    parameters = [body.get_operation_by_name(name).outputs[0] for name in given]
+    return _read_whole(body, parameters, results, list(given.values()), _Place(scope))
 
-    def value_of(tensor: tf.Tensor) -> Value | None:
-        return values[tensor.op.name][tensor.value_index] if tensor.op.name in values else unresolved
 
-    for op in body.get_operations():
-        if op.name in values:
-            continue
-        inputs = [value_of(tensor) for tensor in op.inputs]
-        taken = [value for value in inputs if value is not None]
-        if op.type == "Merge" and len(taken) == 1:
-            values[op.name] = [taken[0], constant(inputs.index(taken[0]), op.name, tf.int32)]
-        elif len(taken) < len(inputs) or (untaken and any(other.name in untaken for other in op.control_inputs)):
-            values[op.name] = [None] * len(op.outputs)
-            untaken.add(op.name)
+def _read_whole(
+    body: tf.Graph,
+    parameters: Sequence[tf.Tensor],
+    results: Sequence[tf.Tensor],
+    arguments: Sequence[Value],
+    place: _Place,
+) -> list[Value]:
+    given = {parameter.op for parameter in parameters}
+    block = Block([op for op in body.get_operations() if op not in given], parameters, results)
+    return _read_block(block, arguments, place, getattr(body, "control_outputs", ()))
+
+
+def _read_block(
+    block: Block, arguments: Sequence[Value], place: _Place, effects: Sequence[tf.Operation] = ()
+) -> list[Value]:
+    values = {parameter.name: argument for parameter, argument in zip(block.parameters, arguments, strict=True)}
+    for step in steps_of(block, effects):
+        inputs, name = [values[tensor.name] for tensor in step.inputs], place.scope + step.name
+        if isinstance(step, Loop):
+            cond, body = (functools.partial(_read_block, each) for each in (step.cond, step.body))
+            types = [TensorType(value.type.dtype, None) for value in inputs]
+            outputs = _loop(name, inputs, types, cond, body, replace(place, always_runs=False))
+            values |= {op.outputs[0].name: outputs[position] for op, position in step.exits.items()}
+        elif isinstance(step, Branch):
+            sides = [functools.partial(_read_block, side) for side in step.sides]
+            outputs = _branch(name, inputs, sides, place, is_case=inputs[0].type.dtype != tf.bool)
+            values |= {op.outputs[0].name: output for op, output in zip(step.merges, outputs, strict=True)}
         else:
-            values[op.name] = _read_op(body, op, taken, scope)
-    return [value_of(tensor) or unresolved for tensor in results]
+            values |= {x.name: value for x, value in zip(step.outputs, _read_op(step, inputs, place), strict=True)}
+    return [values[tensor.name] for tensor in block.results]
 
 
-def _read_op(body: tf.Graph, op: tf.Operation, inputs: list[Value], scope: str) -> Values:
-    name = scope + op.name
+def _read_op(op: tf.Operation, inputs: list[Value], place: _Place) -> list[Value]:
+    name, types = place.scope + op.name, [TensorType.of(tensor) for tensor in op.outputs]
+
+    def function(callee: str) -> Body:
+        body = function_body(op.graph, callee)
+        return functools.partial(_read_whole, body, body.inputs, body.outputs)
+
     if op.type == CONSTANT:
         return [constant(tf.make_ndarray(op.get_attr("value")), name, op.outputs[0].dtype)]
-    if op.type in CALLS or is_function(body, op.type):
-        callee = function_body(body, op.get_attr("f").name if op.type in CALLS else op.type)
-        return _call(callee, inputs, name[: name.rfind("/") + 1])
-    if op.type in CONTROL_FLOW:
-        return _read_control_flow(body, op, inputs, name)
-    if op.type in ("Switch", "RefSwitch") and (choice := constant_value(inputs[1])) is not None:
-        return [None, inputs[0]] if choice else [inputs[0], None]
-    if inputs and (op.type in CHANGES_ITS_INPUT or not op.outputs) and (resource := _resource_of(inputs[0])):
-        resource.attrs["changed_by"] = name
+    if op.type in CALLS or is_function(op.graph, op.type):
+        callee = function(op.get_attr("f").name if op.type in CALLS else op.type)
+        return callee(inputs, replace(place, scope=name[: name.rfind("/") + 1]))
+    if op.type in LOOPS:
+        cond, body = (function(op.get_attr(key).name) for key in ("cond", "body"))
+        return _loop(name, inputs, types, cond, body, _Place(f"{name}/", always_runs=False))
+    if op.type in IFS | CASES:
+        sides = op.get_attr("branches") if op.type in CASES else map(op.get_attr, ("else_branch", "then_branch"))
+        inside = replace(place, scope=f"{name}/")
+        return _branch(name, inputs, [function(side.name) for side in sides], inside, op.type in CASES)
+    if op.type in HANDS_ON or (op.type == "Identity" and inputs[0].type.dtype != types[0].dtype):  # the last: a flow
+        return [inputs[0]] * len(types)
+    if op.type.startswith("TensorArray") and (outputs := as_list_op(op, inputs, name)) is not None:
+        return outputs
+    if (outputs := follow(op, inputs, name, place.always_runs)) is not None:
+        return outputs
     attrs = {key: from_proto(attr) for key, attr in op.node_def.attr.items() if not key.startswith("_")}
-    return Node(op.type, name, inputs, [TensorType.of(tensor) for tensor in op.outputs], attrs).outputs
+    return Node(op.type, name, inputs, types, attrs).outputs
 
 
-def _call(function: Any, arguments: Sequence[Value], scope: str) -> list[Value]:
-    given = {parameter.op.name: argument for parameter, argument in zip(function.inputs, arguments, strict=True)}
-    return read_graph(function, given, function.outputs, scope)
+def _loop(
+    name: str, inputs: list[Value], types: list[TensorType], cond: Body, body: Body, place: _Place
+) -> list[Value]:
+    """A loop's variables may change shape, within `types`."""
+    bodies = {key: _body(name, read, inputs, types, place) for key, read in (("cond", cond), ("body", body))}
+    outputs = Node(WHILE, name, inputs, types, bodies=bodies).outputs
+    return [_resource_or(value, output) for value, output in zip(inputs, outputs, strict=True)]
 
 
-def _read_control_flow(outer: tf.Graph, op: tf.Operation, inputs: list[Value], name: str) -> list[Value]:
-    kind = CONTROL_FLOW[op.type]
-    types = [TensorType.of(tensor) for tensor in op.outputs]
-    if kind == CASE:
-        functions = {str(index): function for index, function in enumerate(op.get_attr("branches"))}
-    else:
-        functions = {key: op.get_attr(key) for key in BODY_NAMES[kind]}
-    arguments = inputs if kind == WHILE else inputs[1:]
-    # A loop's variables may change shape, within what its outputs declare.
-    parameter_types = types if kind == WHILE else [value.type for value in arguments]
-    resources = [Value(resource) if (resource := _resource_of(value)) else None for value in arguments]
-    node = Node(kind, name, inputs, types)
-    for key, function in functions.items():
-        parameters = [placeholder(f"{name}/argument", each) for each in parameter_types]
-        seen_inside = [resource or parameter for resource, parameter in zip(resources, parameters, strict=True)]
-        node.bodies[key] = Graph.body(parameters, _call(function_body(outer, function.name), seen_inside, f"{name}/"))
-    if kind != WHILE:
-        return node.outputs
-    return [resource or output for resource, output in zip(resources, node.outputs, strict=True)]
+def _branch(name: str, inputs: list[Value], sides: Sequence[Body], place: _Place, is_case: bool) -> list[Value]:
+    """A side that is never taken is not read, so what it would assign to does not count as changed."""
+    choice, *arguments = inputs
+    if (number := constant_value(choice)) is not None:
+        taken = int(number) if is_case else int(number.all())
+        return sides[taken if 0 <= taken < len(sides) else -1](arguments, place)
+    types, inside = [value.type for value in arguments], replace(place, always_runs=False)
+    bodies = [_body(name, read, arguments, types, inside) for read in sides]
+    named = (
+        {str(index): body for index, body in enumerate(bodies)}
+        if is_case
+        else {"then_branch": bodies[1], "else_branch": bodies[0]}
+    )
+    results = zip(*(body.results for body in bodies), strict=True)
+    types = [functools.reduce(TensorType.relaxed, (value.type for value in each)) for each in results]
+    return Node(CASE if is_case else IF, name, inputs, types, bodies=named).outputs
 
 
-def _resource_of(value: Value) -> Node | None:
-    while value.node.op == "Identity" and value.type.dtype == tf.resource:
-        value = value.node.inputs[0]
-    return value.node if value.node.op == RESOURCE else None
+def _body(name: str, read: Body, arguments: Sequence[Value], types: Sequence[TensorType], place: _Place) -> Graph:
+    parameters = [placeholder(f"{name}/argument", each) for each in types]
+    seen_inside = [_resource_or(value, parameter) for value, parameter in zip(arguments, parameters, strict=True)]
+    return Graph.body(parameters, read(seen_inside, place))
+
+
+def _resource_or(value: Value, other: Value) -> Value:
+    """A body reads a resource directly, so that its weights can be frozen."""
+    resource = resource_of(value)
+    return Value(resource) if resource else other

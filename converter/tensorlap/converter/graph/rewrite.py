@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import tensorflow as tf
 
@@ -15,6 +15,8 @@ from tensorlap.converter.report import PassLog
 Pass = Callable[[Graph], PassLog]
 Replacement = Callable[[Match], Value | Sequence[Value] | None]  # None: there turned out to be nothing to do
 
+Site = tuple[str, str]  # a pass, and the name of the node that it rewrote
+
 MAX_SWEEPS = 50
 
 
@@ -23,16 +25,24 @@ class Decline(Exception):
 
 
 @dataclass(frozen=True)
+class Gate:
+    """Says which rewrites may be made, and lists those that were, in order."""
+
+    permits: Callable[[Site], bool] = field(default=lambda site: True)
+    made: list[Site] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Rewrite:
     pattern: Op
     replace: Replacement
     once: bool
 
-    def __call__(self, graph: Graph) -> PassLog:
+    def __call__(self, graph: Graph, gate: Gate | None = None) -> PassLog:
         total, all_declined = 0, Counter[str]()
         for each in graph.with_bodies():
             for _ in range(MAX_SWEEPS):
-                count, declined = self._sweep(each)
+                count, declined = self._sweep(each, gate or Gate())
                 total += count
                 if self.once or not count:
                     break
@@ -41,7 +51,7 @@ class Rewrite:
             all_declined += declined
         return PassLog(self.replace.__name__, total, dict(all_declined))
 
-    def _sweep(self, graph: Graph) -> tuple[int, Counter[str]]:
+    def _sweep(self, graph: Graph, gate: Gate) -> tuple[int, Counter[str]]:
         nodes = graph.nodes()
         count, declined = 0, Counter[str]()
         if self.pattern.kinds is not None and not any(node.op in self.pattern.kinds for node in nodes):
@@ -55,7 +65,10 @@ class Rewrite:
                 node.inputs = [replaced.get(value, value) for value in node.inputs]
             if (found := match(self.pattern, node, readers)) is None:
                 continue
+            site = self.replace.__name__, node.name
             try:
+                if not gate.permits(site):
+                    raise Decline("it would change the answers too much")
                 result = self.replace(found)
             except Decline as reason:
                 node.declined = str(reason)
@@ -72,6 +85,7 @@ class Rewrite:
                 replaced[old] = new
                 readers[new] += readers[old]
             count += 1
+            gate.made.append(site)
         graph.outputs = {name: replaced.get(value, value) for name, value in graph.outputs.items()}
         return count, declined
 
@@ -102,20 +116,31 @@ class Repeat:
 Steps = tuple[Pass | Repeat, ...]
 
 
-def run_passes(steps: Sequence[Pass | Repeat], graph: Graph, logs: dict[str, PassLog]) -> int:
+def run_passes(steps: Sequence[Pass | Repeat], graph: Graph, logs: dict[str, PassLog], gate: Gate | None = None) -> int:
     """Adds to each pass's log. Returns how many changes were made."""
     total = 0
     for step in steps:
         if isinstance(step, Repeat):
             for _ in range(MAX_SWEEPS):
-                if not (changes := run_passes(step.passes, graph, logs)):
+                if not (changes := run_passes(step.passes, graph, logs, gate)):
                     break
-                total += changes + run_passes(step.then, graph, logs)
+                total += changes + run_passes(step.then, graph, logs, gate)
             else:
                 raise RuntimeError("the passes keep undoing each other")
         else:
-            log = step(graph)
+            log = _run_pass(step, graph, gate or Gate())
             earlier = logs[log.name].rewrites if log.name in logs else 0
             logs[log.name] = PassLog(log.name, earlier + log.rewrites, log.declined)
             total += log.rewrites
     return total
+
+
+def _run_pass(step: Pass, graph: Graph, gate: Gate) -> PassLog:
+    """A pass with no pattern is one site."""
+    if isinstance(step, Rewrite):
+        return step(graph, gate)
+    site = step.__name__, ""
+    log = step(graph) if gate.permits(site) else PassLog(step.__name__, 0, {})
+    if log.rewrites:
+        gate.made.append(site)
+    return log

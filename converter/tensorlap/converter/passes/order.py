@@ -1,7 +1,7 @@
 """The passes, in the order they run. A target adds its own, as targets/tfjs/order.py does."""
 
 from tensorlap.converter.graph.rewrite import Pass, Repeat, Steps
-from tensorlap.converter.passes.freeze.freeze_tables import freeze_tables
+from tensorlap.converter.passes.freeze.freeze_tables import freeze_table_sizes, freeze_tables
 from tensorlap.converter.passes.freeze.freeze_variables import freeze_plain_variables, freeze_variables
 from tensorlap.converter.passes.lower.arithmetic.lower_arg_max import lower_arg_max
 from tensorlap.converter.passes.lower.arithmetic.lower_arithmetic import lower_arithmetic
@@ -14,6 +14,7 @@ from tensorlap.converter.passes.lower.arithmetic.lower_reductions import lower_r
 from tensorlap.converter.passes.lower.arithmetic.lower_sign_bit import lower_sign_bit
 from tensorlap.converter.passes.lower.arithmetic.wrap_small_integers import wrap_small_integers
 from tensorlap.converter.passes.lower.control_flow.lower_case import lower_case
+from tensorlap.converter.passes.lower.control_flow.lower_cudnn import lower_cudnn
 from tensorlap.converter.passes.lower.control_flow.lower_lists import lower_lists
 from tensorlap.converter.passes.lower.control_flow.type_lists import type_lists
 from tensorlap.converter.passes.lower.convolutions.lower_batch_norm import lower_batch_norm
@@ -29,13 +30,17 @@ from tensorlap.converter.passes.lower.convolutions.pad_sparse_conv import pad_sp
 from tensorlap.converter.passes.lower.images.lower_colours import lower_colours
 from tensorlap.converter.passes.lower.images.lower_resize import lower_resize
 from tensorlap.converter.passes.lower.images.lower_sampling import lower_sampling
+from tensorlap.converter.passes.lower.images.lower_suppression import lower_suppression
 from tensorlap.converter.passes.lower.indexing.lower_batched_gather import lower_batched_gather
+from tensorlap.converter.passes.lower.indexing.lower_ctc import lower_ctc
 from tensorlap.converter.passes.lower.indexing.lower_diagonals import lower_diagonals
 from tensorlap.converter.passes.lower.indexing.lower_indexing import lower_indexing
+from tensorlap.converter.passes.lower.indexing.lower_partitions import lower_partitions
 from tensorlap.converter.passes.lower.indexing.lower_scatter import lower_scatter
 from tensorlap.converter.passes.lower.indexing.lower_segments import lower_bincount, lower_segments
 from tensorlap.converter.passes.lower.indexing.lower_sparse import drop_unique, lower_sparse
 from tensorlap.converter.passes.lower.indexing.lower_strided_slice import lower_strided_slice
+from tensorlap.converter.passes.lower.indexing.lower_top_k import lower_top_k
 from tensorlap.converter.passes.lower.lookups.lower_crossing import lower_crossing
 from tensorlap.converter.passes.lower.lookups.lower_hashing import lower_hashing
 from tensorlap.converter.passes.lower.lookups.lower_lookup import lower_lookup
@@ -63,6 +68,7 @@ from tensorlap.converter.passes.speed.shorten_hard_swish import shorten_hard_swi
 from tensorlap.converter.passes.speed.shorten_layer_norm import centre_first, scale_last, shorten_variance
 from tensorlap.converter.passes.speed.sink_moves import sink_moves
 from tensorlap.converter.passes.tidy.drop_identity import drop_identity
+from tensorlap.converter.passes.tidy.drop_idle_dropout import drop_idle_dropout
 from tensorlap.converter.passes.tidy.fold_constants import fold_constants
 from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_shape, fold_static_sizes
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
@@ -76,6 +82,7 @@ FREEZE: Steps = (
     freeze_variables,
     freeze_plain_variables,
     freeze_tables,
+    freeze_table_sizes,
     lower_case,
     Repeat((prune_loop, prune_branches)),  # drops the resources that were passed in
 )
@@ -84,12 +91,21 @@ TIDY: Steps = (
     drop_identity,
     infer_shapes,  # inlined functions may have been traced for looser shapes than their callers give them
     Repeat(
-        (fold_static_shape, fold_static_sizes, fold_constants, merge_reshapes, prune_loop, prune_branches),
+        (
+            fold_static_shape,
+            fold_static_sizes,
+            fold_constants,
+            merge_reshapes,
+            prune_loop,
+            prune_branches,
+            drop_idle_dropout,
+        ),
         then=(infer_shapes,),
     ),
 )
 # From TensorFlow's ops to those in kernels.py. One lowering may use what another removes, so they repeat.
 LOWERINGS: tuple[Pass, ...] = (
+    lower_cudnn,
     type_lists,
     lower_lists,  # straight after: in between, the list ops have types that TensorFlow would refuse
     lower_complex,  # before the rest, which would take its ops for real ones
@@ -107,6 +123,10 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_patches,
     lower_resize,
     lower_sampling,
+    lower_suppression,
+    lower_ctc,
+    lower_partitions,
+    lower_top_k,
     lower_diagonals,
     lower_sparse,
     lower_scatter,

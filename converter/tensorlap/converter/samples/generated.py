@@ -68,6 +68,6 @@ class Sampler:
         if dtype == tf.bool or (dtype.is_integer and "mask" in name.lower()):
             return rng.integers(0, 2, shape)
         if dtype.is_integer:
-            return rng.integers(int(guess.positive), guess.integer_limit, shape)
+            return rng.integers(int(guess.positive), min(guess.integer_limit, dtype.max + 1), shape)
         # Drawn as float32, so that a float64 model gets exactly what the browser gets.
         return np.asarray(rng.uniform(0.05, 0.95, shape) if guess.positive else rng.normal(size=shape), np.float32)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, first_few
+from tensorlap.converter.arrays import State
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, placeholder, upstream
 from tensorlap.converter.graph.rewrite import run_passes
@@ -24,11 +25,13 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         graph = model.read()
         infer_shapes(graph)
         starts = {name: find_value(graph, name, graph.inputs) for name in inputs}
-        graph.outputs = {name: find_value(graph, name, graph.outputs) for name in outputs} or graph.outputs
+        updates = {each.output: graph.outputs.pop(each.output) for each in model.state}
+        ends = {name: find_value(graph, name, graph.outputs) for name in outputs} or graph.outputs
+        graph.outputs = ends | updates
         fed = {name: placeholder(name, value.type) for name, value in starts.items()}
         graph.substitute({starts[name]: value for name, value in fed.items()})
         run_passes(FREEZE, graph, {})
-        used = set(upstream(graph.results))
+        used = _keep_only(graph, ends, model.state)
         if idle := [name for name, value in fed.items() if value.node not in used]:
             raise ConversionError(f"No output depends on {first_few(idle)}. Cut at a node before the outputs.")
         graph.inputs = {name: value for name, value in (graph.inputs | fed).items() if value.node in used}
@@ -39,9 +42,23 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         model,
         origin=None,
         read=part,
+        state=[each for each in model.state if each.input in original.inputs],
         answer=lambda feed: run_graph(original, feed),
         runner=lambda _: lambda feed: run_graph(original, feed),
     )
+
+
+def _keep_only(graph: Graph, ends: Iterable[str], state: Sequence[State]) -> set[Node]:
+    """Those outputs, and the updates of the state that they read. Returns the nodes that are still in use."""
+    kept = list(ends)
+    while True:
+        used = set(upstream(graph.outputs[name] for name in kept))
+        if not (
+            more := [each.output for each in state if graph.inputs[each.input].node in used and each.output not in kept]
+        ):
+            graph.outputs = {name: graph.outputs[name] for name in kept}
+            return used
+        kept += more
 
 
 def fix_shapes(graph: Graph, shapes: Mapping[str, Sequence[int | None]]) -> None:

@@ -1,4 +1,4 @@
-"""Load a source with its importer, and apply the user's cuts and shapes."""
+"""Load a source with its importer, and apply the user's pins, cuts and shapes."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,12 +9,16 @@ from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.archive import unpack
+from tensorlap.converter.sources.cuda_ops import without_cuda_ops
 from tensorlap.converter.sources.cut import cut, fix_shapes
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.sources.model_file import ModelFile
+from tensorlap.converter.sources.pins import pinned
 from tensorlap.converter.sources.shared.examples import with_features_as_inputs
+from tensorlap.converter.sources.state import with_state_as_ports
 from tensorlap.converter.sources.table import importer_for
+from tensorlap.converter.sources.unshaped import no_shape
 from tensorlap.converter.sources.unsupported import ACCEPTED
 
 
@@ -46,21 +50,21 @@ def _load(source: object, options: LoadOptions) -> LoadedModel:
     importer = importer_for(source)
     if options.signature is not None and not importer.has_signatures:
         raise ConversionError("--signature is for a SavedModel, and this is not one. Leave it out.")
-    model = importer.load(source, options)
-    needs_cutting = (options.inputs or options.outputs) and not model.is_cut
-    model = with_features_as_inputs(model)
-    return cut(model, options.inputs, options.outputs) if needs_cutting else model
+    return with_options(importer.load(source, options), options)
+
+
+def with_options(imported: LoadedModel, options: LoadOptions) -> LoadedModel:
+    model = with_state_as_ports(with_features_as_inputs(pinned(imported, options.pins)))
+    if (options.inputs or options.outputs) and not model.is_cut:
+        model = cut(model, options.inputs, options.outputs)
+    return replace(without_cuda_ops(model), as_imported=imported)
 
 
 def read_graph(model: LoadedModel, options: LoadOptions) -> Graph:
     graph = model.read()
     if not graph.inputs:
         raise ConversionError(f"{model.name} takes no tensors, so there is nothing to run it on. Give it an input.")
-    fix_shapes(graph, options.shapes)
-    for name, value in graph.inputs.items():
-        if value.type.shape is None:
-            raise ConversionError(
-                f"The input {name} has no shape. Give it one, as in --shape '{name}=?,224,224,3', "
-                f"or '{name}=' for a scalar."
-            )
+    fix_shapes(graph, {name: shape for name, shape in options.shapes.items() if name not in options.pins})
+    if unshaped := [name for name, value in graph.inputs.items() if value.type.shape is None]:
+        raise no_shape(graph, unshaped)
     return graph

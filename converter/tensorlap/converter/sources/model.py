@@ -1,16 +1,20 @@
 """What every loader returns."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.converter.arrays import Array, Feed, Predictor
-from tensorlap.converter.graph.nodes import Graph
+from tensorlap.converter.arrays import Array, Feed, Predictor, State
+from tensorlap.converter.graph.nodes import Graph, TensorType
 
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
+
+
+def _unpinnable(pins: Feed) -> Graph:
+    raise NotImplementedError("its importer offers nothing to pin")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,16 @@ class LoadedModel:
     call: Any = None  # for a model that lives in Python: from tensors in order to tensors by name
     origin: Any = None  # the Keras model, concrete function or file, unless the model was cut from it
     is_cut: bool = False  # whether its importer has applied the options `inputs` and `outputs` itself
+    pinnable: Mapping[str, TensorType] = field(default_factory=dict)  # its inputs, and placeholders with a default
+    read_pinned: Callable[[Feed], Graph] = _unpinnable  # with constants in place of some of those
+    state: Sequence[State] = ()
+    as_imported: "LoadedModel | None" = None  # before any pin or cut, to try others on
+
+
+def read_ahead(model: LoadedModel) -> tuple[LoadedModel, Graph]:
+    """Its graph to look at, and a model whose next reader gets that same copy, since reading takes time."""
+    unread = [graph := model.read()]
+    return replace(model, read=lambda: unread.pop() if unread else model.read()), graph
 
 
 def or_compiled(plain: Predictor, compiled: Predictor) -> Predictor:

@@ -19,7 +19,7 @@ from tensorlap.converter.graph.execution import as_array, run_graph
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.pipeline import drafted
-from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.samples.model_slots import slots_of
 from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
@@ -85,8 +85,9 @@ def split_into_saved_models(
     with loaded(source, options.load) as model:
         parts = partition(read_graph(model, options.load), at)
         graph = read_graph(model, options.load)
-        slots = [Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ()) for name, x in graph.inputs.items()]
-        answers = collect_answers(model, graph, freeze(graph, {}), read_user_samples(options.samples, slots).feeds)
+        answers = collect_answers(
+            model, graph, freeze(graph, {}), read_user_samples(options.samples, slots_of(model, graph)).feeds
+        )
     keywords = _keywords(parts)
     renamed = [
         Graph(

@@ -1,13 +1,15 @@
 """Run a target's passes on a graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tensorlap.common.progress import Announce
 from tensorlap.converter.graph.nodes import Graph
-from tensorlap.converter.graph.rewrite import Steps, run_passes
+from tensorlap.converter.graph.rewrite import Gate, Site, Steps, run_passes
 from tensorlap.converter.passes.order import FREEZE, TIDY
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.samples.generated import Sampler
+from tensorlap.converter.targets.assessment import Assessment
 from tensorlap.converter.verify.narrowing import narrowing_warnings
 
 
@@ -15,6 +17,7 @@ from tensorlap.converter.verify.narrowing import narrowing_warnings
 class PassOrder:
     """What runs on a graph once it is frozen and tidied."""
 
+    assess: Callable[[Graph], Assessment] = lambda graph: Assessment()  # changes nothing
     lower: Steps = ()  # to the target's ops
     optimise: Steps = ()  # `--no-optimize` leaves these out
     finish: Steps = ()  # whatever `optimise` would undo
@@ -26,6 +29,8 @@ class Lowered:
     sampler: Sampler
     passes: list[PassLog]
     warnings: list[str]
+    assessment: Assessment
+    speedups: list[Site]
 
 
 def freeze(graph: Graph, logs: dict[str, PassLog]) -> Sampler:
@@ -34,13 +39,22 @@ def freeze(graph: Graph, logs: dict[str, PassLog]) -> Sampler:
     return Sampler(graph)
 
 
-def lower(graph: Graph, passes: PassOrder, announce: Announce, optimise: bool = True) -> Lowered:
+def lower(
+    graph: Graph,
+    passes: PassOrder,
+    announce: Announce,
+    optimise: bool = True,
+    permits: Callable[[Site], bool] = lambda site: True,
+) -> Lowered:
+    """`permits` chooses among the rewrites for speed."""
     announce("Rewriting the graph")
     logs: dict[str, PassLog] = {}
     sampler, warnings = freeze(graph, logs), narrowing_warnings(graph)
+    assessment = passes.assess(graph)
     run_passes(passes.lower, graph, logs)
-    shared = set(logs)
-    run_passes(passes.optimise if optimise else (), graph, logs)
+    shared, gate = set(logs), Gate(permits)
+    run_passes(passes.optimise if optimise else (), graph, logs, gate)
     own = [logs.pop(name) for name in list(logs) if name not in shared]
     run_passes(passes.finish, graph, logs)
-    return Lowered(graph, sampler, [*logs.values(), *(replace(log, is_for_speed=True) for log in own)], warnings)
+    every = [*logs.values(), *(replace(log, is_for_speed=True) for log in own)]
+    return Lowered(graph, sampler, every, warnings, assessment, list(dict.fromkeys(gate.made)))

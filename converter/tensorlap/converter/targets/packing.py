@@ -1,6 +1,7 @@
 """Write a bundle, whatever made its model."""
 
 import json
+import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +26,7 @@ from tensorlap.bundle.manifest import (
 from tensorlap.bundle.names import OWN_METADATA, usable_name
 from tensorlap.bundle.reading import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tfjs_model import Json, needs_async
-from tensorlap.converter.arrays import Array, Case, encoded, stored_type
+from tensorlap.converter.arrays import Array, Case, State, encoded, stored_type
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import PassLog, Report
 from tensorlap.converter.samples.labels import check_labels
@@ -53,6 +54,8 @@ class Draft:
     backends: dict[str, BackendSupport] = field(default_factory=dict)
     passes: list[PassLog] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
+    state: Sequence[State] = ()
     versions: dict[str, str] = field(default_factory=dict)
     scopes: list[str] | None = None  # the user's layers or name scopes
     write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
@@ -117,6 +120,8 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         image=user_samples.image,
         quantisation=draft.quantisation,
         samples_read=user_samples.readings,
+        limits=draft.limits,
+        state={each.input: each.output for each in draft.state},
     )
 
 
@@ -145,9 +150,28 @@ def store_tensor(file: BinaryIO, name: str, array: Array) -> StoredTensor:
 
 
 def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) -> Json:
-    """The labels and the preprocessing of images travel with the model, since the manifest need not be deployed."""
-    own = {"labels": user_samples.labels, "image": user_samples.image and user_samples.image.model_dump()}
+    """These travel with the model, since the manifest need not be deployed."""
+    own = {
+        "labels": user_samples.labels,
+        "image": user_samples.image and user_samples.image.model_dump(),
+        "state": list(map(_described, draft.state)),
+    }
     metadata = {**(draft.document.get("userDefinedMetadata") or {}), **options.write.metadata}
     if any(own.values()):
         metadata[OWN_METADATA] = {key: value for key, value in own.items() if value}
     return {"userDefinedMetadata": metadata} if metadata else {}
+
+
+def _described(state: State) -> Json:
+    """JSON has no infinity, but JavaScript reads one from its name."""
+    names = {math.inf: "Infinity", -math.inf: "-Infinity"}
+    values = [
+        x if math.isfinite(x) else names.get(x, "NaN") for x in encoded(state.initial, state.input).ravel().tolist()
+    ]
+    return {
+        "input": state.input,
+        "output": state.output,
+        "dtype": stored_type(state.initial),
+        "shape": list(state.initial.shape),
+        "initial": values[0] if len(set(values)) == 1 else values,
+    }

@@ -1,8 +1,9 @@
 """The original model's answers, and how to tell whether others are the same."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -15,6 +16,8 @@ from tensorlap.converter.samples.generated import Guess, Sampler
 from tensorlap.converter.sources.model import LoadedModel
 
 SAMPLE_COUNT, SAMPLE_COUNT_TO_QUANTISE = 3, 8
+SMALL_SAMPLE_VALUES = 2**14
+STEADY_TRIES = 4
 TOLERANCE = 1e-3
 NUDGE = 4e-6  # about what rounding adds up to in a deep model
 # Python's own answer is then rounded to about three digits, or two.
@@ -36,7 +39,7 @@ MODEL_REFUSALS = (tf.errors.OpError, ValueError)
 @dataclass(frozen=True)
 class Answers:
     cases: list[Case]
-    other_shapes: list[Case]  # not stored: they show that free dimensions stayed free
+    further: list[Case]  # not stored: other sizes, which show that free ones stayed free, and larger ids
     tolerance: float
 
     def flaws(self) -> dict[str, str]:
@@ -82,43 +85,92 @@ def relative_error(found: Array, expected: Array, scale: float) -> float:
 
 
 def collect_answers(
-    model: LoadedModel, graph: Graph, sampler: Sampler, feeds: Sequence[tuple[str, Feed]], quantising: bool = False
+    model: LoadedModel,
+    graph: Graph,
+    sampler: Sampler,
+    feeds: Sequence[tuple[str, Feed]],
+    quantising: bool = False,
+    largest_ids: Sequence[int] = (),
 ) -> Answers:
     """Every answer comes from `model`. The graph only tells its precision."""
     dtypes = {output.dtype for node in graph.all_nodes() for output in node.types}
     tolerance = max(LOW_PRECISION_TOLERANCES.get(dtype, TOLERANCE) for dtype in dtypes)
-    if not feeds:
-        return Answers(
-            *_generated_cases(model, sampler, SAMPLE_COUNT_TO_QUANTISE if quantising else SAMPLE_COUNT, tolerance),
-            tolerance,
-        )
-    cases = [_given_case(model, name, feed) for name, feed in feeds]
-    first = cases[0].inputs
-    doubled = {
-        name: np.concatenate([x, x]) if (graph.inputs[name].type.shape or (1,))[0] is None else x
-        for name, x in first.items()
-    }
-    others = []
-    with suppress(*MODEL_REFUSALS):
-        others = [Case(doubled, model.answer(doubled))]
-    return Answers(cases, others, tolerance)
+    if feeds:
+        cases = _stream(model, feeds)
+        doubled = {
+            name: np.concatenate([x, x]) if (graph.inputs[name].type.shape or (1,))[0] is None else x
+            for name, x in cases[0].inputs.items()
+        }
+        return Answers(cases, _accepted([lambda: Case(doubled, model.answer(doubled))]), tolerance)
+
+    def steady_case(guess: Guess, first_seed: int) -> Case:
+        for seed in range(first_seed, first_seed + STEADY_TRIES):
+            case = Case(feed := sampler.feed(guess, seed), model.answer(feed))
+            if _is_steady(model, case, tolerance):
+                break
+        return case
+
+    guess, cases = _generated_cases(model, sampler, SAMPLE_COUNT_TO_QUANTISE if quantising else SAMPLE_COUNT, tolerance)
+    with_ids = [replace(guess, integer_limit=limit + 1) for limit in largest_ids if limit > guess.integer_limit]
+    large = _accepted([partial(steady_case, each, len(cases)) for each in with_ids])
+    # Errors are a share of the largest output in any sample, so a sample that dwarfs the others would hide theirs.
+    if len(large) == 2 and _is_in_scale(large[0], Answers(cases, [], tolerance)):
+        cases = [*cases[:-1], large.pop(0)]
+    if model.state:
+        cases = _stream(model, [(None, case.inputs) for case in cases])
+    resized = [each for each in _other_sizes(guess, cases[0]) if sampler.shapes(each) != sampler.shapes(guess)]
+    # An input that is shorter than a window gives an empty answer, which proves nothing.
+    others = _accepted([partial(steady_case, each, 0) for each in resized])
+    others = [*others[:1], *(case for case in others[1:] if all(y.size for y in case.outputs.values()))]
+    return Answers(cases, [*large, *others], tolerance)
 
 
-def _given_case(model: LoadedModel, name: str, feed: Feed) -> Case:
+def _stream(model: LoadedModel, feeds: Sequence[tuple[str | None, Feed]]) -> list[Case]:
+    """Each sample gets the state that the one before it left."""
+    cases, state = [], {each.input: each.initial for each in model.state}
+    for name, feed in feeds:
+        cases.append(_given_case(model, name, {**feed, **state}))
+        state = {each.input: cases[-1].outputs[each.output] for each in model.state}
+    return cases
+
+
+def _accepted(makers: Sequence[Callable[[], Case]]) -> list[Case]:
+    cases = []
+    for make in makers:
+        with suppress(*MODEL_REFUSALS, ConversionError):  # the last: a sample would be too large
+            cases.append(make())
+    return cases
+
+
+def _other_sizes(guess: Guess, case: Case) -> list[Guess]:
+    larger = replace(guess, batch=guess.batch + 1, free_size=guess.free_size + 32)
+    is_quick = sum(x.size for x in case.inputs.values()) <= SMALL_SAMPLE_VALUES
+    return [larger, replace(guess, batch=5, free_size=guess.free_size // 2 + 1)] if is_quick else [larger]
+
+
+def _is_in_scale(case: Case, others: Answers) -> bool:
+    return all(y.dtype.kind != "f" or largest(y) <= 2 * others.scale(name) for name, y in case.outputs.items())
+
+
+def _given_case(model: LoadedModel, name: str | None, feed: Feed) -> Case:
     try:
         return Case(feed, model.answer(feed), name)
     except MODEL_REFUSALS as error:
         raise ConversionError(
             f"{model.name} does not run in TensorFlow on the sample {name}: {summary_of(error)}. Correct or remove it."
+            if name is not None
+            else f"{model.name} does not run in TensorFlow from the state that it left: {summary_of(error)}. "
+            "Give it chunks of a real stream with --sample."
         ) from error
 
 
-def _generated_cases(
-    model: LoadedModel, sampler: Sampler, wanted: int, tolerance: float
-) -> tuple[list[Case], list[Case]]:
-    def cases(guess: Guess, count: int = wanted) -> list[Case]:
-        feeds = [sampler.feed(guess, seed) for seed in range(count)]
-        return [Case(feed, model.answer(feed)) for feed in feeds]
+def _generated_cases(model: LoadedModel, sampler: Sampler, wanted: int, tolerance: float) -> tuple[Guess, list[Case]]:
+    def case_of(guess: Guess, seed: int) -> Case:
+        feed = {**sampler.feed(guess, seed), **{each.input: each.initial for each in model.state}}
+        return Case(feed, model.answer(feed))
+
+    def cases(guess: Guess) -> list[Case]:
+        return [case_of(guess, seed) for seed in range(wanted)]
 
     errors: list[Exception] = []
     accepted: tuple[Guess, list[Case]] | None = None
@@ -149,17 +201,12 @@ def _generated_cases(
                 guess, found = replace(guess, positive=True), positive
 
     if steady := [case for case in found if _is_steady(model, case, tolerance)]:
-        spare = (sampler.feed(guess, seed) for seed in range(wanted, 3 * wanted))
+        spare = (case_of(guess, seed) for seed in range(wanted, 3 * wanted))
         with suppress(*MODEL_REFUSALS):
-            others = (case for feed in spare if _is_steady(model, case := Case(feed, model.answer(feed)), tolerance))
+            others = (case for case in spare if _is_steady(model, case, tolerance))
             found = [*steady, *islice(others, wanted - len(steady))]
 
-    larger = replace(guess, batch=guess.batch + 1, free_size=guess.free_size + 32)
-    other_shapes = []
-    if sampler.shapes(larger) != sampler.shapes(guess):
-        with suppress(*MODEL_REFUSALS, ConversionError):
-            other_shapes = cases(larger, 1)
-    return found, other_shapes
+    return guess, found
 
 
 def _is_steady(model: LoadedModel, case: Case, tolerance: float) -> bool:

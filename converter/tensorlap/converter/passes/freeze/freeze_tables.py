@@ -1,8 +1,10 @@
-"""LookupTableFindV2(table, x, default) → Lookup(x, default, the table's keys, its values)"""
+"""LookupTableFindV2(table, x, default) → Lookup(x, default, the table's keys, its values)
+LookupTableSizeV2(table)             → a constant
+"""
 
 import tensorflow as tf
 
-from tensorlap.converter.graph.nodes import LOOKUP, RESOURCE, Node, TensorType, Value
+from tensorlap.converter.graph.nodes import LOOKUP, RESOURCE, Node, TensorType, Value, constant
 from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import Decline, rewrite
 from tensorlap.converter.passes.freeze.freeze_variables import is_unchanging
@@ -22,3 +24,8 @@ def freeze_tables(found: Match) -> Value:
     if keys.type.rank != 1 or values.type.rank != 1:
         raise Decline("its table's keys or values are not scalars")
     return lookup(node.name, found["x"], found["default"], keys, values)
+
+
+@rewrite(Op("LookupTableSizeV2", Op(RESOURCE, name="table", where=is_unchanging)))
+def freeze_table_sizes(found: Match) -> Value:
+    return constant(found["table"].node.attrs["resource"].table_size(), found.node.name, tf.int64)

@@ -6,6 +6,7 @@ import posixpath
 
 import tensorflow as tf
 
+from tensorlap.converter.graph.assignments import ASSIGNED, CHANGED_BY
 from tensorlap.converter.graph.formulas import emit
 from tensorlap.converter.graph.nodes import RESOURCE, Node, Value
 from tensorlap.converter.graph.pattern import Match, Op
@@ -15,7 +16,7 @@ READS = {"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"
 
 
 def is_unchanging(resource: Node) -> bool:
-    return "changed_by" not in resource.attrs
+    return not {ASSIGNED, CHANGED_BY} & resource.attrs.keys()
 
 
 @rewrite(Op(READS, Op(RESOURCE, name="variable", where=is_unchanging), ...))

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.attributes import to_proto
+from tensorlap.converter.graph.bodies import retyped
 from tensorlap.converter.graph.execution import is_pure
 from tensorlap.converter.graph.formulas import is_inline
 from tensorlap.converter.graph.nodes import CONSTANT, INPUT, LOOKUP, WHILE, Graph, Node, TensorType, Value
@@ -69,16 +70,33 @@ def _infer_own(node: Node) -> int:
         return _refine(Value(node), node.inputs[0].type)
     arguments = node.inputs if node.op == WHILE else node.inputs[1:]
     loop = node.bodies.get("body")
+    types = _invariant_types(loop, arguments) if loop else [value.type for value in arguments]
     for body in node.bodies.values():
-        for index, (parameter, argument) in enumerate(zip(body.parameters, arguments, strict=True)):
-            if loop is None or loop.results[index] == loop.parameters[index]:
-                _refine(parameter, argument.type)
+        for parameter, each in zip(body.parameters, types, strict=True):
+            _refine(parameter, each)
         _infer(body)
     sources = [node.inputs, loop.results] if loop else [body.results for body in node.bodies.values()]
     return sum(
         _refine(output, functools.reduce(TensorType.relaxed, (value.type for value in values)))
         for output, *values in zip(node.outputs, *sources, strict=True)
     )
+
+
+def _invariant_types(body: Graph, starts: list[Value]) -> list[TensorType]:
+    """What holds for a loop's variables at every step: their first types, relaxed until a step keeps to them."""
+    declared = [parameter.type for parameter in body.parameters]
+    types = [own.refined(start.type) for own, start in zip(declared, starts, strict=True)]
+    while types != declared:
+        step = retyped(body, types)
+        try:
+            _infer(step)
+        except ConversionError:  # a loop may be skipped for the inputs that its body cannot take
+            break
+        after = [each.relaxed(x.type).refined(own) for each, x, own in zip(types, step.results, declared, strict=True)]
+        if after == types:
+            return types
+        types = after
+    return declared
 
 
 def _refine(value: Value, other: TensorType) -> bool:

@@ -18,11 +18,11 @@ from tensorlap.converter.sources.shared.graph_defs import needed_part
 from tensorlap.converter.sources.shared.session import VARIABLES, from_graph_def
 
 FILLS_A_TABLE = {"InitializeTableV2", "LookupTableImportV2"}
+WITHOUT_REFERENCE = {"RefSwitch": "Switch", "RefEnter": "Enter", "AssignSub": "Sub", "AssignAdd": "AddV2"}
 
 
 def load_frozen(source: ModelFile, options: LoadOptions) -> LoadedModel:
     graph_def = parse(source.path, tf.compat.v1.GraphDef(), is_text=source.format == "frozen_text")
-    refuse_file_ops(graph_def, str(source.path))
     nodes = {node.name: node for node in graph_def.node}
     read = {name.lstrip("^").partition(":")[0] for node in graph_def.node for name in node.input}
     if not read <= nodes.keys():
@@ -37,11 +37,13 @@ def load_frozen(source: ModelFile, options: LoadOptions) -> LoadedModel:
 
     fills = [name for name, node in nodes.items() if node.op in FILLS_A_TABLE]
     part = needed_part(graph_def, [*outputs.values(), *fills])
+    refuse_file_ops(part, str(source.path))
     if variables := [node.name for node in part.node if node.op in VARIABLES]:
         raise ConversionError(
             f"{source.path} is not frozen: it lacks the values of {first_few(variables)}. "
             "Freeze it with its checkpoint, or export a SavedModel."
         )
+    _drop_references(part)
     inputs = {node.name: f"{node.name}:0" for node in part.node if node.op == "Placeholder"}
     return from_graph_def(source.name, part, inputs, outputs, lambda session: session.run(fills))
 
@@ -54,6 +56,14 @@ def parse(path: Path, message: Any, is_text: bool) -> Any:
     except (DecodeError, text_format.ParseError) as error:
         raise incomplete(path) from error
     return message
+
+
+def _drop_references(graph_def: Any) -> None:
+    """Freezing leaves the updates of a training branch, now aimed at constants, and TensorFlow cannot import those."""
+    for node in graph_def.node:
+        if node.op in WITHOUT_REFERENCE:
+            node.op = WITHOUT_REFERENCE[node.op]
+            node.attr.pop("use_locking", None)
 
 
 def _gives_an_answer(graph_def: Any, node: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tensorlap.converter.graph.assignments import CHANGED_BY, with_assigned
 from tensorlap.converter.graph.formulas import product, reshaped, sizes
 from tensorlap.converter.graph.nodes import Graph
 
@@ -54,22 +55,47 @@ def named_by_layer(graph: Graph, layers: list[Any]) -> Graph:
         return "/".join([*path, name.removesuffix("/ReadVariableOp").rpartition("/")[2]])
 
     repeats = Counter[str]()
-    for node in graph.all_nodes():
+    for node in with_assigned(graph).all_nodes():
         if node.inputs or node.array is not None:
             repeats[name := renamed(node.name)] += 1
             node.name = name if repeats[name] == 1 else f"{name}.{repeats[name]}"
-        if "changed_by" in node.attrs:
-            node.attrs["changed_by"] = renamed(node.attrs["changed_by"])
+        if CHANGED_BY in node.attrs:
+            node.attrs[CHANGED_BY] = renamed(node.attrs[CHANGED_BY])
     return graph
 
 
 def _call_of(layer: Any) -> Any:
-    """TimeDistributed takes all its steps as one batch.
+    patch = {keras.layers.TimeDistributed: _steps_as_one_batch, keras.layers.CenterCrop: _crop_at_any_size}
+    return patch[type(layer)](layer) if type(layer) in patch else layer.call
 
-    Keras would copy the inner layer for each step, or with a free length take the batch size for the length.
-    """
-    if type(layer) is not keras.layers.TimeDistributed:
-        return layer.call
+
+def _crop_at_any_size(layer: Any) -> Any:
+    """Keras enlarges an image that is smaller than the crop, but leaves that step out when it traces free sizes."""
+    own_call, is_channels_last = layer.call, layer.data_format == "channels_last"
+
+    @functools.wraps(own_call)
+    def crop(x: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not isinstance(x, tf.Tensor) or None not in (x.shape[-3:-1] if is_channels_last else x.shape[-2:]):
+            return own_call(x, *arguments, **keywords)
+        x = x if is_channels_last else keras.ops.moveaxis(x, -3, -1)
+        (height, width), wanted = sizes(x)[-3:-1], (layer.height, layer.width)
+        is_small = tf.cast(tf.minimum(height - layer.height, width - layer.width) < 0, tf.int32)
+        # Of a small image, the largest part that has the crop's proportions.
+        parts = tf.minimum(height, width * wanted[0] // wanted[1]), tf.minimum(width, height * wanted[1] // wanted[0])
+        rows, columns = (
+            size + is_small * (tf.maximum(part, 1) - size) for size, part in zip(wanted, parts, strict=True)
+        )
+        leading = [0] * (x.shape.rank - 3)
+        starts = [*leading, (height - rows) // 2, (width - columns) // 2, 0]
+        part = tf.slice(tf.cast(x, layer.compute_dtype), starts, [*(-1 for _ in leading), rows, columns, -1])
+        y = tf.ensure_shape(tf.cast(tf.image.resize(part, wanted), part.dtype), [*x.shape[:-3], *wanted, x.shape[-1]])
+        return y if is_channels_last else keras.ops.moveaxis(y, -1, -3)
+
+    return crop
+
+
+def _steps_as_one_batch(layer: Any) -> Any:
+    """Keras would copy TimeDistributed's layer for each step, or take the batch size for a free length."""
 
     def as_one_batch(inputs: tf.Tensor, training: bool | None = None, mask: tf.Tensor | None = None) -> Any:
         leading = sizes(inputs)[:2]

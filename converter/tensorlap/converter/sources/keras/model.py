@@ -9,6 +9,8 @@ import keras
 import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError
+from tensorlap.converter.arrays import Feed
+from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.graph.tf_private import all_layers, symbolic_structures
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.keras.layer_patches import marked, named_by_layer, without_cudnn
@@ -54,7 +56,11 @@ def from_keras(model: Any, shapes: Mapping[str, Sequence[int | None]]) -> Loaded
     layers = all_layers(model)
     specs = {name: _spec(tensor, shapes.get(name, shapes.get(""))) for name, tensor in inputs.items()}
     traced = trace(model.name, specs, call, lambda: marked(layers))
-    return replace(traced, read=lambda: named_by_layer(traced.read(), layers), warnings=warnings, origin=model)
+
+    def read(pins: Feed) -> Graph:
+        return named_by_layer(traced.read_pinned(pins), layers)
+
+    return replace(traced, read=lambda: read({}), read_pinned=read, warnings=warnings, origin=model)
 
 
 def part_between_layers(model: Any, options: LoadOptions) -> Any:

@@ -10,7 +10,7 @@ from tensorlap.converter.arrays import Array, Feed
 from tensorlap.converter.graph.execution import constant_value
 from tensorlap.converter.graph.formulas import emit
 from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, placeholder, upstream
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import LoadedModel, read_ahead
 
 PASSES_ON = {"Identity", "Reshape", "Squeeze"}
 
@@ -22,10 +22,9 @@ class _Parser:
 
 
 def with_features_as_inputs(model: LoadedModel) -> LoadedModel:
-    graph = model.read()
+    ahead, graph = read_ahead(model)
     if (parser := _replace_parser(graph)) is None:
-        unread = [graph]  # the first caller may as well have this copy
-        return replace(model, read=lambda: unread.pop() if unread else model.read())
+        return ahead
 
     def read() -> Graph:
         _replace_parser(graph := model.read())

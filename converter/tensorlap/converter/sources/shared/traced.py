@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import tensorflow as tf
 
@@ -34,10 +35,11 @@ def trace(
     def tensors(feed: Feed) -> list[tf.Tensor]:
         return [tf.convert_to_tensor(feed[key], spec.dtype) for key, spec in inputs.items()]
 
-    def read() -> Graph:
-        fed = {key: placeholder(key, TensorType.of(spec)) for key, spec in inputs.items()}
+    def read(pins: Feed) -> Graph:
+        fed = {key: placeholder(key, TensorType.of(spec)) for key, spec in inputs.items() if key not in pins}
+        own = [fed.get(key) or constant(pins[key], key, spec.dtype) for key, spec in inputs.items()]
         names = {id(variable.handle): variable.name for variable in traced.variables}
-        arguments = [*fed.values(), *(_captured(each, names.get(id(each), "")) for each in traced.captured_inputs)]
+        arguments = [*own, *(_captured(each, names.get(id(each), "")) for each in traced.captured_inputs)]
         given = {parameter.op.name: value for parameter, value in zip(traced.graph.inputs, arguments, strict=True)}
         return Graph(fed, dict(zip(output_names, read_graph(traced.graph, given, traced.graph.outputs), strict=True)))
 
@@ -52,11 +54,13 @@ def trace(
     answer = or_compiled(on("/CPU:0", lambda *given: list(call(given).values())), on("/CPU:0", compiled))
     return LoadedModel(
         name,
-        read,
+        lambda: read({}),
         answer,
         lambda device: or_compiled(on(device, traced), on(device, compiled)),
         call=call,
         origin=traced,
+        read_pinned=read,
+        pinnable={key: TensorType.of(spec) for key, spec in inputs.items()},
     )
 
 
@@ -94,5 +98,9 @@ def _traced(
 
 def _captured(tensor: tf.Tensor, name: str) -> Value:
     if tensor.dtype == tf.resource:
-        return Resource(tensor, lambda build: [as_array(each) for each in build()], label_of(name)).as_value("resource")
+        return Resource(tensor, _eagerly, label_of(name)).as_value("resource")
     return constant(as_array(tensor), "captured", tensor.dtype)
+
+
+def _eagerly(formula: Callable[..., Sequence[Any]], dtypes: Sequence[tf.DType]) -> Callable[..., list[Array]]:
+    return lambda *arrays: [as_array(each) for each in formula(*map(tf.convert_to_tensor, arrays, dtypes))]

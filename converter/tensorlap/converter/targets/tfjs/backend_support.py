@@ -1,4 +1,4 @@
-"""What each backend will make of a graph: from its kernels, and from the values seen while it ran on the samples."""
+"""What each backend will make of a graph: from its kernels, its caveats, and the values seen on the samples."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ import tensorflow as tf
 from tensorlap.bundle.manifest import BackendSupport
 from tensorlap.common.errors import first_few
 from tensorlap.converter.arrays import too_large
-from tensorlap.converter.graph.kernels import ANY_RANK, LARGEST_GPU_INTEGER, MAX_RANK
+from tensorlap.converter.graph.kernels import ANY_RANK, GPUS, LARGEST_GPU_INTEGER, MAX_RANK
 from tensorlap.converter.graph.nodes import CONSTANT, LOOKUP, Graph, Node
-from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS
+from tensorlap.converter.targets.assessment import Caveat
+from tensorlap.converter.targets.tfjs.obstacles import EVERY_BACKEND, MISSING_KERNELS
 
 TEXTURE_SIDE, BUFFER_BYTES, LARGEST_HALF = 4096, 128 * 2**20, 65_504
-GPUS = ("webgpu", "webgl")
 
 Risk = tuple[Sequence[str], str]  # the backends that it concerns, and the warning
 TOO_LARGE_FOR_TEXTURE = ("webgl",), f"A tensor does not fit the {TEXTURE_SIDE} px textures of many phones"
@@ -23,7 +23,7 @@ OVERFLOWS_HALF = ("webgl",), f"Values past {LARGEST_HALF:,} overflow the half pr
 INEXACT_INTEGER = GPUS, f"A GPU rounds integers past {LARGEST_GPU_INTEGER:,}"
 TOO_DEEP = GPUS, f"A tensor of unknown rank turns out to have more than {MAX_RANK} dimensions, which breaks shaders"
 UNDEFINED_CAST = (
-    tuple(MISSING_KERNELS),
+    EVERY_BACKEND,
     "A float is cast to an integer type that cannot hold it, with no defined result",
 )
 
@@ -61,17 +61,19 @@ class Observer:
             self.risks[risk][node.name] = None
 
 
-def judge_backends(graph: Graph, observer: Observer) -> dict[str, BackendSupport]:
+def judge_backends(graph: Graph, observer: Observer, caveats: Sequence[Caveat]) -> dict[str, BackendSupport]:
     nodes, verdicts = graph.all_nodes(), {}
     for backend, missing in MISSING_KERNELS.items():
         lacking: dict[str, list[str]] = defaultdict(list)
         for node in nodes:
-            # The graph's version of this op runs on the CPU.
-            if node.op in missing and node.op != "NonMaxSuppressionV4":
+            if node.op in missing:
                 lacking[node.op].append(node.name)
         faults = [f"It has no kernel for {op} ({first_few(names)})." for op, names in lacking.items()]
-        doubts = [
-            f"{text} ({first_few(list(at))})." for (backends, text), at in observer.risks.items() if backend in backends
+        doubts = [each.text for each in caveats if each.is_doubt and backend in each.backends]
+        doubts += [
+            f"{text} ({first_few(list(at))})."
+            for (backends, text), at in observer.risks.items()
+            if backend in backends and not any(doubt.startswith(text) for doubt in doubts)
         ]
         verdict = BackendSupport(verdict="fails" if faults else "doubtful" if doubts else "ok", reasons=faults + doubts)
         verdicts[backend] = verdict

@@ -13,17 +13,16 @@ from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
 from tensorlap.converter.quantise.encodings import decode
 from tensorlap.converter.quantise.plan import quantise
-from tensorlap.converter.sources.loading import read_graph
-from tensorlap.converter.targets.lowering import Lowered, lower
+from tensorlap.converter.targets.lowering import lower
 from tensorlap.converter.targets.packing import Draft
 from tensorlap.converter.targets.target import DraftContext
+from tensorlap.converter.targets.tfjs.advice import way_round
 from tensorlap.converter.targets.tfjs.checking import Checked, check
 from tensorlap.converter.targets.tfjs.graph_def import for_tfjs, plain_name
 from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.intermediates import write_intermediates
-from tensorlap.converter.targets.tfjs.obstacles import describe, find_obstacles, refuse
+from tensorlap.converter.targets.tfjs.obstacles import describe, find_obstacles, refusal
 from tensorlap.converter.targets.tfjs.shards import planned_first, write_shards
-from tensorlap.converter.verify.check import Mismatch
 
 # A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
 DECIDES = (
@@ -36,14 +35,8 @@ NOTABLE_ERROR = 0.02
 def graph_model(context: DraftContext) -> Draft:
     options = context.options.write
     scopes = _scopes(context.graph)
-    try:
-        lowered, checked = _lowered_and_checked(context, context.graph, options.optimize)
-    except Mismatch:
-        if not options.optimize:
-            raise
-        lowered, checked = _lowered_and_checked(context, read_graph(context.model, context.options.load), False)
-        checked.warnings.append("Folding its ops changed its answers too much, so it was not optimised.")
-    graph = lowered.graph
+    checked = _lowered_and_checked(context)
+    lowered, graph = checked.lowered, checked.lowered.graph
     backends = checked.backends
     overlooked = describe(find_obstacles(graph, context.target.ops)) if options.skip_op_check else []
     if unchecked := [f"Let through by --skip_op_check: {line}" for line in overlooked]:
@@ -83,6 +76,8 @@ def graph_model(context: DraftContext) -> Draft:
         backends=backends,
         passes=lowered.passes,
         warnings=[*checked.warnings, *quantised.warnings],
+        limits=checked.limits,
+        state=context.model.state,
         scopes=scopes,
         write_intermediates=capture,
     )
@@ -94,14 +89,15 @@ def _scopes(graph: Graph) -> list[str]:
     return sorted(map(plain_name, set(map(dirname, ops)) - ops - {""}))
 
 
-def _lowered_and_checked(context: DraftContext, graph: Graph, optimise: bool) -> tuple[Lowered, Checked]:
-    options = context.options.write
-    lowered = lower(graph, context.target.passes, context.announce, optimise)
-    refuse(
-        find_obstacles(graph, context.target.ops, any_op=options.skip_op_check),
-        context.options.name or context.model.name,
-    )
-    return lowered, check(context.model, lowered, context.announce, context.user_samples.feeds, options.quantises)
+def _lowered_and_checked(context: DraftContext) -> Checked:
+    graph, options = context.graph, context.options.write
+    lowered = lower(graph, context.target.passes, context.announce, options.optimize)
+    if obstacles := find_obstacles(graph, context.target.ops, any_op=options.skip_op_check):
+        context.announce("Looking for a way round")
+        advice = way_round(context.model, context.options.load, obstacles, context.target)
+        raise refusal(obstacles, context.options.name or context.model.name, advice)
+    feeds = context.user_samples.feeds
+    return check(context.model, context.options.load, lowered, context.announce, feeds, options.quantises)
 
 
 @contextmanager

@@ -1,40 +1,38 @@
 """What stops a graph from converting. `tfjs_ops.json` is generated from the pinned npm packages."""
 
 import json
-import posixpath
 from collections import defaultdict
 from importlib import resources
 
-import tensorflow as tf
-
 from tensorlap.common.errors import ConversionError, first_few
+from tensorlap.converter.graph.assignments import CHANGED_BY
 from tensorlap.converter.graph.attributes import from_proto
-from tensorlap.converter.graph.execution import LOOP_OPS, is_pure
+from tensorlap.converter.graph.execution import is_pure
 from tensorlap.converter.graph.kernels import MAX_RANK, OpTypes, browser_type, data_positions, is_too_deep
 from tensorlap.converter.graph.nodes import CONSTANT, DOWNLOAD, FUSED, INPUT, LOOKUP, RESOURCE, Graph, Node
 from tensorlap.converter.graph.tf_private import op_definition
+from tensorlap.converter.passes.lower.control_flow.lower_lists import FORMULAS as LIST_FORMULAS
 
 _TABLE = json.loads(resources.files(__package__).joinpath("tfjs_ops.json").read_bytes())
 ATTRIBUTES_READ: dict[str, list[str]] = _TABLE["ops"]
 PARAMETERS: dict[str, list[int]] = _TABLE["parameters"]
 MISSING_KERNELS: dict[str, list[str]] = _TABLE["missingKernels"]
+EVERY_BACKEND = tuple(MISSING_KERNELS)
 
 # TF.js ignores these attributes, and the answer stays the same.
 HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "bad_indices_policy"}
-BELONGS_IN_JAVASCRIPT = "It decodes data, or works on text or ragged rows. Do that in JavaScript"
 # By a part of the op's name: what is wrong, and what to try.
 ADVICE = {
     ("Random", "Multinomial", "TruncatedNormal", "Rng"): "It draws random numbers, so its answers cannot be checked. "
     "Take the noise as an input, or export the model for inference, without dropout",
-    ("Cudnn",): "It runs on CUDA alone. Export the model with use_cudnn=False, or on a machine with no GPU",
     ("PyFunc",): "It calls Python. Write that step with TensorFlow's ops",
-    ("CombinedNonMax",): "TensorFlow.js has no combined suppression. Use tf.image.non_max_suppression, or end the "
-    "model at its boxes and scores",
-    ("CTC",): "TensorFlow.js has no CTC op. End the model at its logits",
-    ("Decode", "Encode", "Parse", "String", "Regex", "Unicode", "Substr", "Ragged"): BELONGS_IN_JAVASCRIPT,
+    ("CTC",): "TensorFlow.js has no beam search or loss for CTC. Use greedy decoding, or end the model at its logits",
+    ("Decode", "Encode", "Parse", "String", "Regex", "Unicode", "Substr", "Ragged"): "It decodes data, or works on "
+    "text or ragged rows. Do that in JavaScript",
 }
-CUT_IT_OFF = (
-    "To leave out steps before or after the model proper, cut at a layer or node with --inputs NAME or --outputs NAME."
+CHANGES_STATE = (
+    "It changes state in part, in a table, or inside a loop or branch. Assign whole variables at the top of the "
+    "function, or pass the state in and out"
 )
 
 Obstacles = dict[str, list[str]]  # what is wrong: the nodes at which it is
@@ -47,7 +45,7 @@ def find_obstacles(graph: Graph, ops: OpTypes, any_op: bool = False) -> Obstacle
         for node in each.nodes():
             is_plain = is_pure(node) and node.op != LOOKUP and all(browser_type(x.dtype) for x in node.types)
             if not (any_op and is_plain) and (obstacle := _obstacle(node, ops, in_body=each is not graph)):
-                places[obstacle].append(node.attrs.get("changed_by", node.name))
+                places[obstacle].append(node.attrs.get(CHANGED_BY, node.name))
     for name, value in [*graph.inputs.items(), *graph.outputs.items()]:
         if browser_type(value.type.dtype) is None:
             places[f"A browser cannot take or give {value.type.dtype.name} tensors. Use real ones"].append(name)
@@ -55,31 +53,19 @@ def find_obstacles(graph: Graph, ops: OpTypes, any_op: bool = False) -> Obstacle
 
 
 def describe(obstacles: Obstacles) -> list[str]:
-    return [f"{first_few(names)}: {obstacle}{_where_to_cut(obstacle, names)}." for obstacle, names in obstacles.items()]
+    return [f"{first_few(names)}: {obstacle}." for obstacle, names in obstacles.items()]
 
 
-def _where_to_cut(obstacle: str, names: list[str]) -> str:
-    if obstacle != BELONGS_IN_JAVASCRIPT:
-        return ""
-    layer = posixpath.commonpath([posixpath.dirname(name).strip("/") for name in names])
-    return f", and try --inputs {layer or names[-1]}"
-
-
-def refuse(obstacles: Obstacles, model_name: str) -> None:
-    if obstacles:
-        lines = [f"  - {line}" for line in describe(obstacles)]
-        raise ConversionError("\n".join([f"{model_name} cannot be converted:", *lines, CUT_IT_OFF]))
+def refusal(obstacles: Obstacles, model_name: str, advice: str | None) -> ConversionError:
+    lines = [f"  - {line}" for line in describe(obstacles)]
+    return ConversionError("\n".join([f"{model_name} cannot be converted:", *lines, *filter(None, [advice])]))
 
 
 def _obstacle(node: Node, ops: OpTypes, in_body: bool) -> str | None:
     if node.op == RESOURCE:
-        if "changed_by" in node.attrs:
-            return "It changes state on every call, as stateful and random layers do. Pass the state in and out"
-        return None
-    if any("changed_by" in value.node.attrs for value in node.inputs):
+        return CHANGES_STATE if CHANGED_BY in node.attrs else None
+    if any(CHANGED_BY in value.node.attrs for value in node.inputs):
         return None  # the resource is named instead
-    if node.op in LOOP_OPS:
-        return "It has a loop or branch in TensorFlow 1's style. Export it with tf.compat.v1.enable_control_flow_v2()"
     if node.op == LOOKUP and in_body:
         return "It looks up a table inside a loop or branch. Look it up before"
     if node.op in (CONSTANT, DOWNLOAD, INPUT, LOOKUP, *FUSED) or node.bodies:
@@ -102,7 +88,7 @@ def _missing(node: Node, ops: OpTypes) -> str | None:
         return f"{node.op} cannot be rewritten for TensorFlow.js, because {node.declined}"
     if node.op in ops:
         return f"{node.op} fails on a GPU with more than {MAX_RANK} dimensions. Reshape its input first"
-    if any(value.type.dtype == tf.variant for value in [*node.inputs, *node.outputs]):
+    if node.op in LIST_FORMULAS:
         return "It uses a TensorArray whose items have no known shape. Give it an element_shape"
     if node.op in ATTRIBUTES_READ:
         return f"TensorFlow.js does not give TensorFlow's answer for {node.op} on every backend. Replace that step"

@@ -72,8 +72,10 @@ def _source_flags(context: DraftContext, scratch: Path) -> list[str]:
     origin, load = context.model.origin, context.options.load
     if origin is None or (isinstance(origin, ModelFile) and (load.shapes or origin.format == "frozen_text")):
         raise ConversionError(
-            f"That engine cannot cut or reshape a graph, or read one from text or of tf.Examples. {OWN_ENGINE}"
+            f"That engine cannot cut, pin or reshape a graph, or read one from text or of tf.Examples. {OWN_ENGINE}"
         )
+    if context.model.state:
+        raise ConversionError(f"That engine cannot convert a model that keeps state between calls. {OWN_ENGINE}")
     if context.options.write.layout == "layers":
         if not is_keras_model(origin):
             raise ConversionError("A layers model needs a Keras model. Ask for a graph model instead.")

@@ -1,6 +1,6 @@
 """ArgMax(x) → Min(Select(x = Max(x), 0, 1, 2, …, the last position)), and likewise ArgMin
 
-TensorFlow takes the first of equal values. From 32 values on, WebGPU takes any.
+TensorFlow takes the first of equal values. From 32 values on, WebGPU takes any. Integers would be compared as floats.
 """
 
 import tensorflow as tf
@@ -15,6 +15,8 @@ LONGEST_IN_ORDER = 31
 
 def _needs_it(node: Node) -> bool:
     x, axis = node.inputs
+    if x.type.dtype.is_integer:
+        return True
     return not (x.type.shape and axis.is_constant) or (x.type.shape[axis.array.item()] or 2**31) > LONGEST_IN_ORDER
 
 

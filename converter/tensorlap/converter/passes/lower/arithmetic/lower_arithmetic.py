@@ -68,9 +68,11 @@ FOR_FLOATS: dict[str, Callable[..., tf.Tensor]] = {
 }
 FOR_INTEGERS: dict[str, Callable[..., tf.Tensor]] = {
     "Abs": lambda x: tf.maximum(x, -x),
+    "Neg": lambda x: 0 - x,  # WASM's goes through a float
     "Relu": lambda x: tf.maximum(x, 0),
     "Round": lambda x: x,
     "Sign": lambda x: tf.cast(x > 0, x.dtype) - tf.cast(x < 0, x.dtype),
+    "Square": lambda x: x * x,
 }
 
 

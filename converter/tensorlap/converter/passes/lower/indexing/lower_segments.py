@@ -55,7 +55,7 @@ def lower_segments(found: Match) -> list[Value]:
         if op.startswith("Sparse"):
             data, rest = tf.gather(data, rest[0]), rest[1:]
         ids = rest[0]
-        count = elements(rest[1])[0] if rest[1:] else tf.cast(tf.reduce_max(ids), tf.int32) + 1
+        count = elements(rest[1])[0] if rest[1:] else tf.maximum(tf.reduce_max(tf.cast(ids, tf.int32)), -1) + 1
         result = segments(kind, data, ids, count)
         if op in ("SegmentMax", "SegmentMin"):  # these two alone give 0 for an empty segment
             members = segments("Sum", tf.ones_like(ids), ids, count)

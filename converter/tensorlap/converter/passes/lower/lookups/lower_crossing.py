@@ -25,7 +25,7 @@ def lower_crossing(found: Match) -> list[Value]:
             raise Decline("it crosses something other than single integers")
         hashed = words.constant(attrs["hash_key"])
         for x in columns:
-            own = words.times(words.mixed(words.times(words.low_bits(tf.cast(x[:, 0], tf.float32), words.BITS), M)), M)
+            own = words.times(words.mixed(words.times(words.of_integers(x[:, 0]), M)), M)
             joined = words.times(words.xor(words.xor(hashed, words.constant(M)), own), M)
             hashed = words.mixed(words.times(words.mixed(joined), M))
         rows = sizes(columns[0])[0]

@@ -37,9 +37,10 @@ def lower_hashing(found: Match) -> list[Value]:
 def _text(numbers: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Each number's characters from its last one backwards, and how many there are."""
     is_negative = tf.cast(numbers < 0, tf.int32)
-    leading = tf.abs(numbers) // 10 ** np.arange(DIGITS, dtype=np.int32)
+    is_lowest = tf.cast(tf.equal(numbers, tf.int32.min), tf.int32)  # no int32 holds its magnitude, …648
+    leading = tf.abs(numbers + is_lowest) // 10 ** np.arange(DIGITS, dtype=np.int32)
     count = tf.maximum(tf.reduce_sum(tf.cast(leading > 0, tf.int32), 1, keepdims=True), 1)
-    digits = tf.pad(leading % 10 + ord("0"), [[0, 0], [0, 1]])
+    digits = tf.pad(leading % 10 + tf.pad(is_lowest, [[0, 0], [0, DIGITS - 1]]) + ord("0"), [[0, 0], [0, 1]])
     return tf.where(tf.range(DIGITS + 1) < count, digits, ord("-")), count + is_negative
 
 

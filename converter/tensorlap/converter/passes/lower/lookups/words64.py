@@ -30,6 +30,13 @@ def low_bits(numbers: tf.Tensor, count: int) -> tf.Tensor:
     return halvings[..., :-1] - 2 * halvings[..., 1:]
 
 
+def of_integers(numbers: tf.Tensor) -> tf.Tensor:
+    """A float holds either half of an int32 exactly."""
+    low = numbers % 2**LIMB
+    high = tf.cast(numbers - low, tf.float32) * 2.0**-LIMB
+    return tf.concat([low_bits(tf.cast(low, tf.float32), LIMB), low_bits(high, BITS - LIMB)], 1)
+
+
 def carried(sums: tf.Tensor) -> tf.Tensor:
     columns = tf.unstack(sums, axis=1)
     for index in range(1, len(columns)):

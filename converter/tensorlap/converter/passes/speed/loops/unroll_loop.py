@@ -4,11 +4,9 @@ TF.js works out afresh how to run a loop's condition and body at every step, whi
 A model with no loop left can also run through `execute`.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-
+from tensorlap.converter.graph.bodies import applied
 from tensorlap.converter.graph.execution import constant_value
-from tensorlap.converter.graph.nodes import WHILE, Graph, Node, Value, constant
+from tensorlap.converter.graph.nodes import WHILE, Value, constant
 from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import Decline, rewrite
 
@@ -23,25 +21,12 @@ def unroll_loop(found: Match) -> list[Value] | None:
         return None
     size, values = sum(bool(node.inputs) for node in body.nodes()) or 1, loop.inputs
     for _ in range(MOST_NODES // size + 1):
-        if (goes_on := constant_value(_applied(cond, values)[0])) is None:
+        if (goes_on := constant_value(applied(cond, values)[0])) is None:
             raise Decline("its number of steps is not fixed")
         if not goes_on:
             return values
-        values = list(map(_counted, _applied(body, values)))
+        values = list(map(_counted, applied(body, values)))
     raise Decline("it has too many steps")
-
-
-def _applied(body: Graph, arguments: Sequence[Value]) -> list[Value]:
-    given = dict(zip(body.parameters, arguments, strict=True))
-    copies: dict[Node, Node] = {}
-
-    def outside(value: Value) -> Value:
-        return given.get(value) or Value(copies.get(value.node, value.node), value.index)
-
-    for node in body.nodes():
-        if node.inputs:
-            copies[node] = replace(node, inputs=list(map(outside, node.inputs)), types=list(node.types))
-    return list(map(outside, body.results))
 
 
 def _counted(value: Value) -> Value:

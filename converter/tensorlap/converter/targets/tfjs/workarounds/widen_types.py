@@ -1,4 +1,7 @@
-"""op(x) → Cast(op(Cast(x, a wider type)), x's type), where some backend's kernel is right only for the wider type."""
+"""op(x) → Cast(op(Cast(x, a wider type)), x's type), where some backend's kernel is right only for the wider type.
+
+Integers that a float may round are moved in two halves.
+"""
 
 import tensorflow as tf
 
@@ -6,7 +9,9 @@ from tensorlap.converter.graph.formulas import emit_for, same_op
 from tensorlap.converter.graph.kernels import KERNELS, browser_type, data_positions
 from tensorlap.converter.graph.nodes import Node, Value
 from tensorlap.converter.graph.pattern import Match, Op
+from tensorlap.converter.graph.ranges import range_of
 from tensorlap.converter.graph.rewrite import rewrite
+from tensorlap.converter.passes.lower.indexing.lower_top_k import halves
 
 
 def _wider_type(node: Node) -> tf.DType | None:
@@ -31,4 +36,9 @@ def widen_types(found: Match) -> list[Value]:
         results = tf.nest.flatten(same_op(node, *widened))
         return [narrowed(result, output.dtype) for result, output in zip(results, node.types, strict=True)]
 
-    return emit_for(node, formula)
+    def in_halves(x: tf.Tensor, *rest: tf.Tensor) -> tf.Tensor:
+        high, low = (tf.cast(same_op(node, half, *rest), x.dtype) for half in halves(x))
+        return high + low
+
+    is_wide_move = node.op in ("ResizeNearestNeighbor", "Transpose") and range_of(node.inputs[0]).is_wide
+    return emit_for(node, in_halves if is_wide_move else formula)

@@ -1,0 +1,15 @@
+"""A model's inputs, as the readers of samples see them."""
+
+from tensorlap.converter.graph.nodes import Graph
+from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.sources.model import LoadedModel
+
+
+def slots_of(model: LoadedModel, graph: Graph) -> list[Slot]:
+    """The inputs that a user gives samples for. The state follows from those."""
+    own = {each.input for each in model.state}
+    return [
+        Slot(name, x.type.dtype.as_numpy_dtype, x.type.shape or ())
+        for name, x in graph.inputs.items()
+        if name not in own
+    ]
