@@ -34,7 +34,7 @@ export interface components {
             readbacks: components["schemas"]["Traffic"];
         };
         Caution: {
-            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders" | "no_profile" | "cut_short";
+            code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders" | "no_profile" | "cut_short" | "near_ties";
             message: string;
         };
         Cell: {
@@ -67,6 +67,8 @@ export interface components {
             tolerance: number;
             against: "python" | "quantised" | "cpu" | "javascript";
             loss: number | null;
+            left_out: components["schemas"]["LeftOut"] | null;
+            proves_nothing: boolean;
         };
         Comparison: {
             verdict: string;
@@ -118,6 +120,7 @@ export interface components {
         Divergence: {
             against: "python" | "cpu";
             first: components["schemas"]["DivergentNode"] | null;
+            tie: components["schemas"]["DivergentNode"] | null;
             failure: string | null;
         };
         DivergentNode: {
@@ -193,6 +196,11 @@ export interface components {
             id: string;
             name: string;
             tolerance: number;
+        };
+        LeftOut: {
+            values: number;
+            total: number;
+            void_samples: number[];
         };
         Manifest: {
             format: 1 | 2;
@@ -525,7 +533,7 @@ export interface components {
         };
         Unmeasured: {
             verdict: "failed" | "unavailable";
-            cause: "missing" | "unsupported" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "error";
+            cause: "missing" | "unsupported" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "unsteady" | "error";
             reason: string;
         };
         Winner: {

@@ -23,6 +23,7 @@ export type Insight = Schemas["Insight"];
 export type KernelStep = Schemas["KernelStep"];
 export type LabCase = Schemas["LabCase"];
 export type LabExperiment = Schemas["LabExperiment"];
+export type LeftOut = Schemas["LeftOut"];
 export type Measured = Schemas["Measured"];
 export type Model = Schemas["Model"];
 export type ModelList = Schemas["ModelList"];

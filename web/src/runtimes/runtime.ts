@@ -43,6 +43,8 @@ export interface Runtime {
   /** In the order they ran. */
   capture(inputs: readonly HostTensor[]): Promise<NodeValues[]>;
   stages(inputs: readonly HostTensor[], pause: Pause): Promise<Stages>;
+  /** On the cpu backend, moves inexact results by random shares of up to `size`. Returns how to undo it. */
+  nudge(size: number, seed: number): () => void;
   describe(): Description;
   /** The addresses of the library's own files that this backend has fetched. */
   files(): string[];

@@ -3,6 +3,8 @@ import type { ComponentChildren, VNode } from "preact";
 export interface Column<Row> {
   title: string;
   numeric?: boolean;
+  /** On a narrow screen it gets a line of its own. */
+  wide?: boolean;
   cell(row: Row): ComponentChildren;
 }
 
@@ -33,8 +35,8 @@ export function DataTable<Row>({ label, rows, columns, keyOf, class: variant = "
         {rows.map((row) => (
           <tr key={keyOf(row)}>
             <th scope="row">{head?.cell(row)}</th>
-            {rest.map(({ title, numeric, cell }) => (
-              <td key={title} data-title={title} class={numeric ? "numeric" : ""}>
+            {rest.map(({ title, numeric, wide, cell }) => (
+              <td key={title} data-title={title} class={numeric ? "numeric" : wide ? "wide" : ""}>
                 {cell(row) || null}
               </td>
             ))}

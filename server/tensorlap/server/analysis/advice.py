@@ -1,6 +1,7 @@
 """What went wrong with a run, or makes its figures doubtful, each with a next step."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from statistics import median
 from typing import Literal
 
@@ -25,6 +26,7 @@ NEXT_STEPS: dict[Cause, str] = {
     "memory": "Try a smaller model or input, with other tabs closed.",
     "download": "Check that the server is running and can be reached, then run it again.",
     "crash": "A tab usually crashes for lack of memory. Try a smaller model or input, or another backend.",
+    "unsteady": "Make a bundle with real inputs, as in `tensorlap convert model.json OUT --sample FILE`, and run that.",
     "error": "Use another backend, or replace the layer that the message names.",
 }
 WRONG_NEXT_STEPS: dict[ReferenceSource, str] = {
@@ -47,6 +49,7 @@ class Caution(Record):
         "no_shaders",
         "no_profile",
         "cut_short",
+        "near_ties",
     ]
     message: str
 
@@ -70,7 +73,22 @@ def explain(run: Run, summary: Summary | None) -> str | None:
 
 
 def cautions(outcome: Measured, summary: Summary) -> list[Caution]:
-    return [*_on_timing(outcome, summary), *_on_running(outcome, summary)]
+    return [*_on_timing(outcome, summary), *_on_running(outcome, summary), *_on_near_ties(outcome)]
+
+
+def _on_near_ties(outcome: Measured) -> Iterator[Caution]:
+    left_out = max(filter(None, (check.left_out for check in outcome.checks)), key=attrgetter("total"), default=None)
+    if left_out is None or outcome.verdict == "wrong":
+        return
+    void = ", ".join(str(position + 1) for position in left_out.void_samples)
+    which = f"samples {void}, which prove" if left_out.void_samples[1:] else f"sample {void}, which proves"
+    yield Caution(
+        code="near_ties",
+        message="The answers differ from the cpu backend's only where rounding decides, as between scores that nearly "
+        f"tie. {left_out.values:,} of {left_out.total:,} values were left out for that, and the rest match. "
+        + (f"That is most of an output for {which} nothing. " if void else "")
+        + "Expect those values to vary between devices.",
+    )
 
 
 def _on_timing(outcome: Measured, summary: Summary) -> Iterator[Caution]:

@@ -8,7 +8,7 @@ from tensorlap.common.terminal import format_bytes, format_ms
 from tensorlap.server.analysis.batching import throughputs
 from tensorlap.server.analysis.breakdown import Breakdown, break_down, cpu_ms, gpu_ms, show_shapes
 from tensorlap.server.analysis.metrics import trial_values
-from tensorlap.server.records.diagnoses import Divergence, Profile
+from tensorlap.server.records.diagnoses import Divergence, DivergentNode, Profile
 from tensorlap.server.records.runs import Measured, Run
 
 MOST_FINDINGS = 3
@@ -58,7 +58,9 @@ def handover(runs: Sequence[Run]) -> list[str]:
 
 def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
     name = run.backend_title
-    if outcome.divergence:
+    if outcome.divergence and outcome.divergence.tie:
+        yield _on_near_tie(name, outcome.divergence.tie, outcome.verdict == "wrong")
+    elif outcome.divergence and outcome.verdict == "wrong":
         yield f"wrong {name}", 100, *_on_divergence(name, outcome.divergence, outcome.engine.precision)
     if outcome.verdict == "ok" and outcome.profile and outcome.profile.steps:
         figures = break_down(outcome.profile, outcome.engine.software)
@@ -66,6 +68,17 @@ def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
         if outcome.profile.timer != "cpu":
             yield from _on_the_gpu(run, outcome, outcome.profile, figures)
         yield from _on_batches(run)
+
+
+def _on_near_tie(name: str, node: DivergentNode, is_wrong: bool) -> Candidate:
+    text = (
+        f"Node by node, {name} differs from the cpu backend only by a near tie, which first shows in the layer "
+        f"{node.layer}, at {node.node} ({node.op})."
+    )
+    if is_wrong:
+        advice = "Try other inputs, with `convert --sample`: either that tie or a passing fault made it wrong."
+        return f"wrong {name}", 100, text, advice
+    return "near tie", 2, text, "That op is not at fault. Do not rely on the order of results that nearly tie."
 
 
 def _on_divergence(name: str, divergence: Divergence, precision: int) -> tuple[str, str]:

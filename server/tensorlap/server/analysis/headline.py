@@ -88,14 +88,17 @@ def _correctness(model: Model, runs: Sequence[Run], ranked: Sequence[Run]) -> li
     answers = f"{WHOSE[against]} answers"
     is_mixed = len({run.recipe.runtime for run in runs}) > 1
     kind = "runs" if is_mixed or any(run.recipe.chain or run.lab for run in runs) else "backends"
-    if ranked and model.manifest.reference.proves_nothing:
-        sentences.append("The answers are unproven, because Python's own outputs are constant or not finite.")
+    checks = [check for run in ranked if run.measured for check in run.measured.checks]
+    if any(check.left_out for check in checks):
+        answers += ", apart from near ties"
+    if any(model.manifest.reference.proves_nothing or check.proves_nothing for check in checks):
+        whose = WHOSE["cpu" if against == "cpu" else "python"]
+        sentences.append(f"The answers are unproven, because {whose} own outputs are constant or not finite.")
     elif len(ranked) == len(runs) > 1:
         sentences.append(f"{'Both' if len(runs) == 2 else f'All {len(runs)}'} {kind} give {answers}.")
     elif ranked:
         sentences.append(f"{'It gives' if len(ranked) == 1 else f'{_list(ranked)} give'} {answers}.")
-    losses = [check.loss for run in ranked if run.measured for trial in run.measured.trials for check in trial.checks]
-    if known := [loss for loss in losses if loss is not None]:
+    if known := [check.loss for check in checks if check.loss is not None]:
         sentences.append(f"Those are up to {format_share(max(known))} of the largest output from the original's.")
     elif ranked and against == "cpu":
         sentences.append("There is no reference from Python.")

@@ -63,6 +63,7 @@ class DivergentNode(Record):
 class Divergence(Record):
     against: Literal["python", "cpu"]
     first: DivergentNode | None = Field(description="The first node that differed, if any did.")
+    tie: DivergentNode | None = Field(None, description="Otherwise, the first to differ where rounding decides.")
     failure: Text | None = Field(None, description="Why the nodes could not be compared.")
 
 

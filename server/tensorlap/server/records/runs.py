@@ -29,7 +29,9 @@ MAX_TRIALS = 100
 
 Verdict = Literal["ok", "wrong", "disturbed", "failed", "unavailable"]
 Cache = Literal["cold", "warm", "unknown"]
-Cause = Literal["missing", "unsupported", "timeout", "lost", "shader", "memory", "download", "crash", "error"]
+Cause = Literal[
+    "missing", "unsupported", "timeout", "lost", "shader", "memory", "download", "crash", "unsteady", "error"
+]
 
 ExperimentName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z-]{0,39}$")]
 Flags = Annotated[dict[Line, StrictBool | int | float | Line], Field(max_length=200)]
@@ -110,6 +112,16 @@ class StartedBackend(Record):
     runtime_bytes: Count | None = Field(None, description="The runtime's own files for this backend, gzipped.")
 
 
+class LeftOut(Record):
+    """The values that rounding decides, on the cpu backend too, so that no backend can be held to them."""
+
+    values: Count
+    total: Count
+    void_samples: list[Count] = Field(
+        max_length=MAX_SAMPLES, description="The positions of the samples for which that is most of an output."
+    )
+
+
 class Check(Record):
     """The worst output of an inference, against the reference."""
 
@@ -120,6 +132,8 @@ class Check(Record):
     tolerance: float = Field(gt=0, lt=1)
     against: ReferenceSource = Field("python", description="Whose answers: `javascript` is the lab's own plain code.")
     loss: float | None = Field(None, ge=0, description="For a quantised model, the distance from Python's answers.")
+    left_out: LeftOut | None = Field(None, description="Only if the answers differed with nothing left out.")
+    proves_nothing: StrictBool = Field(False, description="The cpu backend's answers are constant or not finite.")
 
     @property
     def passed(self) -> bool:
@@ -178,9 +192,13 @@ class Measured(Record):
         None, description="Values from an experiment's answer that the lab draws."
     )
 
+    @property
+    def checks(self) -> list[Check]:
+        return [check for trial in self.trials for check in trial.checks]
+
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
-        if all(check.passed for trial in self.trials for check in trial.checks) == (self.verdict == "wrong"):
+        if all(check.passed for check in self.checks) == (self.verdict == "wrong"):
             raise ValueError("the verdict must be 'wrong' if, and only if, a check failed")
         if self.trials[0].visit != "first":
             raise ValueError("the first trial must be a first visit")

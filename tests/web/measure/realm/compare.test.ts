@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { worstOutput } from "../../../../web/src/measure/realm/compare";
+import { withMoves } from "../../../../web/src/measure/realm/unsteady";
 
 const y = (values, shape = [values.length], dtype = "float32") => ({
   name: "y",
@@ -25,6 +26,15 @@ test.each([
   [undefined, y([1]), "is missing"],
 ])("no tolerance excuses case %#", (found, expected, problem) => {
   expect(distance(found, expected)).toEqual({ output: "y", error: null, problem });
+});
+
+test("an unsteady value may move about as far as it was seen to, and its neighbours may not", () => {
+  const expected = withMoves(y([1, 2, 10]), y([2, 1, 10.001]), 1e-3);
+  expect(expected.unsteady).toEqual({ places: [0, 1], reach: 1 });
+  expect(distance(y([2, 1, 10]), expected).error).toBe(0);
+  expect(distance(y([2, 1, 11]), expected).error).toBe(0.1);
+  expect(distance(y([6, 1, 10]), expected).error).toBe(0.5);
+  expect(distance(y([Number.NaN, 1, 10]), expected).problem).toContain("holds NaN");
 });
 
 test("values that Python could not compute are left out, and the rest still count", () => {

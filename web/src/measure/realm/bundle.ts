@@ -2,10 +2,15 @@
 import type { Model, StoredTensor, Trial } from "../../api/types";
 import { Fault, type HostTensor } from "../../runtimes/runtime";
 
+export interface Expected extends HostTensor {
+  /** What rounding decides: its very shape, or the values at some places, of which the furthest moved by `reach`. */
+  unsteady?: "shape" | { places: number[]; reach: number };
+}
+
 export interface Example {
   inputs: HostTensor[];
   /** What a backend must answer. */
-  outputs: HostTensor[];
+  outputs: Expected[];
   /** The answers of the model before it was converted or quantised, if they are known. */
   original: HostTensor[];
 }

@@ -15,6 +15,7 @@ export const PHASE_TITLES: Record<Phase, string> = {
   warmup: "warming up",
   steady: "timing inferences",
   check: "checking the answers",
+  nudge: "finding the values that rounding decides",
   sustain: "running under sustained load",
   profile: "timing each kernel",
   sweep: "trying batch sizes",

@@ -1,9 +1,11 @@
 // Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/error_meter.py.
 import type { Check, StartedBackend } from "../../api/types";
 import type { HostTensor } from "../../runtimes/runtime";
-import type { Example } from "./bundle";
+import type { Example, Expected } from "./bundle";
 
 const HALF_PRECISION_TOLERANCE = 0.05;
+/** An unsteady value may differ by this many times as much as any was seen to move. */
+const LEEWAY = 2;
 
 export const toleranceFor = (
   { reference }: { reference: { tolerance: number } },
@@ -43,25 +45,37 @@ export function worstLoss(answers: readonly HostTensor[][], examples: readonly E
   return Math.max(0, ...losses);
 }
 
+/** Whether a faulty backend could match these too: each output is empty, not finite, or the same for every sample. */
+export function provesNothing(samples: readonly HostTensor[][], tolerance: number): boolean {
+  return scalesOf(samples).every((scale, index) => {
+    const [first, ...others] = samples.flatMap((outputs) => outputs[index] ?? []);
+    const isLikeFirst = (other: HostTensor): boolean => passed({ ...distance(first, other, scale), tolerance });
+    return others.length > 0 && others.every(isLikeFirst);
+  });
+}
+
 /** For each output, its largest magnitude in any sample. */
 function scalesOf(samples: readonly HostTensor[][]): number[] {
   return (samples[0] ?? []).map((_, index) => Math.max(...samples.map((outputs) => largest(outputs[index]))) || 1);
 }
 
-function distance(found: HostTensor | undefined, expected: HostTensor, scale: number): Omit<Distance, "output"> {
+function distance(found: HostTensor | undefined, expected: Expected, scale: number): Omit<Distance, "output"> {
   if (!found) return { error: null, problem: "is missing" };
+  if (expected.unsteady === "shape") return { error: 0, problem: null };
   if (String(found.shape) !== String(expected.shape)) {
     return { error: null, problem: `has the shape [${found.shape.join(", ")}], not [${expected.shape.join(", ")}]` };
   }
+  const [unsteady, leeway] = [new Set(expected.unsteady?.places), LEEWAY * (expected.unsteady?.reach ?? 0)];
   let most = 0;
   for (const [index, wanted] of expected.values.entries()) {
     const value = found.values[index] ?? Number.NaN;
     if (typeof wanted === "string" || typeof value === "string") {
-      if (value === wanted) continue;
+      if (value === wanted || unsteady.has(index)) continue;
       return { error: null, problem: `holds ${quoted(value)} where the reference has ${quoted(wanted)}` };
     }
     // GPUs owe nothing about NaN and infinity, and the converter has already flagged such a reference.
     if (!Number.isFinite(wanted)) continue;
+    if (unsteady.has(index) && Math.abs(value - wanted) <= leeway) continue;
     if (!Number.isFinite(value) || (expected.dtype !== "float32" && value !== wanted)) {
       return { error: null, problem: `holds ${value} where the reference has ${Number(wanted.toPrecision(10))}` };
     }
@@ -70,7 +84,7 @@ function distance(found: HostTensor | undefined, expected: HostTensor, scale: nu
   return { error: most / scale, problem: null };
 }
 
-function largest(tensor: HostTensor | undefined): number {
+export function largest(tensor: HostTensor | undefined): number {
   let most = 0;
   for (const value of tensor?.values ?? []) {
     if (typeof value === "number" && Number.isFinite(value)) most = Math.max(most, Math.abs(value));

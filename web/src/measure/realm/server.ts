@@ -20,6 +20,7 @@ import {
   type Workload,
 } from "./tasks";
 import { rounded } from "./timing";
+import { type Probe, runUnsteady } from "./unsteady";
 
 const HEARTBEAT_MS = 500;
 
@@ -45,7 +46,8 @@ function operationsOn(around: Surroundings) {
     profile: (task: Task) => runProfile(task, around),
     sweep: (task: Task<OfModel>) => runSweep(task, around),
     stages: (task: Task) => runStages(task, around),
-    capture: (task: Task<OfModel>) => runCapture(task, around),
+    unsteady: (probe: Probe) => runUnsteady(probe, around),
+    capture: (probe: Probe) => runCapture(probe, around),
     diverge: (argument: Parameters<typeof runDivergence>[0]) => runDivergence(argument, around),
     /** Loads a model and keeps it for `predict`. */
     async open(task: Pick<Task<OfModel>, "model" | "recipe">) {

@@ -1,7 +1,7 @@
 // The same items fed one at a time, queued without waiting, and as one batch, at growing sizes.
 import type { Sweep, SweepPoint } from "../../api/types";
 import { asFault, type HostTensor, type Infer } from "../../runtimes/runtime";
-import type { Example } from "./bundle";
+import type { Example, Expected } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
 import { type OfModel, type Surroundings, startWarm, type Task, timed } from "./tasks";
 import { inRounds, median } from "./timing";
@@ -80,9 +80,10 @@ export async function runSweep(task: Task<OfModel>, around: Surroundings): Promi
 const shapesOf = (example?: Example): string => JSON.stringify(example?.inputs.map(({ shape }) => shape));
 
 /** Each item's tensors, joined along the first axis. */
-function stacked(items: readonly HostTensor[][]): HostTensor[] {
-  return (items[0] ?? []).map((first, index) => {
-    const all = items.map((item) => item[index] ?? first);
+function stacked(items: readonly Expected[][]): Expected[] {
+  return (items[0] ?? []).map((lone, index) => {
+    const all = items.map((item) => item[index] ?? lone);
+    const first = { ...lone, unsteady: stackedMarks(all) };
     const rows = all.reduce((sum, { shape }) => sum + (shape[0] ?? 1), 0);
     const shape = items.length > 1 ? [rows, ...first.shape.slice(1)] : first.shape;
     if (Array.isArray(first.values)) return { ...first, shape, values: all.flatMap((x) => x.values as never[]) };
@@ -95,4 +96,15 @@ function stacked(items: readonly HostTensor[][]): HostTensor[] {
     }
     return { ...first, shape, values };
   });
+}
+
+function stackedMarks(all: readonly Expected[]): Expected["unsteady"] {
+  const places: number[] = [];
+  let [offset, reach] = [0, 0];
+  for (const { unsteady, values } of all) {
+    if (unsteady === "shape") return unsteady;
+    for (const place of unsteady?.places ?? []) places.push(offset + place);
+    [offset, reach] = [offset + values.length, Math.max(reach, unsteady?.reach ?? 0)];
+  }
+  return { places, reach };
 }

@@ -14,8 +14,8 @@ import type {
 } from "../../api/types";
 import type { HostTensor, Infer, Runtime } from "../../runtimes/runtime";
 import type { Method } from "../method";
-import type { Example } from "./bundle";
-import { toleranceFor, worstLoss, worstOutput } from "./compare";
+import type { Example, Expected } from "./bundle";
+import { passed, provesNothing, toleranceFor, worstLoss, worstOutput } from "./compare";
 import { gzipSize } from "./gzip-size";
 import { saltShaders } from "./salt";
 import { type Clock, clockStep, type Once, rounded, sample, sustain, warmUp } from "./timing";
@@ -29,6 +29,7 @@ export type Phase =
   | "warmup"
   | "steady"
   | "check"
+  | "nudge"
   | "sustain"
   | "profile"
   | "sweep"
@@ -53,7 +54,7 @@ export type Task<Of = ModelOrLab> = Setup<Of> & {
   /** A run's first trial checks every sample afterwards, and the others only the first few. */
   isFirstTrial: boolean;
   /** For a model with no reference. */
-  cpuAnswers: HostTensor[][] | null;
+  cpuAnswers: Expected[][] | null;
 };
 
 /** How a trial runs a model, or a case from the lab. */
@@ -76,10 +77,15 @@ export interface Surroundings {
   breathe(phase: Phase): Promise<void>;
 }
 
-export async function runTrial(
-  task: Task,
-  around: Surroundings,
-): Promise<{ engine: StartedBackend; trial: Trial; exhibit: number[] | null }> {
+export interface Tried {
+  engine: StartedBackend;
+  trial: Trial;
+  exhibit: number[] | null;
+  /** What each check judged, if one failed against the cpu backend. */
+  disputed: HostTensor[][][] | null;
+}
+
+export async function runTrial(task: Task, around: Surroundings): Promise<Tried> {
   const { runtime, now, breathe } = around;
   const workload = around.workloadOf(task);
   const { against, isQuantised } = workload.reference;
@@ -113,11 +119,14 @@ export async function runTrial(
     against,
     ...worstOutput(answers, examples),
     loss: isQuantised && against !== "python" ? worstLoss(answers, examples) : null,
+    left_out: null,
+    proves_nothing: task.cpuAnswers !== null && provesNothing(task.cpuAnswers, tolerance),
   });
   const checks = [check("first", [firstAnswer]), check("last", lastAnswers)];
   return {
     engine,
     exhibit: workload.exhibit?.(firstAnswer) ?? null,
+    disputed: task.cpuAnswers && !checks.every(passed) ? [[firstAnswer], lastAnswers] : null,
     trial: {
       visit: task.visit,
       http_cache: workload.httpCache(),
@@ -142,11 +151,15 @@ export async function runSamples(task: Task, around: Surroundings): Promise<Host
   const answers: HostTensor[][] = [];
   for (const { inputs } of examples) {
     await around.breathe("check");
-    const outputs = await infer(inputs);
-    answers.push(outputs.map((x) => ({ ...x, values: Array.from<unknown>(x.values) as number[] | string[] })));
+    answers.push((await infer(inputs)).map(plainValues));
   }
   return answers;
 }
+
+export const plainValues = (tensor: Expected): Expected => ({
+  ...tensor,
+  values: Array.from<unknown>(tensor.values) as number[] | string[],
+});
 
 export async function runSustained(task: Task, around: Surroundings): Promise<Stretch[]> {
   const { infer, examples } = await startWarm(task, around);

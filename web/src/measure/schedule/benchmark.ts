@@ -8,7 +8,7 @@ import {
   type Trial,
   type Unmeasured,
 } from "../../api/types";
-import type { HostTensor } from "../../runtimes/runtime";
+import type { Expected } from "../realm/bundle";
 import type { ModelOrLab } from "../realm/tasks";
 import { median } from "../realm/timing";
 import { formatRecipe } from "./recipe";
@@ -38,8 +38,8 @@ export interface Benchmark {
   device: Device;
   entries: Entry[];
   turns: Turn[];
-  /** By model, for those with no reference. */
-  cpuAnswers: Record<string, HostTensor[][]>;
+  /** By model, for those with no reference. With their unsteady values marked, by model and precision. */
+  cpuAnswers: Record<string, Expected[][]>;
   /** The index of the turn to take next. */
   next: number;
   /** Whether that turn has begun. If a saved state says so, its tab crashed. */
@@ -56,10 +56,13 @@ export const isDecided = ({ outcome }: Entry): boolean =>
 
 export function isWorthTaking({ entries }: Benchmark, { kind, entry: at }: Turn): boolean {
   const entry = entries[at] as Entry;
-  if (kind === "diverge") return entry.outcome?.verdict === "wrong";
+  if (kind === "diverge") return entry.outcome?.verdict === "wrong" || hasNearTies(entry);
   if (measured(entry)?.cut_short) return false;
   return !isDecided(entry) && (entry.outcome !== null || !entries.some((other) => rulesOut(other, entry)));
 }
+
+const hasNearTies = (entry: Entry): boolean =>
+  measured(entry)?.trials.some(({ checks }) => checks.some((check) => check.left_out)) ?? false;
 
 function rulesOut(smaller: Entry, { lab, recipe }: Entry): boolean {
   if (!lab || smaller.lab?.variant !== lab.variant || smaller.lab.size >= lab.size) return false;

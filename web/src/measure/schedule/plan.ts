@@ -65,7 +65,7 @@ export function turnTitle({ kind, round }: Turn, settings: Settings): string {
   if (kind === "blocking") return "on the main thread";
   if (kind === "profile") return "its profile";
   if (kind === "sweep") return "its batch sweep";
-  if (kind === "diverge") return "where it goes wrong";
+  if (kind === "diverge") return "where its answers first differ";
   if (kind === "stages") return "stage by stage";
   if (kind === "sustain") return `${settings.sustainSeconds} s of load`;
   return `trial ${round + 1} of ${trialCount(settings)}${settings.driven && kind === "repeat" ? ", repeat visit" : ""}`;

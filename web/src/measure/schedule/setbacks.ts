@@ -20,7 +20,7 @@ export function noteFailure(benchmark: Benchmark, turn: Turn, entry: Entry, faul
     // That many items at once are too much says nothing against one.
     entry.outcome = { ...before, sweep: { points: [], unbatched: `The sweep failed: ${fault.reason}` } };
   } else if (before && turn.kind === "diverge") {
-    entry.outcome = { ...before, divergence: { against: "cpu", first: null, failure: fault.reason } };
+    entry.outcome = { ...before, divergence: { against: "cpu", first: null, tie: null, failure: fault.reason } };
   } else {
     const blamesThreads = fault.kind === "memory" && hasThreads(entry);
     if (blamesThreads && entry.model && !benchmark.settings.driven) addWithoutThreads(benchmark, turn.entry);

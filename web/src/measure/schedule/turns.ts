@@ -2,10 +2,13 @@
 import { type Measured, measured, type Trial } from "../../api/types";
 import { asFault, Fault } from "../../runtimes/runtime";
 import { METHODS } from "../method";
+import type { Expected } from "../realm/bundle";
 import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "../realm/client";
 import { passed } from "../realm/compare";
-import type { OfModel, Phase, Task } from "../realm/tasks";
+import type { Phase, Task } from "../realm/tasks";
+import type { Probe } from "../realm/unsteady";
 import { type Benchmark, type Entry, ownerOf, type Turn, upcoming } from "./benchmark";
+import { withoutNearTies } from "./near-ties";
 import { plainRecipe } from "./recipe";
 import { noteFailure } from "./setbacks";
 
@@ -54,7 +57,7 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
     if (turn.kind === "reference") {
       benchmark.cpuAnswers[ownerOf(entry).id] = await realm.run("samples", { ...task, recipe: ON_CPU });
     } else {
-      const outcome = await measure(realm, watch, turn, task, entry);
+      const outcome = await measure(realm, watch, turn, task, entry, benchmark);
       excused();
       // These come after the trials, whose times still hold.
       if (hidden && ["profile", "sweep"].includes(turn.kind)) throw new Fault("error", "The tab was hidden");
@@ -104,22 +107,38 @@ function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, 
   };
 }
 
-async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry: Entry): Promise<Measured> {
+async function measure(
+  realm: Realm,
+  watch: Watch,
+  turn: Turn,
+  task: Task,
+  entry: Entry,
+  benchmark: Benchmark,
+): Promise<Measured> {
   const before = measured(entry);
   if (before && turn.kind === "blocking") return { ...before, blocking: await realm.run("blocking", task) };
   if (before && turn.kind === "sustain") return { ...before, sustained: await realm.run("sustain", task) };
   if (before && turn.kind === "profile") return { ...before, profile: await realm.run("profile", task) };
-  if (before && !task.lab && turn.kind === "sweep") return { ...before, sweep: await realm.run("sweep", task) };
+  if (before && !task.lab && turn.kind === "sweep") {
+    // A batch rounds in its own way, so it may flip a tie that the trials did not.
+    const cpuAnswers =
+      task.cpuAnswers && (await markedAnswers(benchmark, watch, { task, precision: before.engine.precision }));
+    return { ...before, sweep: await realm.run("sweep", { ...task, cpuAnswers }) };
+  }
   if (before && turn.kind === "stages") return { ...before, stages: await realm.run("stages", task) };
   if (before && !task.lab && turn.kind === "diverge")
-    return { ...before, divergence: await diverge(realm, watch, task) };
-  const { engine, trial, exhibit } = await realm.run("trial", task);
+    return { ...before, divergence: await diverge(realm, watch, { task, precision: before.engine.precision }) };
+  const { engine, trial, exhibit, disputed } = await realm.run("trial", task);
   // After a GPU reset a browser may carry on in software.
   if (before && before.engine.renderer !== engine.renderer) {
     throw new Fault(
       "lost",
       `The renderer changed between trials, from ${before.engine.renderer} to ${engine.renderer}`,
     );
+  }
+  if (disputed && !task.lab) {
+    const samples = await markedAnswers(benchmark, watch, { task, precision: engine.precision });
+    trial.checks = withoutNearTies(trial.checks, disputed, samples);
   }
   return {
     verdict: trial.checks.every(passed) ? (before?.verdict ?? "ok") : "wrong",
@@ -137,10 +156,21 @@ async function measure(realm: Realm, watch: Watch, turn: Turn, task: Task, entry
   };
 }
 
-async function diverge(realm: Realm, watch: Watch, task: Task<OfModel>): Promise<Measured["divergence"]> {
+async function diverge(realm: Realm, watch: Watch, probe: Probe): Promise<Measured["divergence"]> {
+  const { task } = probe;
   const fromPython = await realm.run("diverge", { task, cpuValues: null });
   if (fromPython) return fromPython;
-  const other = new Realm(spawnWorker, ON_CPU.runtime, watch);
-  const cpuValues = await other.run("capture", { ...task, recipe: ON_CPU }).finally(other.close);
-  return realm.run("diverge", { task, cpuValues });
+  return realm.run("diverge", { task, cpuValues: await probeOnCpu("capture", watch, probe) });
+}
+
+/** It takes several inferences a sample on the slowest backend, so it waits until it is needed, and is done once. */
+async function markedAnswers({ cpuAnswers }: Benchmark, watch: Watch, probe: Probe): Promise<Expected[][]> {
+  const key = `${probe.task.model.id}.${probe.precision}`;
+  cpuAnswers[key] ??= await probeOnCpu("unsteady", watch, probe);
+  return cpuAnswers[key];
+}
+
+function probeOnCpu(operation: "unsteady" | "capture", watch: Watch, probe: Probe): Promise<Expected[][]> {
+  const realm = new Realm(spawnWorker, ON_CPU.runtime, watch);
+  return realm.run(operation, { ...probe, task: { ...probe.task, recipe: ON_CPU } }).finally(realm.close);
 }

@@ -24,7 +24,7 @@ const COLUMNS: Column<Change>[] = [
       </span>
     ),
   },
-  { title: "Finding", cell: ({ finding, words }) => <span class={`badge ${finding}`}>{words}</span> },
+  { title: "Finding", wide: true, cell: ({ finding, words }) => <span class={`badge ${finding}`}>{words}</span> },
 ];
 
 export function ComparePage({ search }: { search: string }): VNode {

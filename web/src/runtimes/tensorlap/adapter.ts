@@ -104,6 +104,10 @@ export class Adapter implements Runtime {
     throw new Fault("unsupported", "A chain runs on TF.js");
   }
 
+  nudge(): never {
+    throw new Fault("unsupported", "The cpu backend is TF.js's");
+  }
+
   describe(): Description {
     const { name, software } = this.#renderer;
     return { tfjs: null, flags: {}, renderer: name, software, threads: null, precision: 32 };

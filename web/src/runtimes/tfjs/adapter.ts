@@ -27,6 +27,7 @@ import { loadTfjs, scriptsFor, type Tf, wasmBinary } from "./library";
 import { asHostTensor, asTensors, type Loaded, loadModel } from "./models";
 import { MONITORS, type Monitor } from "./monitors";
 import { captureNodes } from "./nodes";
+import { nudgeKernels } from "./nudge";
 import { precompile } from "./precompile";
 import { profile } from "./profiler";
 
@@ -134,6 +135,10 @@ export class Adapter implements Runtime {
 
   stages(inputs: readonly HostTensor[], pause: Pause): Promise<Stages> {
     return this.#chain.stages(inputs, pause);
+  }
+
+  nudge(size: number, seed: number): () => void {
+    return nudgeKernels(this.tf, size, seed);
   }
 
   describe(): Description {
