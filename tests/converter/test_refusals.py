@@ -129,7 +129,7 @@ def test_a_refusal_names_the_users_own_layers(tmp_path):
         layers.Lambda(keras.ops.linalg.cholesky, name="solve_1"),
     ]
     lines = refusal(keras.Sequential([keras.Input(batch_shape=(1, 3, 3)), *stack]), tmp_path).splitlines()
-    assert [line.split()[1] for line in lines[1:]] == [
+    assert [line.split()[1] for line in lines[1:-1]] == [
         "block/solve/MatrixInverse:",
         "solve_1/Cholesky:",
     ]

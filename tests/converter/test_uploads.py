@@ -181,9 +181,9 @@ def test_a_graph_op_cannot_write(upload, tmp_path):
 
 def test_a_refusal_names_the_senders_model_and_where_its_options_are(upload, tmp_path):
     module = tf.Module()
-    module.f = tf.function(tf.linalg.inv, input_signature=[tf.TensorSpec([3, 3], name="x")])
+    module.f = tf.function(lambda x: tf.linalg.inv(tf.tanh(x)), input_signature=[tf.TensorSpec([3, 3], name="x")])
     tf.saved_model.save(module, str(tmp_path / "saved"), signatures=module.f)
     with pytest.raises(
-        ConversionError, match=r"(?s)^sent cannot be converted.*the command has it.*`tensorlap convert`"
+        ConversionError, match=r"(?s)^sent cannot be converted.*Only the command has --outputs.*`tensorlap convert`"
     ):
         upload(tmp_path / "saved")
