@@ -15,10 +15,18 @@ side = round((int(sys.argv[1]) * 1e6 / 4 / 4) ** 0.5)
 model = keras.Sequential([keras.Input((side,)), *(keras.layers.Dense(side, "relu") for _ in range(4))])
 model.save(sys.argv[2] + "/model.keras")
 model.export(sys.argv[2] + "/saved", verbose=False)
+
+from onnx import TensorProto, helper, numpy_helper, save
+weights = [numpy_helper.from_array(layer.kernel.numpy(), f"w{at}") for at, layer in enumerate(model.layers)]
+nodes = [helper.make_node("Gemm", [f"x{at}", f"w{at}"], [f"x{at + 1}"], transB=1) for at in range(4)]
+ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", side])] for name in ("x0", "x4")]
+graph = helper.make_graph(nodes, "model", *ports, weights)
+save(helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), sys.argv[2] + "/model.onnx")
 """
 WAYS = {
     ".keras": ["model.keras"],
     "SavedModel": ["saved"],
+    ".onnx": ["model.onnx"],
     "--layout layers": ["model.keras", "--layout", "layers"],
     "--quantize uint8": ["model.keras", "--quantize", "uint8"],
     "--max-error 0.01": ["model.keras", "--max-error", "0.01"],

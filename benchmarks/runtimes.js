@@ -6,13 +6,18 @@ function script(src) {
   });
 }
 
+const mapped = (arrays, change) => Object.fromEntries(Object.entries(arrays).map(([name, x]) => [name, change(x)]));
+
 export const RUNTIMES = {
   async tensorlap(backend) {
     const { load } = await import("/runtime/index.js");
     return async (url) => {
       const model = await load(url, { backend });
       const [[input], [output]] = [model.inputs, model.outputs];
-      return async (data, shape) => (await model.run({ [input.name]: { data, shape } }))[output.name].data;
+      return async (data, shape, others) => {
+        const feed = mapped({ [input.name]: data, ...others }, (each) => ({ data: each, shape }));
+        return (await model.run(feed))[output.name].data;
+      };
     };
   },
 
@@ -58,25 +63,32 @@ export const RUNTIMES = {
     const ort = await import(`/lib/onnxruntime-web/dist/ort.${backend}.min.mjs`);
     return async (url) => {
       const session = await ort.InferenceSession.create(url, { executionProviders: [backend] });
-      return async (values, shape) => {
-        const outputs = await session.run({ [session.inputNames[0]]: new ort.Tensor(values, shape) });
+      const isWide = session.inputMetadata[0].type === "int64";
+      return async (values, shape, others) => {
+        const tensor = (each) => new ort.Tensor(isWide ? BigInt64Array.from(each, BigInt) : each, shape);
+        const outputs = await session.run(mapped({ [session.inputNames[0]]: values, ...others }, tensor));
         return outputs[session.outputNames[0]].data;
       };
     };
   },
 };
 
-/** Starts the models one after another, then times them in turns for at least so many rounds and milliseconds. */
-export async function race({ runtime, backend, urls, input, shape, isWhole, rounds, ms }) {
+/**
+ * Starts the models one after another, then times them in turns for at least so many rounds and milliseconds.
+ * `shapes` has one for each model, where those differ. `filled` gives further inputs, by the value that fills each.
+ */
+export async function race({ runtime, backend, urls, input, shape, shapes, filled = {}, isWhole, rounds, ms }) {
   // On a real GPU a new Chromium answers the first request with null, which not every rival survives.
   if (backend === "webgpu") await navigator.gpu.requestAdapter();
   const start = await RUNTIMES[runtime](backend);
   const values = (isWhole ? Int32Array : Float32Array).from(input);
   const entrants = [];
-  for (const url of urls) {
+  const others = mapped(filled, (value) => values.map(() => value));
+  for (const [at, url] of urls.entries()) {
     const began = performance.now();
-    const infer = await start(url);
-    const answer = [...(await infer(values, shape))];
+    const run = await start(url);
+    const infer = () => run(values, shapes?.[at] ?? shape, others);
+    const answer = [...(await infer())];
     entrants.push({ infer, answer, first: performance.now() - began, times: [] });
   }
   for (let round = 0, began = performance.now(); round < rounds || performance.now() - began < ms; round++) {
@@ -84,7 +96,7 @@ export async function race({ runtime, backend, urls, input, shape, isWhole, roun
     const turns = entrants.map((entrant) => [Math.random(), entrant]).sort(([a], [b]) => a - b);
     for (const [, { infer, times }] of turns) {
       const before = performance.now();
-      await infer(values, shape);
+      await infer();
       times.push(performance.now() - before);
     }
   }

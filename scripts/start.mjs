@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { buildPage } from "./setup/page.mjs";
 import { installPython, python } from "./setup/python.mjs";
+import { INSTALLER } from "./setup/pytorch.mjs";
 
 installPython();
 buildPage();
@@ -9,6 +10,7 @@ buildPage();
 // npm moves to the checkout, but the paths that the user typed start from where they stood.
 const server = spawn(python, ["-P", "-m", "tensorlap.server", "serve", ...process.argv.slice(2)], {
   cwd: process.env.INIT_CWD,
+  env: { ...process.env, TENSORLAP_PYTORCH_INSTALLER: JSON.stringify(INSTALLER) },
   stdio: "inherit",
 });
 for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {

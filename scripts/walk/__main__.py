@@ -1,4 +1,4 @@
-"""npm run support -- [layers] [applications] [ops] [--only NAME,NAME]
+"""npm run support -- [layers] [applications] [ops] [onnx] [--only NAME,NAME]
 
 Rewrites the walked sections of docs/support.md, unless --only is given. Exits 1 if anything is silently wrong.
 """
@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from scripts.walk import applications, layers, ops
 from scripts.walk.comparison import BACKENDS, Outcome, compare
+from scripts.walk.onnx_nodes import node_table, walk_nodes
 from scripts.walk.stock import Stock, chromium
 
 PAGE = Path(__file__).parents[2] / "docs" / "support.md"
@@ -51,18 +52,24 @@ def markdown(outcomes: dict[str, Outcome | str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", choices=[*SECTIONS, []])
+    parser.add_argument("sections", nargs="*", choices=[*SECTIONS, "onnx", []])
     parser.add_argument("--only", type=lambda text: text.split(","), default=[])
     options = parser.parse_args()
     wrong = 0
     with sync_playwright() as playwright, chromium(playwright) as browser:
-        for section in options.sections or SECTIONS:
-            outcomes = walk(Stock(browser), section, options.only)
-            wrong += sum(isinstance(outcome, Outcome) and outcome.verdict == "wrong" for outcome in outcomes.values())
+        for section in options.sections or [*SECTIONS, "onnx"]:
+            if section == "onnx":
+                pairs = walk_nodes(options.only)
+                outcomes, title, text = [outcome for _, outcome in pairs], "ONNX", node_table(pairs)
+            else:
+                by_name = walk(Stock(browser), section, options.only)
+                outcomes = [outcome for outcome in by_name.values() if isinstance(outcome, Outcome)]
+                title, text = f"keras.{section}", markdown(by_name)
+            wrong += sum(outcome.verdict == "wrong" for outcome in outcomes)
             if not options.only:
-                before, heading, rest = PAGE.read_text("utf-8").partition(f"## keras.{section}\n")
+                before, heading, rest = PAGE.read_text("utf-8").partition(f"## {title}\n")
                 after = "".join(rest.partition("\n## ")[1:])
-                PAGE.write_text(f"{before}{heading}\n{markdown(outcomes)}\n{after}", "utf-8")
+                PAGE.write_text(f"{before}{heading}\n{text}\n{after}", "utf-8")
     return 1 if wrong else 0
 
 

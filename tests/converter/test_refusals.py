@@ -59,9 +59,9 @@ def test_a_truncated_model_is_named_as_such(saved, tmp_path_factory, source, fil
         (b"", "is empty"),
         (b"hello", "is not a model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (b"\x08\x08\x12\x07pytorch\x1a\x032.1:\x10", "an ONNX model"),
+        (b"\x08\x08\x12\x07pytorch\x1a\x032.1:\x10", "cut short or damaged"),
         (b"\x1c\0\0\0TFL3\0\0", "a TFLite"),
-        (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "a PyTorch file"),
+        (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "cut short or damaged"),
         (b"\x80\x04\x95cos\nsystem\n", "pickle, which tensorlap never opens"),
         (b"\x02\0\0\0\0\0\0\0{}", "a safetensors file"),
         (b'{"module": "keras", "class_name": "Sequential"}', "architecture, with no weights"),
@@ -87,8 +87,8 @@ def test_checkpoints_pointers_and_pytorch_files_are_recognised(saved, tmp_path):
     for path in [prefix, tmp_path / "run", *(tmp_path / "run").iterdir()]:
         assert "a checkpoint, which has weights and no model. Restore it" in refusal(path, tmp_path)
     with zipfile.ZipFile(tmp_path / "m.pt", "w") as archive:
-        archive.writestr("archive/data.pkl", b"")
-    assert "a PyTorch file" in refusal(tmp_path / "m.pt", tmp_path)
+        archive.writestr("archive/data.pkl", b"\x80\x02}.")
+    assert "a PyTorch state_dict" in refusal(tmp_path / "m.pt", tmp_path)
     copy = shutil.copytree(saved / "exported", tmp_path / "copy")
     (copy / "variables/variables.data-00000-of-00001").write_text("version https://git-lfs.github.com/spec/v1")
     assert "00001 is a Git LFS pointer" in refusal(copy, tmp_path)

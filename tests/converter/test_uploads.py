@@ -13,12 +13,14 @@ import tensorflow as tf
 import tf_keras
 
 from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.confinement import IS_CONFINED
 from tensorlap.converter.uploads import convert_upload
 
 
 @pytest.fixture
 def upload(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "addaudithook", lambda hook: None)  # it could never be taken off this process
+    monkeypatch.setenv(IS_CONFINED, "")
 
     def send(path, limit=2**26):
         if path.is_dir():
@@ -181,7 +183,9 @@ def test_a_graph_op_cannot_write(upload, tmp_path):
 
 def test_a_refusal_names_the_senders_model_and_where_its_options_are(upload, tmp_path):
     module = tf.Module()
-    module.f = tf.function(lambda x: tf.linalg.inv(tf.tanh(x)), input_signature=[tf.TensorSpec([3, 3], name="x")])
+    module.f = tf.function(
+        lambda x: tf.linalg.inv(x @ np.eye(3, dtype=np.float32)), input_signature=[tf.TensorSpec([3, 3], name="x")]
+    )
     tf.saved_model.save(module, str(tmp_path / "saved"), signatures=module.f)
     with pytest.raises(
         ConversionError, match=r"(?s)^sent cannot be converted.*Only the command has --outputs.*`tensorlap convert`"

@@ -102,6 +102,7 @@ class Quantisation(Record):
 
 
 class NativeTime(Record):
+    framework: str = Field("TensorFlow", description="What ran the original model.")
     device: Literal["cpu", "cuda"]
     device_name: str
     samples_ms: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)

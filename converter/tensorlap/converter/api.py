@@ -45,7 +45,7 @@ def convert(
     """Write a bundle to the folder `out`, or raise `ConversionError` and write nothing.
 
     Args:
-        model_or_path: A Keras model, a `tf.function`, or the path of a model in any format that tensorlap reads.
+        model_or_path: A Keras model, a PyTorch module, a `tf.function`, the path of a model, or "hf:OWNER/NAME".
         out: A new or empty folder, or an earlier conversion to replace.
         name: Groups a model's versions. Defaults to the name of the file or model.
         signature: Which of a SavedModel's signatures to convert.
@@ -56,7 +56,7 @@ def convert(
         pins: For inputs by name, a value to fix each at, as for a switch between training and inference.
         imports: Modules, or paths of .py files, that define a file's custom layers.
         trust: Run Python code that a file holds.
-        samples: Real inputs: an array or the path of a file or folder, or those by input name.
+        samples: Real inputs: an array or the path of a file or folder, or those by input name. A module needs one.
         labels: A classifier's class names, or the path of a file of them.
         image_range: What a photo's values become: "0,1", "-1,1", any other two numbers, "torch" or "caffe".
         image_resize: How a photo is fitted to the input. Defaults to "stretch".

@@ -9,6 +9,8 @@ from tensorlap.converter.options import ConvertOptions, require_official_package
 from tensorlap.converter.report import Report
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model_file import ModelFile
+from tensorlap.converter.sources.pytorch.importer import is_module
+from tensorlap.converter.sources.table import prepare
 from tensorlap.converter.startup import tensorflow_started
 
 
@@ -26,6 +28,12 @@ def run_conversion(model_or_path: object, options: ConvertOptions, verbose: bool
         return adopt(source, options)
     if options.write.engine == "tensorflowjs":
         require_official_package()
+
+    if is_module(source):
+        from tensorlap.converter.torch_host import convert_module
+
+        return convert_module(source, options, verbose, announce)
+    prepare(source)
 
     announce("Starting TensorFlow")
     with tensorflow_started(verbose):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -29,6 +29,7 @@ class LoadOptions:
     tags: Sequence[str] | None = None
     as_keras: bool = False  # revive the layers of a SavedModel that Keras 2 wrote
     pins: Mapping[str, object] = field(default_factory=dict)  # a value, or its text as on the command line
+    examples: Sequence[tuple[str, object]] = ()  # the samples as given, for a model that cannot be read without one
 
     def __post_init__(self) -> None:
         for name in ("inputs", "outputs", "imports", "tags"):
@@ -52,6 +53,9 @@ class SampleOptions:
     def __post_init__(self) -> None:
         check_choice("image_resize", self.image_resize, (None, "stretch", "crop", "pad"))
         check_choice("image_channels", self.image_channels, (None, "rgb", "bgr"))
+
+    def over(self, defaults: SampleOptions) -> SampleOptions:
+        return replace(defaults, **{name: value for name, value in vars(self).items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,7 @@ class ConvertOptions:
         check_choice("device", self.device, ("auto", "cpu"))
         if self.name is not None:
             check_name(self.name)
+        object.__setattr__(self, "load", replace(self.load, examples=self.samples.given))
 
 
 def require_official_package() -> None:

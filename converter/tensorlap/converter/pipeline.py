@@ -14,7 +14,7 @@ from tensorlap.converter.report import Report
 from tensorlap.converter.samples.model_slots import slots_of
 from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
 from tensorlap.converter.targets.packing import Draft, pack
 from tensorlap.converter.targets.table import TARGETS
 from tensorlap.converter.targets.target import DraftContext
@@ -32,7 +32,8 @@ def run_pipeline(source: object, options: ConvertOptions, announce: Announce) ->
         announce("Writing the bundle")
         report = pack(draft, user_samples, model.name, options)
     # This is about the computer and not the model, so it stays out of the bundle.
-    return replace(report, warnings=[*report.warnings, *unused_gpu_warnings()]) if options.device == "auto" else report
+    may_use_gpu = options.device == "auto" and model.framework is TENSORFLOW
+    return replace(report, warnings=[*report.warnings, *unused_gpu_warnings()]) if may_use_gpu else report
 
 
 def drafted(
@@ -44,12 +45,13 @@ def drafted(
 ) -> tuple[Draft, UserSamples]:
     """`feeds` stand in for the user's samples."""
     graph = read_graph(model, options.load)
-    user_samples = UserSamples(list(feeds)) if feeds else read_user_samples(options.samples, slots_of(model, graph))
+    samples = options.samples.over(model.settings)
+    user_samples = UserSamples(list(feeds)) if feeds else read_user_samples(samples, slots_of(model, graph))
     target = TARGETS[options.write.engine, options.write.layout]
     draft = target.draft(DraftContext(target, model, graph, user_samples, options, announce, cleanup))
 
-    announce("Timing TensorFlow")
+    announce(f"Timing {model.framework.name}")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
     native = time_native(model, first, timing_device(options.device))
-    versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **draft.versions}
+    versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **model.framework.versions, **draft.versions}
     return replace(draft, native=native, versions=versions), user_samples

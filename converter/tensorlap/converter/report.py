@@ -41,3 +41,4 @@ class Report:
     samples_read: list[str] = field(default_factory=list)  # as in "3 rows of age: 31, 45, 27"
     limits: list[str] = field(default_factory=list)  # the inputs that an `ok` does not cover
     state: dict[str, str] = field(default_factory=dict)  # for each input of state, the output that it takes next
+    native_framework: str | None = None

@@ -4,7 +4,6 @@ It restricts the process for good, so only a child process may call it.
 """
 
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,14 @@ from tensorlap.bundle.reading import bundle_folder, read_bundle
 from tensorlap.common.errors import AT_HOME, ConversionError
 from tensorlap.common.progress import Announce
 from tensorlap.converter.api import convert
+from tensorlap.converter.channel import command_for
+from tensorlap.converter.confinement import confine
 from tensorlap.converter.sources.archive import unpack
 from tensorlap.converter.sources.detect import detect
-from tensorlap.converter.sources.table import importer_for
+from tensorlap.converter.sources.pytorch.installation import WORKER
+from tensorlap.converter.sources.table import importer_for, prepare
 from tensorlap.converter.startup import tensorflow_started
 
-FORBIDDEN_EVENTS = ("os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.system", "socket.connect", "subprocess.")
 CHANGES_A_MODEL = ("signature", "shapes", "quantize", "max_error", "name", "labels", "image_range")
 # The options that an upload has too.
 UPLOAD_FLAGS = {"--name", "--signature", "--shape", "--quantize", "--max-error", "--image-range", "--labels"}
@@ -41,9 +42,10 @@ def convert_upload(
         if source.format == "archive":
             raise ConversionError(f"{source.path} is an archive inside an archive. Upload the inner one.")
         if source.format != "tfjs":
+            prepare(source)
             announce("Starting TensorFlow")
             with tensorflow_started(False):
-                sys.addaudithook(_forbid_programs_and_network)
+                confine(allowed=command_for(WORKER))
                 announce("Screening the file")
                 importer_for(source).screen(source, max_unpacked_bytes)
         options["name"] = options.get("name") or usable_name(Path(filename).stem.removesuffix(".tar"))
@@ -66,9 +68,3 @@ def _opened(file: Path, folder: Path, max_bytes: int, announce: Announce) -> Pat
     # Zipping a folder puts that folder around its files.
     inside = [each for each in folder.iterdir() if not each.name.startswith((".", "__MACOSX"))]
     return inside[0] if len(inside) == 1 and bundle_folder(inside[0]) else folder
-
-
-def _forbid_programs_and_network(event: str, _: object) -> None:
-    """In case the screening has missed something."""
-    if event.startswith(FORBIDDEN_EVENTS):
-        raise PermissionError(f"an upload may not use {event}")

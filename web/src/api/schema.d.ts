@@ -266,6 +266,7 @@ export interface components {
             runs: components["schemas"]["Result"][];
         };
         NativeTime: {
+            framework: string;
             device: "cpu" | "cuda";
             device_name: string;
             samples_ms: number[];

@@ -28,7 +28,7 @@ export function SamplesChart({ runs, model }: { runs: readonly Result[]; model: 
     })),
   ];
   if (native) {
-    const label = `TensorFlow (${native.device_name})`;
+    const label = `${native.framework} (${native.device_name})`;
     strips.push({ label, colour: "native", median: model.native_ms ?? 0, trials: [native.samples_ms], outliers: [] });
   }
   const labels = strips.map(({ label, median }) => `${label}: ${formatMs(median)}`);

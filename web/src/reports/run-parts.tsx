@@ -82,8 +82,8 @@ export function ModelFacts({ model, runs }: { model: Model; runs: readonly Resul
   return (
     <p class="quiet">
       {description} Timed on an input of {formatInputs(model)}.{" "}
-      {native && `TensorFlow itself takes ${formatMs(model.native_ms ?? 0)} (${native.device_name}). `}The download is{" "}
-      {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
+      {native && `${native.framework} itself takes ${formatMs(model.native_ms ?? 0)} (${native.device_name}). `}The
+      download is {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
       {formatMs(model.mobile_ms)} on a mobile connection of {model.mobile_connection}.
       {runtimeSizes.length > 0 && ` The runtime's own download, compressed, is ${runtimeSizes.join(", ")}.`}
     </p>

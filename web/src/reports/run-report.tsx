@@ -123,12 +123,15 @@ function method(run: Result, { engine, trials }: Measured, summary: Summary): Fa
 }
 
 function setting(run: Result, model: Model): Facts {
-  const { tensorflow, keras } = model.manifest.versions;
+  const { tensorflow, keras, torch, transformers, onnxruntime } = model.manifest.versions;
   const versions = {
     tensorlap: run.page_version,
     "TF.js": measured(run)?.engine.tfjs,
     TensorFlow: tensorflow,
     Keras: keras,
+    PyTorch: torch,
+    transformers,
+    "ONNX Runtime": onnxruntime,
   };
   return [
     ["Browser", `${run.device.browser} ${run.device.browser_version}`],

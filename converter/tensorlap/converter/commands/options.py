@@ -10,7 +10,7 @@ import typer
 from tensorlap.common.errors import UserError
 from tensorlap.converter.options import LoadOptions
 
-Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A Keras file, SavedModel, frozen graph or archive.")]
+Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A model's file or folder, or hf:OWNER/NAME.")]
 Name = Annotated[str | None, typer.Option(metavar="TEXT", help="Groups a model's versions. Default: the file's name.")]
 Sample = Annotated[
     list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV or images.")

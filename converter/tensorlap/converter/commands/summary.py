@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tensorlap.converter.report import Report
 
 Row = tuple[str, str]
-LABEL_WIDTH = 14
+LABEL_WIDTH = 15
 
 
 def print_report(report: Report, with_passes: bool) -> None:
@@ -28,7 +28,9 @@ def print_report(report: Report, with_passes: bool) -> None:
     rows += [("", reading) for reading in report.samples_read]
     rows += [("Images", str(report.image))] if report.image else []
     if report.native_ms is not None:
-        rows.append(("TensorFlow", f"{format_ms(report.native_ms)} an inference ({report.native_device})"))
+        rows.append(
+            (report.native_framework or "", f"{format_ms(report.native_ms)} an inference ({report.native_device})")
+        )
     rows.append(("Run it with", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
     if done := [f"{log.name} {log.rewrites}" for log in report.passes if log.is_for_speed and log.rewrites]:
         rows.append(("Optimised", ", ".join(done)))

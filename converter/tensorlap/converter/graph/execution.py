@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -99,12 +100,19 @@ def _outputs(node: Node, inputs: list[tf.Tensor], watch: Watcher | None) -> list
         return [tf.convert_to_tensor(found.reshape(x.shape), node.types[0].dtype)]
     if node.op in FUSED:
         return [_run_fused(node, *inputs)]
-    return run_kernel(node.op, inputs, node.attrs, len(node.types))
+    return _run_kernel(node.op, inputs, node.attrs, len(node.types))
+
+
+def _run_kernel(op: str, inputs: list[tf.Tensor], attrs: Mapping[str, Any], count: int) -> list[tf.Tensor]:
+    """TF.js dilates a depthwise convolution, and TensorFlow's kernel does not."""
+    if op == "DepthwiseConv2dNative" and max(attrs["dilations"]) > 1 and max(attrs["strides"]) == 1:
+        return [tf.nn.depthwise_conv2d(*inputs, attrs["strides"], attrs["padding"], dilations=attrs["dilations"][1:3])]
+    return run_kernel(op, inputs, attrs, count)
 
 
 def _run_fused(node: Node, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, *slope: tf.Tensor) -> tf.Tensor:
     attrs = {key: value for key, value in node.attrs.items() if key not in ("fused_ops", "leakyrelu_alpha", "num_args")}
-    result = tf.nn.bias_add(run_kernel(FUSED[node.op], [x, kernel], attrs, 1)[0], bias)
+    result = tf.nn.bias_add(_run_kernel(FUSED[node.op], [x, kernel], attrs, 1)[0], bias)
     if slope:
         return tf.where(result < 0, result * slope[0], result)
     for activation in node.attrs["fused_ops"][1:]:

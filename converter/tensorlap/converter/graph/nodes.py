@@ -20,6 +20,7 @@ WHILE, IF, CASE = "StatelessWhile", "StatelessIf", "Case"
 RESOURCE = "Resource"  # a variable or table of the model's, in the attribute "resource"
 LOOKUP = "Lookup"  # (x, default, keys, values): each x's value in a table
 DOWNLOAD = "Download"  # its input, once that has arrived from the GPU
+BATCH_AXES = "batch_axes"  # an input's attribute, where its source says which of its sizes are the batch
 # TF.js's ops for a layer with its bias and activation, and the op that each starts with.
 FUSED = {"_FusedConv2D": "Conv2D", "FusedDepthwiseConv2dNative": "DepthwiseConv2dNative", "_FusedMatMul": "MatMul"}
 

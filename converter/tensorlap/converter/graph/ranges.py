@@ -54,7 +54,7 @@ class Range:
         return Range(-self.high, -self.low)
 
     def __mul__(self, other: Range) -> Range:
-        return Range.around(a * b for a in (self.low, self.high) for b in (other.low, other.high))
+        return Range.around(a and b and a * b for a in (self.low, self.high) for b in (other.low, other.high))
 
     def within(self, other: Range) -> Range:
         return Range(min(max(self.low, other.low), other.high), max(min(self.high, other.high), other.low))

@@ -75,6 +75,8 @@ from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
 from tensorlap.converter.passes.tidy.merge_reshapes import merge_reshapes
 from tensorlap.converter.passes.tidy.prune_branches import prune_branches
 from tensorlap.converter.passes.tidy.prune_loop import prune_loop
+from tensorlap.converter.passes.tidy.sink_transposes import sink_transposes
+from tensorlap.converter.passes.tidy.trace_sizes import trace_sizes
 
 # The model's own ops, with its weights as constants.
 FREEZE: Steps = (
@@ -149,7 +151,9 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_strided_slice,
     lower_matmul,
 )
-LOWER: Steps = (wrap_small_integers, Repeat(LOWERINGS, then=TIDY))
+# First, while each op still has its own rank.
+LAYOUT = Repeat((trace_sizes,), then=TIDY), sink_transposes, trace_sizes, fold_constants
+LOWER: Steps = (*LAYOUT, wrap_small_integers, Repeat(LOWERINGS, then=TIDY))
 
 # The passes for speed, whose gains docs/speed.md gives. Nothing lowers what they make, so they must keep to the ops
 # of kernels.py and TF.js's fused ones.
@@ -158,6 +162,7 @@ FOLDS = Repeat((sink_moves, lift_scale, move_bias, fold_scale_after), then=(MOVE
 OPTIMISE: Steps = (
     drop_idle_scale,
     flatten_matmul,
+    trace_sizes,  # the sizes that it reads would keep a product from its bias
     product_for_mean,
     MOVES,
     fold_padding,  # before the scales, which a Pad would keep from their convolution

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.arrays import Array, Feed, check_sample_size
-from tensorlap.converter.graph.nodes import Graph
+from tensorlap.converter.graph.nodes import BATCH_AXES, Graph
 from tensorlap.converter.samples.input_ranges import id_limits, pixel_inputs, vocabularies
 
 LARGEST_EXACT = {tf.bfloat16: 2**8, tf.float16: 2**11, tf.float32: 2**24, tf.float64: 2**24}
@@ -28,6 +28,7 @@ class Guess:
 class Sampler:
     def __init__(self, graph: Graph) -> None:
         self._types = {name: value.type for name, value in graph.inputs.items()}
+        self._batch_axes = {name: value.node.attrs.get(BATCH_AXES) or [0] for name, value in graph.inputs.items()}
         self._id_limits = id_limits(graph)
         self._vocabularies = vocabularies(graph)
         self._pixels = pixel_inputs(graph)
@@ -44,7 +45,9 @@ class Sampler:
         is_signal = [tensor_type.rank for tensor_type in self._types.values()] == [1]
         return {
             name: tuple(
-                (guess.free_size if axis or is_signal else guess.batch) if size is None else size
+                (guess.free_size if is_signal or axis not in self._batch_axes[name] else guess.batch)
+                if size is None
+                else size
                 for axis, size in enumerate(tensor_type.shape or ())
             )
             for name, tensor_type in self._types.items()
@@ -59,6 +62,8 @@ class Sampler:
             return np.where(is_unknown, unknown, rng.choice(self._vocabularies.get(name, WORDS), shape))
         if guess.ascending and dtype.is_integer and shape:
             return np.sort(rng.integers(0, min(self._id_limits.get(name, guess.integer_limit), 2**16), shape))
+        if "attention_mask" in name.lower() and len(shape) == 2:  # ones over the text, and zeros over its padding
+            return np.arange(shape[1]) < rng.integers((shape[1] + 1) // 2, shape[1] + 1, (shape[0], 1))
         if name in self._id_limits:
             # Ids may arrive as floats, which hold whole numbers only up to their precision.
             exact = LARGEST_EXACT.get(dtype, 2)

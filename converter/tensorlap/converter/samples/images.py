@@ -1,6 +1,5 @@
 """From a photo to a tensor. web/src/pages/model/photo.ts and the snippet follow the same steps."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -68,12 +67,13 @@ def scaling(named: str) -> tuple[Array, Array]:
     if named == "caffe":
         return np.ones(3), -CAFFE_MEAN
     try:
-        low, high = map(float, named.split(","))
+        numbers = np.array([float(number) for number in named.split(",")])
+        low, high = np.resize(numbers, (3, 2)).T if len(numbers) in (2, 6) else np.zeros((2, 3))
     except (ValueError, AttributeError):
-        low = high = math.nan
-    if not math.isfinite(high - low) or low == high:
+        low = high = np.zeros(3)
+    if not np.isfinite([low, high]).all() or (low == high).any():
         raise ConversionError(f"--image-range is {named!r}. Give {RANGES}.")
-    return np.full(3, (high - low) / 255), np.full(3, low)
+    return (high - low) / 255, low
 
 
 def read_image(path: Path, preprocessing: ImagePreprocessing, shape: Sequence[int | None], whole: bool) -> Array:

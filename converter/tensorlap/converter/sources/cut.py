@@ -1,6 +1,7 @@
 """Cut a model at named nodes, or fix its inputs' shapes."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, plac
 from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.passes.order import FREEZE
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
 
 CHOICES_SHOWN = 8
 
@@ -38,9 +39,14 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         return graph
 
     original = part()
+    unchecked = (
+        f"{model.framework.name} cannot run a part of it, so the answers come from its ops as they were imported."
+    )
     return replace(
         model,
         origin=None,
+        framework=TENSORFLOW,
+        warnings=model.warnings if model.framework is TENSORFLOW else [*model.warnings, unchecked],
         read=part,
         state=[each for each in model.state if each.input in original.inputs],
         answer=lambda feed: run_graph(original, feed),
@@ -90,7 +96,8 @@ def find_value(graph: Graph, name: str, ports: Mapping[str, Value]) -> Value:
     nodes = graph.nodes()
     if exact := [node for node in nodes if node.name == stem and number < len(node.types)]:
         return Value(exact[-1], number)
-    results = _results_of(graph, {node for node in nodes if f"/{name}/" in f"/{node.name}/"})
+    inside = re.compile(f"(^|/){re.escape(name)}($|[/.])")  # PyTorch's modules nest with dots
+    results = _results_of(graph, {node for node in nodes if inside.search(node.name)})
     if len(results) > 1:
         choices = ", ".join(f"{value.node.name}:{value.index}" for value in results[:CHOICES_SHOWN])
         raise ConversionError(f"{name} gives {len(results)} tensors. Name the one you mean: {choices}.")

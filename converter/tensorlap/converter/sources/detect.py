@@ -7,6 +7,7 @@ from pathlib import Path
 from tensorlap.bundle.reading import MODEL_FILE, bundle_folder
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.sources.archive import is_archive
+from tensorlap.converter.sources.hugging_face import hub
 from tensorlap.converter.sources.model_file import ModelFile, check_size, refuse_empty
 from tensorlap.converter.sources.saved_model.importer import GRAPH_FILES
 from tensorlap.converter.sources.table import IMPORTERS
@@ -25,6 +26,8 @@ def detect(path: Path) -> ModelFile:
     path = path.expanduser()
     try:
         if not path.exists():
+            if str(path).startswith(hub.PREFIX):
+                return _detect_folder(hub.download(path.as_posix()))
             if re.match(r"https?:", str(path)):
                 raise ConversionError("SOURCE is a web address. Download the model, and give its folder or archive.")
             if Path(f"{path}.index").is_file():

@@ -31,6 +31,14 @@ class Importer(ABC):
     def recognises_object(self, thing: object) -> bool:
         return False
 
+    def files(self, source: ModelFile) -> list[Path]:
+        """All that the model is read from."""
+        return sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]
+
+    def prepare(self) -> None:
+        """Refuses at once if a package that it needs is missing."""
+        return
+
     @abstractmethod
     def load(self, source: Any, options: LoadOptions) -> "LoadedModel":
         """`source` is a file or an object that this importer has recognised."""

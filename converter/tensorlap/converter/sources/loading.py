@@ -24,12 +24,12 @@ from tensorlap.converter.sources.unsupported import ACCEPTED
 
 @contextmanager
 def loaded(source: object, options: LoadOptions) -> Iterator[LoadedModel]:
-    if not isinstance(source, ModelFile):
-        yield _load(source, options)
-        return
     with ExitStack() as cleanup:
+        if not isinstance(source, ModelFile):
+            yield _load(source, options, cleanup)
+            return
         file = cleanup.enter_context(_unpacked(source)) if source.format == "archive" else source
-        model = _load(file, options)
+        model = _load(file, options, cleanup)
         yield replace(model, name=source.name, warnings=[*file.notes, *model.warnings])
 
 
@@ -46,11 +46,14 @@ def _unpacked(archive: ModelFile) -> Iterator[ModelFile]:
             raise ConversionError(str(error).replace(str(folder), str(archive.path)), error.exit_status) from error
 
 
-def _load(source: object, options: LoadOptions) -> LoadedModel:
+def _load(source: object, options: LoadOptions, cleanup: ExitStack) -> LoadedModel:
     importer = importer_for(source)
     if options.signature is not None and not importer.has_signatures:
         raise ConversionError("--signature is for a SavedModel, and this is not one. Leave it out.")
-    return with_options(importer.load(source, options), options)
+    importer.prepare()
+    imported = importer.load(source, options)
+    cleanup.callback(imported.close)
+    return with_options(imported, options)
 
 
 def with_options(imported: LoadedModel, options: LoadOptions) -> LoadedModel:

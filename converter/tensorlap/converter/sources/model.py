@@ -9,8 +9,21 @@ import tensorflow as tf
 
 from tensorlap.converter.arrays import Array, Feed, Predictor, State
 from tensorlap.converter.graph.nodes import Graph, TensorType
+from tensorlap.converter.options import SampleOptions
 
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
+
+
+@dataclass(frozen=True)
+class Framework:
+    """What runs the original model."""
+
+    name: str
+    versions: Mapping[str, str] = field(default_factory=dict)  # by package
+    timer: Callable[[Feed], float] | None = None  # one inference in ms, if it runs in another process
+
+
+TENSORFLOW = Framework("TensorFlow")
 
 
 def _unpinnable(pins: Feed) -> Graph:
@@ -32,6 +45,10 @@ class LoadedModel:
     read_pinned: Callable[[Feed], Graph] = _unpinnable  # with constants in place of some of those
     state: Sequence[State] = ()
     as_imported: "LoadedModel | None" = None  # before any pin or cut, to try others on
+    framework: Framework = TENSORFLOW
+    is_quantised: bool = False  # whether it rounds the values between its layers to small integers
+    settings: SampleOptions = field(default_factory=SampleOptions)  # the labels and image settings that came with it
+    close: Callable[[], None] = lambda: None
 
 
 def read_ahead(model: LoadedModel) -> tuple[LoadedModel, Graph]:

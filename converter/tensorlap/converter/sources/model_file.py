@@ -11,7 +11,20 @@ from tensorlap.bundle.reading import MODEL_FILE
 from tensorlap.common.errors import ConversionError
 from tensorlap.common.text_files import WEB_PAGE, is_web_page
 
-Format = Literal["keras", "h5", "saved_model", "frozen_graph", "frozen_text", "archive", "tfjs"]
+Format = Literal[
+    "keras",
+    "h5",
+    "saved_model",
+    "frozen_graph",
+    "frozen_text",
+    "archive",
+    "tfjs",
+    "onnx",
+    "pt2",
+    "torchscript",
+    "torch_pickle",
+    "hugging_face",
+]
 
 MAX_BYTES = 8 * 2**30
 ZIP_MAGIC, HDF5_MAGIC, LFS_MAGIC = b"PK\x03\x04", b"\x89HDF\r\n\x1a\n", b"version https://git-lfs"
@@ -29,6 +42,8 @@ class ModelFile:
     def name(self) -> str:
         path = (self.given or self.path).absolute()
         path = path.parent if path.name == MODEL_FILE else path
+        if path.parent.name == "snapshots" and path.parent.parent.name.startswith("models--"):  # Hugging Face's cache
+            return usable_name(path.parent.parent.name.rpartition("--")[2])
         return usable_name(path.resolve().name if path.is_dir() else path.stem.removesuffix(".tar"))
 
 

@@ -6,28 +6,21 @@ from pathlib import Path
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.sources.model_file import HDF5_MAGIC, LFS_MAGIC, LFS_POINTER, ZIP_MAGIC, has_magic, zip_members
 
-ACCEPTED = "Give a .keras or .h5 file, a SavedModel or an archive of one, or a frozen graph."
+ACCEPTED = "Give a .keras, .h5, .onnx or .pt2 file, a SavedModel, a Hugging Face folder or a frozen graph."
 SAVE_WHOLE = "Build the model in Python, load these into it, and save it whole with model.save('model.keras')."
 CHECKPOINT = (
     "a checkpoint, which has weights and no model. Restore it in Python, then save the model with "
     "model.save('model.keras') or export a SavedModel."
 )
-PYTORCH = (
-    "a PyTorch file, which tensorlap does not read. Export it with torch.onnx.export for ONNX Runtime Web, "
-    "or rebuild it in Keras."
-)
-UNSUPPORTED_SUFFIXES = (".onnx", ".tflite", ".pt", ".pth", ".safetensors")
+UNSUPPORTED_SUFFIXES = (".tflite", ".safetensors")
 CHECKPOINT_NAME = re.compile(r"checkpoint|.*\.(index|meta|data-\d+-of-\d+)")
 BY_FIRST_BYTES = {
     re.escape(LFS_MAGIC): LFS_POINTER,
     rb"\x08\x01\x12": "a SavedModel's graph. Give its whole folder, or a zip of that, with it as saved_model.pb.",
     rb"....TFL3": "a TFLite (LiteRT) model. Give the model it was made from, or run it with LiteRT.js.",
-    # Its version, then its maker's name, its domain, its own version or its graph.
-    rb"\x08[\x02-\x1f][\x12\x1a\x22\x28\x32\x3a]": "an ONNX model, which tensorlap does not read. Run it with "
-    "ONNX Runtime Web, or give the Keras or TensorFlow model that it was made from.",
-    rb"\x80\x02\x8a\x0a": PYTORCH,
-    rb"\x80[\x02-\x05]": f"a Python pickle, which tensorlap never opens. {ACCEPTED}",
-    rb"....\0\0\0\0\{": f"a safetensors file, which holds weights and no model. {SAVE_WHOLE}",
+    rb"\x80[\x02-\x05](?!\x8a\x0a)": f"a Python pickle, which tensorlap never opens. {ACCEPTED}",
+    rb"....\0\0\0\0\{": "a safetensors file, which holds weights and no model. Give the folder that "
+    "save_pretrained wrote, with its config.json. Or build the model in Python, load these into it, and export it.",
     rb"\x93NUMPY": f"a NumPy array. If it is an input, give it to --sample. {ACCEPTED}",
     rb'\s*\{\s*"(module|class_name)"': "a Keras model's architecture, with no weights. Load both in Python, and save "
     "the model whole with model.save('model.keras').",
@@ -47,7 +40,5 @@ def refuse_unsupported(path: Path, head: bytes) -> None:
 
 def _refuse_unsupported_zip(path: Path) -> None:
     members = zip_members(path)
-    if any(name.endswith("/data.pkl") for name in members):
-        raise ConversionError(f"{path} is {PYTORCH}")
     if members and all(name.endswith(".npy") for name in members):
         raise ConversionError(f"{path} holds NumPy arrays and no model. {SAVE_WHOLE}")

@@ -111,6 +111,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         weight_bytes=weight_bytes,
         native_ms=statistics.median(draft.native.samples_ms) if draft.native else None,
         native_device=draft.native.device_name if draft.native else None,
+        native_framework=draft.native.framework if draft.native else None,
         needs_async=needs_async(document),
         backends=manifest.backends,
         passes=draft.passes,

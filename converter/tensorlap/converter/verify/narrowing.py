@@ -11,7 +11,7 @@ WIDE_INTEGERS = {tf.int64, tf.uint32, tf.uint64}
 
 def narrowing_warnings(graph: Graph) -> list[str]:
     ids = {*id_limits(graph), *vocabularies(graph)}
-    types = {name: value.type.dtype for name, value in graph.inputs.items() if name not in ids}
+    types = {name: value.type.dtype for name, value in graph.inputs.items() if name not in ids and "mask" not in name}
     found = {
         "{} takes int32 in a browser, so its values must stay within ±2,147,483,647.": [
             name for name, dtype in types.items() if dtype in WIDE_INTEGERS

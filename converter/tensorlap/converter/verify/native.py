@@ -1,4 +1,4 @@
-"""How long TensorFlow itself takes, to set beside the browser's times."""
+"""How long the original model takes, to set beside the browser's times."""
 
 import os
 import time
@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tensorlap.bundle.manifest import NativeTime
 from tensorlap.converter.arrays import Feed
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
 from tensorlap.converter.verify.cuda import has_cuda
 
 WARMUP_CALLS = 3
@@ -25,6 +25,8 @@ def time_native(model: LoadedModel, feed: Feed, device: str) -> NativeTime:
     run = model.runner(device)
 
     def once() -> float:
+        if model.framework.timer:
+            return model.framework.timer(feed)
         start = time.perf_counter()
         run(feed)
         return (time.perf_counter() - start) * 1000
@@ -34,7 +36,8 @@ def time_native(model: LoadedModel, feed: Feed, device: str) -> NativeTime:
     samples: list[float] = []
     while len(samples) < MIN_SAMPLES or (len(samples) < MAX_SAMPLES and sum(samples) < BUDGET_SECONDS * 1000):
         samples.append(round(once(), 4))
-    if device == CPU:
-        return NativeTime(device="cpu", device_name=f"CPU, {os.cpu_count()} cores", samples_ms=samples)
+    if device == CPU or model.framework is not TENSORFLOW:
+        cores = f"CPU, {os.cpu_count()} cores"
+        return NativeTime(framework=model.framework.name, device="cpu", device_name=cores, samples_ms=samples)
     details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])
     return NativeTime(device="cuda", device_name=details.get("device_name", "GPU"), samples_ms=samples)

@@ -22,6 +22,7 @@ TOLERANCE = 1e-3
 NUDGE = 4e-6  # about what rounding adds up to in a deep model
 # Python's own answer is then rounded to about three digits, or two.
 LOW_PRECISION_TOLERANCES = {tf.float16: 1e-2, tf.bfloat16: 5e-2}
+QUANTISED_TOLERANCE = 5e-2  # a value on the border of two levels of 256 rounds either way, as in bfloat16
 GUESSES = [
     *(
         Guess(free_size=size, integer_limit=limit)
@@ -95,6 +96,7 @@ def collect_answers(
     """Every answer comes from `model`. The graph only tells its precision."""
     dtypes = {output.dtype for node in graph.all_nodes() for output in node.types}
     tolerance = max(LOW_PRECISION_TOLERANCES.get(dtype, TOLERANCE) for dtype in dtypes)
+    tolerance = QUANTISED_TOLERANCE if model.is_quantised else tolerance
     if feeds:
         cases = _stream(model, feeds)
         doubled = {
@@ -157,10 +159,11 @@ def _given_case(model: LoadedModel, name: str | None, feed: Feed) -> Case:
         return Case(feed, model.answer(feed), name)
     except MODEL_REFUSALS as error:
         raise ConversionError(
-            f"{model.name} does not run in TensorFlow on the sample {name}: {summary_of(error)}. Correct or remove it."
+            f"{model.name} does not run in {model.framework.name} on the sample {name}: {summary_of(error)}. "
+            "Correct or remove it."
             if name is not None
-            else f"{model.name} does not run in TensorFlow from the state that it left: {summary_of(error)}. "
-            "Give it chunks of a real stream with --sample."
+            else f"{model.name} does not run in {model.framework.name} from the state that it left: "
+            f"{summary_of(error)}. Give it chunks of a real stream with --sample."
         ) from error
 
 
@@ -190,8 +193,8 @@ def _generated_cases(model: LoadedModel, sampler: Sampler, wanted: int, toleranc
             raise errors[0]
         shapes = ", ".join(f"{name} {list(shape)}" for name, shape in sampler.shapes(GUESSES[0]).items())
         raise ConversionError(
-            f"{model.name} does not run in TensorFlow on generated inputs ({shapes}): {summary_of(errors[0])}. "
-            "Give it sizes that it accepts with --shape, and leave out checks on their values."
+            f"{model.name} does not run in {model.framework.name} on generated inputs ({shapes}): "
+            f"{summary_of(errors[0])}. Give it sizes that it takes with --shape, and leave out checks on their values."
         ) from errors[0]
 
     guess, found = accepted

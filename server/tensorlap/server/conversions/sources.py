@@ -17,6 +17,7 @@ from tensorlap.common.progress import Announce
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model_file import ModelFile
+from tensorlap.converter.sources.table import importer_for, prepare
 from tensorlap.server.conversions.child import Child
 from tensorlap.server.records.conversions import ConversionRequest
 from tensorlap.server.records.models import Model
@@ -33,6 +34,7 @@ def identify(path: Path) -> Source:
     source = detect(path)
     if source.format == "tfjs":
         read_tfjs_model(source.path)
+    prepare(source)
     return source
 
 
@@ -84,7 +86,7 @@ def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:
     """Changes with the model's bytes or name, and with anything that could convert it differently."""
     digest = hashlib.sha256(ascii((source.name, options, version("tensorflow"), version("keras"))).encode())
     packages = [Path(str(resources.files(f"tensorlap.{name}"))) for name in ("bundle", "common", "converter")]
-    files = sorted(source.path.rglob("*")) if source.path.is_dir() else [source.path]
+    files = importer_for(source).files(source) if source.format != "archive" else [source.path]
     try:
         for path in [*(path for package in packages for path in sorted(package.rglob("*.py"))), *files]:
             if path.is_file():

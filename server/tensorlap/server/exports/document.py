@@ -65,7 +65,11 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
             *handover(results),
             *(f"{', '.join(backends)}: {message}" for message, backends in subjects.items()),
             *model.manifest.warnings,
-            *([f"TensorFlow itself takes {format_ms(model.native_ms or 0)} ({native.device_name})."] if native else ()),
+            *(
+                [f"{native.framework} itself takes {format_ms(model.native_ms or 0)} ({native.device_name})."]
+                if native
+                else ()
+            ),
             f"The download is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
             f"about {format_ms(model.mobile_ms)} at {model.mobile_connection}.",
             *_runtime_downloads(results),

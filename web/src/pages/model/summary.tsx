@@ -71,7 +71,7 @@ function facts({ manifest, making, download_bytes, gzip_bytes, native_ms }: Mode
     ["Photos", image && `${image.resize} to ${image.width}×${image.height}, ${channels}, range ${image.range}`],
     ["Download", `${formatBytes(download_bytes)}, or ${formatBytes(gzip_bytes)} compressed`],
     ["Converted by", making],
-    ["TensorFlow takes", native_ms && `${formatMs(native_ms)} (${manifest.native?.device_name})`],
+    [`${manifest.native?.framework} takes`, native_ms && `${formatMs(native_ms)} (${manifest.native?.device_name})`],
     ["Split into", manifest.parts.length > 0 && `${manifest.parts.length} parts`],
     ["Quantised", saving?.join(", ")],
     ["Checked against", manifest.reference.against === "cpu" && "the cpu backend, for want of Python's answers"],

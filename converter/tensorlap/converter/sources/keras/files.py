@@ -20,8 +20,8 @@ from tensorlap.converter.graph.tf_private import offer_to_lambdas
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.keras.lambdas import Lambda, how_to_define, name_lambdas
 from tensorlap.converter.sources.keras.model import require_tensorflow_backend
-from tensorlap.converter.sources.keras.user_modules import custom_objects
 from tensorlap.converter.sources.model_file import ModelFile, incomplete
+from tensorlap.converter.sources.shared.user_modules import custom_objects
 
 # Keras 2 stores `x + 1` or `tf.reshape(x)` as the name of any function of TensorFlow's, and calls it on loading.
 PURE_FUNCTION = re.compile(r"(compat\.v1\.)?((math|nn|linalg|image|signal|strings|bitwise|__operators__)\.)?\w+")

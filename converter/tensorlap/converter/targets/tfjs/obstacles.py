@@ -23,7 +23,13 @@ EVERY_BACKEND = tuple(MISSING_KERNELS)
 HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "bad_indices_policy"}
 # By a part of the op's name: what is wrong, and what to try.
 ADVICE = {
-    ("Random", "Multinomial", "TruncatedNormal", "Rng"): "It draws random numbers, so its answers cannot be checked. "
+    (
+        "Random",
+        "Bernoulli",
+        "Multinomial",
+        "TruncatedNormal",
+        "Rng",
+    ): "It draws random numbers, so its answers cannot be checked. "
     "Take the noise as an input, or export the model for inference, without dropout",
     ("PyFunc",): "It calls Python. Write that step with TensorFlow's ops",
     ("CTC",): "TensorFlow.js has no beam search or loss for CTC. Use greedy decoding, or end the model at its logits",

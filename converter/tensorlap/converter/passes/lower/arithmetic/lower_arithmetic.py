@@ -12,7 +12,7 @@ from tensorlap.converter.graph.rewrite import rewrite
 
 
 def _truncated_quotient(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    return tf.sign(x) * tf.sign(y) * (tf.abs(x) // tf.abs(y))
+    return x // y if x.dtype.is_unsigned else tf.sign(x) * tf.sign(y) * (tf.abs(x) // tf.abs(y))
 
 
 def _truncated_remainder(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:

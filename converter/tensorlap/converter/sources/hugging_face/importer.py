@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tensorlap.common.errors import AT_HOME, ConversionError
+from tensorlap.common.text_files import parse_json, read_text
+from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.importer import Importer
+from tensorlap.converter.sources.model_file import ModelFile, checked_folder
+from tensorlap.converter.sources.pytorch.installation import HUGGING_FACE, require_pytorch
+
+if TYPE_CHECKING:
+    from tensorlap.converter.sources.model import LoadedModel
+
+CONFIG = "config.json"
+SAFE_WEIGHTS, PICKLED_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"
+# Settings that name other files, or other code.
+NOT_IN_UPLOADS = (
+    "auto_map",
+    "backbone",
+    "custom_pipelines",
+    "model_args",
+    "quantization_config",
+    "transformers_weights",
+)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    found = parse_json(read_text(path), path) if path.is_file() else {}
+    return found if isinstance(found, dict) else {}
+
+
+class HuggingFaceImporter(Importer):
+    formats = ("hugging_face",)
+
+    def recognise_folder(self, path: Path) -> ModelFile | None:
+        if not any(path.glob(SAFE_WEIGHTS)) and not any(path.glob(PICKLED_WEIGHTS)):
+            return None
+        if not read_config(path / CONFIG).keys() & {"model_type", "architecture"}:
+            raise ConversionError(
+                f"{path} holds weights, and no {CONFIG} that names their model. Save it with save_pretrained."
+            )
+        return checked_folder(path, "hugging_face", [SAFE_WEIGHTS if any(path.glob(SAFE_WEIGHTS)) else PICKLED_WEIGHTS])
+
+    def prepare(self) -> None:
+        require_pytorch(HUGGING_FACE)
+
+    def load(self, source: ModelFile, options: LoadOptions) -> "LoadedModel":
+        from tensorlap.converter.sources.pytorch.model import load_in_worker
+
+        if not options.trust:
+            _refuse_code(source)
+        return load_in_worker(source, options)
+
+    def screen(self, file: ModelFile, max_bytes: int) -> None:
+        _refuse_code(file)
+        if named := [key for key in NOT_IN_UPLOADS if read_config(file.path / CONFIG).get(key)]:
+            raise ConversionError(f"The {CONFIG} of {file.path} sets {named[0]}, which an upload may not. {AT_HOME}")
+        shards = read_config(file.path / "model.safetensors.index.json").get("weight_map", {})
+        if not isinstance(shards, dict) or not set(map(str, shards.values())) <= {
+            each.name for each in file.path.glob(SAFE_WEIGHTS)
+        }:
+            raise ConversionError(f"{file.path} names weights that it does not hold. Zip the whole folder again.")
+
+
+def _refuse_code(source: ModelFile) -> None:
+    if read_config(source.path / CONFIG).get("auto_map"):
+        raise ConversionError(f"{source.name} comes with Python code of its own. If you trust it, add --trust.")
+    if not any(source.path.glob(SAFE_WEIGHTS)):
+        raise ConversionError(
+            f"The weights of {source.name} are a pickle, which can run any code. If you trust it, add --trust."
+        )

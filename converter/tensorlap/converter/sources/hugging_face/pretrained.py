@@ -1,0 +1,90 @@
+"""Load a model of `transformers` or `timm`, with the inputs that its kind takes."""
+
+import inspect
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from tensorlap.common.errors import ConversionError, first_few, summary_of
+from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.hugging_face.importer import CONFIG, read_config
+from tensorlap.converter.sources.hugging_face.settings import image_settings, labels_of
+from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors
+from tensorlap.converter.sources.pytorch.program import Program, from_module
+
+LENGTH = 7
+# By the end of a class's name. Any other is loaded without a head.
+HEADS = (
+    "ForImageClassification", "ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering",
+    "ForMaskedLM",
+)  # fmt: skip
+
+
+def load_pretrained(folder: Path, options: LoadOptions) -> Program:
+    config = read_config(folder / CONFIG)
+    model = _load(folder, config, options.trust)
+    accepted = inspect.signature(model.forward).parameters
+    settings, size = image_settings(config, read_config(folder / "preprocessor_config.json"))
+    if (model.config.is_encoder_decoder and model.main_input_name != "pixel_values") or not {
+        "input_ids",
+        "pixel_values",
+    } & {*accepted}:
+        raise ConversionError(
+            f"{type(model).__name__} is not an encoder or classifier of text or images. Export the part that you need "
+            "with torch.export, and give that."
+        )
+    examples = _text(model) if "input_ids" in accepted else {}
+    examples = {name: x for name, x in examples.items() if name in accepted}
+    free = {name: [0, 1] for name in examples}
+    if "pixel_values" in accepted:
+        given = options.shapes.get("pixel_values", options.shapes.get("", ()))
+        shape = [BATCH, getattr(model.config, "num_channels", 3), *size]
+        shape[1:] = (
+            [own or usual for own, usual in zip(given[1:], shape[1:], strict=False)] if len(given) == 4 else shape[1:]
+        )
+        examples["pixel_values"] = torch.randn(shape)
+        free["pixel_values"] = [0, *(axis for axis, own in enumerate(given) if own is None and axis > 1)]
+    model.config.use_cache = False
+    program = from_module(model, examples, free)
+    program.settings = replace(settings if "pixel_values" in accepted else type(settings)(), labels=labels_of(model))
+    program.versions = {"transformers": transformers.__version__}
+    return program
+
+
+def _load(folder: Path, config: dict[str, Any], trust: bool) -> Any:
+    [named, *_] = config.get("architectures") or ["TimmForImageClassification" if config.get("num_classes") else ""]
+    head = next((head for head in HEADS if named.endswith(head)), "")
+    is_own_class = isinstance(own := getattr(transformers, named, None), type) and issubclass(
+        own, transformers.PreTrainedModel
+    )
+    kind: Any = own if is_own_class and not config.get("auto_map") else getattr(transformers, f"AutoModel{head}")
+    try:
+        # Plain attention exports without the guards against NaN that the fused kind adds to every layer.
+        model, notes = kind.from_pretrained(
+            folder, dtype=torch.float32, attn_implementation="eager", trust_remote_code=trust, output_loading_info=True
+        )
+    except Exception as error:
+        raise ConversionError(
+            f"transformers {transformers.__version__} cannot load {folder}: {summary_of(error)}. "
+            "Save or download it again, or upgrade transformers."
+        ) from error
+    if missing := sorted(notes["missing_keys"]):
+        raise ConversionError(
+            f"{folder} lacks the weights {first_few(missing)}, which would be random. Save the trained model again."
+        )
+    return model.eval()
+
+
+def _text(model: Any) -> Tensors:
+    """One row is padded, so that no shortcut for a full mask is exported."""
+    ids = torch.arange(BATCH * LENGTH).reshape(BATCH, LENGTH) % 5 + 3
+    mask = (torch.arange(LENGTH) < torch.tensor([[LENGTH], [LENGTH - 2]])).long()
+    has_types = getattr(model.config, "type_vocab_size", 0) > 1
+    return {
+        "input_ids": ids,
+        "attention_mask": mask,
+        **({"token_type_ids": torch.zeros_like(ids)} if has_types else {}),
+    }

@@ -1,0 +1,1 @@
+"""An ONNX file. PyTorch and Hugging Face models arrive this way too."""

@@ -1,0 +1,110 @@
+"""An ONNX file as a loaded model, whose answers come from ONNX Runtime."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.converter.arrays import Array, Feed, Predictor
+from tensorlap.converter.graph.nodes import BATCH_AXES, Graph, TensorType, placeholder
+from tensorlap.converter.graph.rewrite import Decline
+from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.cut import fix_shapes
+from tensorlap.converter.sources.model import Framework, LoadedModel
+from tensorlap.converter.sources.onnx.files import OnnxModel, parts_of, read_model
+from tensorlap.converter.sources.onnx.ops.table import OPS
+from tensorlap.converter.sources.onnx.tracing import declared_type, trace
+from tensorlap.converter.sources.unshaped import no_shape
+
+ROUNDS_ITS_VALUES = {"DynamicQuantizeLinear", "DynamicQuantizeMatMul", "QLinearConv", "QLinearMatMul", "QuantizeLinear"}
+
+
+def load_onnx(
+    name: str, path: Path, options: LoadOptions, original: tuple[Framework, Predictor] | None = None
+) -> LoadedModel:
+    """`original` is what the file was exported from, if that is at hand."""
+    unread = [first := read_model(path, OPS)]
+    types, batch_axes = _input_types(first), _batch_axes(first)
+    framework, answer = original or _onnx_runtime(name, path)
+
+    def read(pins: Feed) -> Graph:
+        inputs = {key: placeholder(key, each) for key, each in types.items() if key not in pins}
+        for key, value in inputs.items():
+            value.node.attrs[BATCH_AXES] = batch_axes[key]
+        # Some ops can be imported only with fixed sizes.
+        ports = Graph(inputs, {})
+        if not options.inputs:
+            fix_shapes(ports, {key: shape for key, shape in options.shapes.items() if key not in pins})
+        if unshaped := [key for key, value in inputs.items() if value.type.shape is None]:
+            raise no_shape(ports, unshaped)
+        return trace(
+            unread.pop() if unread else read_model(path, OPS), inputs, pins, [*options.inputs, *options.outputs]
+        )
+
+    return LoadedModel(
+        name,
+        read=lambda: read({}),
+        answer=answer,
+        runner=lambda _: answer,
+        pinnable=types,
+        read_pinned=read,
+        framework=framework,
+        is_quantised=any(node.op_type in ROUNDS_ITS_VALUES for node in parts_of(first.proto, onnx.NodeProto)),
+    )
+
+
+def _input_types(model: OnnxModel) -> dict[str, TensorType]:
+    types = {}
+    for value in model.inputs:
+        try:
+            types[value.name] = declared_type(value)
+        except Decline as reason:
+            raise ConversionError(
+                f"The input {value.name} cannot be fed, because {reason}. Export the model with plain tensors."
+            ) from None
+    return types
+
+
+def _batch_axes(model: OnnxModel) -> dict[str, list[int]]:
+    """By the names of free sizes. A recurrent state, for one, has its batch second."""
+    names = {value.name: [size.dim_param for size in value.type.tensor_type.shape.dim] for value in model.inputs}
+    every = [name for own in names.values() for name in own]
+    batch = next((name for name in every if "batch" in name.lower()), "".join(every[:1]))
+    return {key: [axis for axis, name in enumerate(own) if name and name == batch] for key, own in names.items()}
+
+
+def _onnx_runtime(name: str, path: Path) -> tuple[Framework, Predictor]:
+    import onnxruntime
+
+    @functools.cache
+    def session() -> Any:
+        settings = onnxruntime.SessionOptions()
+        settings.log_severity_level, settings.enable_cpu_mem_arena = 4, False
+        # Its quicker integer products saturate on some processors, and then differ from ONNX's definition.
+        settings.add_session_config_entry("session.x64quantprecision", "1")
+        settings.add_session_config_entry("session.disable_quant_qdq", "1")
+        try:
+            return onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no base class
+            raise ConversionError(
+                f"ONNX Runtime {onnxruntime.__version__} cannot run {name}, so there is nothing to check a conversion "
+                f"against: {summary_of(error)}. Export it again, perhaps with an older opset."
+            ) from error
+
+    def answer(feed: Feed) -> dict[str, Array]:
+        running = session()
+        try:
+            outputs = running.run(None, {key: _texts(np.asarray(x), bytes.decode) for key, x in feed.items()})
+        except Exception as error:
+            raise ValueError(summary_of(error)) from error
+        return {port.name: _texts(x, str.encode) for port, x in zip(running.get_outputs(), outputs, strict=True)}
+
+    return Framework("ONNX Runtime", {"onnxruntime": onnxruntime.__version__}), answer
+
+
+def _texts(array: Array, change: Callable[[Any], Any]) -> Array:
+    return np.asarray(np.frompyfunc(change, 1, 1)(array), object) if array.dtype.hasobject else array

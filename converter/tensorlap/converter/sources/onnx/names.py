@@ -1,0 +1,31 @@
+"""What to call an ONNX node: by the user's module, where PyTorch's exporters have recorded it."""
+
+import re
+
+import onnx
+
+MODULES_KEY = "pkg.torch.onnx.name_scopes"
+
+
+def op_name(node: onnx.NodeProto) -> str:
+    return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
+
+
+def scope_of(node: onnx.NodeProto) -> str:
+    """As in `layer1.0.conv1`, in the letters that TensorFlow allows."""
+    recorded = next((entry.value for entry in node.metadata_props if entry.key == MODULES_KEY), "")
+    if scopes := re.findall(r"'([^']*)'", recorded):  # each module from the outermost, and then the call
+        name = "".join(scopes[-2:-1]) or scopes[-1]
+    elif node.name.startswith("/"):
+        name = _joined(node.name.split("/")[1:-1]) or node.name[1:]
+    else:
+        name = node.name
+    return (
+        re.sub(r"[^A-Za-z0-9_./-]", "_", name).strip("_/-") or re.sub(r"\W", "", node.op_type, flags=re.ASCII) or "op"
+    )
+
+
+def _joined(modules: list[str]) -> str:
+    """The older exporter repeats a container's name in its children's, as in /layer1/layer1.0/conv1."""
+    parents = ["", *modules]
+    return ".".join(name.removeprefix(f"{parent}.") for parent, name in zip(parents, modules, strict=False))

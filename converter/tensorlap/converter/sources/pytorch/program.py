@@ -1,0 +1,181 @@
+"""A PyTorch model as a function of named tensors: export it to ONNX, and run it."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils import _pytree
+
+from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.progress import Announce
+from tensorlap.converter.arrays import Array, Feed
+from tensorlap.converter.options import LoadOptions, SampleOptions
+from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors, as_array, examples_for, free_axes, input_names
+from tensorlap.converter.sources.shared.structures import named
+
+FreeAxes = Mapping[str, Collection[int]]
+
+OPSET, TORCHSCRIPT_OPSET = 21, 17
+
+
+@dataclass
+class Program:
+    call: Callable[[Tensors], Any]
+    dtypes: dict[str, torch.dtype]  # of the inputs
+    outputs: list[str]
+    write_onnx: Callable[..., object]  # takes the path, and the names of the inputs and outputs
+    settings: SampleOptions = field(default_factory=SampleOptions)
+    versions: dict[str, str] = field(default_factory=dict)
+    announce: Announce = lambda step: None
+
+    def export(self, path: Path) -> tuple[dict[str, str], SampleOptions]:
+        with exporting():
+            self.write_onnx(str(path), input_names=list(self.dtypes), output_names=self.outputs)
+        return {"torch": str(torch.__version__), **self.versions}, self.settings
+
+    def answer(self, feed: Feed) -> dict[str, Array]:
+        try:
+            with torch.no_grad():
+                result = self.call({name: torch.tensor(feed[name]).to(dtype) for name, dtype in self.dtypes.items()})
+        except Exception as error:  # a model may raise anything at an input that it does not take
+            raise ValueError(summary_of(error)) from error
+        return dict(zip(self.outputs, map(as_array, _tensors_in(result).values()), strict=True))
+
+    def time(self, feed: Feed) -> float:
+        start = time.perf_counter()
+        self.answer(feed)
+        return (time.perf_counter() - start) * 1000
+
+
+@contextmanager
+def exporting() -> Iterator[None]:
+    """Quietly, and with the exporter's pages of advice cut down to their cause."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except ConversionError:
+        raise
+    except Exception as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        raise ConversionError(
+            f"PyTorch cannot export the model: {summary_of(cause)}. Run torch.onnx.export on it for the whole report, "
+            "and change that step."
+        ) from error
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def in_eval_mode(module: Any) -> Iterator[None]:
+    modes = {each: each.training for each in module.modules()} if isinstance(module, torch.nn.Module) else {}
+    for each in modes:
+        each.training = False
+    try:
+        yield
+    finally:
+        for each, mode in modes.items():
+            each.training = mode
+
+
+def program_of(module: Any, options: LoadOptions) -> Program:
+    if isinstance(module, torch.export.ExportedProgram):
+        return from_exported(module)
+    if devices := {str(each.device) for each in module.parameters()} - {"cpu"}:
+        raise ConversionError(f"The model is on {devices.pop()}. Give model.cpu().")
+    examples = examples_for(module, options)
+    free = {name: free_axes(name, x, options) for name, x in examples.items()}
+    if isinstance(module, torch.jit.ScriptModule):
+        return _from_torchscript(module, examples, free)
+    return from_module(module, examples, free)
+
+
+def from_exported(program: torch.export.ExportedProgram) -> Program:
+    given = program.graph_signature.user_inputs  # names, and the Python values that are part of the graph
+    values = {node.name: node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"}
+    dtypes = {str(name): values[name].dtype for name in given if isinstance(values.get(name), torch.Tensor)}
+    module, (inputs, outputs) = program.module(), program.call_spec
+
+    def call(tensors: Tensors) -> Any:
+        positional, keywords = _pytree.tree_unflatten([tensors.get(str(each), each) for each in given], inputs)
+        return module(*positional, **keywords)
+
+    def write(path: str, **names: list[str]) -> None:
+        torch.onnx.export(program, (), path, opset_version=OPSET, external_data=True, verbose=False, **names)
+
+    results = [torch.empty(0) if isinstance(each, str) else None for each in program.graph_signature.user_outputs]
+    return Program(call, dtypes, _output_names(_pytree.tree_unflatten(results, outputs), dtypes), write)
+
+
+def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fixed: object) -> Program:
+    """`fixed` are further arguments of its `forward`."""
+    in_order = list(examples) == input_names(module, len(examples))
+
+    def arguments(tensors: Mapping[str, Any], others: Mapping[str, object]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (tuple(tensors.values()), {**others}) if in_order else ((), {**tensors, **others})
+
+    def call(tensors: Tensors) -> Any:
+        positional, keywords = arguments(tensors, fixed)
+        return module(*positional, **keywords)
+
+    _try_out(call, examples)
+    doubled = {
+        name: x.repeat([BATCH if axis in free[name] and size == 1 else 1 for axis, size in enumerate(x.shape)])
+        for name, x in examples.items()
+    }
+    with suppress(ConversionError):  # a model may take only the example's own sizes
+        _try_out(call, doubled)
+        examples = doubled
+    shapes = torch.export.ShapesCollection()
+    for name, x in examples.items():
+        shapes[x] = dict.fromkeys(free[name], torch.export.Dim.AUTO)
+    with exporting():
+        program = from_exported(torch.export.export(module, *arguments(examples, fixed), dynamic_shapes=shapes))
+    program.call, program.dtypes = call, {name: x.dtype for name, x in examples.items()}
+    return program
+
+
+def _from_torchscript(module: torch.jit.ScriptModule, examples: Tensors, free: FreeAxes) -> Program:
+    def call(tensors: Tensors) -> Any:
+        return module(*tensors.values())
+
+    def write(path: str, **names: list[str]) -> None:
+        axes = {name: {axis: f"{name}_{axis}" if axis else "batch" for axis in own} for name, own in free.items()}
+        given = tuple(examples.values())
+        torch.onnx.export(
+            module, given, path, opset_version=TORCHSCRIPT_OPSET, dynamo=False, dynamic_axes=axes, **names
+        )
+
+    dtypes = {name: x.dtype for name, x in examples.items()}
+    return Program(call, dtypes, _output_names(_try_out(call, examples), dtypes), write)
+
+
+def _try_out(call: Callable[[Tensors], Any], examples: Tensors) -> Any:
+    try:
+        with torch.no_grad():
+            return call(examples)
+    except Exception as error:
+        shown = ", ".join(f"{name} {list(x.shape)}" for name, x in examples.items())
+        raise ConversionError(
+            f"The model does not run on its example ({shown}): {summary_of(error)}. "
+            "Give one that it takes, with its batch axis."
+        ) from error
+
+
+def _tensors_in(result: Any) -> Tensors:
+    return {name: x for name, x in named(result, "output").items() if isinstance(x, torch.Tensor)}
+
+
+def _output_names(result: Any, inputs: Collection[str]) -> list[str]:
+    if not (names := list(_tensors_in(result))):
+        raise ConversionError("The model returns no tensors. Return a tensor, or a tuple or dictionary of them.")
+    return [f"{name}_out" if name in inputs else name for name in names]

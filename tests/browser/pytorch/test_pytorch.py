@@ -1,0 +1,166 @@
+"""PyTorch's and Hugging Face's models. This process has TensorFlow, so whatever imports PyTorch runs in another."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tensorlap.bundle.reading import read_bundle
+from tensorlap.converter import ConversionError, convert
+from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
+from tests.support.commands import serve, tensorlap, until
+
+pytestmark = pytest.mark.pytorch
+
+NETWORK = """
+import numpy as np, torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.SiLU(), nn.Dropout())
+        self.norm, self.head = nn.GroupNorm(2, 8), nn.Linear(8, 4)
+
+    def forward(self, image, shift):
+        features = self.norm(self.stem(image))
+        return {"scores": self.head(features.mean((2, 3))) + shift, "map": features}
+"""
+SAVE = """
+from network import *
+torch.manual_seed(0)
+net, example = Net().eval(), (torch.randn(2, 3, 6, 6), torch.randn(2, 4))
+torch.export.save(torch.export.export(net, example, dynamic_shapes=[{0: torch.export.Dim.AUTO}] * 2), "net.pt2")
+torch.jit.trace(net, example, strict=False).save("traced.pt")
+torch.save(net, "whole.pt")
+torch.save(net.state_dict(), "weights.pt")
+torch.save(net.state_dict(), "old.pt", _use_new_zipfile_serialization=False)
+other = {"image": torch.randn(3, 3, 6, 6), "shift": torch.randn(3, 4)}
+np.savez("inputs.npz", **other)
+np.savez("outputs.npz", **{name: y.detach() for name, y in net(**other).items()})
+"""
+
+
+def python(code, folder):
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pytorch")
+    (folder / "network.py").write_text(NETWORK)
+    python(SAVE, folder)
+    return folder
+
+
+def assert_runs(stock, report, feed, expected, backends=("wasm", "tensorlap:software")):
+    for backend in backends:
+        [found] = stock.run(report, backend, [feed])
+        for ours, theirs in zip(found, expected, strict=True):
+            assert relative_error(ours, theirs, largest(theirs)) < TOLERANCE
+
+
+@pytest.mark.parametrize("name", ["net.pt2", "traced.pt", "whole.pt"])
+def test_each_kind_of_file_gives_pytorchs_answers(stock, files, tmp_path, name):
+    options = {}
+    if name != "net.pt2":
+        with pytest.raises(ConversionError, match="--trust"):
+            convert(files / name, tmp_path)
+        options = {"trust": True} | (
+            {"imports": [str(files / "network.py")], "samples": files / "inputs.npz"} if name == "whole.pt" else {}
+        )
+    report = convert(files / name, tmp_path, **options)
+    assert list(map(str, [*report.inputs, *report.outputs])) == [
+        *("image float32[?, 3, 6, 6]", "shift float32[?, 4]", "scores float32[?, 4]", "map float32[?, 8, 6, 6]")
+    ]
+    assert report.native_framework == "PyTorch"
+    assert "torch" not in sys.modules
+    assert name == "traced.pt" or {"stem.2", "norm", "head"} <= set(read_bundle(tmp_path).manifest.layers)
+    assert_runs(stock, report, dict(np.load(files / "inputs.npz")), np.load(files / "outputs.npz").values())
+
+
+def test_weights_alone_are_recognised(files, tmp_path):
+    for name in ("weights.pt", "old.pt"):
+        with pytest.raises(ConversionError, match="state_dict"):
+            convert(files / name, tmp_path)
+
+
+IN_MEMORY = """
+import sys
+from network import *
+from tensorlap.converter import ConversionError, convert
+
+net = Net()
+report = convert(net, "web", samples=(torch.randn(1, 3, 6, 6), torch.randn(1, 4)), shapes={"image": [None, 3, None, None]})
+print(*report.inputs, report.native_framework, net.stem[3].training, "tensorflow" in sys.modules, sep="; ")
+
+class Unfaithful(nn.Module):
+    def forward(self, x):
+        return x * (2 if torch.compiler.is_exporting() else 3)
+
+class Branching(nn.Module):
+    def forward(self, x):
+        return x if x.sum() > 0 else -x
+
+for module, samples in ((Unfaithful(), torch.ones(2, 3)), (Branching(), torch.ones(2, 3)), (net, None)):
+    try:
+        convert(module, "refused", samples=samples)
+    except ConversionError as error:
+        print(error)
+"""
+
+
+def test_a_module_in_memory_is_left_as_it_was_and_is_its_own_reference(tmp_path):
+    (tmp_path / "network.py").write_text(NETWORK)
+    converted, unfaithful, branching, unexampled = python(IN_MEMORY, tmp_path).splitlines()
+    assert converted == "image float32[?, 3, ?, ?]; shift float32[?, 4]; PyTorch; True; False"
+    assert "differs from the model's own" in unfaithful
+    assert "PyTorch cannot export the model" in branching
+    assert "samples=x" in unexampled
+
+
+BERT = """
+import numpy as np, torch, transformers
+torch.manual_seed(0)
+config = transformers.BertConfig(vocab_size=50, hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32,
+    initializer_range=0.5, id2label={0: "no", 1: "yes", 2: "<maybe>"})
+model = transformers.BertForSequenceClassification(config).eval()
+model.save_pretrained("bert")
+given = {"input_ids": torch.randint(50, (3, 9)), "attention_mask": (torch.arange(9) < torch.tensor([[9], [4], [1]])).long(), "token_type_ids": torch.randint(2, (3, 9))}
+np.savez("inputs.npz", **given)
+np.save("logits.npy", model(**given).logits.detach())
+"""
+
+
+def test_a_text_model_has_free_sizes_and_its_own_labels_as_an_upload_too(stock, page, tmp_path):
+    python(BERT, tmp_path)
+    report = convert(tmp_path / "bert", tmp_path / "web")
+    assert (read_bundle(report.path).manifest.labels, report.warnings) == (["no", "yes", "<maybe>"], [])
+    assert_runs(stock, report, dict(np.load(tmp_path / "inputs.npz")), [np.load(tmp_path / "logits.npy")])
+    archive = shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "bert")
+    with serve(report.path) as server, (tmp_path / archive).open("rb") as file:
+        job = server.ask("POST", "/api/conversions?filename=sent.zip", data=file).json()
+        state = until(
+            lambda: (
+                (found := server.ask("GET", f"/api/conversions/{job['id']}").json())["state"] in ("done", "failed")
+                and found
+            )
+        )
+        assert state["state"] == "done", state
+        page.goto(f"{server.url}/models/{state['bundle']}")
+        expect(page.get_by_text("PyTorch takes")).to_be_visible()
+
+
+def test_a_timm_model_from_the_hub_is_benchmarked_with_its_own_settings(tmp_path):
+    tensorlap(
+        "bench", "hf:timm/resnet18.a1_in1k", "--backends", "wasm", "--trials", 1, "--json", tmp_path / "results.json"
+    )
+    manifest = json.loads((tmp_path / "results.json").read_text())["models"][0]["manifest"]
+    assert (manifest["name"], len(manifest["labels"])) == ("resnet18.a1_in1k", 1000)
+    assert [manifest["image"][key] for key in ("range", "height", "channels_first")] == ["torch", 224, True]
