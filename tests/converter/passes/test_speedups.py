@@ -46,7 +46,7 @@ def test_a_near_miss_is_untouched(case):
 
 def test_no_pass_lacks_a_case():
     names = optimised(tf.tanh, floats(1, 2)).keys()
-    assert names - {case.name for case in SPEEDUPS} == {"fold_constants", "merge_reshapes", "prune_loop"}
+    assert names - {case.name for case in SPEEDUPS} == {"fold_constants", "merge_reshapes", "prune_loop", "trace_sizes"}
 
 
 def test_a_layer_with_its_norm_and_activation_is_one_kernel_unless_that_is_turned_off(tmp_path):

@@ -71,6 +71,7 @@ from tensorlap.converter.passes.tidy.drop_identity import drop_identity
 from tensorlap.converter.passes.tidy.drop_idle_dropout import drop_idle_dropout
 from tensorlap.converter.passes.tidy.fold_constants import fold_constants
 from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_shape, fold_static_sizes
+from tensorlap.converter.passes.tidy.gather_shuffle import gather_shuffle
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
 from tensorlap.converter.passes.tidy.merge_reshapes import merge_reshapes
 from tensorlap.converter.passes.tidy.prune_branches import prune_branches
@@ -152,7 +153,7 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_matmul,
 )
 # First, while each op still has its own rank.
-LAYOUT = Repeat((trace_sizes,), then=TIDY), sink_transposes, trace_sizes, fold_constants
+LAYOUT = Repeat((trace_sizes,), then=TIDY), gather_shuffle, sink_transposes, trace_sizes, fold_constants
 LOWER: Steps = (*LAYOUT, wrap_small_integers, Repeat(LOWERINGS, then=TIDY))
 
 # The passes for speed, whose gains docs/speed.md gives. Nothing lowers what they make, so they must keep to the ops

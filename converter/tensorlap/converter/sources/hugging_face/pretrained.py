@@ -71,7 +71,13 @@ def _load(folder: Path, config: dict[str, Any], trust: bool) -> Any:
             f"transformers {transformers.__version__} cannot load {folder}: {summary_of(error)}. "
             "Save or download it again, or upgrade transformers."
         ) from error
-    if missing := sorted(notes["missing_keys"]):
+    missing = sorted(notes["missing_keys"])
+    # A sentence encoder often keeps the class of its pre-training, whose head it has dropped.
+    if head == "ForMaskedLM" and missing and not any(key.startswith(model.base_model_prefix) for key in missing):
+        return model.base_model.eval()
+    if missing and all(key.startswith("pooler.") for key in missing):
+        model.pooler = None
+    elif missing:
         raise ConversionError(
             f"{folder} lacks the weights {first_few(missing)}, which would be random. Save the trained model again."
         )
