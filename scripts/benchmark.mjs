@@ -1,9 +1,9 @@
 // npm run benchmark: set up the rival runtimes, then race them. Arguments go to benchmarks/rivals.py,
 // or after the word `imported` to benchmarks/imported.py.
 import { installChromium } from "./setup/browser.mjs";
+import { installExtra } from "./setup/extras.mjs";
 import { installNodePackages } from "./setup/node-packages.mjs";
 import { installOfficial } from "./setup/official.mjs";
-import { installPyTorch } from "./setup/pytorch.mjs";
 import { buildRuntime } from "./setup/runtime.mjs";
 import { run } from "./setup/shell.mjs";
 
@@ -19,4 +19,4 @@ function race(python, command) {
 }
 
 if (given[0] !== "imported") race(installOfficial(), ["benchmarks.rivals", ...given]);
-if (given[0] === "imported" || !given.length) race(installPyTorch(), ["benchmarks.imported", ...given.slice(1)]);
+if (given[0] === "imported" || !given.length) race(installExtra("pytorch"), ["benchmarks.imported", ...given.slice(1)]);

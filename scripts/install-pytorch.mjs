@@ -1,4 +1,4 @@
 // The converter runs this under `npm start`, when a model first needs PyTorch.
-import { installPyTorch } from "./setup/pytorch.mjs";
+import { installExtra } from "./setup/extras.mjs";
 
-installPyTorch();
+installExtra("pytorch");

@@ -1,8 +1,8 @@
 // npm start: set up whatever is missing, then `tensorlap serve`.
 import { spawn } from "node:child_process";
+import { INSTALLER } from "./setup/extras.mjs";
 import { buildPage } from "./setup/page.mjs";
 import { installPython, python } from "./setup/python.mjs";
-import { INSTALLER } from "./setup/pytorch.mjs";
 
 installPython();
 buildPage();

@@ -1,10 +1,11 @@
-// npm run test:pytorch: the tests that need PyTorch or the Hugging Face hub. Arguments go to pytest.
+// npm run test:pytorch: the tests that need PyTorch, JAX or the Hugging Face hub. Arguments go to pytest.
 import { installChromium } from "./setup/browser.mjs";
+import { installExtra } from "./setup/extras.mjs";
 import { buildPage } from "./setup/page.mjs";
-import { installPyTorch } from "./setup/pytorch.mjs";
 import { run } from "./setup/shell.mjs";
 
-const python = installPyTorch();
+const python = installExtra("pytorch");
+installExtra("jax");
 buildPage();
 installChromium(python);
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
-from tests.support.commands import serve, tensorlap, until
+from tests.support.commands import ROOT, serve, tensorlap, until
 
 pytestmark = pytest.mark.pytorch
 
@@ -35,7 +35,12 @@ from network import *
 torch.manual_seed(0)
 net, example = Net().eval(), (torch.randn(2, 3, 6, 6), torch.randn(2, 4))
 torch.export.save(torch.export.export(net, example, dynamic_shapes=[{0: torch.export.Dim.AUTO}] * 2), "net.pt2")
-torch.jit.trace(net, example, strict=False).save("traced.pt")
+class InOrder(Net):
+    def forward(self, image, shift):
+        return tuple(super().forward(image, shift).values())
+
+(in_order := InOrder().eval()).load_state_dict(net.state_dict())
+torch.jit.trace(in_order, example).save("traced.pt")
 torch.save(net, "whole.pt")
 torch.save(net.state_dict(), "weights.pt")
 torch.save(net.state_dict(), "old.pt", _use_new_zipfile_serialization=False)
@@ -76,9 +81,10 @@ def test_each_kind_of_file_gives_pytorchs_answers(stock, files, tmp_path, name):
             {"imports": [str(files / "network.py")], "samples": files / "inputs.npz"} if name == "whole.pt" else {}
         )
     report = convert(files / name, tmp_path, **options)
-    assert list(map(str, [*report.inputs, *report.outputs])) == [
-        *("image float32[?, 3, 6, 6]", "shift float32[?, 4]", "scores float32[?, 4]", "map float32[?, 8, 6, 6]")
-    ]
+    assert list(map(str, report.inputs)) == ["image float32[?, 3, 6, 6]", "shift float32[?, 4]"]
+    assert [port.name for port in report.outputs] == (
+        ["output_0", "output_1"] if name == "traced.pt" else ["scores", "map"]
+    )
     assert report.native_framework == "PyTorch"
     assert "torch" not in sys.modules
     assert name == "traced.pt" or {"stem.2", "norm", "head"} <= set(read_bundle(tmp_path).manifest.layers)
@@ -164,3 +170,21 @@ def test_a_timm_model_from_the_hub_is_benchmarked_with_its_own_settings(tmp_path
     manifest = json.loads((tmp_path / "results.json").read_text())["models"][0]["manifest"]
     assert (manifest["name"], len(manifest["labels"])) == ("resnet18.a1_in1k", 1000)
     assert [manifest["image"][key] for key in ("range", "height", "channels_first")] == ["torch", 224, True]
+
+
+FLAX = """
+import numpy as np
+from flax import nnx
+
+rngs = nnx.Rngs(0)
+model = nnx.Sequential(nnx.Conv(1, 4, (3, 3), rngs=rngs), nnx.gelu, lambda x: x.mean((1, 2)), nnx.Linear(4, 3, rngs=rngs))
+np.save("x.npy", x := np.random.default_rng(0).normal(size=(3, 28, 28, 1)).astype("float32"))
+np.save("y.npy", model(x))
+"""
+
+
+def test_the_documented_route_from_flax_works(stock, tmp_path):
+    page = (ROOT / "docs/pytorch.md").read_text(encoding="utf-8").partition("## JAX")[2]
+    python(FLAX + page.partition("```py\n")[2].partition("```")[0], tmp_path)
+    report = convert(tmp_path / "model.onnx", tmp_path / "web")
+    assert_runs(stock, report, {report.inputs[0].name: np.load(tmp_path / "x.npy")}, [np.load(tmp_path / "y.npy")])

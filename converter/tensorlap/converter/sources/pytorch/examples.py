@@ -62,8 +62,10 @@ def examples_for(module: Any, options: LoadOptions) -> Tensors:
                 found = np.load(Path(sample).expanduser())
                 arrays |= {name or first: found} if isinstance(found, np.ndarray) else dict(found)
     if not arrays and isinstance(module, torch.jit.ScriptModule):
-        traced = dict(module._c._retrieve_traced_inputs().items()).get("forward", [])
-        arrays = dict(zip(input_names(module, len(traced)), map(as_array, traced), strict=True))
+        traced = [each.type() for each in module.graph.inputs()][1:]
+        if all(isinstance(each, torch.TensorType) and each.sizes() is not None for each in traced):
+            ones = [as_array(torch.ones(each.sizes(), dtype=each.dtype())) for each in traced]
+            arrays = dict(zip(input_names(module, len(ones)), ones, strict=True))
     if not arrays or any(x.dtype.kind not in "biuf" for x in arrays.values()):
         raise ConversionError(f"A PyTorch module does not say what inputs it takes. {EXAMPLE}")
     order = [name for name in input_names(module, 99) if name in arrays]

@@ -38,7 +38,7 @@ def load_saved(source: ModelFile, loadable: Path, options: LoadOptions) -> Progr
 
 def _load(source: ModelFile, path: Path) -> Any:
     if source.format == "torchscript":
-        return torch.jit.load(path, "cpu")
+        return torch.jit.load(path, "cpu", _restore_shapes=True)
     if source.format == "torch_pickle":
         return torch.load(path, "cpu", weights_only=False)
     with zipfile.ZipFile(path) as archive:
