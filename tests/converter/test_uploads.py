@@ -15,6 +15,8 @@ import tf_keras
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.confinement import IS_CONFINED
 from tensorlap.converter.uploads import convert_upload
+from tests.support.onnx_models import RESIDUAL
+from tests.support.onnx_models import saved as saved_onnx
 
 
 @pytest.fixture
@@ -191,3 +193,18 @@ def test_a_refusal_names_the_senders_model_and_where_its_options_are(upload, tmp
         ConversionError, match=r"(?s)^sent cannot be converted.*Only the command has --outputs.*`tensorlap convert`"
     ):
         upload(tmp_path / "saved")
+
+
+def test_an_onnx_file_comes_with_its_data_in_an_archive_or_not_at_all(upload, tmp_path):
+    (folder := tmp_path / "export").mkdir()
+    path = saved_onnx(RESIDUAL, folder / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
+    assert upload(folder)["native"]["framework"] == "ONNX Runtime"
+    shutil.rmtree(tmp_path / "job")
+    with pytest.raises(ConversionError, match="Upload a zip of both"):
+        upload(path)
+
+
+def test_an_onnx_op_that_opens_files_never_reaches_onnx_runtime(upload, tmp_path):
+    text = "g (float[1] x) => (float[1] y) {unread = com.microsoft.EPContext(x) y = Neg(x)}"
+    with pytest.raises(ConversionError, match=r"does not import: com\.microsoft\.EPContext"):
+        upload(saved_onnx(text, tmp_path / "m.onnx"))

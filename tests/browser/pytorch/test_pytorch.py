@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,6 +92,21 @@ def test_each_kind_of_file_gives_pytorchs_answers(stock, files, tmp_path, name):
     assert_runs(stock, report, dict(np.load(files / "inputs.npz")), np.load(files / "outputs.npz").values())
 
 
+def uploaded(server, path):
+    job = server.ask("POST", f"/api/conversions?filename={path.name}", data=path.read_bytes()).json()
+
+    def ended():
+        state = server.ask("GET", f"/api/conversions/{job['id']}").json()
+        return state if state["state"] in ("done", "failed") else None
+
+    return until(ended)
+
+
+def test_an_upload_may_be_a_pt2_and_not_torchscript(server, files):
+    assert uploaded(server, files / "net.pt2")["state"] == "done"
+    assert "can run any code" in uploaded(server, files / "traced.pt")["message"]
+
+
 def test_weights_alone_are_recognised(files, tmp_path):
     for name in ("weights.pt", "old.pt"):
         with pytest.raises(ConversionError, match="state_dict"):
@@ -105,6 +121,12 @@ from tensorlap.converter import ConversionError, convert
 net = Net()
 report = convert(net, "web", samples=(torch.randn(1, 3, 6, 6), torch.randn(1, 4)), shapes={"image": [None, 3, None, None]})
 print(*report.inputs, report.native_framework, net.stem[3].training, "tensorflow" in sys.modules, sep="; ")
+
+class Fixed(nn.Module):
+    def forward(self, x):
+        return x.view(3, 4).tanh()
+
+print(*convert(Fixed(), "fixed", samples=torch.randn(3, 4)).inputs)
 
 class Unfaithful(nn.Module):
     def forward(self, x):
@@ -124,8 +146,9 @@ for module, samples in ((Unfaithful(), torch.ones(2, 3)), (Branching(), torch.on
 
 def test_a_module_in_memory_is_left_as_it_was_and_is_its_own_reference(tmp_path):
     (tmp_path / "network.py").write_text(NETWORK)
-    converted, unfaithful, branching, unexampled = python(IN_MEMORY, tmp_path).splitlines()
+    converted, fixed, unfaithful, branching, unexampled = python(IN_MEMORY, tmp_path).splitlines()
     assert converted == "image float32[?, 3, ?, ?]; shift float32[?, 4]; PyTorch; True; False"
+    assert fixed == "x float32[3, 4]"
     assert "differs from the model's own" in unfaithful
     assert "PyTorch cannot export the model" in branching
     assert "samples=x" in unexampled
@@ -149,16 +172,8 @@ def test_a_text_model_has_free_sizes_and_its_own_labels_as_an_upload_too(stock, 
     report = convert(tmp_path / "bert", tmp_path / "web")
     assert (read_bundle(report.path).manifest.labels, report.warnings) == (["no", "yes", "<maybe>"], [])
     assert_runs(stock, report, dict(np.load(tmp_path / "inputs.npz")), [np.load(tmp_path / "logits.npy")])
-    archive = shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "bert")
-    with serve(report.path) as server, (tmp_path / archive).open("rb") as file:
-        job = server.ask("POST", "/api/conversions?filename=sent.zip", data=file).json()
-        state = until(
-            lambda: (
-                (found := server.ask("GET", f"/api/conversions/{job['id']}").json())["state"] in ("done", "failed")
-                and found
-            )
-        )
-        assert state["state"] == "done", state
+    with serve(report.path) as server:
+        state = uploaded(server, Path(shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "bert")))
         page.goto(f"{server.url}/models/{state['bundle']}")
         expect(page.get_by_text("PyTorch takes")).to_be_visible()
 

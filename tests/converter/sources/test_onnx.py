@@ -105,18 +105,35 @@ def test_a_refusal_lists_every_op_and_its_cut_works(tmp_path):
     }"""
     path = saved(text, tmp_path / "m.onnx")
     _, *reasons, advice = refusal(path).splitlines()
-    assert [line.split()[1:4] for line in reasons] == [["solver:", "ONNX's", "Det"], ["extra:", "ONNX's", "own.Mine"]]
+    assert [line.split()[1:6:4] for line in reasons] == [["solver:", "Det"], ["extra:", "own.Mine"]]
     assert convert(path, tmp_path / "web", outputs=shlex.split(advice)[-1].split(",")).outputs
     for outputs in ("features", "head"):
         report = convert(path, tmp_path / "web", outputs=[outputs])
         assert (report.outputs[0].shape, report.native_framework) == ([2, 4], "TensorFlow")
-        assert "ONNX Runtime cannot run a part" in report.warnings[0]
+        assert "not compared with ONNX Runtime" in report.warnings[0]
 
 
 def test_a_setting_that_is_an_input_converts_once_pinned(tmp_path):
     path = saved("g (float[n,4] x, int64[1] axes) => (float[n,1] y) {y = ReduceMax(x, axes)}", tmp_path / "m.onnx")
-    assert "its axes is not constant" in refusal(path)
+    assert "its axes is not constant. Give it a value with --pin axes=VALUE" in refusal(path)
     assert [port.name for port in convert(path, tmp_path / "web", pins={"axes": [1]}).inputs] == ["x"]
+
+
+def test_names_that_javascript_would_reorder_are_changed_and_an_idle_input_is_named(tmp_path):
+    text = """g (float[n,2] x, float[n,2] "1", float[n,2] idle) => (float[n,2] "7", float[n,2] "6") {
+      "7" = Sub(x, "1")
+      "6" = Neg(x)
+    }"""
+    report = convert(path := saved(text, tmp_path / "m.onnx"), tmp_path / "web")
+    assert [port.name for port in [*report.inputs, *report.outputs]] == ["x", "input_1", "idle", "output_7", "output_6"]
+    assert report.warnings[1] == "Nothing reads the input idle. Remove it with --pin idle=0."
+    assert len(convert(path, tmp_path / "web", pins={"idle": 0}).inputs) == 2
+    path = saved(text.replace('"7"', '"5"'), tmp_path / "m.onnx")
+    assert [port.name for port in convert(path, tmp_path / "web").outputs] == ["5", "6"]
+
+
+def test_a_convolution_that_took_in_its_norm_is_not_named_as_the_module():
+    assert scope_of(onnx.helper.make_node("Conv", ["x", "onnx::Conv_12"], [], "/conv/Conv")) == "conv_folded"
 
 
 def test_inspect_and_split_take_onnx(tmp_path):

@@ -12,6 +12,8 @@ from tensorlap.converter.arrays import Array
 
 Shape = Sequence[int | None]
 
+GIVE_ITEMS = "Give one item of that shape, or several stacked."
+
 
 @dataclass(frozen=True, eq=False)
 class Slot:
@@ -60,7 +62,7 @@ class Slot:
             return [array[index, ...] for index in range(len(array))]
         raise ConversionError(
             f"{where} has the shape {show(array.shape)}, and the input {self.name} takes {show(shape)}. "
-            "Give one item of that shape, or several stacked."
+            + (f"Give {shape[0]} items, or a multiple." if shape and (shape[0] or 1) > 1 else GIVE_ITEMS)
         )
 
     def cast(self, array: Array, where: str) -> Array:

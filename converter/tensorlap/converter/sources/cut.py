@@ -17,6 +17,7 @@ from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
 from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
 
 CHOICES_SHOWN = 8
+GIVE_SIZES = "Give every size, the batch too, and change only the free ones."
 
 
 def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> LoadedModel:
@@ -39,9 +40,7 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         return graph
 
     original = part()
-    unchecked = (
-        f"{model.framework.name} cannot run a part of it, so the answers come from its ops as they were imported."
-    )
+    unchecked = f"A cut model is not compared with {model.framework.name}. Convert it whole too, to check the import."
     return replace(
         model,
         origin=None,
@@ -78,7 +77,7 @@ def fix_shapes(graph: Graph, shapes: Mapping[str, Sequence[int | None]]) -> None
         if not tf.TensorShape(value.type.shape).is_compatible_with(shape):
             raise ConversionError(
                 f"--shape gives {name} {_sizes(shape)}, but it is {_sizes(value.type.shape or ())}. "
-                "Give every size, the batch too, and change only the free ones."
+                + ("Its sizes are fixed, so export it again with others." if value.type.is_static else GIVE_SIZES)
             )
         value.type = value.type.refined(TensorType(value.type.dtype, tuple(shape)))
 

@@ -11,6 +11,7 @@ from tensorlap.converter.arrays import Array, Feed, Predictor, State
 from tensorlap.converter.graph.nodes import Graph, TensorType
 from tensorlap.converter.options import SampleOptions
 
+QUANTISED_TOLERANCE = 5e-2  # a value on the border of two levels of 256 rounds either way, as in bfloat16
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
 
 

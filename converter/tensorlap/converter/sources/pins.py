@@ -67,8 +67,8 @@ def _as_array(name: str, given: object, own: TensorType) -> Array:
         raise unfit from error
     if not is_text and (numbers.dtype.kind not in "biuf" or not (own.dtype.is_floating or (array == numbers).all())):
         raise unfit
-    if own.is_static and not array.ndim:
-        return np.full([size or 0 for size in own.shape or ()], array, array.dtype)
+    if not array.ndim:
+        return np.full([1 if size is None else size for size in own.shape or ()], array, array.dtype)
     if not tf.TensorShape(own.shape).is_compatible_with(array.shape):
         raise ConversionError(
             f"--pin gives {name} the shape {list(array.shape)}, and it has {list(own.shape or ())}. "

@@ -11,8 +11,9 @@ from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.verify.reference import Answers, largest, relative_error
 
 NEXT_STEP = (
-    "Nothing was written. If the model gives the same answer each time, in tf.function as outside it, "
-    "this is a fault in tensorlap: please report it with the model."
+    "Nothing was written. Tracing or exporting can bake in a size that it calls free, so try fixing those with "
+    "--shape. Otherwise, if the model gives the same answer each time, traced or not, this is a fault in tensorlap: "
+    "please report it with the model."
 )
 
 

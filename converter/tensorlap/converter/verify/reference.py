@@ -13,7 +13,7 @@ from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.arrays import Array, Case, Feed
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.samples.generated import Guess, Sampler
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, LoadedModel
 
 SAMPLE_COUNT, SAMPLE_COUNT_TO_QUANTISE = 3, 8
 SMALL_SAMPLE_VALUES = 2**14
@@ -22,7 +22,6 @@ TOLERANCE = 1e-3
 NUDGE = 4e-6  # about what rounding adds up to in a deep model
 # Python's own answer is then rounded to about three digits, or two.
 LOW_PRECISION_TOLERANCES = {tf.float16: 1e-2, tf.bfloat16: 5e-2}
-QUANTISED_TOLERANCE = 5e-2  # a value on the border of two levels of 256 rounds either way, as in bfloat16
 GUESSES = [
     *(
         Guess(free_size=size, integer_limit=limit)

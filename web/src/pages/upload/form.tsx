@@ -86,7 +86,7 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
         hint={
           file
             ? formatBytes(file.size)
-            : "A .keras, .h5, .onnx, .pt2 or .pb file, or a zip of a SavedModel, a Hugging Face folder, a TF.js model or a bundle."
+            : "A .keras, .h5, .onnx, .pt2 or .pb file, or a zip of a SavedModel, a Hugging Face folder, ONNX with its data, a TF.js model or a bundle."
         }
         disabled={isSending}
         onFile={(chosen) => chosen && onFile(chosen)}

@@ -1,6 +1,7 @@
 """An ONNX file as a loaded model, whose answers come from ONNX Runtime."""
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,17 @@ from typing import Any
 import numpy as np
 import onnx
 
-from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.arrays import Array, Feed, Predictor
 from tensorlap.converter.graph.nodes import BATCH_AXES, Graph, TensorType, placeholder
 from tensorlap.converter.graph.rewrite import Decline
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.cut import fix_shapes
-from tensorlap.converter.sources.model import Framework, LoadedModel
+from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, Framework, LoadedModel
 from tensorlap.converter.sources.onnx.files import OnnxModel, parts_of, read_model
 from tensorlap.converter.sources.onnx.ops.table import OPS
 from tensorlap.converter.sources.onnx.tracing import declared_type, trace
+from tensorlap.converter.sources.pins import pin_flags
 from tensorlap.converter.sources.unshaped import no_shape
 
 ROUNDS_ITS_VALUES = {"DynamicQuantizeLinear", "DynamicQuantizeMatMul", "QLinearConv", "QLinearMatMul", "QuantizeLinear"}
@@ -28,23 +30,40 @@ def load_onnx(
 ) -> LoadedModel:
     """`original` is what the file was exported from, if that is at hand."""
     unread = [first := read_model(path, OPS)]
-    types, batch_axes = _input_types(first), _batch_axes(first)
-    framework, answer = original or _onnx_runtime(name, path)
+    input_names = _port_names([value.name for value in first.inputs], "input")
+    output_names = _port_names([value.name for value in first.proto.graph.output], "output")
+    own_names = {shown: own for own, shown in input_names.items()}
+    types = {input_names[own]: each for own, each in _input_types(first).items()}
+    batch_axes, is_quantised = _batch_axes(first), _is_quantised(first)
+    framework, run = original or _onnx_runtime(name, path)
+
+    def answer(feed: Feed) -> dict[str, Array]:
+        return {output_names[own]: y for own, y in run({own_names[key]: x for key, x in feed.items()}).items()}
 
     def read(pins: Feed) -> Graph:
         inputs = {key: placeholder(key, each) for key, each in types.items() if key not in pins}
         for key, value in inputs.items():
-            value.node.attrs[BATCH_AXES] = batch_axes[key]
+            value.node.attrs[BATCH_AXES] = batch_axes[own_names[key]]
         # Some ops can be imported only with fixed sizes.
         ports = Graph(inputs, {})
         if not options.inputs:
             fix_shapes(ports, {key: shape for key, shape in options.shapes.items() if key not in pins})
         if unshaped := [key for key, value in inputs.items() if value.type.shape is None]:
             raise no_shape(ports, unshaped)
-        return trace(
-            unread.pop() if unread else read_model(path, OPS), inputs, pins, [*options.inputs, *options.outputs]
+        outputs = trace(
+            unread.pop() if unread else read_model(path, OPS),
+            {own_names[key]: value for key, value in inputs.items()},
+            {own_names[key]: array for key, array in pins.items()},
+            [*options.inputs, *options.outputs],
         )
+        return Graph(inputs, {output_names[own]: value for own, value in outputs.items()})
 
+    renamed = [f"{own} is now {shown}" for own, shown in (input_names | output_names).items() if own != shown]
+    unused = [input_names[own] for own in _unused_inputs(first) if input_names[own] not in options.pins]
+    warnings = [f"JavaScript would reorder names that are numbers, so {first_few(renamed)}."] if renamed else []
+    warnings += [f"Nothing reads the input {key}. Remove it with {pin_flags({key: '0'})[0]}." for key in unused]
+    if is_quantised:
+        warnings.append(f"It rounds the values between its layers, so answers may differ by {QUANTISED_TOLERANCE:.0%}.")
     return LoadedModel(
         name,
         read=lambda: read({}),
@@ -53,8 +72,26 @@ def load_onnx(
         pinnable=types,
         read_pinned=read,
         framework=framework,
-        is_quantised=any(node.op_type in ROUNDS_ITS_VALUES for node in parts_of(first.proto, onnx.NodeProto)),
+        is_quantised=is_quantised,
+        warnings=warnings,
     )
+
+
+def _port_names(names: list[str], stem: str) -> dict[str, str]:
+    """A signature is a JavaScript object, whose keys that are whole numbers always come first, in rising order."""
+    numbers = [name for name in names if re.fullmatch("0|[1-9][0-9]{0,8}", name)]
+    is_kept = names[: len(numbers)] == sorted(numbers, key=int)
+    return {name: name if is_kept or name not in numbers else f"{stem}_{name}" for name in names}
+
+
+def _is_quantised(model: OnnxModel) -> bool:
+    return any(node.op_type in ROUNDS_ITS_VALUES for node in parts_of(model.proto, onnx.NodeProto))
+
+
+def _unused_inputs(model: OnnxModel) -> list[str]:
+    read = {name for node in parts_of(model.proto, onnx.NodeProto) for name in node.input}
+    read |= {value.name for graph in parts_of(model.proto, onnx.GraphProto) for value in graph.output}
+    return [value.name for value in model.inputs if value.name not in read]
 
 
 def _input_types(model: OnnxModel) -> dict[str, TensorType]:

@@ -18,6 +18,8 @@ def scope_of(node: onnx.NodeProto) -> str:
         name = "".join(scopes[-2:-1]) or scopes[-1]
     elif node.name.startswith("/"):
         name = _joined(node.name.split("/")[1:-1]) or node.name[1:]
+        # This exporter merges a batch norm into the convolution before it, whose name would then mislead.
+        name += "_folded" if any(each.startswith("onnx::Conv_") for each in node.input[1:2]) else ""
     else:
         name = node.name
     return (

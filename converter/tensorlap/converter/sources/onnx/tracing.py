@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.arrays import Array, Feed
-from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, constant
+from tensorlap.converter.graph.nodes import Node, TensorType, Value, constant
 from tensorlap.converter.graph.reader import read_graph
 from tensorlap.converter.graph.rewrite import Decline
 from tensorlap.converter.passes.tidy.fold_constants import ALWAYS_SMALL_VALUES
@@ -21,6 +21,7 @@ from tensorlap.converter.sources.onnx.names import op_name, scope_of
 from tensorlap.converter.sources.onnx.ops.operands import TYPES, dtype_of, is_constant
 from tensorlap.converter.sources.onnx.ops.table import HINTS, OPS
 from tensorlap.converter.sources.onnx.size_arithmetic import on_sizes
+from tensorlap.converter.sources.pins import pin_flags
 
 Tensors = MutableMapping[str, Any]  # by ONNX's names; a constant is an eager tensor
 
@@ -37,8 +38,8 @@ def declared_type(value: onnx.ValueInfoProto) -> TensorType:
     return TensorType(dtype_of(own.elem_type), shape if own.HasField("shape") else None)
 
 
-def trace(model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequence[str] = ()) -> Graph:
-    """The tensors that `marked` names get nodes of those names, to cut at. It empties `model.weights`."""
+def trace(model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequence[str]) -> dict[str, Value]:
+    """Its outputs. The tensors that `marked` names get nodes of those names, to cut at. It empties `model.weights`."""
     tracer, graph = _Tracer(model, marked), model.proto.graph
 
     def whole(*arguments: tf.Tensor) -> list[tf.Tensor]:
@@ -65,7 +66,7 @@ def trace(model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequen
     outputs = {value.name: next(results) for value in graph.output}
     for node, fed, _ in tracer.stand_ins:
         node.inputs = [next(results) for _ in fed]
-    return Graph(inputs, outputs)
+    return outputs
 
 
 def _view(tensor: tf.Tensor) -> Array:
@@ -114,7 +115,7 @@ class _Tracer:
 
     def _outputs(self, node: onnx.NodeProto, inputs: list[Any], tensors: Tensors) -> list[Any]:
         if (function := OPS.get(op := op_name(node))) is None:
-            raise Decline("tensorlap does not import that op")
+            raise Decline("tensorlap does not import that op. Replace that step")
         if unfit := [x for x in inputs if isinstance(x, Decline)]:
             raise unfit[0]
         settings = self._settings(node, function, tensors)
@@ -174,10 +175,13 @@ class _Tracer:
     def _obstacle(self, node: onnx.NodeProto, inputs: list[Any], reason: str) -> list[tf.Tensor]:
         """It stays as a node, so that a refusal can list it and a cut can avoid it."""
         fed = [x for x in inputs if tf.is_tensor(x)]
+        settings = [value.name for value in self._model.graph.input if value.name in node.input[1:]]
+        if settings and reason.endswith("is not constant"):
+            reason += f". Give it a value with {' '.join(pin_flags(dict.fromkeys(settings, 'VALUE')))}"
         unknown = TensorType(fed[0].dtype if fed else tf.float32, None)
         types = [self._inferred_types.get(name, unknown) for name in node.output]
         cause = next((self._causes[name] for name in node.input if name in self._causes and op_name(node) in OPS), None)
-        own = Node(f"ONNX's {op_name(node)}", scope_of(node), [], types, declined=reason)
+        own = Node(f"The ONNX op {op_name(node)}", scope_of(node), [], types, declined=reason)
         own.op, own.name, own.declined = (cause or own).op, (cause or own).name, (cause or own).declined
         self._causes |= {name: own for name, each in zip(node.output, types, strict=True) if each.shape is None}
         stand_ins = [tf.compat.v1.placeholder(each.dtype, each.shape) for each in types]

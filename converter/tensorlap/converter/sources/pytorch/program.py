@@ -4,7 +4,7 @@ import logging
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -128,13 +128,11 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         return module(*positional, **keywords)
 
     _try_out(call, examples)
-    doubled = {
-        name: x.repeat([BATCH if axis in free[name] and size == 1 else 1 for axis, size in enumerate(x.shape)])
-        for name, x in examples.items()
-    }
-    with suppress(ConversionError):  # a model may take only the example's own sizes
-        _try_out(call, doubled)
-        examples = doubled
+    try:
+        _try_out(call, _grown(examples, {name: {0} & {*axes} for name, axes in free.items()}, lambda size: size + 1))
+    except ConversionError:  # it takes only the example's own batch
+        free = {name: {*axes} - {0} for name, axes in free.items()}
+    examples = _grown(examples, free, lambda size: max(size, BATCH))
     shapes = torch.export.ShapesCollection()
     for name, x in examples.items():
         shapes[x] = dict.fromkeys(free[name], torch.export.Dim.AUTO)
@@ -142,6 +140,16 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         program = from_exported(torch.export.export(module, *arguments(examples, fixed), dynamic_shapes=shapes))
     program.call, program.dtypes = call, {name: x.dtype for name, x in examples.items()}
     return program
+
+
+def _grown(examples: Tensors, free: FreeAxes, resize: Callable[[int], int]) -> Tensors:
+    """Along their free axes, by repeating their first values."""
+    grown = dict(examples)
+    for name, axes in free.items():
+        for axis in axes:
+            size = grown[name].shape[axis]
+            grown[name] = grown[name].index_select(axis, torch.arange(resize(size)) % size)
+    return grown
 
 
 def _from_torchscript(module: torch.jit.ScriptModule, examples: Tensors, free: FreeAxes) -> Program:
