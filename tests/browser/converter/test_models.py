@@ -12,6 +12,7 @@ from scripts.walk import layers as all_layers
 from scripts.walk.arrays import floats, integers, words
 from scripts.walk.comparison import Example, Outcome, compare, of_function, of_layer
 from tensorlap.converter import convert
+from tensorlap.converter.graph.kernels import LARGEST_GPU_INTEGER
 from tests.support.browser import benchmark
 from tests.support.commands import serve, tensorlap
 from tests.support.rewrites import CASES
@@ -91,7 +92,9 @@ def test_many_more_random_stacks(stock, data):
 @pytest.mark.thorough
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_what_a_rewrite_makes_runs_on_every_backend(stock, case):
-    outcome = compare(stock, of_function(case.fires, *case.inputs, free=case.free))
+    # The conversion says that a GPU rounds these, and only the others are held to them.
+    is_wide = any(x.dtype.kind == "i" and np.abs(x).max() > LARGEST_GPU_INTEGER for x in map(np.asarray, case.inputs))
+    outcome = compare(stock, of_function(case.fires, *case.inputs, free=case.free), only_if_ok=is_wide)
     assert outcome.verdict == "matches", outcome.detail
 
 

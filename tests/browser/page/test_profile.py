@@ -142,7 +142,8 @@ def test_a_small_op_is_handed_to_the_cpu_and_a_stall_is_counted(page, tmp_path):
         runs = benchmark(page, server, "backends=webgpu,webgl&trials=1&profile")
         for run in runs.values():
             where = {layer["name"]: layer["where"] for layer in run["breakdown"]["layers"]}
-            assert (where["tiny"], where["search"]) == ("handed to the CPU", "GPU and CPU")
+            device = "software renderer" if run["outcome"]["engine"]["software"] else "GPU"
+            assert (where["tiny"], where["search"]) == ("handed to the CPU", f"{device} and CPU")
             stalls = [move["node"] for move in run["outcome"]["profile"]["transfers"] if move["kind"] == "readback"]
             assert [node.split("/")[0] for node in stalls] == ["search"]
         expect(page.get_by_role("row", name=re.compile("tiny.*handed to the CPU"))).to_be_visible()

@@ -134,6 +134,7 @@ def test_the_button_on_the_page(page, server):
 
 
 # A worker's compiler logs do not reach the test, so the page compiles each of its shaders again.
+# Chromium holds back a pipeline that is made synchronously, until something is submitted.
 SEND_SHADERS = """{
   Math.random = () => 0.123456789;
   const { createShaderModule } = GPUDevice.prototype, channel = new BroadcastChannel("shaders");
@@ -146,7 +147,7 @@ COMPILE_SHADERS = """async () => {
   const device = await (await navigator.gpu.requestAdapter()).requestDevice();
   window.shaders = new BroadcastChannel("shaders");
   shaders.onmessage = ({ data: code }) =>
-    device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code }) } });
+    device.createComputePipelineAsync({ layout: "auto", compute: { module: device.createShaderModule({ code }) } });
 }"""
 
 

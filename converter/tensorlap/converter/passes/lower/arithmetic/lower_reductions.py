@@ -36,7 +36,12 @@ def lower_reductions(found: Match) -> list[Value] | None:
     keep = node.attrs.get("keep_dims")
 
     def mean(x: tf.Tensor, axes: tf.Tensor) -> tf.Tensor:
-        return tf.truncatediv(tf.reduce_sum(x, axes, keep), tf.reduce_sum(tf.ones_like(x), axes, keep))
+        """Quotients and remainders are summed apart: TensorFlow's own sum is wider, and does not overflow."""
+        count, spread = (tf.reduce_sum(tf.ones_like(x), axes, each) for each in (keep, True))
+        quotients = tf.truncatediv(x, spread)
+        whole, rest = (tf.reduce_sum(each, axes, keep) for each in (quotients, x - quotients * spread))
+        floor = whole + rest // count
+        return floor + tf.cast((floor < 0) & (rest % count > 0), x.dtype)
 
     match node.op:
         case "Mean" if found["x"].type.dtype.is_integer:
