@@ -38,6 +38,8 @@ def test_a_benchmark_and_every_view(webkit, server):
     def shows(selector):
         return until(lambda: webkit("elements", using="css selector", value=selector))
 
+    # Waits for WebKit's GPU process, whose first start on a machine is slow.
+    until(lambda: webkit("execute/sync", script="return !!new OffscreenCanvas(1, 1).getContext('webgl2')", args=[]))
     webkit("url", url=f"{server.url}/?start&trials=1&runtimes=all&profile&main-thread")
     shows(".verdict")
     runs = {run["backend_name"].replace(" (software)", ""): run for run in server.runs()}
