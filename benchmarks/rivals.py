@@ -18,16 +18,18 @@ import tf2onnx
 from playwright.sync_api import Error, Playwright, sync_playwright
 
 from benchmarks.models import BUILDERS, FULL_SIZE, build, example
-from benchmarks.stage import race, stage
+from benchmarks.stage import race, rates, stage
 from scripts.walk.stock import chromium
 from tensorlap.common.terminal import format_ms
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
 
+TWO_THREADS = "tensorlap, two threads"
 # Each one's runtime in runtimes.js, its file, and its backends.
 ENTRANTS = {
-    "tensorlap": ("tensorlap", "tensorlap/model.json", ("webgpu",)),
+    "tensorlap": ("tensorlap", "tensorlap/model.json", ("webgpu", "wasm")),
+    TWO_THREADS: ("tensorlap", "tensorlap/model.json", ("wasm",)),
     "TF.js, our conversion": ("tfjs", "tensorlap/model.json", ("webgpu", "wasm", "webgl")),
     "TF.js, the official one": ("tfjs", "tensorflowjs/model.json", ("webgpu", "wasm", "webgl")),
     "LiteRT.js": ("litert", "model.tflite", ("webgpu", "wasm")),
@@ -58,8 +60,9 @@ def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: A
         return "refused"
     with stage(folder) as address, chromium(playwright) as browser:
         try:
+            threads, urls = 2 if entrant == TWO_THREADS else 1, [f"/models/{file}"]
             [found] = race(
-                browser, address, x, runtime=runtime, backend=backend, urls=[f"/models/{file}"], rounds=3, ms=1500
+                browser, address, x, runtime=runtime, backend=backend, threads=threads, urls=urls, rounds=3, ms=1500
             )
         except Error as error:
             print(f"Note: {entrant} on {backend}: {error.message.splitlines()[0][:160]}")
@@ -82,6 +85,12 @@ def cell(trials: list[TrialOrReason], ours: list[TrialOrReason]) -> str:
     return " / ".join(f"{figure(trials, name) / figure(ours, name):.2f}" for name in ("first", "steady"))
 
 
+def arithmetic(playwright: Playwright, folder: Path, x: Array) -> str:
+    with stage(folder) as address, chromium(playwright) as browser:
+        ours, peak = rates(browser, address, x, "/models/tensorlap/model.json")
+    return f"{ours:.0f} of {peak:.0f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(FULL_SIZE), help=", ".join(BUILDERS))
@@ -89,7 +98,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
-    rows = [["Model", "Backend", *ENTRANTS], ["---"] * (2 + len(ENTRANTS))]
+    rows = [["Model", "Backend", *ENTRANTS, "Our GFLOP/s, of the peak"], ["---"] * (3 + len(ENTRANTS))]
     for name in options.models:
         model = build(name)
         x = example(model)
@@ -103,7 +112,8 @@ def main() -> None:
                             if all(isinstance(each, dict) for each in taken):
                                 taken.append(trial(playwright, Path(scratch), entrant, backend, x, model(x).numpy()))
                     ours = next(trials[entrant] for entrant, (*_, backends) in ENTRANTS.items() if backend in backends)
-                    rows.append([name, backend, *(cell(taken, ours) for taken in trials.values())])
+                    rate = arithmetic(playwright, Path(scratch), x) if backend == "wasm" else "–"
+                    rows.append([name, backend, *(cell(taken, ours) for taken in trials.values()), rate])
                     print(*rows[-1], sep="; ", flush=True)
     print("\nFirst result / steady time. Later cells are multiples of a row's first: above 1, ours is faster.\n")
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))

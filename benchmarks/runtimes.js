@@ -9,10 +9,10 @@ function script(src) {
 const mapped = (arrays, change) => Object.fromEntries(Object.entries(arrays).map(([name, x]) => [name, change(x)]));
 
 export const RUNTIMES = {
-  async tensorlap(backend) {
+  async tensorlap(backend, threads) {
     const { load } = await import("/runtime/index.js");
     return async (url) => {
-      const model = await load(url, { backend });
+      const model = await load(url, { backend, threads });
       const [[input], [output]] = [model.inputs, model.outputs];
       return async (data, shape, others) => {
         const feed = mapped({ [input.name]: data, ...others }, (each) => ({ data: each, shape }));
@@ -27,6 +27,7 @@ export const RUNTIMES = {
     }
     const { tf } = globalThis;
     tf.wasm?.setWasmPaths("/tfjs/tfjs-backend-wasm/dist/");
+    tf.wasm?.setThreadsCount(1);
     if (backend === "webgl") tf.env().set("SOFTWARE_WEBGL_ENABLED", true);
     return async (url) => {
       if (!(await tf.setBackend(backend))) throw Error(`${backend} did not start`);
@@ -61,6 +62,7 @@ export const RUNTIMES = {
 
   async onnx(backend) {
     const ort = await import(`/lib/onnxruntime-web/dist/ort.${backend}.min.mjs`);
+    ort.env.wasm.numThreads = 1;
     return async (url) => {
       const session = await ort.InferenceSession.create(url, { executionProviders: [backend] });
       const isWide = session.inputMetadata[0].type === "int64";
@@ -76,11 +78,13 @@ export const RUNTIMES = {
 /**
  * Starts the models one after another, then times them in turns for at least so many rounds and milliseconds.
  * `shapes` has one for each model, where those differ. `filled` gives further inputs, by the value that fills each.
+ * On WASM every runtime has one thread, unless `threads` gives ours more.
  */
-export async function race({ runtime, backend, urls, input, shape, shapes, filled = {}, isWhole, rounds, ms }) {
+export async function race(request) {
+  const { runtime, backend, threads = 1, urls, input, shape, shapes, filled = {}, isWhole, rounds, ms } = request;
   // On a real GPU a new Chromium answers the first request with null, which not every rival survives.
   if (backend === "webgpu") await navigator.gpu.requestAdapter();
-  const start = await RUNTIMES[runtime](backend);
+  const start = await RUNTIMES[runtime](backend, threads);
   const values = (isWhole ? Int32Array : Float32Array).from(input);
   const entrants = [];
   const others = mapped(filled, (value) => values.map(() => value));

@@ -48,11 +48,17 @@ def stage(models: Path) -> Iterator[str]:
 
 def race(browser: Browser, address: str, x: Array, **request: object) -> list[dict[str, Any]]:
     """`request` is the rest of what `race` in runtimes.js takes."""
+    return list(_call(browser, address, "runtimes.js", "race", x, request))
+
+
+def rates(browser: Browser, address: str, x: Array, url: str) -> list[float]:
+    """The GFLOP/s of our WASM backend on a model, and of a bare loop."""
+    return list(_call(browser, address, "rates.js", "rates", x, {"url": url}))
+
+
+def _call(browser: Browser, address: str, file: str, function: str, x: Array, request: dict[str, object]) -> Any:
     given = {"input": x.ravel().tolist(), "shape": list(x.shape), "isWhole": x.dtype.kind == "i", **request}
     with browser.new_page() as page:
         page.goto(address)
-        return list(
-            page.evaluate(
-                "async (text) => (await import('/own/runtimes.js')).race(JSON.parse(text))", json.dumps(given)
-            )
-        )
+        call = f"async (text) => (await import('/own/{file}')).{function}(JSON.parse(text))"
+        return page.evaluate(call, json.dumps(given))

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from scripts.walk.stock import OWN_RUNTIME, Failure, Stock
+from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU, Failure, Stock
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
@@ -18,7 +18,8 @@ from tensorlap.converter.graph.execution import as_array
 from tensorlap.converter.sources.shared.structures import leaves
 from tensorlap.converter.verify.reference import largest, relative_error
 
-BACKENDS = ("wasm", "webgl", "webgpu", *OWN_RUNTIME)
+BACKENDS = ("wasm", "webgl", "webgpu", *OWN_WEBGPU, *OWN_WASM[:2])
+JUDGED_AS = dict.fromkeys(OWN_WEBGPU, "webgpu") | dict.fromkeys(OWN_WASM, "wasm")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def compare(
         feeds = [{port.name: x for port, x in zip(report.inputs, feed, strict=True)} for feed in example.feeds]
         faults = {}
         for backend in backends:
-            if only_if_ok and report.backends["webgpu" if backend in OWN_RUNTIME else backend].verdict != "ok":
+            if only_if_ok and report.backends[JUDGED_AS.get(backend, backend)].verdict != "ok":
                 continue
             try:
                 found = stock.run(report, backend, feeds)

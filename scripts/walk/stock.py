@@ -17,8 +17,23 @@ from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, EG
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = {"lib": ROOT / "node_modules/@tensorflow", "runtime": ROOT / "web/runtime/dist"}
-# Our runtime on WebGPU, with its kernels laid out for either kind of renderer. Any other backend is TF.js's.
-OWN_RUNTIME = ("tensorlap:software", "tensorlap:hardware")
+# Our runtime's backends, with the options of `load` for each. Any other backend is TF.js's.
+OWN_OPTIONS: dict[str, dict[str, object]] = {
+    "tensorlap:software": {"backend": "webgpu", "tiling": "software"},
+    "tensorlap:hardware": {"backend": "webgpu", "tiling": "hardware"},
+    "tensorlap:wasm": {"backend": "wasm", "threads": 1},
+    "tensorlap:plain-threads": {"backend": "wasm", "threads": 2},
+    "tensorlap:plain": {"backend": "wasm", "threads": 1},
+    "tensorlap:threads": {"backend": "wasm", "threads": 2},
+}
+OWN_RUNTIME = tuple(OWN_OPTIONS)
+OWN_WEBGPU, OWN_WASM = OWN_RUNTIME[:2], OWN_RUNTIME[2:]
+# The runtime asks first whether relaxed SIMD is valid. In this page no module with its multiply-add is.
+NO_RELAXED_SIMD = """const {validate, Module} = WebAssembly;
+const isRelaxed = (bytes) => `,${bytes},`.includes(",253,133,2,");
+WebAssembly.validate = (bytes) => !isRelaxed(bytes) && validate(bytes);
+WebAssembly.Module = function (bytes) { return new Module(isRelaxed(bytes) ? new Uint8Array(1) : bytes); };"""
+ISOLATION = {"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp"}
 ORIGIN = "http://localhost"  # never reached: every request is answered from here
 # TF.js hands small tensors to the CPU, which would hide a test's GPU kernels. Shapes stay there, as they always do.
 FLAGS = "CPU_HANDOFF_SIZE_THRESHOLD:9,WEBGPU_CPU_HANDOFF_SIZE_THRESHOLD:9"
@@ -49,17 +64,17 @@ RUN = """async ([backend, json]) => {
 }"""  # noqa: E501
 
 
-RUN_OWN = """async ([backend, json]) => {
-  const {feeds, names} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
+RUN_OWN = """async ([, json]) => {
+  const {feeds, names, options} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
   const decode = ({dtype, shape, data}) => ({shape, data: dtype in arrays ? new arrays[dtype](Uint8Array.from(atob(data), (c) => c.charCodeAt(0)).buffer) : data});
-  const model = await tensorlap.load("/model/model.json", {tiling: backend.split(":")[1]}), answers = [];
+  const model = await tensorlap.load("/model/model.json", options), answers = [];
   for (const given of feeds) {
     const outputs = await model.run(Object.fromEntries(Object.entries(given).map(([name, tensor]) => [name, decode(tensor)])));
     answers.push(names.map((name) => ({...outputs[name], data: Array.from(outputs[name].data, String)})));
   }
   model.dispose();
   if (model.usage.bytes) throw Error(`${model.usage.bytes} bytes leaked`);
-  model.device.destroy();
+  if (model.backend === "webgpu") model.device.destroy();
   return JSON.stringify(answers);
 }"""  # noqa: E501
 
@@ -97,6 +112,7 @@ class Stock:
             "names": [port.name for port in report.outputs],
             "isAsync": report.needs_async,
             "isLayers": report.layout == "layers",
+            "options": OWN_OPTIONS.get(backend),
         }
         script = RUN_OWN if backend in OWN_RUNTIME else RUN
         answers = json.loads(self.evaluate(report.path, backend, script, [backend, json.dumps(request)]))
@@ -120,8 +136,10 @@ class Stock:
         if backend not in self._pages:
             page = self._pages[backend] = self._browser.new_page()
             page.route("**", self._answer)
-            page.goto(f"{ORIGIN}/?tfjsflags={FLAGS}")
+            page.goto(f"{ORIGIN}/{'isolated' if backend.endswith('threads') else ''}?tfjsflags={FLAGS}")
             if backend in OWN_RUNTIME:
+                if "plain" in backend:
+                    page.evaluate(f"() => {{ {NO_RELAXED_SIMD} }}")
                 page.evaluate("async () => { self.tensorlap = await import('/runtime/index.js'); }")
                 return page
             for name in dict.fromkeys(("core", "backend-cpu", f"backend-{backend}", "converter", "layers")):
@@ -135,7 +153,8 @@ class Stock:
         if folder := {**LIBRARIES, "model": self._bundle}.get(root):
             route.fulfill(path=folder / rest) if (folder / rest).is_file() else route.fulfill(status=404)
         else:
-            route.fulfill(content_type="text/html", body="<!doctype html>")
+            headers = ISOLATION if root.startswith("isolated") else None
+            route.fulfill(content_type="text/html", body="<!doctype html>", headers=headers)
 
 
 def _encoded(array: Array) -> dict[str, Any]:

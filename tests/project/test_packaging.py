@@ -69,7 +69,7 @@ def test_an_installed_tensorlap_benchmarks_a_keras_file(target, repository, trai
 
     options = ["--backends", "webgpu,wasm", "--runtimes", "all", "--trials", 1, "--json", "r.json"]
     run(command, "bench", trained_file, *options, cwd=tmp_path)
-    assert [each["outcome"]["verdict"] for each in json.loads((tmp_path / "r.json").read_bytes())["runs"]] == ["ok"] * 3
+    assert [each["outcome"]["verdict"] for each in json.loads((tmp_path / "r.json").read_bytes())["runs"]] == ["ok"] * 4
     assert_an_app_can_use(run(command, "runtime").strip(), tmp_path / "app")
 
 

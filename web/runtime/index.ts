@@ -1,16 +1,16 @@
-// Runs a TF.js graph model on WebGPU, by a plan that is made once for each set of input shapes.
+// Runs a TF.js graph model on WebGPU or WebAssembly, by a plan that is made once for each set of input shapes.
 import { messageOf, TensorlapError } from "./errors.js";
 import { readShapes } from "./inputs.js";
 import { loadedModel, type Model } from "./loaded-model.js";
 import { downloader, fetchModelJson } from "./model/files.js";
 import { readGraph } from "./model/graph.js";
 import { type Port, readPorts } from "./model/ports.js";
-import { checkOptions, LOAD_OPTIONS, type LoadOptions } from "./options.js";
+import { requestWeights } from "./model/weights.js";
+import { checkLoadOptions, type LoadOptions } from "./options.js";
 import { requireSupport } from "./plan/ops/index.js";
 import { Executor } from "./run/executor.js";
 import { placeWeights } from "./run/weights.js";
-import { WebGpuBackend } from "./webgpu/backend.js";
-import { requestDevice } from "./webgpu/device.js";
+import { type Forecast, start, suitsGpu } from "./start.js";
 
 export type { DType } from "./arrays.js";
 export { type ErrorCode, TensorlapError } from "./errors.js";
@@ -18,19 +18,21 @@ export type { Inputs, Tensor } from "./inputs.js";
 export type { Model, NodeOutputs, Output } from "./loaded-model.js";
 export type { Port } from "./model/ports.js";
 export type { LoadOptions } from "./options.js";
+export type { BackendName } from "./run/backend.js";
 
 /** `url` is that of a model.json. Rejects with a `TensorlapError`. */
 export async function load(url: string | URL, options: LoadOptions = {}): Promise<Model> {
-  checkOptions(options, LOAD_OPTIONS);
-  const { tiling, shapes } = options;
-  // Apart from the load, so that a fault in the caller's function is not taken for the model's.
-  const onDownloaded = (): void => queueMicrotask(() => options.onDownloaded?.());
+  checkLoadOptions(options);
+  const { shapes } = options;
   const stop = new AbortController();
-  const starting = (async () => new WebGpuBackend(options.device ?? (await requestDevice()), tiling))();
+  let onForecast!: (forecast: Forecast) => void;
+  const started = start(options, new Promise((resolve) => (onForecast = resolve)));
+  const starting = started.then(({ backend }) => backend);
   starting.catch((error) => stop.abort(error));
   try {
     const [base, download] = [new URL(url, globalThis.location?.href), downloader(options.fetch ?? fetch, stop.signal)];
     const json = await fetchModelJson(base, download);
+    const arriving = requestWeights(json.weightsManifest ?? [], base, download);
     const ports = readPorts(json);
     const [inputs, outputs] = [ports.inputs.map(([port]) => port), ports.outputs.map(([port]) => port)];
     const tensorsOf = (side: typeof ports.inputs): string[] => side.map(([, reference]) => reference);
@@ -38,19 +40,26 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
     requireSupport(graph);
     const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
 
-    const weights = placeWeights(json.weightsManifest ?? [], graph, { base, download, onDownloaded }, starting);
-    const [backend] = await Promise.all([starting, weights.known]);
+    const weights = placeWeights(arriving, graph, starting);
+    weights.placed.catch(() => {});
+    // Apart from the load, so that a fault in the caller's function is not taken for the model's.
+    const announce = (): void => queueMicrotask(() => options.onDownloaded?.());
+    Promise.all(arriving.map(({ stream }) => stream.arrived)).then((all) => all.every(Boolean) && announce());
+    await weights.known;
+    onForecast(() => suitsGpu(graph, weights.tensors, expected ?? nominalShapes(inputs)));
+    const { backend, device } = await started;
     const executor = new Executor(backend, weights.tensors);
     const prepared = expected && executor.prepare(graph, expected);
     prepared?.catch(() => {});
     // The weights come first: a damaged shard makes nonsense of the plan too.
     await weights.placed;
     if (shapes) await prepared;
-    backend.watch.check();
-    return loadedModel({ graph, backend, executor, inputs, outputs, metadata: json.userDefinedMetadata ?? {} });
+    backend.check();
+    return loadedModel({ graph, backend, device, executor, inputs, outputs, metadata: json.userDefinedMetadata ?? {} });
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();
+    onForecast(() => false);
     starting.then((backend) => backend.dispose(), Boolean);
     throw cause instanceof TensorlapError
       ? cause
@@ -58,8 +67,10 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
   }
 }
 
-/** If only the batch size is free, shaders for a batch of one can compile while the weights download. */
-function likelyShapes(inputs: readonly Port[]): ReturnType<typeof readShapes> | undefined {
-  if (!inputs.every(({ shape }) => shape && !shape.includes(null, 1))) return undefined;
-  return inputs.map(({ dtype, shape }) => ({ dtype, shape: shape?.map((side) => side ?? 1) ?? [] }));
-}
+/** A batch of one, and for any other free size a short text's or a small picture's. */
+const nominalShapes = (inputs: readonly Port[]): ReturnType<typeof readShapes> =>
+  inputs.map(({ dtype, shape }) => ({ dtype, shape: shape?.map((side, axis) => side ?? (axis ? 128 : 1)) ?? [] }));
+
+/** If only the batch size is free, kernels for a batch of one can compile while the weights download. */
+const likelyShapes = (inputs: readonly Port[]): ReturnType<typeof readShapes> | undefined =>
+  inputs.every(({ shape }) => shape && !shape.includes(null, 1)) ? nominalShapes(inputs) : undefined;

@@ -1,13 +1,13 @@
 import { at, type DType, type Shape, type Values } from "./arrays.js";
+import { TensorlapError } from "./errors.js";
 import { type Inputs, readInputs, type Tensor } from "./inputs.js";
 import { type Graph, nodeOf } from "./model/graph.js";
 import type { Port } from "./model/ports.js";
 import { checkOptions, RUN_OPTIONS } from "./options.js";
-import type { Usage, Value } from "./run/backend.js";
+import type { Backend, BackendName, Usage, Value } from "./run/backend.js";
 import type { Executor, Request } from "./run/executor.js";
 import type { Profile } from "./run/profile.js";
-import type { WebGpuBackend } from "./webgpu/backend.js";
-import { hasTimer } from "./webgpu/timing.js";
+import { download, upload } from "./transfers.js";
 
 export interface Output<Data = Values> extends Tensor<Data> {
   dtype: DType;
@@ -26,23 +26,27 @@ export interface Model {
   readonly outputs: readonly Port[];
   /** model.json's `userDefinedMetadata`. */
   readonly metadata: Record<string, unknown>;
+  /** What it runs on. */
+  readonly backend: BackendName;
+  /** That of its buffers. Reading it throws if the browser has no WebGPU, or WASM was asked for. */
   readonly device: GPUDevice;
   readonly usage: Usage;
   /** Calls may overlap. An input's array may be changed once this has returned, and its buffer once it has resolved. */
   run(inputs: Inputs, options?: { outputs?: "arrays" }): Promise<Record<string, Output>>;
   /** Leaves each output but strings in a new buffer, which is the caller's to destroy. */
   run(inputs: Inputs, options: { outputs: "buffers" }): Promise<Record<string, Output<GPUBuffer | string[]>>>;
-  /** Times each kernel of one inference: by the GPU's own timer, or else by waiting for the GPU after each. */
-  profile(inputs: Inputs): Promise<Profile & { timer: "gpu" | "wait" }>;
+  /** Times each kernel of one inference: by the GPU's own timer, by waiting for the GPU after each, or on the CPU. */
+  profile(inputs: Inputs): Promise<Profile & { timer: Backend<never>["timer"] }>;
   /** What each node outside loops and branches gives, in the order they run. */
   trace(inputs: Inputs): Promise<NodeOutputs[]>;
-  /** Frees the model's buffers. The device stays usable. */
+  /** Frees the model's memory and ends its threads. The device stays usable. */
   dispose(): void;
 }
 
 export interface Parts extends Pick<Model, "inputs" | "outputs" | "metadata"> {
   graph: Graph;
-  backend: WebGpuBackend;
+  backend: Backend<GPUBuffer>;
+  device?: GPUDevice;
   executor: Executor<GPUBuffer>;
 }
 
@@ -52,16 +56,27 @@ const asOutput = ({ dtype, shape, values, buffer }: Value<GPUBuffer>): Output<ne
   data: (values ?? buffer) as never,
 });
 
-export function loadedModel({ graph, backend, executor, ...declared }: Parts): Model {
-  const execute = (which: Graph, inputs: Inputs, request: Request): Promise<Value<GPUBuffer>[]> => {
-    backend.watch.check();
-    return executor.run(which, readInputs(declared.inputs, inputs), request);
+export function loadedModel({ graph, backend, device, executor, ...declared }: Parts): Model {
+  const requireDevice = (): GPUDevice => {
+    if (device) return device;
+    throw new TensorlapError("unavailable", 'The model runs on WASM, and has no GPU. Load it with backend: "webgpu".');
+  };
+  const execute = async (which: Graph, inputs: Inputs, request: Request): Promise<Value<GPUBuffer>[]> => {
+    backend.check();
+    const given = readInputs(declared.inputs, inputs);
+    if (backend.name === "webgpu" || !(request.staysOnDevice || given.some(({ buffer }) => buffer))) {
+      return executor.run(which, given, request);
+    }
+    const gpu = requireDevice();
+    const fetched = await Promise.all(given.map((value) => download(gpu, value)));
+    const results = await executor.run(which, fetched, { ...request, staysOnDevice: false });
+    return request.staysOnDevice ? results.map((value) => upload(gpu, value)) : results;
   };
   let everyNode: Graph | undefined;
 
-  return {
+  const model: Omit<Model, "device"> = {
     ...declared,
-    device: backend.device,
+    backend: backend.name,
     get usage() {
       return backend.usage;
     },
@@ -73,7 +88,7 @@ export function loadedModel({ graph, backend, executor, ...declared }: Parts): M
     async profile(inputs) {
       const profile: Profile = { steps: [], readbacks: [] };
       await execute(graph, inputs, { staysOnDevice: false, profile });
-      return { ...profile, timer: hasTimer(backend.device) ? "gpu" : "wait" };
+      return { ...profile, timer: backend.timer };
     },
     async trace(inputs) {
       everyNode ??= { ...graph, results: [...new Set([...graph.nodes.flatMap((x) => x.inputs), ...graph.results])] };
@@ -90,4 +105,5 @@ export function loadedModel({ graph, backend, executor, ...declared }: Parts): M
     },
     dispose: () => backend.dispose(),
   };
+  return Object.defineProperty(model, "device", { get: requireDevice, enumerable: Boolean(device) }) as Model;
 }

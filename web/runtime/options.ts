@@ -2,12 +2,16 @@
 import { TensorlapError } from "./errors.js";
 import { kindOf } from "./inputs.js";
 import type { Fetch } from "./model/files.js";
+import type { BackendName } from "./run/backend.js";
 import type { Tiling } from "./webgpu/shader.js";
 
 export interface LoadOptions {
-  backend?: "webgpu";
+  /** By default, WebGPU if there is a real GPU and the model has enough work for it, and otherwise WASM. */
+  backend?: BackendName;
   /** Every input's shape, by name. `load` then resolves only once it is ready to run on those. */
   shapes?: Record<string, readonly number[]>;
+  /** The most threads that WASM may use, if the page is cross-origin isolated. By default, four. */
+  threads?: number;
   /** Your own device, to share buffers with the model. */
   device?: GPUDevice;
   /** Which kind of renderer to lay the kernels out for. By default, the kind that the adapter is. */
@@ -21,9 +25,10 @@ export interface LoadOptions {
 /** For each option, the words that it may be, or else its kind. */
 type Expectations = Record<string, string[] | string>;
 
-export const LOAD_OPTIONS: Record<keyof LoadOptions, Expectations[string]> = {
-  backend: ["webgpu"],
+const LOAD_OPTIONS: Record<keyof LoadOptions, Expectations[string]> = {
+  backend: ["webgpu", "wasm"],
   shapes: "Object",
+  threads: "Number",
   device: "GPUDevice",
   tiling: ["hardware", "software"],
   fetch: "Function",
@@ -36,6 +41,20 @@ export function checkOptions(options: object, expectations: Expectations): void 
   for (const [name, value] of Object.entries(options)) {
     const problem = value === undefined ? null : problemWith(name, value, expectations);
     if (problem) throw new TensorlapError("input", problem);
+  }
+}
+
+export function checkLoadOptions(options: LoadOptions): void {
+  checkOptions(options, LOAD_OPTIONS);
+  const { backend, threads = 1, device, tiling } = options;
+  if (!Number.isInteger(threads) || threads < 1) {
+    throw new TensorlapError("input", `The option threads is ${threads}. Give a whole number from 1 up.`);
+  }
+  if (backend === "wasm" && (device || tiling)) {
+    throw new TensorlapError(
+      "input",
+      `The option ${device ? "device" : "tiling"} is for WebGPU. Leave it out on WASM.`,
+    );
   }
 }
 

@@ -11,3 +11,5 @@ interface Navigator {
     }>;
   };
 }
+/** The addresses of our runtime's modules. */
+declare const RUNTIME_FILES: string[];

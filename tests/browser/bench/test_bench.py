@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import keras
 import pytest
 from playwright.sync_api import expect
 
@@ -125,6 +126,17 @@ def test_ctrl_c_prints_nothing_and_leaves_nothing(bundle, step):
         next(line for line in bench.stderr if step in line)
         os.killpg(bench.pid, signal.SIGINT)
         assert (bench.stderr.read().strip(), bench.wait(), list(Path(temporary).iterdir())) == ("", 130, [])
+
+
+@pytest.mark.firefox
+def test_our_runtime_runs_on_threads_in_firefox(tmp_path):
+    keras.utils.set_random_seed(0)
+    layers = [keras.layers.Conv2D(32, 3, padding="same", activation="gelu"), keras.layers.GlobalAveragePooling2D()]
+    convert(keras.Sequential([keras.Input((64, 64, 32)), *layers]), tmp_path / "model")
+    options = ["--runtimes", "tensorlap", "--browser", "firefox", "--json", tmp_path / "r.json"]
+    tensorlap("bench", tmp_path / "model", *ONE_TRIAL, *options)
+    [run] = json.loads((tmp_path / "r.json").read_bytes())["runs"]
+    assert (run["outcome"]["verdict"], run["outcome"]["engine"]["threads"] > 1) == ("ok", True)
 
 
 @pytest.mark.firefox

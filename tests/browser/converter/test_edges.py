@@ -9,13 +9,14 @@ from tensorflow import raw_ops as raw
 
 from scripts.walk.arrays import floats, integers
 from scripts.walk.comparison import BACKENDS, Example, Outcome, compare, of_function
-from scripts.walk.stock import OWN_RUNTIME
+from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU
 from tensorlap.converter.graph.kernels import ELEMENTWISE, LARGEST_GPU_INTEGER, REDUCTIONS
 from tensorlap.converter.targets.tfjs.caveats import COARSE_NEAR_ZERO, LARGEST_ANGLE
 from tests.support.kernels import KERNEL, OPERANDS, SHAPE, cases_for, plain
 
 EVERY = [*BACKENDS, "cpu"]
 MATCHES = Outcome("matches")
+EXTREMES = [-(2**31), -(2**24) - 3, 7, 20_000_003, 1_700_002_799, 2**31 - 1]
 SIZED_BY_VALUES = {"BroadcastArgs", "Range"}
 PRODUCTS = {"BatchMatMulV2", "Cumprod", "MatMul", "Mul", "Prod", "Square", "SquaredDifference"}
 SUMS = {"Add", "AddV2", "BiasAdd", "Cumsum", "ScatterNd", "Sub", "Sum"}
@@ -36,9 +37,9 @@ def near(ends, shape, seed):
 @pytest.mark.parametrize(
     ("backends", "ends", "left_out"),
     [
-        (["wasm"], [-(2**31), -(2**24) - 3, 7, 20_000_003, 1_700_002_799, 2**31 - 1], {"BatchMatMulV2", "MatMul"}),
-        (["cpu"], [-(2**31), -(2**24) - 3, 7, 20_000_003, 1_700_002_799, 2**31 - 1], PRODUCTS),
-        (["webgl", "webgpu", *OWN_RUNTIME], [-LARGEST_GPU_INTEGER, 7, 5_000_001, LARGEST_GPU_INTEGER], PRODUCTS | SUMS),
+        (["wasm", OWN_WASM[0]], EXTREMES, {"BatchMatMulV2", "MatMul"}),
+        (["cpu"], EXTREMES, PRODUCTS),
+        (["webgl", "webgpu", *OWN_WEBGPU], [-LARGEST_GPU_INTEGER, 7, 5_000_001, LARGEST_GPU_INTEGER], PRODUCTS | SUMS),
     ],
     ids=["wasm", "cpu", "gpus"],
 )

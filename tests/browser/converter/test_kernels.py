@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from scripts.walk.arrays import floats
 from scripts.walk.comparison import BACKENDS, Outcome, compare, of_function
+from scripts.walk.stock import OWN_WASM
 from tensorlap.converter.graph.kernels import KERNELS
 from tests.support.kernels import CASES, OPERANDS, cases_for
 
@@ -52,5 +53,5 @@ def test_every_small_window_stride_and_size_on_the_cpu_backends(stock, padding):
             outputs[f"mean {where}"] = tf.nn.avg_pool2d(x, (rows, columns), (stride, 1), padding)
         return outputs
 
-    outcome = compare(stock, of_function(formula, floats(2, 6, 5, 3)), ["wasm", "cpu"])
+    outcome = compare(stock, of_function(formula, floats(2, 6, 5, 3)), ["wasm", "cpu", OWN_WASM[0]])
     assert outcome.verdict == "matches", outcome.detail

@@ -50,8 +50,10 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
     expect(rows).to_contain_text(["tensorlap WebGPU"])
 
 
-def test_our_runtime_is_profiled_by_layer_and_swept(page, server):
-    run = benchmark(page, server, "runtimes=tensorlap&trials=1&profile")["tensorlap.webgpu"]
+@pytest.mark.parametrize("backend", ["webgpu", "wasm"])
+def test_our_runtime_is_profiled_by_layer_and_swept(page, server, backend):
+    run = benchmark(page, server, f"runtimes=tensorlap&backends={backend}&trials=1&profile")[f"tensorlap.{backend}"]
+    assert (run["outcome"]["profile"]["timer"] == "cpu") == (backend == "wasm")
     assert {layer["name"] for layer in run["breakdown"]["layers"]} == {"conv2d", "logits"}
     assert {point["matches"] for point in run["outcome"]["sweep"]["points"]} == {True}
     assert serious_axe_findings(page) == []
@@ -77,7 +79,7 @@ def test_a_declined_model_is_unavailable_and_fails_only_a_command_that_names_the
 
 @pytest.mark.thorough
 def test_a_choice_that_leaves_a_runtime_nothing_to_run_is_refused(bundle):
-    assert "runs on webgpu" in error_of("bench", bundle, "--runtimes", "tensorlap", "--backends", "wasm")
+    assert "runs on webgpu" in error_of("bench", bundle, "--runtimes", "tensorlap", "--backends", "webgl")
     assert "Choose from tfjs,tensorlap, or give all" in error_of("tune", bundle, "--runtimes", "onnx")
 
 
@@ -89,9 +91,10 @@ def test_a_changed_weight_is_wrong_and_traced_to_its_layer(page, trained_file, t
     weights[sum(sizes[: sizes.index(200)]) + 7] += 5
     weights.tofile(folder / group["paths"][0])
     with serve(folder) as server:
-        outcome = benchmark(page, server, "runtimes=tensorlap&trials=1&profile")["tensorlap.webgpu"]["outcome"]
-    divergence = outcome["divergence"]
-    assert (outcome["verdict"], divergence["against"], divergence["first"]["layer"]) == ("wrong", "python", "logits")
+        runs = benchmark(page, server, "runtimes=tensorlap&trials=1&profile")
+    for outcome in (runs[pair]["outcome"] for pair in ("tensorlap.webgpu", "tensorlap.wasm")):
+        found = outcome["divergence"]
+        assert (outcome["verdict"], found["against"], found["first"]["layer"]) == ("wrong", "python", "logits")
 
 
 @pytest.mark.thorough
@@ -108,6 +111,14 @@ def test_tune_tries_the_other_tiling_and_its_recipe_runs(bundle, stock, tmp_path
     assert re.search("(small|large) tiles", done.stdout)
     assert read_recipe(tmp_path / "r.json").runtime == "tensorlap"
     assert "tensorlap WebGPU" in tensorlap("bench", bundle, "--recipe", tmp_path / "r.json", "--trials", 1).stdout
+
+
+@pytest.mark.thorough
+def test_tune_tries_wasm_without_threads_on_a_model_that_uses_them(tmp_path):
+    keras.utils.set_random_seed(0)
+    convert(keras.Sequential([keras.Input((64, 64, 32)), keras.layers.Conv2D(32, 3)]), tmp_path / "model")
+    done = tensorlap("tune", tmp_path / "model", "--runtimes", "tensorlap", "--backends", "wasm")
+    assert "no threads" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_a_benchmark_and_every_view(webkit, server):
     shows(".verdict")
     runs = {run["backend_name"].replace(" (software)", ""): run for run in server.runs()}
     verdicts = {name: (run["outcome"]["verdict"], run["problem"]) for name, run in runs.items()}
-    assert [verdicts.pop(name) for name in ("WebGL", "WASM", "CPU")] == [("ok", None)] * 3
+    assert [verdicts.pop(name) for name in ("WebGL", "WASM", "tensorlap WASM", "CPU")] == [("ok", None)] * 4
     assert {verdict for verdict, _ in verdicts.values()} <= {"ok", "unavailable"}
     assert runs["WASM"]["breakdown"]
 

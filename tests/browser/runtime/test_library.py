@@ -8,13 +8,13 @@ import pytest
 import tensorflow as tf
 
 from scripts.walk.arrays import floats, integers
-from scripts.walk.stock import OWN_RUNTIME
+from scripts.walk.stock import OWN_OPTIONS, OWN_WASM, OWN_WEBGPU
 from tensorlap.converter import convert
 from tests.support.graphs import function_of, model_json
 
 KERNEL = floats(4, 300)
 # `x(rows)` is an input whose row N holds N, and `failure` gives what a promise rejects with.
-PRELUDE = """const {load} = tensorlap, url = "/model/model.json";
+PRELUDE = """const load = (url, given) => tensorlap.load(url, {backend, ...given}), url = "/model/model.json";
   const x = (rows, scale = 1) => ({x0: {shape: [rows, 4], data: Float32Array.from({length: 4 * rows}, (_, at) => scale * (at >> 2))}});
   const first = (outputs) => [...Object.values(outputs)[0].data];
   const failure = (promise) => promise.then(() => "no failure", ({name, code, message}) => `${name} ${code}: ${message}`);"""
@@ -31,8 +31,14 @@ def product(tmp_path_factory):
 
 
 @pytest.fixture
-def js(stock, product):
-    return lambda body, folder=product: stock.evaluate(folder, OWN_RUNTIME[0], f"async () => {{ {PRELUDE} {body} }}")
+def js(stock, product, request):
+    """On WebGPU, unless the test is marked `on_both`."""
+    own = getattr(request, "param", OWN_WEBGPU[0])
+    name = OWN_OPTIONS[own]["backend"]
+    return lambda body, folder=product: stock.evaluate(folder, own, f"async (backend) => {{ {PRELUDE} {body} }}", name)
+
+
+on_both = pytest.mark.parametrize("js", [OWN_WEBGPU[0], OWN_WASM[0]], indirect=True)
 
 
 def test_a_model_describes_itself_and_an_inference_is_one_submission(js):
@@ -49,6 +55,7 @@ def test_a_model_describes_itself_and_an_inference_is_one_submission(js):
     assert found == [*ports, [3, 2], answer(3), ["submit"], 0]
 
 
+@on_both
 def test_calls_overlap_and_an_input_is_free_at_once(js):
     found = js("""const model = await load(url);
       const runs = [1, 2, 3, 4, 5, 6, 7, 2, 2].map((rows, at) => {
@@ -60,6 +67,7 @@ def test_calls_overlap_and_an_input_is_free_at_once(js):
     assert found == [answer(rows, at) for at, rows in enumerate([1, 2, 3, 4, 5, 6, 7, 2, 2])]
 
 
+@on_both
 def test_ever_new_sizes_take_neither_more_memory_nor_more_shaders(js):
     early, late, disposed = js("""const model = await load(url), usages = [];
       for (let rows = 60; rows > 8; rows--) {
@@ -72,9 +80,15 @@ def test_ever_new_sizes_take_neither_more_memory_nor_more_shaders(js):
     assert disposed == [0, "TensorlapError disposed: The model has been disposed of. Load it again."]
 
 
-def test_buffers_go_in_and_out_on_the_callers_device(js):
-    found = js("""const device = await (await navigator.gpu.requestAdapter()).requestDevice();
-      const model = await load(url, {device}), {COPY_SRC, COPY_DST, MAP_READ} = GPUBufferUsage;
+@pytest.mark.parametrize(
+    ("options", "chosen"),
+    [("{device: await (await navigator.gpu.requestAdapter()).requestDevice()}", "webgpu"), ("{}", "wasm")],
+)
+def test_buffers_go_in_and_out_unless_wasm_was_asked_for(js, options, chosen):
+    found = js(
+        f"const model = await tensorlap.load(url, {options});"
+        + """
+      const {device} = model, {COPY_SRC, COPY_DST, MAP_READ} = GPUBufferUsage;
       const data = device.createBuffer({size: 48, usage: COPY_SRC | COPY_DST});
       device.queue.writeBuffer(data, 0, x(3).x0.data);
       const {y} = await model.run({x0: {data, shape: [3, 4]}}, {outputs: "buffers"});
@@ -84,15 +98,22 @@ def test_buffers_go_in_and_out_on_the_callers_device(js):
       encoder.copyBufferToBuffer(y.data, 0, staging, 0, 24);
       device.queue.submit([encoder.finish()]);
       await staging.mapAsync(GPUMapMode.READ);
-      return [...new Float32Array(staging.getMappedRange())];""")
-    assert found == answer(3)
+      return [model.backend, [...new Float32Array(staging.getMappedRange())]];"""
+    )
+    assert found == [chosen, answer(3)]
 
 
+def test_a_model_that_was_asked_to_run_on_wasm_has_no_buffers(js):
+    message = js("return failure((await load(url, {backend: 'wasm'})).run(x(1), {outputs: 'buffers'}));")
+    assert message.startswith("TensorlapError unavailable: The model runs on WASM, and has no GPU.")
+
+
+@on_both
 def test_it_runs_in_a_worker_whose_first_request_for_an_adapter_gets_none(js):
-    found = js("""const library = URL.createObjectURL(await (await fetch("/runtime/index.js")).blob());
+    found = js("""const library = `${location.origin}/runtime/index.js`;
       const code = `const ask = navigator.gpu.requestAdapter.bind(navigator.gpu);
         navigator.gpu.requestAdapter = async () => { navigator.gpu.requestAdapter = ask; return null; };
-        onmessage = ({data}) => import("${library}").then(({load}) => load("${location.origin}${url}"))
+        onmessage = ({data}) => import("${library}").then(({load}) => load("${location.origin}${url}", {backend: "${backend}"}))
           .then((model) => model.run(data)).then(postMessage, (error) => postMessage({y: {data: [error.message]}}));`;
       const worker = new Worker(URL.createObjectURL(new Blob([code], {type: "text/javascript"})));
       worker.postMessage(x(2));
@@ -126,7 +147,9 @@ def test_a_wrong_input_is_named_and_the_model_still_works(js, inputs, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("{backend: 'webgl'}", "The option backend is webgl. Give webgpu."),
+        ("{backend: 'webgl'}", "The option backend is webgl. Give webgpu or wasm."),
+        ("{threads: 0}", "The option threads is 0. Give a whole number from 1 up."),
+        ("{backend: 'wasm', tiling: 'software'}", "The option tiling is for WebGPU."),
         ("{device: navigator.gpu.requestAdapter()}", "must be of the type GPUDevice, not Promise."),
         ("{fetch: {headers: {}}}", "must be of the type Function, not Object."),
         ("{shapes: [1, 4]}", "must be of the type Object, not Array."),
@@ -145,6 +168,7 @@ def test_a_fault_in_the_callers_function_is_reported_as_theirs(js):
       return [(await reported).error.message, first(await model.run(x(2)))];""") == ["mine", answer(2)]
 
 
+@on_both
 def test_an_index_out_of_range_rejects_as_in_tensorflow(js, tmp_path):
     convert(function_of(lambda ids: tf.gather(floats(10, 4), ids), integers(1)), tmp_path)
     found = js(
@@ -164,6 +188,7 @@ def test_an_index_out_of_range_rejects_as_in_tensorflow(js, tmp_path):
         (lambda shard: shard.with_name("model.json").write_text("<html>"), "model.json is not a TF.js model"),
     ],
 )
+@on_both
 def test_a_damaged_file_is_named(js, product, damage, cause, tmp_path):
     damage(shutil.copytree(product, tmp_path / "copy") / "group1-shard2of5.bin")
     assert cause in js("return failure(load(url));", tmp_path / "copy")

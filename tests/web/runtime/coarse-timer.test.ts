@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { timeOneRun } from "../../../web/runtime/webgpu/coarse-timer";
+import { timeOneRun } from "../../../web/runtime/run/coarse-timer";
 
 const STEP_MS = 0.065536;
 const stamp = (ms: number) => Math.floor(ms / STEP_MS) * STEP_MS;

@@ -43,27 +43,31 @@ interface Shard {
 }
 
 export class ShardStream {
+  /** Resolves once every download has ended, with whether they all succeeded. */
+  readonly arrived: Promise<boolean>;
   readonly #shards: Shard[];
+  #taken = new Uint8Array();
   #failure: unknown;
   #wake = (): void => {};
 
   constructor(paths: readonly string[], base: URL, download: Download) {
-    this.#shards = paths.map((name) => {
-      const shard: Shard = { name, chunks: [], bytes: 0, isComplete: false };
+    this.#shards = paths.map((name) => ({ name, chunks: [], bytes: 0, isComplete: false }));
+    const downloads = this.#shards.map((shard) => {
       // A signed address needs its query on the shards too.
-      const url = Object.assign(new URL(name, base), { search: base.search });
-      download(url, (response) => this.#drain(response, shard))
+      const url = Object.assign(new URL(shard.name, base), { search: base.search });
+      return download(url, (response) => this.#drain(response, shard))
         .catch((error) => {
           this.#failure ??= error;
         })
         .then(() => this.#wake());
-      return shard;
     });
+    this.arrived = Promise.all(downloads).then(() => !this.#failure);
   }
 
-  /** The next bytes, in an array of their own. */
+  /** The next bytes. The next call overwrites them, since fresh memory costs more than the copy into it. */
   async take(count: number): Promise<Uint8Array<ArrayBuffer>> {
-    const bytes = new Uint8Array(count);
+    if (count > this.#taken.length) this.#taken = new Uint8Array(count);
+    const bytes = this.#taken.subarray(0, count);
     for (let filled = 0; filled < count; ) {
       const chunks = await this.#waitingChunks();
       if (!chunks) throw this.#wrongSize("short");

@@ -17,19 +17,21 @@ export type Connection = [port: Port, reference: string];
 export function readPorts(json: ModelJson): { inputs: Connection[]; outputs: Connection[] } {
   const nodes = json.modelTopology.node ?? [];
   const signature = json.userDefinedMetadata?.signature ?? json.signature;
-  const read = new Set(nodes.flatMap(({ input = [] }) => input.map((name) => nodeOf(name.replace("^", "")))));
-  const orElse = (declared: NonNullable<typeof signature>["inputs"], found: typeof nodes) =>
+  const orElse = (declared: NonNullable<typeof signature>["inputs"], find: () => typeof nodes) =>
     Object.keys(declared ?? {}).length
       ? Object.entries(declared ?? {})
-      : found.map(({ name }) => [name, { name, dtype: undefined, tensorShape: undefined }] as const);
+      : find().map(({ name }) => [name, { name, dtype: undefined, tensorShape: undefined }] as const);
   const attrsOf = (reference: string) => nodes.find(({ name }) => name === nodeOf(reference))?.attr ?? {};
 
-  const placeholders = nodes.filter(({ op }) => op === "Placeholder");
+  const placeholders = () => nodes.filter(({ op }) => op === "Placeholder");
   const inputs = orElse(signature?.inputs, placeholders).map(([key, { name, dtype, tensorShape }]): Connection => {
     const attrs = attrsOf(name);
     return [port(key, attrs.dtype?.type ?? dtype, attrs.shape?.shape ?? tensorShape), name];
   });
-  const ends = nodes.filter(({ name, op, input }) => !read.has(name) && input?.length && op !== "NoOp");
+  const ends = () => {
+    const read = new Set(nodes.flatMap(({ input = [] }) => input.map((name) => nodeOf(name.replace("^", "")))));
+    return nodes.filter(({ name, op, input }) => !read.has(name) && input?.length && op !== "NoOp");
+  };
   const outputs = orElse(signature?.outputs, ends).map(([key, { name, dtype, tensorShape }]): Connection => {
     const attrs = attrsOf(name);
     return [port(key, dtype ?? (attrs.DstT ?? attrs.output_type ?? attrs.T)?.type, tensorShape), name];

@@ -7,17 +7,22 @@ import type { WeightGroup, WeightSpec } from "./format.js";
 const ITEM_BYTES: Record<string, number> = { float32: 4, int32: 4, bool: 1, uint8: 1, uint16: 2, float16: 2 };
 const LONGEST_STRING = 2 ** 28;
 
-/** Calls back with each weight as soon as its bytes have arrived. */
+export interface ArrivingGroup {
+  weights: WeightSpec[];
+  stream: ShardStream;
+}
+
+export const requestWeights = (groups: readonly WeightGroup[], base: URL, download: Download): ArrivingGroup[] =>
+  groups.map(({ paths, weights }) => ({ weights, stream: new ShardStream(paths, base, download) }));
+
+/** Calls back with each weight as soon as its bytes have arrived. Its array is lent only until that call has ended. */
 export async function readWeights(
-  groups: readonly WeightGroup[],
-  base: URL,
-  download: Download,
-  onWeight: (spec: WeightSpec, values: Values) => void,
+  groups: readonly ArrivingGroup[],
+  onWeight: (spec: WeightSpec, values: Values) => Promise<void>,
 ): Promise<void> {
-  const readGroup = async ({ paths, weights }: WeightGroup): Promise<void> => {
-    const stream = new ShardStream(paths, base, download);
+  const readGroup = async ({ weights, stream }: ArrivingGroup): Promise<void> => {
     for (const spec of weights)
-      onWeight(spec, await (spec.dtype === "string" ? readStrings : readNumbers)(spec, stream));
+      await onWeight(spec, await (spec.dtype === "string" ? readStrings : readNumbers)(spec, stream));
     await stream.expectEnd();
   };
   await Promise.all(groups.map(readGroup));
@@ -41,11 +46,12 @@ async function readNumbers({ name, shape, dtype, quantization }: WeightSpec, str
   if (!itemBytes) {
     throw new TensorlapError("unsupported", `The tensorlap runtime cannot read ${name}, which is stored as ${stored}.`);
   }
-  const bytes = await stream.take(sizeOf(shape) * itemBytes);
+  const count = sizeOf(shape);
+  const bytes = await stream.take(count * itemBytes);
   if (!quantization) {
-    return dtype === "bool" ? bytes : new (dtype === "int32" ? Int32Array : Float32Array)(bytes.buffer);
+    return dtype === "bool" ? bytes : new (dtype === "int32" ? Int32Array : Float32Array)(bytes.buffer, 0, count);
   }
-  const codes = itemBytes === 1 ? bytes : new Uint16Array(bytes.buffer);
+  const codes = itemBytes === 1 ? bytes : new Uint16Array(bytes.buffer, 0, count);
   const { min = 0, scale = 1 } = quantization;
   if (dtype === "int32") return Int32Array.from(codes, (code) => Math.round(code * scale + min));
   const values = new Float32Array(codes.length);

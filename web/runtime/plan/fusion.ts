@@ -62,6 +62,10 @@ export function fuse(steps: readonly Step[], results: readonly Tensor[], mostBuf
   }
 
   function fits(draft: Draft): boolean {
+    const all = allSteps(draft);
+    // Most kernels would fit even if they loaded every input and stored every output.
+    const most = all.reduce((sum, { inputs }) => sum + inputs.length + 1, 1);
+    if (most <= mostBuffers && new Set(all.map(({ output }) => output.storage)).size === all.length) return true;
     const { reads, stores, steps, head } = finished(draft);
     const buffers = reads.length + stores.length + Number(checksIndices(head));
     const isEachStoredOnce = new Set(stores.map((x) => x.storage)).size === stores.length;

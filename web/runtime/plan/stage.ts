@@ -6,7 +6,7 @@ import { fuse, type Kernel } from "./fusion.js";
 import { assignSlots, type Memory } from "./memory.js";
 import { schedule } from "./schedule.js";
 import { isKnown, known, type Storage, type Tensor, Unknown } from "./tensor.js";
-import { hasBodies, keepOutputs, needsHost, noSuchTensor, type Scope, Tracer } from "./trace.js";
+import { hasBodies, keepOutputs, type Lowering, needsHost, noSuchTensor, type Scope, Tracer } from "./trace.js";
 
 /** A fixed list of kernels and buffers, which any backend can run. */
 export interface Plan extends Memory {
@@ -30,13 +30,19 @@ export interface Stage {
   pending: Node[];
 }
 
-export interface Planning {
-  weights: Scope;
+/** What a backend asks of its plans. */
+export interface Target {
+  /** How many storages one kernel can use. */
   mostBuffers: number;
+  lower?: Lowering;
+}
+
+export interface Planning extends Target {
+  weights: Scope;
 }
 
 export function planStage(graph: Graph, nodes: readonly Node[], given: Scope, planning: Planning): Stage {
-  const [tracer, scope] = [new Tracer(planning.weights), new Map(given)];
+  const [tracer, scope] = [new Tracer(planning.weights, planning.lower), new Map(given)];
   const stage: Omit<Stage, "plan" | "fed"> = { exports: new Map(), dynamic: [], awaited: [], pending: [] };
   for (const node of nodes) {
     const inputs = node.inputs.map((name) => tracer.find(scope, name));

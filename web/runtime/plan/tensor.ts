@@ -36,11 +36,11 @@ export class Unknown {
   }
 }
 
-export const rowMajor = (shape: Shape): Layout => ({
-  shape,
-  strides: shape.map((_, axis) => sizeOf(shape.slice(axis + 1))),
-  offset: 0,
-});
+export function rowMajor(shape: Shape): Layout {
+  const strides = shape.slice();
+  for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--] as number) strides[axis] = stride;
+  return { shape, strides, offset: 0 };
+}
 
 export const viewOf = (storage: Storage, shape: Shape): Tensor => ({ storage, ...rowMajor(shape) });
 
@@ -58,10 +58,14 @@ export const isKnown = ({ storage }: Tensor): boolean => storage.values !== unde
 /** The fewest extents that walk a layout in row-major order, outermost first. */
 export function extentsOf({ shape, strides }: Pick<Layout, "shape" | "strides">): Extent[] {
   const extents: Extent[] = [];
-  for (const [axis, size] of shape.entries()) {
-    const [stride, outer] = [at(strides, axis), extents.at(-1)];
+  // A plain loop: planning is mostly this, and is over before the browser has optimised it.
+  for (let axis = 0; axis < shape.length; axis++) {
+    const size = shape[axis] as number;
+    const stride = strides[axis] as number;
+    const last = extents.length - 1;
     if (size === 1) continue;
-    if (outer?.[1] === size * stride) outer.splice(0, 2, outer[0] * size, stride);
+    if (last >= 0 && extents[last]?.[1] === size * stride)
+      extents[last] = [(extents[last] as Extent)[0] * size, stride];
     else extents.push([size, stride]);
   }
   return extents;

@@ -4,10 +4,14 @@ import { messageOf, TensorlapError } from "../errors.js";
 import type { Graph, Node } from "../model/graph.js";
 import { isHostOp, OPS } from "./ops/index.js";
 import type { Inputs, Op } from "./ops/op.js";
+import type { Primitive } from "./primitives.js";
 import { dtypeOf, isKnown, type Tensor, Unknown } from "./tensor.js";
 
 /** Tensors by name. */
 export type Scope = Map<string, Tensor>;
+
+/** Gives a primitive with the same output, in the form that a backend would rather run. */
+export type Lowering = (primitive: Primitive) => Primitive;
 
 export const hasBodies = (node: Node): boolean => Object.keys(node.bodies).length > 0;
 
@@ -17,10 +21,11 @@ export const needsHost = (node: Node, inputs: readonly Tensor[]): boolean =>
 
 export class Tracer {
   readonly #weights: Scope;
+  readonly #lower: Lowering;
   #order = 0;
 
-  constructor(weights: Scope) {
-    this.#weights = weights;
+  constructor(weights: Scope, lower: Lowering = (primitive) => primitive) {
+    [this.#weights, this.#lower] = [weights, lower];
   }
 
   /** Undefined if it has yet to be computed. */
@@ -46,9 +51,11 @@ export class Tracer {
     }
   }
 
-  /** Names the node as the origin of those primitives behind a tensor that have none yet. */
-  label({ storage: { writer } }: Tensor, node: Pick<Node, "name" | "op">): void {
-    if (!writer || writer.origin) return;
+  /** Lowers those primitives behind a tensor that have no origin yet, and names the node as theirs. */
+  label({ storage }: Tensor, node: Pick<Node, "name" | "op">): void {
+    if (!storage.writer || storage.writer.origin) return;
+    const writer = this.#lower(storage.writer);
+    storage.writer = writer;
     for (const input of writer.inputs) this.label(input, node);
     writer.origin = { node: node.name, op: node.op, order: this.#order++ };
   }

@@ -1,6 +1,8 @@
 // What a backend does. Everything else, from model.json to plans, is shared.
-import type { DType, Shape, Values } from "../arrays.js";
-import type { Plan } from "../plan/stage.js";
+import { at, type DType, type Shape, type Values } from "../arrays.js";
+import { TensorlapError } from "../errors.js";
+import type { Head, Kernel } from "../plan/fusion.js";
+import type { Plan, Target } from "../plan/stage.js";
 
 /** A tensor while a model runs. It has `values`, `buffer` or `weight`. */
 export interface Value<Buffer> {
@@ -19,7 +21,8 @@ export interface Program<Buffer> {
   readonly compiling: Promise<void> | null;
   /**
    * Has read its feeds by the time that it returns. Gives the plan's results: in JavaScript where `toHost` says so, and
-   * otherwise in new buffers. With `staysOnDevice` it reads nothing else back, not even whether an index was stray.
+   * otherwise in new buffers, if the backend has any. With `staysOnDevice` it reads nothing else back, not even whether
+   * an index was stray.
    */
   run(feeds: Value<Buffer>[], toHost: boolean[], staysOnDevice: boolean): Promise<Value<Buffer>[]>;
   /** Each kernel's milliseconds. */
@@ -28,26 +31,48 @@ export interface Program<Buffer> {
   release(): void;
 }
 
+export type BackendName = "webgpu" | "wasm";
+
 export interface Usage {
-  /** Of the buffers that the model holds now. */
+  /** Of the GPU buffers or the WebAssembly memory that the model holds now. */
   bytes: number;
   peakBytes: number;
+  /** Or on WASM, compiled functions. */
   shaders: number;
+  /** That share an inference on WASM, with the caller's own. */
+  threads: number;
 }
 
 export interface Backend<Buffer> {
-  /** How many storages one kernel can use. */
-  readonly mostBuffers: number;
+  readonly name: BackendName;
+  readonly target: Target;
+  /** What times a kernel: the GPU's own timer, a wait for the GPU after it, or the clock around it on the CPU. */
+  readonly timer: "gpu" | "wait" | "cpu";
   readonly usage: Usage;
+  /** Throws if it can do no more work. */
+  check(): void;
   /** Makes room for the weights. Rejects if there is none. */
   reserveWeights(sizes: Map<string, number>): Promise<void>;
+  /** It must not keep the array. */
   writeWeight(name: string, values: Values): void;
   compile(plan: Plan): Program<Buffer>;
   read(value: Value<Buffer>): Promise<Values>;
-  /** In a new buffer. */
-  copy(value: Value<Buffer>): Buffer;
-  free(buffer: Buffer): void;
+  /** In a new buffer. A backend without buffers lacks these three. */
+  copy?(value: Value<Buffer>): Buffer;
+  free?(buffer: Buffer): void;
   /** Stops counting a buffer as the model's. */
-  handOver(buffer: Buffer): void;
+  handOver?(buffer: Buffer): void;
   dispose(): void;
+}
+
+export const disposal = (): TensorlapError =>
+  new TensorlapError("disposed", "The model has been disposed of. Load it again.");
+
+export function strayIndex({ head }: Kernel): TensorlapError {
+  const { kind, inputs, output, origin } = head as Head;
+  const length = kind === "gather" ? at(inputs, 0).shape[2] : output.shape[0];
+  return new TensorlapError(
+    "input",
+    `The node ${origin.node} (${origin.op}) was given an index that is not within ${length}. Check the model's inputs.`,
+  );
 }

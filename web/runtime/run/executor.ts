@@ -53,8 +53,8 @@ export class Executor<Buffer> {
         const { dtype, shape } = result;
         if (request.staysOnDevice && dtype !== "string") {
           const { buffer: own } = result;
-          const buffer = own && inference.buffers.delete(own) ? own : this.#backend.copy(result);
-          this.#backend.handOver(buffer);
+          const buffer = own && inference.buffers.delete(own) ? own : (this.#backend.copy?.(result) as Buffer);
+          this.#backend.handOver?.(buffer);
           results.push({ dtype, shape, buffer });
         } else {
           const values = await this.#valuesOf(result);
@@ -109,7 +109,9 @@ export class Executor<Buffer> {
       const toHost = computed.map((name) => readers.has(name) || wantedOnHost.includes(name));
       try {
         if (program.compiling) await program.compiling;
-        profile?.steps.push(...kernelSteps(plan, await program.time(feeds)));
+        profile?.steps.push(
+          ...kernelSteps(plan, await program.time(feeds), this.#backend.timer === "cpu" ? "cpu" : "gpu"),
+        );
         results = await program.run(feeds, toHost, staysOnDevice);
       } finally {
         if (!stage.isCached) program.release();
@@ -120,7 +122,8 @@ export class Executor<Buffer> {
       const result = results[computed.indexOf(name)];
       const node = readers.get(name);
       if (result?.buffer) buffers.add(result.buffer);
-      if (result && node) profile?.readbacks.push({ node, bytes: 4 * sizeOf(result.shape) });
+      if (result && node && this.#backend.timer !== "cpu")
+        profile?.readbacks.push({ node, bytes: 4 * sizeOf(result.shape) });
       exports.set(name, result ?? passedOn(tensor, stage.given, values));
     }
     return exports;
@@ -181,7 +184,7 @@ export class Executor<Buffer> {
     for (const buffer of buffers) {
       if (kept.some((value) => value.buffer === buffer)) continue;
       buffers.delete(buffer);
-      this.#backend.free(buffer);
+      this.#backend.free?.(buffer);
     }
   }
 }

@@ -22,13 +22,17 @@ export interface Profile {
   readbacks: { node: string; bytes: number }[];
 }
 
-export function kernelSteps({ kernels, alive }: Plan, times: readonly number[]): ProfileStep[] {
+export function kernelSteps(
+  { kernels, alive }: Plan,
+  times: readonly number[],
+  place: ProfileStep["place"],
+): ProfileStep[] {
   return kernels.map(({ head, steps, stores }, index) => {
     const all = head ? [head, ...steps] : steps;
     return {
       nodes: [...new Set(all.map(({ origin }) => origin.node))],
       ops: [...new Set(all.map(({ origin }) => origin.op))],
-      place: "gpu",
+      place,
       inputs: at(all, 0).inputs.map(({ shape }) => shape),
       outputs: stores.map(({ shape }) => shape),
       liveBytes: 4 * at(alive, index),

@@ -54,7 +54,7 @@ export class StageCache<Buffer> {
     let stage = alike.get(key);
     if (!stage) {
       const given = new Map([...values].map(([name, value]) => [name, asTensor(value, value.isKnown)]));
-      const planning = { weights: this.#weights, mostBuffers: this.#backend.mostBuffers };
+      const planning = { weights: this.#weights, ...this.#backend.target };
       const planned = planStage(graph, previous?.pending ?? graph.nodes, given, planning);
       stage = { ...planned, program: this.#backend.compile(planned.plan), given, key, depth, isCached: true };
     }

@@ -1,9 +1,8 @@
 // Puts each weight where it is needed: in JavaScript if planning or a table reads it, and otherwise on the backend.
-import { sizeOf } from "../arrays.js";
-import type { Download } from "../model/files.js";
-import type { WeightGroup, WeightSpec } from "../model/format.js";
+import { sizeOf, type Values } from "../arrays.js";
+import type { WeightSpec } from "../model/format.js";
 import { type Graph, withBodies } from "../model/graph.js";
-import { readWeights } from "../model/weights.js";
+import { type ArrivingGroup, readWeights } from "../model/weights.js";
 import { type Storage, viewOf } from "../plan/tensor.js";
 import type { Scope } from "../plan/trace.js";
 import type { Backend } from "./backend.js";
@@ -20,9 +19,8 @@ export interface Weights {
 }
 
 export function placeWeights(
-  groups: readonly WeightGroup[],
+  groups: readonly ArrivingGroup[],
   graph: Graph,
-  source: { base: URL; download: Download; onDownloaded(): void },
   starting: Promise<Backend<unknown>>,
 ): Weights {
   const nodes = withBodies(graph).flatMap((each) => each.nodes);
@@ -36,19 +34,24 @@ export function placeWeights(
     tensors.set(`${name}:0`, viewOf({ dtype, size: sizeOf(shape), weight: name }, shape));
   }
   const sizes = new Map(specs.filter((spec) => !isKnown(spec)).map(({ name, shape }) => [name, sizeOf(shape)]));
-  const reserved = starting.then((backend) => backend.reserveWeights(sizes));
-  const writes: Promise<void>[] = [];
+  const reserved = starting.then((backend) => backend.reserveWeights(sizes).then(() => backend));
+  const early: Promise<void>[] = [];
   let [missing, onKnown] = [specs.length - sizes.size, (): void => {}];
   const allKnown = new Promise<void>((resolve) => {
     onKnown = resolve;
     if (!missing) resolve();
   });
-  const downloaded = readWeights(groups, source.base, source.download, (spec, values) => {
+  const write = (name: string, values: Values): Promise<void> =>
+    reserved.then((backend) => backend.writeWeight(name, values)).catch(() => {});
+  const read = readWeights(groups, async (spec, values) => {
     if (isKnown(spec)) {
-      (tensors.get(`${spec.name}:0`)?.storage as Storage).values = values;
+      (tensors.get(`${spec.name}:0`)?.storage as Storage).values = values.slice();
       if (!--missing) onKnown();
-    } else writes.push(starting.then((backend) => backend.writeWeight(spec.name, values)).catch(() => {}));
-  }).then(source.onDownloaded);
-  const placed = Promise.all([downloaded, reserved]).then(async () => void (await Promise.all(writes)));
+    }
+    // The backend may be waiting for known weights that come later in the files.
+    else if (missing) early.push(write(spec.name, values.slice()));
+    else await write(spec.name, values);
+  });
+  const placed = Promise.all([read, reserved]).then(async () => void (await Promise.all(early)));
   return { tensors, known: Promise.race([allKnown, placed]), placed };
 }

@@ -1,17 +1,22 @@
 import { sizeOf, type Values } from "../arrays.js";
 import { messageOf, TensorlapError } from "../errors.js";
-import type { Plan } from "../plan/stage.js";
-import type { Backend, Program, Usage, Value } from "../run/backend.js";
-import { Buffers, fromWords, toWords } from "./buffers.js";
-import { isSoftware, Watch } from "./device.js";
+import { isSoftware } from "../gpu.js";
+import type { Plan, Target } from "../plan/stage.js";
+import { type Backend, disposal, type Program, type Usage, type Value } from "../run/backend.js";
+import { fromWords, toWords } from "../run/words.js";
+import { Buffers } from "./buffers.js";
 import { polled } from "./firefox-poll.js";
 import { WebGpuProgram } from "./program.js";
 import type { Tiling } from "./shader.js";
+import { hasTimer } from "./timing.js";
+import { Watch } from "./watch.js";
 
 export class WebGpuBackend implements Backend<GPUBuffer> {
+  readonly name = "webgpu";
+  readonly timer: "gpu" | "wait";
   readonly device: GPUDevice;
   readonly tiling: Tiling;
-  readonly mostBuffers: number;
+  readonly target: Target;
   readonly buffers: Buffers;
   readonly watch: Watch;
   readonly weights = new Map<string, GPUBuffer>();
@@ -20,13 +25,18 @@ export class WebGpuBackend implements Backend<GPUBuffer> {
   constructor(device: GPUDevice, tiling: Tiling = isSoftware(device) ? "software" : "hardware") {
     this.device = device;
     this.tiling = tiling;
-    this.mostBuffers = device.limits.maxStorageBuffersPerShaderStage;
+    this.timer = hasTimer(device) ? "gpu" : "wait";
+    this.target = { mostBuffers: device.limits.maxStorageBuffersPerShaderStage };
     this.buffers = new Buffers(device);
     this.watch = new Watch(device);
   }
 
   get usage(): Usage {
-    return { bytes: this.buffers.bytes, peakBytes: this.buffers.peakBytes, shaders: this.#pipelines.size };
+    return { bytes: this.buffers.bytes, peakBytes: this.buffers.peakBytes, shaders: this.#pipelines.size, threads: 1 };
+  }
+
+  check(): void {
+    this.watch.check();
   }
 
   reserveWeights(sizes: Map<string, number>): Promise<void> {
@@ -87,7 +97,7 @@ export class WebGpuBackend implements Backend<GPUBuffer> {
   }
 
   dispose(): void {
-    this.watch.fail(new TensorlapError("disposed", "The model has been disposed of. Load it again."));
+    this.watch.fail(disposal());
     this.buffers.dispose();
   }
 

@@ -1,18 +1,10 @@
-// A model's GPU buffers. Every element takes 32 bits there, a bool too.
-import type { DType, Values } from "../arrays.js";
+// A model's GPU buffers.
+import type { Values } from "../arrays.js";
 import { TensorlapError } from "../errors.js";
+import { toWords } from "../run/words.js";
 
 /** Kernels read whole vectors of four. */
 const bytesFor = (size: number): number => 16 * Math.max(Math.ceil(size / 4), 1);
-
-export const toWords = (values: Values): Float32Array<ArrayBuffer> | Int32Array<ArrayBuffer> =>
-  (values instanceof Uint8Array ? Int32Array.from(values, (x) => (x ? 1 : 0)) : values) as Int32Array<ArrayBuffer>;
-
-/** A copy. */
-export function fromWords(dtype: DType, bytes: ArrayBuffer, offset: number, size: number): Values {
-  const words = new (dtype === "float32" ? Float32Array : Int32Array)(bytes, offset, size);
-  return dtype === "bool" ? Uint8Array.from(words) : words.slice();
-}
 
 export class Buffers {
   bytes = 0;

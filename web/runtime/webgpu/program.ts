@@ -1,12 +1,12 @@
 // A plan on WebGPU. Its buffers and bind groups are made once, and each run is then one submission.
 import { at, sizeOf } from "../arrays.js";
-import { TensorlapError } from "../errors.js";
+import type { TensorlapError } from "../errors.js";
 import type { Kernel } from "../plan/fusion.js";
 import type { Plan } from "../plan/stage.js";
 import type { Storage } from "../plan/tensor.js";
-import type { Program, Value } from "../run/backend.js";
+import { type Program, strayIndex, type Value } from "../run/backend.js";
+import { fromWords } from "../run/words.js";
 import type { WebGpuBackend } from "./backend.js";
-import { fromWords } from "./buffers.js";
 import { polled } from "./firefox-poll.js";
 import { shaderFor } from "./kernels/index.js";
 import { type Source, STRAY_INDEX, WORKGROUP_SIZE } from "./shader.js";
@@ -82,7 +82,8 @@ export class WebGpuProgram implements Program<GPUBuffer> {
           value.values = fromWords(value.dtype, bytes, offset, sizeOf(value.shape));
           offset += 4 * sizeOf(value.shape);
         }
-        if (stray) this.#checkIndices(new Int32Array(bytes, offset, 1)[0] as number);
+        const kernelNumber = stray && new Int32Array(bytes, offset, 1)[0];
+        if (kernelNumber) throw strayIndex(at(this.#plan.kernels, kernelNumber - 1));
         return values;
       });
     };
@@ -149,18 +150,6 @@ export class WebGpuProgram implements Program<GPUBuffer> {
       if (bound === this.#bound && !bound.staging) bound.staging = staging;
       else buffers.release(staging);
     }
-  }
-
-  #checkIndices(kernelNumber: number): void {
-    if (!kernelNumber) return;
-    const { kind, inputs, output, origin } = at(this.#plan.kernels, kernelNumber - 1).head as NonNullable<
-      Kernel["head"]
-    >;
-    const length = kind === "gather" ? at(inputs, 0).shape[2] : output.shape[0];
-    throw new TensorlapError(
-      "input",
-      `The node ${origin.node} (${origin.op}) was given an index that is not within ${length}. Check the model's inputs.`,
-    );
   }
 
   #bind(): Bound {

@@ -1,6 +1,7 @@
 // Times dispatches one by one, in their order.
-import { timeOneRun } from "./coarse-timer.js";
-import { isSoftware } from "./device.js";
+
+import { isSoftware } from "../gpu.js";
+import { timeOneRun } from "../run/coarse-timer.js";
 import { polled } from "./firefox-poll.js";
 
 type Dispatch = (pass: GPUComputePassEncoder) => void;

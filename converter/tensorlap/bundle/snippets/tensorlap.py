@@ -15,12 +15,12 @@ def snippet(manifest: Manifest, _is_async: bool) -> str:
     feed = f"{{ ...inputs, {images[0]} }}" if images else "inputs"
     labels = " labels: model.metadata.tensorlap.labels," if manifest.labels else ""
     lines = [
-        '// Needs WebGPU, and this package: npm install --install-links "$(tensorlap runtime)"',
+        '// Needs this package: npm install --install-links "$(tensorlap runtime)"',
         'import { load } from "tensorlap";',
         "",
         'export async function loadModel(url = "./model.json") {',
-        "  // Shaders for these shapes compile while the weights download.",
-        f'  const model = await load(url, {{ backend: "webgpu", shapes: {as_js(shapes)} }});',
+        "  // It chooses WebGPU or WASM, and compiles for these shapes while the weights download.",
+        f"  const model = await load(url, {{ shapes: {as_js(shapes)} }});",
         f"  // Takes {taken(manifest, _described)}. Gives {{ data, shape }} by name.",
         f"  const predict = (inputs) => model.run({feed});",
         f"  return {{ predict,{labels} dispose: () => model.dispose() }};",

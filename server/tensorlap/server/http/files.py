@@ -50,7 +50,7 @@ def frame() -> Response:
     return send_from_directory(PAGE_FOLDER, "frame.html", mimetype=MEDIA_TYPES[".html"])
 
 
-@blueprint.get("/assets/<name>")
+@blueprint.get("/assets/<path:name>")
 def asset(name: str) -> Response:
     return _immutable(PAGE_FOLDER / "assets", name)
 

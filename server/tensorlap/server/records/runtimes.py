@@ -21,7 +21,7 @@ class RuntimeTraits:
 
 RUNTIMES: dict[Runtime, RuntimeTraits] = {
     "tfjs": RuntimeTraits("TF.js", BACKENDS, ("flags", "precompile", "readback", "threads", "chain")),
-    "tensorlap": RuntimeTraits("tensorlap", ("webgpu",), ("tiling",)),
+    "tensorlap": RuntimeTraits("tensorlap", ("webgpu", "wasm"), ("tiling", "threads")),
 }
 # What a command, link, file or run means if it names no runtime.
 DEFAULT_RUNTIME: Runtime = "tfjs"

@@ -13,11 +13,12 @@ def recipe_code(model: Model, run: Run) -> str:
 
 def _on_tensorlap(model: Model, run: Run) -> str:
     shapes = {x.name: x.shape for x in model.manifest.reference.samples[0].inputs}
-    tiling = f", tiling: {as_js(run.recipe.tiling)}" if run.recipe.tiling else ""
+    name = "tiling" if run.recipe.backend == "webgpu" else "threads"
+    setting = f", {name}: {as_js(value)}" if (value := getattr(run.recipe, name)) else ""
     return (
         'import { load } from "tensorlap";\n'
         f"const shapes = {as_js(shapes)}; // compiles for these while the weights download\n"
-        f'const model = await load("./model.json", {{ backend: "{run.recipe.backend}", shapes{tiling} }});\n'
+        f'const model = await load("./model.json", {{ backend: "{run.recipe.backend}", shapes{setting} }});\n'
     )
 
 

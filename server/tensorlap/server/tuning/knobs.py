@@ -50,6 +50,17 @@ KNOBS: dict[Pair, list[Knob]] = {
 }
 
 
+def _other_thread_counts(used: int, cores: int) -> list[Knob]:
+    """If our runtime took one thread by default, either the page has no more or the model is too small for them."""
+    counts = [n for n in sorted({1, 2, 4, 8, cores} - {used}) if n <= cores] if used > 1 else []
+    return [
+        Knob(f"{n} threads", ("steady",), steps={"threads": n})
+        if n > 1
+        else Knob("no threads", ("first", "steady"), steps={"threads": 1})
+        for n in counts
+    ]
+
+
 def knobs_for(defaults: Run, goal: Goal, can_precompile: bool) -> list[Knob]:
     """The likeliest first."""
     own_tiling = "software" if defaults.measured and defaults.measured.engine.software else "hardware"
@@ -64,4 +75,6 @@ def knobs_for(defaults: Run, goal: Goal, can_precompile: bool) -> list[Knob]:
         threaded = {"WASM_HAS_MULTITHREAD_SUPPORT": True}
         if defaults.measured.engine.flags.get("WASM_HAS_MULTITHREAD_SUPPORT"):
             knobs += [Knob(f"{n} threads", ("steady",), threaded, {"threads": n}) for n in counts if n <= most]
+    if defaults.recipe.pair == ("tensorlap", "wasm") and defaults.measured:
+        knobs += _other_thread_counts(defaults.measured.engine.threads or 1, defaults.device.cores or 1)
     return sorted(knobs, key=lambda knob: goal not in knob.goals)

@@ -51,7 +51,7 @@ test.each([
   "start=maybe",
   "label=a%0Ab",
   "runtimes=onnx",
-  "recipe=tensorlap.wasm",
+  "recipe=tensorlap.webgl",
   "recipe=tensorlap.webgpu,precompile",
   "recipe=webgpu,tiling:hardware",
 ])("%s is named", (search) => {
@@ -61,11 +61,11 @@ test.each([
 });
 
 test.each([
-  ["model=m", "webgpu tensorlap.webgpu webgl wasm cpu"],
+  ["model=m", "webgpu tensorlap.webgpu webgl wasm tensorlap.wasm cpu"],
   ["model=m&start", "webgpu webgl wasm cpu"],
   ["backends=webgpu,wasm", "webgpu wasm"],
-  ["backends=webgpu,wasm&runtimes=all", "webgpu tensorlap.webgpu wasm"],
-  ["runtimes=TensorLap", "tensorlap.webgpu"],
+  ["backends=webgpu,wasm&runtimes=all", "webgpu tensorlap.webgpu wasm tensorlap.wasm"],
+  ["runtimes=TensorLap", "tensorlap.webgpu tensorlap.wasm"],
   ["runtimes=all&backends=webgpu&flags=WEBGPU_CPU_FORWARD:false", "webgpu,WEBGPU_CPU_FORWARD:false tensorlap.webgpu"],
 ])("%s runs %s, and still does once the page has rewritten it", (search, recipes) => {
   const { settings } = parseSettings(search);

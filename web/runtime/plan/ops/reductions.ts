@@ -18,6 +18,11 @@ const alongRows = (reducer: Reducer, x: Tensor): Tensor => reduce(reducer, x, [x
 
 const belowLargest = (x: Tensor): Tensor => apply("Sub", x, alongRows("Maximum", x));
 
+export function softmax(x: Tensor): Tensor {
+  const powers = apply("Exp", belowLargest(x));
+  return apply("RealDiv", powers, alongRows("Add", powers));
+}
+
 const reduction =
   (reducer: Reducer, isMean = false): Op =>
   ([x, along], node) => {
@@ -60,8 +65,7 @@ export const REDUCTIONS: Ops = {
   Min: reduction("Minimum"),
   Prod: reduction("Mul"),
   Softmax([x]) {
-    const powers = apply("Exp", belowLargest(x));
-    const shares = apply("RealDiv", powers, alongRows("Add", powers));
+    const shares = softmax(x);
     LOGITS.set(shares.storage, x);
     return shares;
   },

@@ -29,8 +29,9 @@ export function noteFailure(benchmark: Benchmark, turn: Turn, entry: Entry, faul
   }
 }
 
-/** Each start with threads reserves 4 GiB of addresses. Safari has few of those, and is slow to take them back. */
+/** Each start of TF.js with threads reserves 4 GiB of addresses. Safari has few of those, and is slow to take them back. */
 function hasThreads(entry: Entry): boolean {
+  if (entry.recipe.runtime !== "tfjs") return false;
   const flags = measured(entry)?.engine.flags ?? entry.recipe.flags;
   return backendsOf(entry.recipe).includes("wasm") && flags[THREADS] !== false && "SharedArrayBuffer" in globalThis;
 }

@@ -1,6 +1,5 @@
-// tensorlap's own runtime, from the very file that users get.
+// tensorlap's own runtime, from the very files that users get.
 import type * as library from "../../../runtime";
-import libraryUrl from "../../../runtime/dist/index.js?url";
 import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
 import type { Renderer } from "../../measure/gpu";
 import { MOST_SHAPES, nodeNamer } from "../node-names";
@@ -38,7 +37,7 @@ export class Adapter implements Runtime {
   #library!: typeof library;
   #recipe!: Recipe;
   #bundle!: Model;
-  #renderer!: Renderer;
+  #renderer: Renderer | undefined;
   #model!: library.Model;
 
   constructor() {
@@ -49,13 +48,16 @@ export class Adapter implements Runtime {
 
   async prepare(recipe: Recipe, model: Model): Promise<void> {
     [this.#recipe, this.#bundle] = [recipe, model];
-    this.#library = await import(/* @vite-ignore */ libraryUrl).catch((error: Error) => {
-      throw new Fault("download", `The runtime could not be fetched: ${error.message}`);
-    });
+    const modules = await Promise.all(this.files().map((url) => import(/* @vite-ignore */ url))).catch(
+      (error: Error) => {
+        throw new Fault("download", `The runtime could not be fetched: ${error.message}`);
+      },
+    );
+    this.#library = modules[this.files().findIndex((url) => url.endsWith("/index.js"))];
   }
 
   async start(): Promise<void> {
-    this.#renderer = await requireWebgpu();
+    if (this.#isOnGpu) this.#renderer = await requireWebgpu();
   }
 
   /** The library rejects on every fault of the GPU, so there is nothing to look out for. */
@@ -73,7 +75,9 @@ export class Adapter implements Runtime {
     const loading = this.#library
       .load(`/bundles/${id}/model.json`, {
         shapes: shapes && Object.fromEntries(shapes),
-        tiling: this.#recipe.tiling ?? undefined,
+        ...(this.#isOnGpu
+          ? { backend: "webgpu", tiling: this.#recipe.tiling ?? undefined }
+          : { backend: "wasm", threads: this.#recipe.threads ?? undefined }),
         fetch: (url, init) => fetch(url, { ...init, cache }),
         onDownloaded,
       })
@@ -81,7 +85,7 @@ export class Adapter implements Runtime {
     await Promise.race([downloaded, loading]);
     return async () => {
       this.#model = await loading;
-      whenLost(this.#model.device).then(this.#onLost);
+      if (this.#isOnGpu) whenLost(this.#model.device).then(this.#onLost);
       return (inputs) => this.#infer(inputs);
     };
   }
@@ -109,21 +113,26 @@ export class Adapter implements Runtime {
   }
 
   describe(): Description {
-    const { name, software } = this.#renderer;
-    return { tfjs: null, flags: {}, renderer: name, software, threads: null, precision: 32 };
+    const { name = null, software = false } = this.#renderer ?? {};
+    const threads = this.#isOnGpu ? null : (this.#model?.usage.threads ?? 1);
+    return { tfjs: null, flags: {}, renderer: name, software, threads, precision: 32 };
   }
 
   files(): string[] {
-    return [libraryUrl];
+    return RUNTIME_FILES.filter((url) => !url.includes(this.#isOnGpu ? "/wasm-" : "/webgpu-"));
   }
 
   usage(): ReturnType<Runtime["usage"]> {
     const { bytes, shaders } = this.#model.usage;
-    return { gpuBytes: bytes, shaders, tensors: 0 };
+    return this.#isOnGpu ? { gpuBytes: bytes, shaders, tensors: 0 } : { gpuBytes: null, shaders: null, tensors: 0 };
   }
 
-  watchPeak(): () => number {
-    return () => this.#model.usage.peakBytes;
+  watchPeak(): () => number | null {
+    return () => (this.#isOnGpu ? this.#model.usage.peakBytes : null);
+  }
+
+  get #isOnGpu(): boolean {
+    return this.#recipe.backend === "webgpu";
   }
 
   async #infer(inputs: readonly HostTensor[]): Promise<HostTensor[]> {

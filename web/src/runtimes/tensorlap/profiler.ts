@@ -55,6 +55,7 @@ export async function profile(model: Model, manifest: Manifest, inputs: Inputs, 
   });
   const sizesOf = (tensors: Inputs): number[] =>
     Object.values(tensors).flatMap(({ data, shape }) => (Array.isArray(data) ? [] : bytesOf([shape])));
+  if (timer === "cpu") return storableProfile(timer, steps, []);
   return storableProfile(timer, steps, [
     transfer("upload", "(model)", sizesOf(inputs)),
     ...[...grouped(readbacks, ({ node }) => namesOf(node, "").node)].map(([node, reads]) =>

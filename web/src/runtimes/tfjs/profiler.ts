@@ -3,7 +3,7 @@
 // Real inferences give each kernel's place, transfers and time in JavaScript. Its time on the GPU comes from running
 // it again alone, on the inputs that it had, because an inference cannot wait for the GPU halfway.
 import type { NamedAttrMap, NamedTensorMap, Tensor } from "@tensorflow/tfjs-core";
-import { timeOneRun } from "../../../runtime/webgpu/coarse-timer";
+import { timeOneRun } from "../../../runtime/run/coarse-timer";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
 import { inRounds, rounded } from "../../measure/realm/timing";
 import type { Pause } from "../runtime";

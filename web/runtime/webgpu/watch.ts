@@ -1,45 +1,7 @@
-// Getting a device, and hearing of its failures.
-import { messageOf, TensorlapError } from "../errors.js";
+// Hearing of a device's failures.
+import { TensorlapError } from "../errors.js";
 
-const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render/i;
 const SCOPES: GPUErrorFilter[] = ["validation", "internal", "out-of-memory"];
-
-type Described = { isFallbackAdapter?: boolean } & Partial<GPUAdapterInfo>;
-
-const INFO = new WeakMap<GPUDevice, Described | undefined>();
-
-/** The one that TF.js asks for too. Throws the reason if there is none. */
-export async function requestAdapter(): Promise<GPUAdapter> {
-  const refuse = (reason: string): never => {
-    throw new TensorlapError("unavailable", reason);
-  };
-  if (!isSecureContext) refuse("WebGPU needs HTTPS or localhost");
-  if (!navigator.gpu) refuse("This browser has no WebGPU, or has it turned off");
-  const ask = (): Promise<GPUAdapter | null> => navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
-  // On a real GPU, a Chromium that has just started answers the first request with null.
-  return (await ask()) ?? (await ask()) ?? refuse("This browser has WebGPU, but offers no adapter for this GPU");
-}
-
-/** With the largest buffers that the adapter allows. */
-export async function requestDevice(): Promise<GPUDevice> {
-  const adapter = await requestAdapter();
-  const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
-  const device = await adapter
-    .requestDevice({
-      requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
-      requiredFeatures: adapter.features.has("timestamp-query") ? ["timestamp-query"] : [],
-    })
-    .catch((error) => {
-      throw new TensorlapError("unavailable", `The GPU gave no device: ${messageOf(error)}`);
-    });
-  INFO.set(device, (adapter as { info?: Described }).info);
-  return device;
-}
-
-export function isSoftware(device: GPUDevice): boolean {
-  const info = INFO.get(device) ?? (device as { adapterInfo?: Described }).adapterInfo;
-  return Boolean(info?.isFallbackAdapter) || SOFTWARE.test(`${info?.architecture} ${info?.description}`);
-}
 
 /** WebGPU reports its errors late and quietly, and goes on to give zeros. This turns them into rejections. */
 export class Watch {

@@ -1,4 +1,4 @@
-// Chrome rounds a GPU's timestamps to 65.5 µs, which is longer than many kernels take.
+// Chrome rounds a GPU's timestamps to 65.5 µs, and most pages' clock to 100 µs, which is longer than many kernels take.
 
 const [ENOUGH_MS, MOST_RUNS] = [4, 64];
 

@@ -1,0 +1,117 @@
+// One call of a kernel's routine. Sizes and addresses are its parameters and no part of the code, so that many calls
+// share a routine, and the browser's optimiser has few to get to.
+import type { DType } from "../arrays.js";
+import type { Extent, Tensor } from "../plan/tensor.js";
+import { type Int, i32, int, type Whole } from "./assembly/instructions.js";
+import { ARGUMENTS, local, Routine } from "./assembly/routine.js";
+import { HEADER } from "./driver.js";
+
+/** A stretch of memory, whose `start` is settled before any call runs. */
+export interface Region {
+  bytes: number;
+  start: number;
+}
+
+/** Extents whose strides are in bytes, innermost first. The last needs no size. */
+export type Walk = { stride: Int; size?: Int }[];
+
+/** A routine's arguments: the call's address, then the block of rows and columns that is its task. */
+export const TASK = { firstRow: local(1), endRow: local(2), firstColumn: local(3), endColumn: local(4) };
+
+/** In multiply-adds, about 25 µs. Shorter tasks cost more to share out, and longer ones leave threads idle. */
+export const TASK_WORK = 400_000;
+
+export interface Blocks {
+  rows: number;
+  rowStep: number;
+  columns: number;
+  columnStep: number;
+  /** Of the whole call, in multiply-adds or what takes as long. */
+  work: number;
+}
+
+/** Tasks of whole rows, or of parts of a long one if `canSplitRows`. `cost` is the work for each element. */
+export function blocksOf(rows: number, columns: number, cost: number, canSplitRows = true): Blocks {
+  const elements = 64 * Math.ceil(TASK_WORK / cost / 64);
+  const [rowStep, columnStep] = [Math.ceil(elements / columns), canSplitRows ? elements : columns];
+  return { rows, rowStep, columns, columnStep, work: rows * columns * cost };
+}
+
+/** Where a plan's tensors are. */
+export interface Places {
+  of(tensor: Tensor): Region;
+  /** A weight, laid out as `panels.ts` says. */
+  packed(weight: Tensor, batchRank: number): Region;
+  holding(words: Int32Array): Region;
+  /** Free for a kernel's own use while it runs. */
+  spare(bytes: number): Region;
+}
+
+export class Call {
+  readonly places: Places;
+  readonly parameters: (number | [Region, offset: number])[] = [];
+  blocks!: Blocks;
+  /** Calls with the same key have the same routine. */
+  key!: string;
+  write!: (isRelaxed: boolean) => Routine;
+
+  constructor(places: Places) {
+    this.places = places;
+  }
+
+  int(value: number): Int {
+    return local(ARGUMENTS + this.parameters.push(value) - 1);
+  }
+
+  bits(value: number, dtype: DType): Int {
+    return this.int(dtype === "float32" ? (new Int32Array(Float32Array.of(value).buffer)[0] as number) : value);
+  }
+
+  address(region: Region, offset = 0): Int {
+    return local(ARGUMENTS + this.parameters.push([region, offset]) - 1);
+  }
+
+  /** The address of a tensor's first element. */
+  start(tensor: Tensor): Int {
+    return this.address(this.places.of(tensor), 4 * tensor.offset);
+  }
+
+  /** In bytes. The two that let a whole vector be loaded at once are part of the code. */
+  stride(elements: number): Whole {
+    return elements === 0 || elements === 1 ? 4 * elements : this.int(4 * elements);
+  }
+
+  walk(extents: readonly Extent[]): Walk {
+    if (extents.every(([, stride]) => !stride)) return [];
+    return extents
+      .map(([size, stride], axis) => ({ stride: this.int(4 * stride), size: axis ? this.int(size) : undefined }))
+      .reverse();
+  }
+
+  /** `writer` must read nothing but its `form`, since the form is all that tells one routine from another. */
+  define<Form>(writer: (f: Routine, form: Form) => void, form: Form, blocks: Blocks): this {
+    const count = this.parameters.length;
+    if (!WRITERS.has(writer)) WRITERS.set(writer, WRITERS.size);
+    [this.blocks, this.key] = [blocks, JSON.stringify([WRITERS.get(writer), count, form])];
+    this.write = (isRelaxed) => {
+      const f = new Routine(isRelaxed);
+      for (let index = 0; index < count; index++) f.parameter(i32.load(local(0), 4 * (HEADER.length + index)));
+      writer(f, form);
+      return f;
+    };
+    return this;
+  }
+}
+
+const WRITERS = new Map<unknown, number>();
+
+/** The address of an element, by its place in row-major order. */
+export function addressIn(f: Routine, start: Whole, walk: Walk, index: Int): Int {
+  let [address, rest] = [int(start), index];
+  for (const { size, stride } of walk) {
+    if (!size) return f.int(i32.step(address, rest, stride));
+    const outer = f.int(i32.div(rest, size));
+    [address, rest] = [i32.step(address, i32.sub(rest, i32.mul(outer, size)), stride), outer];
+  }
+  return address;
+}

@@ -1,0 +1,238 @@
+// Kernels that move elements by their positions, or find positions.
+import { at, type DType, sizeOf } from "../../arrays.js";
+import type { Kernel } from "../../plan/fusion.js";
+import { identityOf, type Reducer } from "../../plan/primitives.js";
+import type { Step } from "../../plan/schedule.js";
+import { dtypeOf, type Tensor } from "../../plan/tensor.js";
+import { type Int, i32, i32x4, int, type Vector, v128 } from "../assembly/instructions.js";
+import type { Routine } from "../assembly/routine.js";
+import { type Blocks, blocksOf, type Call, TASK } from "../call.js";
+import { CONTROL } from "../driver.js";
+import { expression } from "../formulas.js";
+import {
+  type Access,
+  accessOf,
+  type Chain,
+  ChainRow,
+  chainOf,
+  costOf,
+  Row,
+  type Sweep,
+  sweep,
+  sweepOf,
+} from "./chain.js";
+
+/** What an element costs where there is one in a vector. */
+const SCALAR_COST = 30;
+
+/** For a call whose rows depend on each other, or share spare memory. */
+const oneTask = (rows: number, columns: number): Blocks => ({
+  rows,
+  rowStep: rows,
+  columns,
+  columnStep: columns,
+  work: 0,
+});
+
+const element = (start: Int, index: Int): Int => i32.step(start, index, 4);
+
+interface Indices {
+  start: Int;
+  limit: Int;
+  kernelNumber: Int;
+}
+
+const indicesOf = (call: Call, indices: Tensor, limit: number, kernelNumber: number): Indices => ({
+  start: call.start(indices),
+  limit: call.int(limit),
+  kernelNumber: call.int(kernelNumber),
+});
+
+/** In place of a stray index it gives zero, and leaves the kernel's number for the program to find. */
+function checkedIndex(f: Routine, { start, limit, kernelNumber }: Indices, position: Int): Int {
+  const index = f.int(i32.load(element(start, position)));
+  f.when(i32.eq(i32.ltUnsigned(index, limit), 0), () => {
+    f.emit(i32.store(CONTROL.stray, kernelNumber));
+    f.set(index, int(0));
+  });
+  return index;
+}
+
+type Gathering = Sweep & { indices: Indices } & Record<"table" | "count" | "outer" | "rowBytes", Int>;
+
+export function gather(call: Call, kernel: Kernel, { inputs }: Step<"gather">, number: number): Call {
+  const [table, indices] = inputs as [Tensor, Tensor];
+  const [, outer = 0, length = 0, inner = 0] = table.shape;
+  const form: Gathering = {
+    ...sweepOf(call, kernel, inner),
+    indices: indicesOf(call, indices, length, number),
+    table: call.start(table),
+    count: call.int(at(indices.shape, 1)),
+    outer: call.int(outer),
+    rowBytes: call.int(4 * inner),
+  };
+  return call.define(writeGather, form, blocksOf(kernel.size / inner, inner, costOf(form.chain)));
+}
+
+function writeGather(f: Routine, form: Gathering): void {
+  sweep(f, form, (row) => {
+    const block = f.int(i32.div(row, form.count));
+    const position = i32.step(row, i32.sub(i32.div(block, form.outer), block), form.count);
+    const index = checkedIndex(f, form.indices, position);
+    const source = f.int(i32.step(form.table, i32.step(index, block, form.indices.limit), form.rowBytes));
+    return (column) => v128.load(element(source, column));
+  });
+}
+
+interface Scattering {
+  indices: Indices;
+  updates: Access;
+  output: Access;
+  dtype: DType;
+}
+
+export function scatter(call: Call, _: Kernel, { inputs, output }: Step<"scatter">, number: number): Call {
+  const [updates, indices] = inputs as [Tensor, Tensor];
+  const [count = 0, width = 0] = updates.shape;
+  const form: Scattering = {
+    indices: indicesOf(call, indices, at(output.shape, 0), number),
+    updates: accessOf(call, updates, { width, lanes: 1 }),
+    output: accessOf(call, output, { width, lanes: 1 }),
+    dtype: dtypeOf(output),
+  };
+  return call.define(writeScatter, form, oneTask(count, width));
+}
+
+function writeScatter(f: Routine, { indices, updates, output, dtype }: Scattering): void {
+  f.count(0, TASK.endRow, 1, (row) => {
+    const [from, to] = [new Row(f, updates, row), new Row(f, output, checkedIndex(f, indices, row))];
+    f.count(0, TASK.endColumn, 1, (column) => {
+      const operands = [to, from].map((each) => f.vector(each.load(column)));
+      to.store(column, expression(f, dtype === "bool" ? "Maximum" : "Add", operands, dtype));
+    });
+  });
+}
+
+/** `headOf` is called for each row, and what it gives for each element in turn. */
+function eachElement(f: Routine, chain: Chain, headOf: (row: Int) => (column: Int) => Vector): void {
+  f.count(TASK.firstRow, TASK.endRow, 1, (row) => {
+    const [chainRow, head] = [new ChainRow(f, chain, row), headOf(row)];
+    f.count(0, TASK.endColumn, 1, (column) => chainRow.finish(column, head(column)));
+  });
+}
+
+interface Scanning {
+  chain: Chain;
+  input: Access;
+  reducer: Reducer;
+  isExclusive: boolean;
+  dtype: DType;
+}
+
+export function scan(call: Call, kernel: Kernel, { inputs, output, reducer, isExclusive }: Step<"scan">): Call {
+  const grid = { width: at(output.shape, -1), lanes: 1 };
+  const [chain, input] = [chainOf(call, kernel, grid), accessOf(call, at(inputs, 0), grid)];
+  const form: Scanning = { chain, input, reducer, isExclusive, dtype: dtypeOf(output) };
+  return call.define(writeScan, form, blocksOf(kernel.size / grid.width, grid.width, SCALAR_COST, false));
+}
+
+function writeScan(f: Routine, { chain, input, reducer, isExclusive, dtype }: Scanning): void {
+  eachElement(f, chain, (row) => {
+    const [source, identity] = [new Row(f, input, row), identityOf(reducer, dtype)];
+    const total = f.vector(dtype === "float32" ? f.floats(identity) : f.integers(identity));
+    return (column) => {
+      const before = f.vector(total);
+      f.set(total, expression(f, reducer, [total, f.vector(source.load(column))], dtype));
+      return isExclusive ? before : total;
+    };
+  });
+}
+
+type Ranking = { chain: Chain; isFloat: boolean } & Record<"input" | "length" | "heap", Int>;
+
+export function topK(call: Call, kernel: Kernel, { inputs, output }: Step<"topK">): Call {
+  const [x, k] = [at(inputs, 0), at(output.shape, 1)];
+  const form: Ranking = {
+    chain: chainOf(call, kernel, { width: k, lanes: 1 }),
+    isFloat: dtypeOf(x) === "float32",
+    input: call.start(x),
+    length: call.int(at(x.shape, 1)),
+    heap: call.address(call.places.spare(4 * at(x.shape, 1))),
+  };
+  return call.define(writeTopK, form, oneTask(at(x.shape, 0), k));
+}
+
+/** A heap of the row's columns gives up its first k times. */
+function writeTopK(f: Routine, { chain, isFloat, input, length, heap }: Ranking): void {
+  eachElement(f, chain, (row) => {
+    const [values, size] = [f.int(element(input, i32.mul(row, length))), f.int(length)];
+    const held = (place: Int): Int => i32.load(element(heap, place));
+    // As integers, floats have a total order, so that even with NaNs every place is taken exactly once.
+    const keyOf = (column: Int): Int => {
+      const bits = f.int(i32.load(element(values, column)));
+      return isFloat ? f.int(i32.select(i32.lt(bits, 0), i32.sub(-(2 ** 31), bits), bits)) : bits;
+    };
+    const precedes = (a: Int, b: Int): Int => {
+      const [first, second] = [keyOf(a), keyOf(b)];
+      return i32.or(i32.lt(second, first), i32.and(i32.eq(first, second), i32.lt(a, b)));
+    };
+    const sink = (column: Int, from: Int | 0): void => {
+      const [place, child] = [f.int(from), f.int(i32.step(1, from, 2))];
+      f.while(i32.lt(child, size), () => {
+        const sibling = f.int(i32.min(i32.add(child, 1), i32.sub(size, 1)));
+        f.when(precedes(held(sibling), held(child)), () => f.set(child, sibling));
+        const descend = (): void => {
+          f.emit(i32.store(element(heap, place), held(child)));
+          f.set(place, child);
+          f.set(child, i32.step(1, place, 2));
+        };
+        f.when(precedes(held(child), column), descend, () => f.set(child, size));
+      });
+      f.emit(i32.store(element(heap, place), column));
+    };
+    f.count(0, length, 1, (turn) => {
+      const column = f.int(i32.sub(i32.sub(length, 1), turn));
+      sink(column, column);
+    });
+    return () => {
+      const first = f.int(i32.load(heap));
+      f.advance(size, -1);
+      sink(f.int(held(size)), 0);
+      return i32x4.splat(first);
+    };
+  });
+}
+
+type Searching = { chain: Chain; isUpper: boolean; dtype: DType } & Record<"sorted" | "length" | "values", Int>;
+
+export function search(call: Call, kernel: Kernel, { inputs, isUpper }: Step<"search">): Call {
+  const [sorted, values] = inputs as [Tensor, Tensor];
+  const width = at(values.shape, 1);
+  const form: Searching = {
+    chain: chainOf(call, kernel, { width, lanes: 1 }),
+    isUpper,
+    dtype: dtypeOf(sorted),
+    sorted: call.start(sorted),
+    length: call.int(at(sorted.shape, 1)),
+    values: call.start(values),
+  };
+  return call.define(writeSearch, form, blocksOf(sizeOf(values.shape) / width, width, 8 * SCALAR_COST, false));
+}
+
+function writeSearch(f: Routine, { chain, isUpper, dtype, sorted, length, values }: Searching): void {
+  eachElement(f, chain, (row) => (column) => {
+    const sought = f.vector(v128.loadSplat(element(values, i32.step(column, row, TASK.endColumn))));
+    const [low, high] = [f.int(0), f.int(length)];
+    f.while(i32.lt(low, high), () => {
+      const middle = f.int(i32.div(i32.add(low, high), 2));
+      const found = f.vector(v128.loadSplat(element(sorted, i32.step(middle, row, length))));
+      const isBefore = i32x4.lane(expression(f, isUpper ? "LessEqual" : "Less", [found, sought], dtype), 0);
+      f.when(
+        isBefore,
+        () => f.set(low, i32.add(middle, 1)),
+        () => f.set(high, middle),
+      );
+    });
+    return i32x4.splat(low);
+  });
+}

@@ -1,0 +1,93 @@
+// Reductions of rows, with the elementwise steps before, between and after them: a softmax, a layer norm.
+// Each reduction is one pass over the row, and recomputes the elements that it needs.
+import { at, sizeOf, times } from "../../arrays.js";
+import type { Kernel } from "../../plan/fusion.js";
+import { identityOf } from "../../plan/primitives.js";
+import { type Extent, extentsOf, splitExtents } from "../../plan/tensor.js";
+import { type Int, i32, type Vector, v128 } from "../assembly/instructions.js";
+import type { Routine } from "../assembly/routine.js";
+import { blocksOf, type Call, TASK } from "../call.js";
+import { expression } from "../formulas.js";
+import { type Chain, ChainRow, chainOf, costOf, eachVector, gridOf, type Term } from "./chain.js";
+
+/** A long sum is made of partial sums of so many columns, or it would lose digits. */
+const COLUMNS_PER_PARTIAL = 1024;
+
+interface Form {
+  chain: Chain;
+  isAcross: boolean;
+  /** The end of the columns that fill whole vectors. Null if there are none. */
+  wholeEnd: Int | null;
+  lastColumn: Int;
+  /** The lanes of the last vector that no other has covered. Null if there are none. */
+  restLanes: number[] | null;
+}
+
+/** Whether neighbours in memory are in the next row, as a pixel's channels are in a mean over the image. */
+function liesAcross({ steps, stores, size }: Kernel, width: number): boolean {
+  const splits = [...steps.flatMap(({ inputs }) => inputs), ...stores].map((x) =>
+    splitExtents(extentsOf(x), sizeOf(x.shape) < size ? 1 : width),
+  );
+  if (!splits.every((split) => split && split[1].length < 2 && (split[0].at(-1)?.[0] ?? 1) % 4 === 0)) return false;
+  return (splits as [Extent[], Extent[]][]).some(([outer, [inner]]) => at(outer, -1)[1] === 1 && (inner?.[1] ?? 0) > 1);
+}
+
+export function reduceRows(call: Call, kernel: Kernel, width: number): Call {
+  const isAcross = liesAcross(kernel, width);
+  const [rest, rowsAtOnce] = isAcross ? [0, 4] : [width % 4, 1];
+  const form: Form = {
+    chain: chainOf(call, kernel, isAcross ? { width, lanes: 4, isAcross } : gridOf(width)),
+    isAcross,
+    wholeEnd: width > rest ? call.int(width - rest) : null,
+    lastColumn: call.int(Math.max(width - 4, 0)),
+    restLanes: rest ? times(4, (lane) => -Number(width < 4 ? lane < rest : lane >= 4 - rest)) : null,
+  };
+  const rows = kernel.size / width / rowsAtOnce;
+  return call.define(write, form, blocksOf(rows, width, rowsAtOnce * costOf(form.chain), false));
+}
+
+function write(f: Routine, form: Form): void {
+  const { chain, isAcross, lastColumn } = form;
+  f.count(TASK.firstRow, TASK.endRow, 1, (index) => {
+    const [row, perRow] = [new ChainRow(f, chain, isAcross ? i32.mul(index, 4) : index), new Map<number, Vector>()];
+    for (const [number, term] of chain.terms.entries()) {
+      if (term.kind === "reduce") {
+        const element = (column: Int): Vector => row.value(term.operand, column, new Map(perRow));
+        perRow.set(number, reduceRow(f, form, term, element));
+      } else if (term.isPerRow) row.value(number, 0, perRow);
+    }
+    const storesOf = (isPerRow: boolean): Chain["stores"] =>
+      chain.stores.filter(({ term }) => at(chain.terms, term).isPerRow === isPerRow);
+    row.store(0, perRow, storesOf(true));
+    if (!storesOf(false).length) return;
+    const store = (column: Int): void => row.store(column, new Map(perRow), storesOf(false));
+    if (isAcross) f.count(0, TASK.endColumn, 1, store);
+    else eachVector(f, lastColumn, store);
+  });
+}
+
+function reduceRow(
+  f: Routine,
+  { isAcross, wholeEnd, lastColumn, restLanes }: Form,
+  { reducer, dtype }: Term & { kind: "reduce" },
+  element: (column: Int) => Vector,
+): Vector {
+  const identity = dtype === "float32" ? f.floats(identityOf(reducer, dtype)) : f.integers(identityOf(reducer, dtype));
+  const include = (sum: Vector, value: Vector): void => f.set(sum, expression(f, reducer, [sum, value], dtype));
+  const total = f.vector(identity);
+  if (wholeEnd) {
+    f.count(0, wholeEnd, COLUMNS_PER_PARTIAL, (first) => {
+      const [partial, end] = [f.vector(identity), f.int(i32.min(i32.add(first, COLUMNS_PER_PARTIAL), wholeEnd))];
+      f.count(first, end, isAcross ? 1 : 4, (column) => include(partial, element(column)));
+      include(total, partial);
+    });
+  }
+  if (restLanes) {
+    const mask = f.constant(v128.const(Int32Array.from(restLanes)));
+    include(total, f.vector(v128.select(mask, element(lastColumn), identity)));
+  }
+  if (isAcross) return total;
+  include(total, f.vector(v128.shuffle(total, [2, 3, 0, 1])));
+  include(total, f.vector(v128.shuffle(total, [1, 0, 3, 2])));
+  return total;
+}

@@ -1,0 +1,78 @@
+// Primitives that a CPU does better in another form.
+import { at } from "../arrays.js";
+import { softmax } from "../plan/ops/reductions.js";
+import { pad } from "../plan/ops/slices.js";
+import type { Primitive } from "../plan/primitives.js";
+import { isWhole, type Layout, rowMajor, scalar, type Tensor } from "../plan/tensor.js";
+import { broadcast, insertAxis, slice } from "../plan/views.js";
+
+type Piece = [from: Tensor, to: Layout];
+
+export function lower(primitive: Primitive): Primitive {
+  if (primitive.kind === "pad") return asCopies(primitive);
+  if (primitive.kind === "convolve" || primitive.kind === "depthwise") return onPaddedImage(primitive);
+  if (primitive.kind !== "matmul" || !primitive.softmax) return primitive;
+  // A product would take each power again for every panel.
+  return { ...primitive, softmax: false, inputs: primitive.inputs.with(0, softmax(at(primitive.inputs, 0))) };
+}
+
+/** The copy of the inside fuses into the kernel that makes it, so only the margins cost anything. */
+function asCopies({ inputs, output, before, mirror }: Primitive<"pad">): Primitive {
+  const [x, fill] = inputs as [Tensor, Tensor?];
+  const margins: Piece[] = [];
+  let pieces: Piece[] = [[x, rowMajor(output.shape)]];
+  for (const [axis, side] of x.shape.entries()) {
+    const [start, repeated] = [at(before, axis), mirror ?? 0];
+    const after = at(output.shape, axis) - side - start;
+    pieces = pieces.flatMap(([from, to]) => {
+      const parts: Piece[] = [[from, slice(to, axis, start, side)]];
+      const margin = (place: number, count: number, mirrored: number): void => {
+        const target = slice(to, axis, place, count);
+        if (count && fill) margins.push([broadcast(fill, target.shape), target]);
+        else if (count) parts.push([slice(from, axis, mirrored, count, -1), target]);
+      };
+      if (fill && start && start === after) {
+        // Both at once, which is one kernel fewer to plan.
+        const first = insertAxis(slice(to, axis, 0, start), axis, 2);
+        const both = { ...first, strides: first.strides.with(axis, (start + side) * at(to.strides, axis)) };
+        margins.push([broadcast(fill, both.shape), both]);
+      } else {
+        margin(0, start, start - repeated);
+        margin(start + side, after, side - 2 + repeated);
+      }
+      return parts;
+    });
+  }
+  const all = [...pieces.flatMap(withoutJoining), ...margins];
+  return { kind: "assemble", inputs: all.map(([from]) => from), output, placeOf: (index) => at(all, index)[1] };
+}
+
+/** If the source only joins other tensors, those are copied to their places in the target directly. */
+function withoutJoining([from, to]: Piece): Piece[] {
+  const { writer } = from.storage;
+  if (writer?.kind !== "assemble" || !isWhole(from) || String(writer.output.shape) !== String(from.shape)) {
+    return [[from, to]];
+  }
+  const { strides } = writer.output;
+  const places = writer.inputs.map((_, index) => writer.placeOf(index));
+  if (places.some((place) => String(place.strides) !== String(strides))) return [[from, to]];
+  return places.map(({ shape, offset }, index) => {
+    const startOf = (axis: number): number => Math.floor(offset / at(strides, axis)) % at(from.shape, axis);
+    return [at(writer.inputs, index), shape.reduce((view, side, axis) => slice(view, axis, startOf(axis), side), to)];
+  });
+}
+
+/** Then no window leaves the image, and its kernel has no edges to look out for. */
+function onPaddedImage(primitive: Primitive<"convolve" | "depthwise">): Primitive {
+  const { inputs, output, window } = primitive;
+  const image = at(inputs, 0);
+  const amounts = window.flatMap(({ size, stride, dilation, padBefore }, axis) => {
+    const reach = (at(output.shape, axis + 1) - 1) * stride + (size - 1) * dilation + 1 - padBefore;
+    return [Math.max(padBefore, 0), Math.max(reach - at(image.shape, axis + 1), 0)];
+  });
+  return {
+    ...primitive,
+    inputs: inputs.with(0, pad(image, [0, 0, ...amounts, 0, 0], scalar(0))),
+    window: window.map((each) => ({ ...each, padBefore: Math.min(each.padBefore, 0) })),
+  };
+}
