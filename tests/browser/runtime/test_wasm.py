@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy import special
 
 from scripts.walk.arrays import floats, integers
 from scripts.walk.comparison import Example, Outcome, compare, of_function
@@ -14,7 +15,15 @@ from tests.support.graphs import function_of
 
 WASM, PLAIN_THREADS, PLAIN, THREADS = OWN_WASM
 # The converter rewrites expm1 and log1p for TF.js. Elu and softplus reach ours.
-FUNCTIONS = [tf.exp, tf.nn.elu, tf.math.log, tf.tanh, tf.sigmoid, tf.math.erf, tf.nn.softplus]
+FUNCTIONS = {
+    tf.exp: np.exp,
+    tf.nn.elu: lambda x: np.where(x > 0, x, np.expm1(x)),
+    tf.math.log: np.log,
+    tf.tanh: np.tanh,
+    tf.sigmoid: special.expit,
+    tf.math.erf: special.erf,
+    tf.nn.softplus: lambda x: np.logaddexp(x, 0),
+}
 # `x(shape)` is an input of that shape, and `run` gives the bits of all the outputs.
 PRELUDE = """const url = "/model/model.json", {load} = tensorlap;
   const x = (shape) => ({x0: {shape, data: new Float32Array(shape.reduce((a, b) => a * b)).map((_, at) => Math.sin(at * at))}});
@@ -38,11 +47,9 @@ def test_each_function_is_right_to_six_digits_at_every_scale(stock, backend, tmp
     x = np.concatenate([*sizes, -np.concatenate(sizes[:2]), [-1, -1e9, -np.inf, np.nan]]).astype("float32")
     source = of_function(lambda x: [function(x) for function in FUNCTIONS], floats(len(x))).source
     [found] = stock.run(convert(source, tmp_path), backend, [{"x0": x}])
-    for function, ours in zip(FUNCTIONS, found, strict=True):
-        wide = x.astype("float64")
-        exact = tf.cast(
-            np.where(x > 0, x, np.expm1(np.minimum(wide, 0))) if function is tf.nn.elu else function(wide), "float32"
-        )
+    for (function, in_doubles), ours in zip(FUNCTIONS.items(), found, strict=True):
+        with np.errstate(all="ignore"):
+            exact = in_doubles(x.astype("float64")).astype("float32")
         np.testing.assert_allclose(ours, exact, rtol=2e-6, atol=3e-38, err_msg=function.__name__)
 
 
@@ -84,10 +91,39 @@ def test_tensors_large_enough_for_many_tasks(stock, channels):
     assert compare(stock, of_function(formula, floats(2, 47, 59, channels)), OWN_WASM) == Outcome("matches")
 
 
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        (13, 15, 18, 77),
+        *(pytest.param(each, marks=pytest.mark.thorough) for each in [(2, 80, 16, 16), (12, 12, 64, 19)]),
+    ],
+)
+def test_winograds_convolution_with_odd_sides_and_every_padding(stock, sizes):
+    *space, channels, filters = sizes
+
+    def formula(x):
+        kernel, padded = floats(3, 3, channels, filters), tf.pad(x, [[0, 0], [2, 1], [0, 3], [0, 0]], "SYMMETRIC")
+        y = tf.nn.relu(tf.nn.conv2d(x, kernel, 1, "SAME") + floats(filters))
+        return [y, tf.nn.conv2d(padded, kernel, 1, "VALID"), x + tf.nn.conv2d_transpose(y, kernel, x.shape, 1)]
+
+    assert compare(stock, of_function(formula, floats(3, *space, channels)), OWN_WASM) == Outcome("matches")
+
+
+def test_a_convolved_pixel_depends_on_its_own_window_alone(stock, tmp_path):
+    x = np.zeros((1, 13, 14, 16), "float32")
+    x[0, 5, 6, 3], x[0, 11, 1, 0] = 1e30, np.nan
+    source = of_function(lambda x: tf.nn.conv2d(x, floats(3, 3, 16, 16), 1, "SAME"), floats(*x.shape)).source
+    [[found]] = stock.run(convert(source, tmp_path), WASM, [{"x0": x}])
+    assert (np.count_nonzero(found), np.isnan(found).sum()) == (2 * 9 * 16, 9 * 16)
+
+
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.thorough) for seed in range(1, 12))])
 def test_threads_give_the_same_bits_as_one(stock, seed, tmp_path):
+    def convolved(x):
+        return tf.nn.conv2d((x[:, 1:] @ floats(8, 17))[None, 1:], floats(3, 3, 17, 16), 1, "SAME")
+
     def formula(x):
-        return [*random_graph(seed)(x), tf.reduce_mean(x @ floats(8, 400), -1)]
+        return [*random_graph(seed)(x), tf.reduce_mean(x @ floats(8, 400), -1), convolved(x)]
 
     convert(of_function(formula, floats(2, 5, 8), free=[0, 1]).source, tmp_path)
     found = evaluate(

@@ -1,7 +1,7 @@
 // One call of a kernel's routine. Sizes and addresses are its parameters and no part of the code, so that many calls
 // share a routine, and the browser's optimiser has few to get to.
 import type { DType } from "../arrays.js";
-import type { Extent, Tensor } from "../plan/tensor.js";
+import type { Extent, Storage, Tensor } from "../plan/tensor.js";
 import { type Int, i32, int, type Whole } from "./assembly/instructions.js";
 import { ARGUMENTS, local, Routine } from "./assembly/routine.js";
 import { HEADER } from "./driver.js";
@@ -15,8 +15,14 @@ export interface Region {
 /** Extents whose strides are in bytes, innermost first. The last needs no size. */
 export type Walk = { stride: Int; size?: Int }[];
 
-/** A routine's arguments: the call's address, then the block of rows and columns that is its task. */
-export const TASK = { firstRow: local(1), endRow: local(2), firstColumn: local(3), endColumn: local(4) };
+/** A routine's arguments: the call's address, the block of rows and columns that is its task, and the thread's number. */
+export const TASK = {
+  firstRow: local(1),
+  endRow: local(2),
+  firstColumn: local(3),
+  endColumn: local(4),
+  thread: local(5),
+};
 
 /** In multiply-adds, about 25 µs. Shorter tasks cost more to share out, and longer ones leave threads idle. */
 export const TASK_WORK = 400_000;
@@ -37,11 +43,23 @@ export function blocksOf(rows: number, columns: number, cost: number, canSplitRo
   return { rows, rowStep, columns, columnStep, work: rows * columns * cost };
 }
 
+/** A form of a weight that suits a kernel. It works on the elements' bits. */
+export interface Packing {
+  /** Tells it from the weight's other forms. */
+  readonly key: string;
+  /** In elements. */
+  readonly size: number;
+  pack(source: Int32Array, packed: Int32Array): void;
+  /** Whether `pack` does nothing but move elements, and moves every one of so many. */
+  keepsAll?(count: number): boolean;
+}
+
 /** Where a plan's tensors are. */
 export interface Places {
+  /** The most that may run a call. */
+  readonly threads: number;
   of(tensor: Tensor): Region;
-  /** A weight, laid out as `panels.ts` says. */
-  packed(weight: Tensor, batchRank: number): Region;
+  packed(weight: Storage, packing: Packing): Region;
   holding(words: Int32Array): Region;
   /** Free for a kernel's own use while it runs. */
   spare(bytes: number): Region;

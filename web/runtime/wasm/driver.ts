@@ -21,7 +21,10 @@ export const CONTROL = {
   end: 192,
 };
 
-/** Their places in the table. `run` takes the first call's address, the end, and whether helpers are at hand. */
+/**
+ * Their places in the table. Both take the thread's number. `run` also takes the first call's address, the end, and
+ * whether helpers are at hand.
+ */
 export const DRIVER = { run: 0, help: 1 };
 
 /** About 50 µs, which bridges most gaps between two calls. */
@@ -38,7 +41,7 @@ function perform(f: Routine, call: Int, task: Int): void {
   };
   const rows = range(rowBlock, field(call, "rowStep"), field(call, "rows"));
   const columns = range(columnBlock, field(call, "columnStep"), field(call, "columns"));
-  f.emit(callRoutine(field(call, "routine"), [call, ...rows, ...columns]));
+  f.emit(callRoutine(field(call, "routine"), [call, ...rows, ...columns, local(0)]));
 }
 
 /** Performs a task, if it is the first to ask for one of the `unclaimed`. */
@@ -52,7 +55,7 @@ function claim(f: Routine, unclaimed: Int): void {
 }
 
 function run(isShared: boolean): Routine {
-  const [f, call, end, hasHelpers] = [new Routine(false), local(0), local(1), local(2)];
+  const [f, call, end, hasHelpers] = [new Routine(false), local(1), local(2), local(3)];
   f.while(i32.ne(call, end), () => {
     const tasks = f.int(field(call, "tasks"));
     const alone = (): void => f.count(0, tasks, 1, (task) => perform(f, call, task));

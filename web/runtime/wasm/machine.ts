@@ -9,7 +9,7 @@ import { Team } from "./team.js";
 const PAGE_BYTES = 2 ** 16;
 
 export class Machine {
-  readonly #threads: number;
+  readonly mostThreads: number;
   readonly #isRelaxed: boolean;
   readonly #table = new WebAssembly.Table({ element: "anyfunc", initial: 0 });
   /** Each routine's place in the table, by its calls' key. */
@@ -20,7 +20,7 @@ export class Machine {
   #linked: Promise<void> | undefined;
 
   constructor(threads: number, isRelaxed: boolean) {
-    [this.#threads, this.#isRelaxed] = [threads, isRelaxed];
+    [this.mostThreads, this.#isRelaxed] = [threads, isRelaxed];
     this.#memory = this.#newMemory(1);
     new Int32Array(this.buffer)[CONTROL.unclaimed / 4] = -1;
     try {
@@ -68,7 +68,7 @@ export class Machine {
       for (const [index, { key }] of fresh.entries()) this.#places.set(key, first + index);
     }
     if (wantsHelp && this.#isShared && !this.#team) {
-      this.#team = new Team(this.#threads - 1);
+      this.#team = new Team(this.mostThreads - 1);
       this.#share(this.#modules);
     }
     return this.#linked;
@@ -81,8 +81,8 @@ export class Machine {
   /** Runs the calls between two addresses. */
   run(first: number, end: number, wantsHelp: boolean): void {
     const run = this.#table.get(DRIVER.run) as (...operands: number[]) => void;
-    if (wantsHelp && this.#team?.size) this.#team.during(new Int32Array(this.buffer), () => run(first, end, 1));
-    else run(first, end, 0);
+    if (wantsHelp && this.#team?.size) this.#team.during(new Int32Array(this.buffer), () => run(0, first, end, 1));
+    else run(0, first, end, 0);
   }
 
   dispose(): void {
@@ -90,7 +90,7 @@ export class Machine {
   }
 
   get #isShared(): boolean {
-    return this.#threads > 1;
+    return this.mostThreads > 1;
   }
 
   #newMemory(pages: number): WebAssembly.Memory {

@@ -34,7 +34,11 @@ export class WasmProgram implements Program<never> {
   #base = 0;
 
   constructor(backend: WasmBackend, plan: Plan) {
-    [this.#backend, this.#plan, this.#workspace] = [backend, plan, new Workspace(plan, backend.weights)];
+    [this.#backend, this.#plan, this.#workspace] = [
+      backend,
+      plan,
+      new Workspace(plan, backend.weights, backend.machine.mostThreads),
+    ];
     this.#calls = plan.kernels.flatMap((kernel, index) => {
       const calls = callsFor(kernel, index + 1, this.#workspace);
       this.#starts.push(calls.reduce((end, call) => end + 4 * lengthOf(call), at(this.#starts, -1)));

@@ -15,7 +15,7 @@ export interface Linking {
 const WORKER = `const table = new WebAssembly.Table({ element: "anyfunc", initial: 0 });
 let control;
 onmessage = ({ data }) => {
-  if (data) {
+  if (data.memory) {
     const { memory, modules, tableLength } = data;
     control = new Int32Array(memory.buffer, 0, ${CONTROL.end / 4});
     table.grow(tableLength - table.length);
@@ -23,7 +23,7 @@ onmessage = ({ data }) => {
     return postMessage(0);
   }
   try {
-    table.get(${DRIVER.help})();
+    table.get(${DRIVER.help})(data);
   } catch {
     Atomics.store(control, ${CONTROL.hasFailed / 4}, 1);
     Atomics.sub(control, ${CONTROL.unfinished / 4}, 1);
@@ -31,8 +31,8 @@ onmessage = ({ data }) => {
 };`;
 
 export class Team {
-  /** With what to call at each one's next answers. */
-  readonly #workers = new Map<Worker, (() => void)[]>();
+  /** With each one's thread number, and what to call at its next answers. */
+  readonly #workers = new Map<Worker, { thread: number; waiting: (() => void)[] }>();
   readonly #url = URL.createObjectURL(new Blob([WORKER], { type: "text/javascript" }));
 
   /** A page's policy may forbid workers. The team is then smaller, or empty. */
@@ -45,7 +45,7 @@ export class Team {
           event.preventDefault();
           this.#dismiss(worker);
         };
-        this.#workers.set(worker, waiting);
+        this.#workers.set(worker, { thread: this.#workers.size + 1, waiting });
       }
     } catch {}
   }
@@ -56,7 +56,7 @@ export class Team {
 
   /** Resolves once every worker has the modules, or has been dismissed. */
   async link(linking: Linking): Promise<void> {
-    const answers = [...this.#workers].map(async ([worker, waiting]) => {
+    const answers = [...this.#workers].map(async ([worker, { waiting }]) => {
       const timer = setTimeout(() => this.#dismiss(worker), LONGEST_START_MS);
       await new Promise<void>((resolve) => {
         waiting.push(resolve);
@@ -70,7 +70,7 @@ export class Team {
   /** The workers take tasks for as long as `run` takes. */
   during(control: Int32Array, run: () => void): void {
     Atomics.store(control, CONTROL.unclaimed / 4, 0);
-    for (const worker of this.#workers.keys()) worker.postMessage(null);
+    for (const [worker, { thread }] of this.#workers) worker.postMessage(thread);
     try {
       run();
     } finally {
@@ -87,7 +87,7 @@ export class Team {
 
   #dismiss(worker: Worker): void {
     worker.terminate();
-    for (const resolve of this.#workers.get(worker) ?? []) resolve();
+    for (const resolve of this.#workers.get(worker)?.waiting ?? []) resolve();
     this.#workers.delete(worker);
   }
 }

@@ -3,10 +3,11 @@ import type { Slot } from "../plan/memory.js";
 import type { Plan } from "../plan/stage.js";
 import type { Storage, Tensor } from "../plan/tensor.js";
 import { toWords } from "../run/words.js";
-import type { Places, Region } from "./call.js";
+import type { Packing, Places, Region } from "./call.js";
 import { roomFor, type Weights } from "./weights.js";
 
 export class Workspace implements Places {
+  readonly threads: number;
   readonly #slots: Plan["slots"];
   readonly #weights: Weights;
   readonly #spare: Region = { bytes: 0, start: 0 };
@@ -14,8 +15,8 @@ export class Workspace implements Places {
   readonly #regions = new Map<object, Region>([[this.#spare, this.#spare]]);
   readonly #contents = new Map<Region, Int32Array>();
 
-  constructor({ slots }: Plan, weights: Weights) {
-    [this.#slots, this.#weights] = [slots, weights];
+  constructor({ slots }: Plan, weights: Weights, threads: number) {
+    [this.#slots, this.#weights, this.threads] = [slots, weights, threads];
   }
 
   get bytes(): number {
@@ -24,7 +25,7 @@ export class Workspace implements Places {
 
   of(tensor: Tensor): Region {
     const { values, weight } = tensor.storage;
-    if (!values) return weight ? this.#weights.plain(tensor) : this.slotOf(tensor.storage);
+    if (!values) return weight ? this.#weights.packed(tensor.storage) : this.slotOf(tensor.storage);
     if (!this.#regions.has(values)) {
       const { buffer, byteOffset, length } = toWords(values);
       this.#hold(values, new Int32Array(buffer, byteOffset, length));
@@ -38,8 +39,8 @@ export class Workspace implements Places {
     return this.#regions.get(slot) as Region;
   }
 
-  packed(weight: Tensor, batchRank: number): Region {
-    return this.#weights.packed(weight, batchRank);
+  packed(weight: Storage, packing: Packing): Region {
+    return this.#weights.packed(weight, packing);
   }
 
   holding(words: Int32Array): Region {

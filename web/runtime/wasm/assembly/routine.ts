@@ -6,7 +6,7 @@ const [I32, V128] = [0x7f, 0x7b];
 const [LOOP, IF, ELSE, END, BRANCH, BRANCH_IF, NO_RESULT] = [0x03, 0x04, 0x05, 0x0b, 0x0c, 0x0d, 0x40];
 
 /** Every routine takes so many integers, and gives nothing. */
-export const ARGUMENTS = 5;
+export const ARGUMENTS = 6;
 
 /** An argument, or after those a variable, in the order that they were declared. */
 export const local = (index: number): Code => [0x20, unsigned(index)];

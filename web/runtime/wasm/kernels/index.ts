@@ -7,13 +7,14 @@ import { pool, resize } from "./images.js";
 import { gather, scan, scatter, search, topK } from "./indexing.js";
 import { product } from "./product.js";
 import { reduceRows } from "./rows.js";
+import { suitsWinograd, winograd } from "./winograd.js";
 
 /** lowering.ts leaves no pad. */
 type Kind = Exclude<Head["kind"], "pad">;
 type Describer<Each extends Kind> = (call: Call, kernel: Kernel, head: Step<Each>, number: number) => Call | Call[];
 
 const HEADS: { [Each in Kind]: Describer<Each> } = {
-  convolve: product,
+  convolve: (call, kernel, head) => (suitsWinograd(head) ? winograd : product)(call, kernel, head),
   depthwise,
   gather,
   matmul: product,

@@ -1,15 +1,26 @@
 // The right side of a product is packed as panels: for each batch item, eight columns at a time, row after row. The
 // product then reads it straight through. A weight is packed once, in JavaScript, and anything else on every run.
 import { at, sizeOf, times } from "../../arrays.js";
-import { addressesOf, type Extent, extentsOf, type Layout, rowMajor, type Tensor } from "../../plan/tensor.js";
+import {
+  addressesOf,
+  type Extent,
+  extentsOf,
+  isContiguous,
+  type Layout,
+  rowMajor,
+  type Tensor,
+} from "../../plan/tensor.js";
 import { type Int, i32, v128, type Whole } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
-import { addressIn, blocksOf, type Call, type Region, TASK, type Walk } from "../call.js";
+import { addressIn, blocksOf, type Call, type Packing, type Region, TASK, type Walk } from "../call.js";
 import { loadLanes } from "./chain.js";
 
 const PACKING_COST = 6;
 
-export class Panels {
+/** Whether it is a weight that is packed once. */
+export const isFixed = ({ storage }: Tensor): boolean => Boolean(storage.weight) && !storage.values;
+
+export class Panels implements Packing {
   /** The source's batch items, without the repeats of a broadcast. */
   readonly items: Layout;
   readonly rows: Layout;
@@ -39,7 +50,10 @@ export class Panels {
     this.batchExtents = extentsOf({ shape: batch, strides: packed });
   }
 
-  /** On the elements' bits. */
+  get key(): string {
+    return JSON.stringify([this.items.offset, this.depth, this.#axes]);
+  }
+
   pack(source: Int32Array, packed: Int32Array): void {
     const { columns, columnStride, vectors, depth, count } = this;
     const rows = Int32Array.from(addressesOf(this.rows));
@@ -61,13 +75,14 @@ export class Panels {
     }
   }
 
-  unpack(source: Int32Array, packed: Int32Array): void {
-    const origins = new Int32Array(packed.length);
-    this.pack(
-      source.map((_, index) => index),
-      origins,
-    );
-    for (const [place, origin] of origins.entries()) source[origin] = packed[place] as number;
+  keepsAll(count: number): boolean {
+    const axes = this.#axes.map(([size, stride]): Extent => [size, Math.abs(stride)]).sort((a, b) => b[1] - a[1]);
+    const layout = { shape: axes.map(([size]) => size), strides: axes.map(([, stride]) => stride), offset: 0 };
+    return isContiguous(layout) && sizeOf(layout.shape) === count;
+  }
+
+  get #axes(): Extent[] {
+    return [...extentsOf(this.items), ...extentsOf(this.rows), [this.columns, this.columnStride]];
   }
 }
 
