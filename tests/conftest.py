@@ -61,6 +61,17 @@ def bundle(trained_file, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def colours(tmp_path_factory):
+    """A folder with colours.keras, a classifier of photos, and 120 of those in photos/, by class."""
+    from tests.support.classifiers import colour_classifier, photo_folder
+
+    folder = tmp_path_factory.mktemp("colours")
+    colour_classifier().save(folder / "colours.keras")
+    photo_folder(folder / "photos", 120)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def altered_bundle(bundle, tmp_path_factory):
     """The same bundle with one weight of the last layer changed."""
     import json

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { defineConfig, type Plugin } from "vite";
+import { defineConfig, type Plugin, type UserConfig } from "vite";
 
 const here = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
 const page = here("../server/tensorlap/server/page");
@@ -13,41 +13,58 @@ const runtimeFiles = readdirSync(runtime("")).filter((name) => name.endsWith(".j
 const runtimeHash = createHash("sha256")
   .update(readFileSync(runtime("index.js")))
   .digest("hex");
-const runtimeFolder = `assets/runtime-${runtimeHash.slice(0, 8)}`;
-const copyRuntime: Plugin = {
+const runtimeFolder = `runtime-${runtimeHash.slice(0, 8)}`;
+
+const copyRuntime = (assets: string): Plugin => ({
   name: "copy-runtime",
   generateBundle() {
     for (const name of runtimeFiles) {
-      this.emitFile({ type: "asset", fileName: `${runtimeFolder}/${name}`, source: readFileSync(runtime(name)) });
+      const fileName = `${assets}/${runtimeFolder}/${name}`;
+      this.emitFile({ type: "asset", fileName, source: readFileSync(runtime(name)) });
     }
+  },
+});
+
+/** `from` is the way to the folder of assets, for a realm. */
+const define = (from: string): Record<string, string> => ({
+  TENSORLAP_VERSION: JSON.stringify(version),
+  RUNTIME_FILES: JSON.stringify(runtimeFiles.map((name) => `${from}/${runtimeFolder}/${name}`)),
+});
+
+const plain = {
+  emptyOutDir: true,
+  assetsInlineLimit: 0, // the CSP allows no data: URL
+  modulePreload: { polyfill: false },
+};
+
+const MODES: Record<string, UserConfig> = {
+  production: {
+    define: define("/assets"),
+    plugins: [copyRuntime("assets")],
+    build: { ...plain, outDir: page, rolldownOptions: { input: [here("index.html"), here("frame.html")] } },
+  },
+  // One script and one style sheet, which the server puts inside an HTML report.
+  report: {
+    define: define(""),
+    build: {
+      outDir: `${page}/report`,
+      emptyOutDir: true,
+      lib: {
+        entry: here("src/report.tsx"),
+        name: "report",
+        formats: ["iife"],
+        fileName: () => "report.js",
+        cssFileName: "report",
+      },
+    },
+  },
+  // The page that `ship` copies, which may be served from any folder.
+  demo: {
+    base: "./",
+    define: define("."),
+    plugins: [copyRuntime("demo")],
+    build: { ...plain, outDir: `${page}/ship`, assetsDir: "demo", rolldownOptions: { input: here("demo.html") } },
   },
 };
 
-// The mode "report" builds one script and one style sheet, which the server puts inside a run's HTML report.
-export default defineConfig(({ mode }) => ({
-  define: {
-    TENSORLAP_VERSION: JSON.stringify(version),
-    RUNTIME_FILES: JSON.stringify(runtimeFiles.map((name) => `/${runtimeFolder}/${name}`)),
-  },
-  plugins: mode === "report" ? [] : [copyRuntime],
-  build:
-    mode === "report"
-      ? {
-          outDir: `${page}/report`,
-          emptyOutDir: true,
-          lib: {
-            entry: here("src/report.tsx"),
-            name: "report",
-            formats: ["iife"],
-            fileName: () => "report.js",
-            cssFileName: "report",
-          },
-        }
-      : {
-          outDir: page,
-          emptyOutDir: true,
-          assetsInlineLimit: 0, // the CSP allows no data: URL
-          modulePreload: { polyfill: false },
-          rolldownOptions: { input: [here("index.html"), here("frame.html")] },
-        },
-}));
+export default defineConfig(({ mode }) => MODES[mode] ?? {});

@@ -6,7 +6,7 @@ const DEBIAN_PACKAGES = ["chromium", "libegl1", "libegl-mesa0", "libgl1-mesa-dri
 
 /** @param {string} python one that has tensorlap */
 export function installChromium(python) {
-  const locate = [python, "-m", "tensorlap.server.bench.headless.locate"];
+  const locate = [python, "-m", "tensorlap.server.benchmarking.headless.locate"];
   if (output(locate) !== null) return;
   if (process.env.TENSORLAP_CHROMIUM) {
     fail(`TENSORLAP_CHROMIUM is ${process.env.TENSORLAP_CHROMIUM}, which is not a program. Correct it, or unset it.`);

@@ -79,6 +79,8 @@ def compare(
             return Outcome("refused", " ".join(dict.fromkeys(reasons)) or str(error))
         tolerance = read_bundle(Path(folder)).manifest.reference.tolerance
         feeds = [{port.name: x for port, x in zip(report.inputs, feed, strict=True)} for feed in example.feeds]
+        if report.text:  # the layers' walk has one text and nothing else
+            feeds = [{report.text[0].input: feed[0]} for feed in example.feeds]
         faults = {}
         for backend in backends:
             if only_if_ok and report.backends[JUDGED_AS.get(backend, backend)].verdict != "ok":

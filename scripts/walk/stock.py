@@ -12,8 +12,8 @@ from playwright.sync_api import Browser, Error, Page, Playwright, Route
 
 from tensorlap.converter import Report
 from tensorlap.converter.arrays import Array
-from tensorlap.server.bench.headless.locate import find_browser
-from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, EGL, NO_COMPOSITOR, SWIFTSHADER
+from tensorlap.server.benchmarking.headless.locate import find_browser
+from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FLAGS, EGL, NO_COMPOSITOR, SWIFTSHADER
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = {"lib": ROOT / "node_modules/@tensorflow", "runtime": ROOT / "web/runtime/dist"}
@@ -79,6 +79,14 @@ RUN_OWN = """async ([, json]) => {
 }"""  # noqa: E501
 
 
+TOKENISE = """async (texts) => {
+  const {createTokenizer} = await import("/runtime/text/index.js");
+  const tokenize = await createTokenizer((await (await fetch("/model/model.json")).json()).userDefinedMetadata);
+  return Object.fromEntries(Object.entries(tokenize(texts)).map(([name, {data, shape}]) =>
+    [name, {data: [...data], shape, dtype: data instanceof Int32Array ? "int32" : "float32"}]));
+}"""
+
+
 class Failure(Exception):
     """The runtime threw."""
 
@@ -107,6 +115,8 @@ class Stock:
         self._bundle = Path()
 
     def run(self, report: Report, backend: str, feeds: Sequence[Mapping[str, Array]]) -> list[list[Array]]:
+        if report.text:
+            feeds = [self._tokenised(report, feed) for feed in feeds]
         request = {
             "feeds": [{name: _encoded(x) for name, x in feed.items()} for feed in feeds],
             "names": [port.name for port in report.outputs],
@@ -117,6 +127,13 @@ class Stock:
         script = RUN_OWN if backend in OWN_RUNTIME else RUN
         answers = json.loads(self.evaluate(report.path, backend, script, [backend, json.dumps(request)]))
         return [[_decoded(**tensor) for tensor in answer] for answer in answers]
+
+    def _tokenised(self, report: Report, feed: Mapping[str, Array]) -> dict[str, Array]:
+        """By the browser's tokenizer. A feed that has tokens already is left as it is."""
+        texts = {each.input: _encoded(feed[each.input])["data"] for each in report.text if each.input in feed}
+        tokens = self.evaluate(report.path, OWN_WASM[0], TOKENISE, texts) if texts else {}
+        made = {name: np.reshape(np.array(x["data"], x["dtype"]), x["shape"]) for name, x in tokens.items()}
+        return {name: x for name, x in feed.items() if name not in texts} | made
 
     def evaluate(self, folder: Path, backend: str, script: str, argument: object = None) -> Any:
         """In a page that has `folder` under /model/, and `tensorlap` or else `tf` with that backend and the cpu one."""

@@ -11,7 +11,7 @@ import typer
 from tensorlap.common.terminal import add_command
 from tensorlap.converter import Report, convert
 from tensorlap.converter.commands import COMMANDS as CONVERTER_COMMANDS
-from tensorlap.server import limits
+from tensorlap.server import BenchRun, bench, limits
 from tensorlap.server.commands import COMMANDS as SERVER_COMMANDS
 from tensorlap.server.http.openapi import document
 from tensorlap.server.http.routes import api
@@ -52,8 +52,9 @@ def test_the_python_api_routes_and_page_settings_are_named():
     )
     expected = {
         "docs/converter.md": [*inspect.signature(convert).parameters, *Report.__dataclass_fields__],
+        "docs/python.md": [*inspect.signature(bench).parameters, *BenchRun.__dataclass_fields__],
         "docs/server.md": [path for path in document(api)["paths"] if not path.startswith("/api/page/")],
-        "docs/devices.md": set(settings) - {"driven"},
+        "docs/devices.md": set(settings) - {"driven", "score"},
     }
     for page, names in expected.items():
         assert len(names) > 4

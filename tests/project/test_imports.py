@@ -9,7 +9,7 @@ import pytest
     [
         ("tensorlap.server.cli", ["tensorflow", "numpy", "flask", "pydantic", "sqlalchemy", "playwright"]),
         (
-            "tensorlap.server.hosting.serving, tensorlap.server.bench.headless.driver, tensorlap.server.bench.gate, tensorlap.server.wsgi, tensorlap.server.conversions.worker, tensorlap.server.conversions.sources",
+            "tensorlap.server.hosting.serving, tensorlap.server.benchmarking.headless.driver, tensorlap.server.benchmarking.gate, tensorlap.server.wsgi, tensorlap.server.conversions.worker, tensorlap.server.conversions.sources",
             ["tensorflow", "keras", "numpy"],
         ),
         (

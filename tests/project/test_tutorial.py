@@ -36,4 +36,5 @@ def test_each_command_succeeds_and_prints_what_is_shown(tmp_path):
         elif language == "text":
             for shown in without_figures(block):
                 assert shown in without_figures(printed[-1]), printed[-1]
-    assert "model.json" in printed[-1]
+    [usage] = re.findall(r"```js\n(.*?)```", TUTORIAL, re.S)
+    assert without_figures(printed[-1])[-4:] == without_figures(usage)

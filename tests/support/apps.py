@@ -1,46 +1,27 @@
-"""A user's own site: built by Vite, and served as plain files."""
+"""The Flask application, in this process."""
 
-import shutil
-import subprocess
-from contextlib import contextmanager
+import pytest
 
-from flask import Flask, send_from_directory
+from tensorlap.server.conversions.queue import Queue
+from tensorlap.server.http.app import create_app
+from tensorlap.server.http.context import Context
+from tensorlap.server.storage.tokens import digest_of
 
-from scripts.walk.stock import ISOLATION
-from tensorlap.server.hosting.listener import LOOPBACK, hosted
-from tensorlap.server.page_files import RUNTIME_FOLDER
-from tests.support.commands import ROOT
+OWNER = {"Authorization": "Bearer owner"}
 
 
-@contextmanager
-def static_site(folder, is_isolated=False, with_runtime=False, headers=None):
-    """Yields the folder's address, which is in a subfolder of the host."""
-    app = Flask(__name__)
-
-    @app.get("/some/place/")
-    @app.get("/some/place/<path:name>")
-    def file(name="index.html"):
-        is_runtime = with_runtime and name.startswith("runtime/")
-        response = send_from_directory(*((RUNTIME_FOLDER / "dist", name[8:]) if is_runtime else (folder, name)))
-        response.headers.update((ISOLATION if is_isolated else {}) | (headers or {}))
-        return response
-
-    with hosted(app) as port:
-        yield f"http://{LOOPBACK}:{port}/some/place/"
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.services)])
+def database_url(request):
+    return request.getfixturevalue("postgresql_url") if request.param == "postgresql" else None
 
 
-def built_app(folder, code, packages=(RUNTIME_FOLDER,), public=None):
-    """Installs the packages in a new app whose one script is `code`, and gives the folder of its production build."""
-    app = folder / "app"
-    app.mkdir()
-    (app / "package.json").write_text('{"private": true, "type": "module"}')
-    (app / "index.html").write_text('<!doctype html><script type="module" src="./main.js"></script>')
-    (app / "main.js").write_text(code, encoding="utf-8")
-    for name, source in (public or {}).items():
-        shutil.copytree(source, app / "public" / name)
-    install = [shutil.which("npm"), "install", "--install-links", "--prefer-offline", "--no-audit", "--ignore-scripts"]
-    vite = ["node", ROOT / "node_modules/vite/bin/vite.js", "build", "--base", "./"]
-    for command in ([*install, *packages], vite):
-        done = subprocess.run(command, cwd=app, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-    return app / "dist"
+def app_of(store, **settings):
+    return create_app(Context(Queue(store), owner=digest_of("owner"), **settings))
+
+
+def assert_error(response, status, code):
+    assert response.status_code == status, response.text
+    assert list(response.json) == ["error"]
+    assert response.json["error"]["code"] == code
+    assert list(response.json["error"]) == ["code", "message"]
+    return response.json["error"]["message"]

@@ -1,16 +1,11 @@
-// Writes dist/. Each backend is a file of its own. The hashes keep a cache from mixing the files of two versions.
+// Writes dist/: the runtime, and apart from it the tokenizers.
 import path from "node:path";
 import { build } from "rolldown";
+import { splitByBackend } from "./chunks.mjs";
 
-const here = import.meta.dirname;
-
-await build({
-  input: path.join(here, "index.ts"),
-  output: {
-    dir: path.join(here, "dist"),
-    minify: true,
-    codeSplitting: { groups: [{ name: "shared", minShareCount: 2 }] },
-    chunkFileNames: ({ facadeModuleId }) =>
-      `${facadeModuleId ? path.basename(path.dirname(facadeModuleId)) : "shared"}-[hash].js`,
-  },
-});
+for (const folder of ["", "text"]) {
+  await build({
+    input: path.join(import.meta.dirname, folder, "index.ts"),
+    output: { ...splitByBackend, dir: path.join(import.meta.dirname, "dist", folder) },
+  });
+}

@@ -29,6 +29,12 @@ export const formatShapes = (shapes: readonly number[][]): string =>
 
 export const formatPercent = (share: number): string => `${Math.round(share * 100).toLocaleString("en")}%`;
 
+export const SCORE_TITLES = { accuracy: "Accuracy", mean_error: "Mean error" };
+
+/** An accuracy is never rounded up to 100%. */
+export const formatScore = (metric: keyof typeof SCORE_TITLES, value: number): string =>
+  metric === "mean_error" ? `${digits(value, 4)}` : `${Math.floor(value * 10_000 + 1e-6) / 100}%`;
+
 export function formatMargin({ value, high }: Estimate): string {
   if (high === null) return "";
   return high > 2 * value ? "±100%+" : `±${formatPercent(high / value - 1)}`;

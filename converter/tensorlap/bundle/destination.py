@@ -55,7 +55,7 @@ def staged(out: Path, beside_other_files: bool) -> Iterator[Path]:
             new.mkdir()
             old.mkdir()
             yield new
-            _move_all(
+            move_all(
                 [(entry, old / entry.name) for entry in _entries(out) if _is_ours_to_write(out, entry.name)]
                 + [(entry, out / entry.name) for entry in reversed(_entries(new))]
             )
@@ -68,7 +68,7 @@ def staged(out: Path, beside_other_files: bool) -> Iterator[Path]:
         raise
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def move_all(moves: list[tuple[Path, Path]]) -> None:
     done = []
     try:
         for source, target in moves:

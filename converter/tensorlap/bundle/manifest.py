@@ -15,6 +15,7 @@ BrowserType = Literal["float32", "int32", "bool", "string"]
 Encoding = Literal["float16", "uint8", "uint16"]
 Layout = Literal["graph", "layers"]
 Engine = Literal["tensorlap", "tensorflowjs"]
+Metric = Literal["accuracy", "mean_error"]
 Resize = Literal["stretch", "crop", "pad"]
 ReferenceSource = Literal["python", "quantised", "cpu", "javascript"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
@@ -51,6 +52,7 @@ class Sample(Record):
     inputs: list[StoredTensor]
     outputs: list[StoredTensor] = Field(description="Python's; none for a model that came as TF.js files.")
     quantised_outputs: list[StoredTensor] = Field([], description="Python's, with the weights as they are stored.")
+    texts: dict[str, str] = Field({}, description="The raw strings that the inputs were tokenised from.")
 
     @property
     def tensors(self) -> list[StoredTensor]:
@@ -88,6 +90,24 @@ class ImagePreprocessing(Record):
         fit = {"stretch": "stretched", "crop": "cropped", "pad": "padded"}[self.resize]
         channels = "grey" if self.channels == "grey" else self.channels.upper()
         return f"{fit} to {self.width}×{self.height}, {channels}, range {self.range}"
+
+
+class TextPreprocessing(Record):
+    """A text that is tokenised before the model. The vocabulary and the settings are in model.json."""
+
+    kind: Literal["keras", "hugging_face"]
+    input: str = Field(description="The text's name, which is not among the model's inputs.")
+    ports: list[str] = Field(description="The inputs that are made from it.")
+
+
+class Score(Record):
+    """On all the samples whose truth was known."""
+
+    output: str
+    metric: Metric
+    samples: PositiveInt
+    original: float = Field(ge=0)
+    converted: float | None = Field(ge=0, description="With any quantising. Null if only a browser can run it.")
 
 
 class Quantisation(Record):
@@ -138,11 +158,13 @@ class Manifest(Record):
     engine: Engine | None = Field("tensorlap", description="Null for a model that came as TF.js files.")
     labels: list[str] | None = None
     image: ImagePreprocessing | None = None
+    text: list[TextPreprocessing] = Field([], description="The texts that the loader tokenises.")
     inputs: list[Port]
     outputs: list[Port]
     weight_bytes: NonNegativeInt
     reference: Reference
     quantisation: Quantisation | None = None
+    score: Score | None = None
     native: NativeTime | None
     backends: dict[str, BackendSupport]
     warnings: list[str]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from tensorlap.bundle.manifest import FORMAT, Manifest
 from tensorlap.bundle.tfjs_model import Damage, check_shards, needs_async, read_json, refuse_web_page
@@ -72,6 +73,9 @@ def read_bundle(folder: Path) -> Bundle:
     digest = hashlib.sha256(manifest.name.encode())
     layout = [(t.name, t.dtype, t.shape, t.offset, t.strings) for t in tensors]
     digest.update(json.dumps([manifest.reference.tolerance, layout]).encode())
+    # The server keeps one manifest for an id. What follows is left out where there is none, as older bundles' ids did.
+    for known in filter(None, [manifest.score, *(sample.texts for sample in manifest.reference.samples)]):
+        digest.update(to_json(known))
     for name in [MODEL_FILE, *shards, REFERENCE_FILE]:
         with (folder / name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tensorlap.bundle.manifest import Layout
+from tensorlap.bundle.names import OWN_METADATA
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.text_files import WEB_PAGE, is_web_page
 
@@ -114,6 +115,12 @@ def layers_of(document: Json) -> list[Json]:
         return [each for child in inner for each in (child, *within(child))]
 
     return within(document["modelTopology"].get("model_config", document["modelTopology"]))
+
+
+def state_of(document: Json) -> list[Json]:
+    """What the converter recorded of each variable that a call updates."""
+    own = (document.get("userDefinedMetadata") or {}).get(OWN_METADATA)
+    return list(own.get("state") or ()) if isinstance(own, dict) else []
 
 
 def needs_async(document: Json) -> bool:

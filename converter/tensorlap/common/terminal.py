@@ -92,6 +92,11 @@ def format_share(share: float) -> str:
     return f"{100 * share:.2g}%" if 1e-6 <= share < 0.995 else f"{share:.0%}"
 
 
+def format_score(metric: str, value: float) -> str:
+    """An accuracy or an agreement is never rounded up to 100%."""
+    return f"{value:.4g}" if metric == "mean_error" else f"{math.floor(value * 10_000 + 1e-6) / 100:g}%"
+
+
 def format_ratio(ratio: float) -> str:
     return f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from tensorlap.converter.options import SHARD_BYTES, LoadOptions, SampleOptions, WriteOptions
+from tensorlap.converter.options import SHARD_BYTES, LoadOptions, SampleOptions, WriteOptions, named_samples
 from tensorlap.converter.report import Report
 
 Encoding = Literal["float16", "uint8", "uint16"]
@@ -25,6 +25,7 @@ def convert(
     imports: Sequence[str] = (),
     trust: bool = False,
     samples: Any = None,
+    truth: Any = None,
     labels: Sequence[str] | str | os.PathLike[str] | None = None,
     image_range: str | None = None,
     image_resize: Literal["stretch", "crop", "pad"] | None = None,
@@ -33,6 +34,7 @@ def convert(
     engine: Literal["tensorlap", "tensorflowjs"] = "tensorlap",
     quantize: Encoding | Mapping[Encoding, Sequence[str]] | None = None,
     max_error: float | None = None,
+    max_accuracy_loss: float | None = None,
     shard_bytes: int = SHARD_BYTES,
     metadata: Mapping[str, object] | None = None,
     model_only: bool = False,
@@ -57,6 +59,7 @@ def convert(
         imports: Modules, or paths of .py files, that define a file's custom layers.
         trust: Run Python code that a file holds.
         samples: Real inputs: an array or the path of a file or folder, or those by input name. A module needs one.
+        truth: The samples' right answers, or the name of their column. Class folders and `y` are found without it.
         labels: A classifier's class names, or the path of a file of them.
         image_range: What a photo's values become: "0,1", "-1,1", any other two numbers, "torch" or "caffe".
         image_resize: How a photo is fitted to the input. Defaults to "stretch".
@@ -65,6 +68,7 @@ def convert(
         engine: "tensorflowjs" converts through the official package.
         quantize: An encoding for all weights, or for each encoding the patterns of its weights' names.
         max_error: Give each weight the smallest encoding that keeps the outputs within this share.
+        max_accuracy_loss: Quantise as far as loses at most this share of the samples.
         shard_bytes: The size of each file of weights.
         metadata: Stored in model.json, for the app that loads it.
         model_only: Write no manifest and no samples.
@@ -77,12 +81,11 @@ def convert(
     from tensorlap.converter.conversion import run_conversion
     from tensorlap.converter.options import ConvertOptions
 
-    given = samples if isinstance(samples, Mapping) else {} if samples is None else {"": samples}
     options = ConvertOptions(
         Path(out).expanduser(),
         name,
         LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags, pins=pins or {}),
-        SampleOptions(list(given.items()), labels, image_range, image_resize, image_channels),
+        SampleOptions(named_samples(samples), labels, image_range, image_resize, image_channels, truth),
         WriteOptions(
             layout,
             engine,
@@ -93,6 +96,7 @@ def convert(
             model_only,
             optimize,
             intermediates,
+            max_accuracy_loss=max_accuracy_loss,
         ),
         device,
     )

@@ -1,8 +1,8 @@
 """Tensors as NumPy holds them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +16,7 @@ Predictor = Callable[[Feed], dict[str, Array]]  # runs a model on one feed
 
 MAX_INPUT_VALUES = 2**26
 KINDS: dict[str, BrowserType] = {"b": "bool", "i": "int32", "u": "int32", "O": "string"}
+NUMPY_TYPES: dict[str, Any] = {"float32": np.float32, "int32": np.int32, "bool": np.bool_, "string": object}
 STORED_AS = {"float32": "<f4", "int32": "<i4"}
 
 
@@ -34,6 +35,18 @@ class State:
     input: str
     output: str
     initial: Array
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """What makes some of a model's inputs from a text."""
+
+    kind: Literal["keras", "hugging_face"]
+    input: str  # the text's name
+    ports: list[str]
+    settings: Mapping[str, Any]  # for the browser's tokenizer of this kind
+    encode: Callable[[str], dict[str, Array]]  # the original's own
+    words: Sequence[str]  # some that it knows
 
 
 def stored_type(array: Array) -> BrowserType:

@@ -16,6 +16,7 @@ import psutil
 
 from tensorlap.common.errors import UserError
 from tensorlap.converter.api import convert
+from tensorlap.converter.options import NamedSamples
 from tensorlap.converter.startup import tensorflow_started
 from tensorlap.converter.uploads import convert_upload
 
@@ -37,7 +38,8 @@ def main(kind: str, source: str, out: str, options_text: str, server_id: str) ->
 
     try:
         if kind == "model":
-            convert(source, out, progress=announce, **options)
+            samples = NamedSamples(map(tuple, options.pop("samples", ())))
+            convert(source, out, samples=samples, progress=announce, **options)
         elif kind == "upload":
             convert_upload(Path(source), Path(out), announce, **options)
         else:

@@ -49,6 +49,8 @@ class SampleOptions:
     image_range: str | None = None
     image_resize: Resize | None = None
     image_channels: str | None = None
+    truth: object = None  # the name of a column or an array in the samples, a .npy file, or the values
+    tokenizer: Mapping[str, object] | None = None  # as it came with the model
 
     def __post_init__(self) -> None:
         check_choice("image_resize", self.image_resize, (None, "stretch", "crop", "pad"))
@@ -74,6 +76,7 @@ class WriteOptions:
     skip_op_check: bool = False
     control_flow_v2: bool = True
     beside_other_files: bool = False
+    max_accuracy_loss: float | None = None
 
     def __post_init__(self) -> None:
         check_choice("layout", self.layout, ("graph", "layers"))
@@ -97,7 +100,7 @@ class WriteOptions:
 
     @property
     def quantises(self) -> bool:
-        return bool(self.quantize) or self.max_error is not None
+        return bool(self.quantize) or self.max_error is not None or self.max_accuracy_loss is not None
 
     def _check_quantising(self) -> None:
         for encoding, patterns in self.quantize.items():
@@ -106,6 +109,13 @@ class WriteOptions:
                 raise ConversionError(f"The patterns for {encoding} are {patterns!r}. Give a list of them.")
         if len(bare := [encoding for encoding, patterns in self.quantize.items() if not patterns]) > 1:
             raise ConversionError(f"{' and '.join(bare)} each ask for all weights. Give all but one some patterns.")
+        if (loss := self.max_accuracy_loss) is not None:
+            if not isinstance(loss, int | float) or not 0 <= loss < 1:
+                raise ConversionError(f"--max-accuracy-loss is {loss!r}. Give a share below 1, such as 0.01 for 1%.")
+            if self.quantize or self.max_error is not None or self.engine != "tensorlap":
+                raise ConversionError(
+                    "--max-accuracy-loss chooses the encodings itself. Leave out --quantize, --max-error and --engine."
+                )
         if self.max_error is None:
             return
         if not isinstance(self.max_error, int | float) or not 0 < self.max_error < 1:
@@ -131,6 +141,16 @@ class ConvertOptions:
         if self.name is not None:
             check_name(self.name)
         object.__setattr__(self, "load", replace(self.load, examples=self.samples.given))
+
+
+class NamedSamples(list[tuple[str, object]]):
+    """As --sample gives them, where one input may have several."""
+
+
+def named_samples(samples: object) -> list[tuple[str, object]]:
+    if isinstance(samples, NamedSamples | Mapping):
+        return list(samples.items() if isinstance(samples, Mapping) else samples)
+    return [] if samples is None else [("", samples)]
 
 
 def require_official_package() -> None:

@@ -1,23 +1,30 @@
-"""The conversion from end to end: load, sample, draft, time and write."""
+"""The conversion from end to end: load, sample, draft, score, time and write."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import keras
 import tensorflow as tf
 
+from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
+from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import Report
+from tensorlap.converter.samples.generated import Guess, Sampler
 from tensorlap.converter.samples.model_slots import slots_of
+from tensorlap.converter.samples.texts import read_with_texts
+from tensorlap.converter.samples.truths import KINDS_OF_TRUTH, Unfitting
 from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
 from tensorlap.converter.targets.packing import Draft, pack
 from tensorlap.converter.targets.table import TARGETS
 from tensorlap.converter.targets.target import DraftContext
+from tensorlap.converter.verify.accuracy import Examiner
 from tensorlap.converter.verify.cuda import unused_gpu_warnings
 from tensorlap.converter.verify.native import time_native, timing_device
 
@@ -45,13 +52,46 @@ def drafted(
 ) -> tuple[Draft, UserSamples]:
     """`feeds` stand in for the user's samples."""
     graph = read_graph(model, options.load)
-    samples = options.samples.over(model.settings)
-    user_samples = UserSamples(list(feeds)) if feeds else read_user_samples(samples, slots_of(model, graph))
+    user_samples = UserSamples(list(feeds)) if feeds else samples_for(model, graph, options)
+    examiner, user_samples = _examiner(model, graph, user_samples, options, announce)
     target = TARGETS[options.write.engine, options.write.layout]
-    draft = target.draft(DraftContext(target, model, graph, user_samples, options, announce, cleanup))
+    draft = target.draft(DraftContext(target, model, graph, user_samples, options, announce, cleanup, examiner))
+    if examiner:
+        with draft.running() as converted:
+            score, warnings = examiner.score(converted)
+        draft = replace(draft, score=score, warnings=[*draft.warnings, *warnings])
 
     announce(f"Timing {model.framework.name}")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
     native = time_native(model, first, timing_device(options.device))
     versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **model.framework.versions, **draft.versions}
     return replace(draft, native=native, versions=versions), user_samples
+
+
+def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> UserSamples:
+    given, slots = options.samples.over(model.settings), slots_of(model, graph)
+    if not (tokenizers := model.tokenizers(graph)):
+        return read_user_samples(given, slots)
+    return read_with_texts(given, slots, tokenizers, partial(Sampler(graph).feed, Guess()))
+
+
+def _examiner(
+    model: LoadedModel, graph: Graph, samples: UserSamples, options: ConvertOptions, announce: Announce
+) -> tuple[Examiner | None, UserSamples]:
+    """Folders or a `y` that were not asked to be the truth may be something else, and then only cost a warning."""
+    is_needed = options.write.max_accuracy_loss is not None
+    if not samples.data_set.truths:
+        if is_needed:
+            raise ConversionError(f"--max-accuracy-loss needs samples with their truth: {KINDS_OF_TRUTH}.")
+        return None, samples
+    try:
+        examiner = Examiner(model, graph, samples, announce)
+    except Unfitting as error:
+        if is_needed or options.samples.truth is not None:
+            raise
+        cautions = [*samples.cautions, f"The samples were not scored. {error}"]
+        return None, replace(samples, cautions=cautions, data_set=replace(samples.data_set, truths=()))
+    if labels := examiner.rule.assumed_labels:
+        order = f"{len(labels)} classes in alphabetical order: {first_few(labels)}"
+        samples = replace(samples, labels=labels, readings=[*samples.readings, order])
+    return examiner, samples

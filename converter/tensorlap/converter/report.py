@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import BackendSupport, ImagePreprocessing, Layout, Port, Quantisation
+    from tensorlap.bundle.manifest import (
+        BackendSupport,
+        ImagePreprocessing,
+        Layout,
+        Port,
+        Quantisation,
+        Score,
+        TextPreprocessing,
+    )
 
 
 @dataclass(frozen=True)
@@ -42,3 +50,5 @@ class Report:
     limits: list[str] = field(default_factory=list)  # the inputs that an `ok` does not cover
     state: dict[str, str] = field(default_factory=dict)  # for each input of state, the output that it takes next
     native_framework: str | None = None
+    score: Score | None = None  # if the samples had their truth
+    text: list[TextPreprocessing] = field(default_factory=list)

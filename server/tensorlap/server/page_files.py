@@ -6,6 +6,7 @@ from tensorlap.common.errors import UserError
 
 PAGE_FOLDER = Path(__file__).with_name("page")
 RUNTIME_FOLDER = PAGE_FOLDER / "runtime"
+SHIP_FOLDER = PAGE_FOLDER / "ship"
 
 
 def require_page() -> None:

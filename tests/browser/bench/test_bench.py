@@ -13,8 +13,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tensorlap.converter import convert
-from tensorlap.server.bench.headless.locate import find_browser
-from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, QUIET_FLAGS
+from tensorlap.server.benchmarking.headless.locate import find_browser
+from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FLAGS, QUIET_FLAGS
 from tests.support.browser import finished
 from tests.support.commands import COMMAND, error_of, serve, tensorlap
 from tests.support.graphs import floats, function_of

@@ -103,7 +103,7 @@ def test_what_a_rewrite_makes_runs_on_every_backend(stock, case):
 def test_every_keras_layer_matches_but_the_one_that_is_refused(stock, name):
     keras.utils.set_random_seed(0)
     outcome = compare(stock, all_layers.examples()[name]())
-    assert outcome.verdict == ("refused" if name == "TextVectorization" else "matches"), outcome
+    assert outcome.verdict == "matches", outcome
 
 
 def test_a_masked_recurrent_model_of_free_length(stock):

@@ -11,23 +11,30 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tensorlap.bundle.reading import read_bundle
-from tensorlap.bundle.snippets.tfjs import snippet
+from tensorlap.bundle.snippets import snippet_for
 from tensorlap.converter import convert
 from tests.support.browser import benchmark, on_inference, patch_realm, serious_axe_findings
 from tests.support.commands import serve, tensorlap
-from tests.support.graphs import reference_of
+from tests.support.graphs import model_json, reference_of
 
 LABELS = ["</script><b>cat", "dog", "eel", "fox", "gnu", "hen", "ibis"]
 USE = """async ([code, given, photo]) => {
+  await tf.setBackend("wasm");
   await tf.setBackend("cpu");
   history.replaceState(null, "", "/model/");
   const tensors = tf.memory().numTensors;
-  const model = await new Function(`${code}\nreturn loadModel`)()();
+  // This page has TF.js as a global. tests/browser/ship/test_apps.py builds the snippet as it is printed.
+  const script = code.replace(/^import .*|^export /gm, "").replace(/await import\\(.*?\\)/, "tf.wasm").replace(/setWasmPaths\\([^;]*;/, "");
+  const model = await new Function("loadGraphModel", "loadLayersModel", `${script}\nreturn loadModel`)(tf.loadGraphModel, tf.loadLayersModel)();
   const bytes = photo && Uint8Array.from(atob(photo), (c) => c.charCodeAt(0));
   const answer = await model.predict(photo ? {[given]: await createImageBitmap(new Blob([bytes]))} : given);
   model.dispose();
   return {answer, labels: model.labels, backend: tf.getBackend(), leaked: tf.memory().numTensors - tensors};
 }"""
+
+
+def snippet_of(folder):
+    return snippet_for("tfjs", read_bundle(folder).manifest, model_json(folder))
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +63,7 @@ def classifier(shape=(16, 16, 3), dtype="float32"):
 )
 def test_the_snippet_takes_a_photo_to_pythons_answer(model, options, photo, stock, tmp_path):
     report = convert(classifier(**model), tmp_path, samples=photo, labels=LABELS, **options)
-    code = snippet(read_bundle(tmp_path).manifest, report.needs_async)
+    code = snippet_of(tmp_path)
     found = stock.evaluate(
         tmp_path, "wasm", USE, [code, report.inputs[0].name, base64.b64encode(photo.read_bytes()).decode()]
     )
@@ -108,7 +115,7 @@ def test_a_dropped_photo_gets_its_top_five_and_a_sample_pythons_too(page, photo,
         page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
         expect(tables).to_have_count(2)
         assert column(tables.first, 2) == pytest.approx(scores[order], abs=0.05 * float(np.abs(scores).max()))
-        expect(page.locator("pre")).to_have_text(snippet(read_bundle(report.path).manifest, False))
+        expect(page.locator("pre")).to_have_text(snippet_of(report.path))
         assert serious_axe_findings(page) == []
 
         page.locator("input[type=file]").set_input_files(report.path / "model.json")

@@ -7,8 +7,8 @@ from urllib.request import Request, urlopen
 import pytest
 from playwright.sync_api import Error, expect
 
-from tensorlap.server.bench.headless.locate import find_browser
-from tensorlap.server.bench.headless.playwright_browsers import QUIET_FLAGS
+from tensorlap.server.benchmarking.headless.locate import find_browser
+from tensorlap.server.benchmarking.headless.playwright_browsers import QUIET_FLAGS
 from tests.support.browser import benchmark, finished, on_inference, patch_realm
 from tests.support.commands import free_port, serve
 

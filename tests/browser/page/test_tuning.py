@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from scripts.walk.stock import Stock
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tensorlap.server.bench.headless.locate import find_browser
-from tensorlap.server.bench.headless.playwright_browsers import COMMON_FLAGS, SWIFTSHADER
+from tensorlap.server.benchmarking.headless.locate import find_browser
+from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FLAGS, SWIFTSHADER
 from tensorlap.server.records.recipes import recipe_text
 from tensorlap.server.records.runs import Recipe, Run
 from tensorlap.server.tuning.code import recipe_code

@@ -1,6 +1,7 @@
 """PyTorch's and Hugging Face's models. This process has TensorFlow, so whatever imports PyTorch runs in another."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,10 @@ from playwright.sync_api import expect
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
+from tensorlap.server import bench
+from tests.support.classifiers import photo_folder
 from tests.support.commands import ROOT, serve, tensorlap, until
+from tests.support.sites import static_site
 
 pytestmark = pytest.mark.pytorch
 
@@ -176,6 +180,65 @@ def test_a_text_model_has_free_sizes_and_its_own_labels_as_an_upload_too(stock, 
         state = uploaded(server, Path(shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "bert")))
         page.goto(f"{server.url}/models/{state['bundle']}")
         expect(page.get_by_text("PyTorch takes")).to_be_visible()
+
+
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+REVIEWS = ["A gorgeous, WITTY film 😀", "Cliché after cliché…\u00a0I left  early.", "dull " * 600]
+PIPELINE = f"""
+import json, transformers
+print(json.dumps(transformers.pipeline("sentiment-analysis", {SENTIMENT!r})({REVIEWS!r}, truncation=True)))
+"""
+
+
+@pytest.mark.timeout(600)
+def test_a_sentiment_model_from_the_hub_is_shipped_and_takes_raw_text(page, tmp_path):
+    expected = json.loads(python(PIPELINE, tmp_path))
+    report = convert(f"hf:{SENTIMENT}", tmp_path / "bundle")
+    assert bench(report.path, backends="wasm", runtimes="tensorlap", trials=1)
+    tensorlap("ship", report.path, tmp_path / "site")
+    with static_site(tmp_path / "site") as address:
+        page.goto(address)
+        page.get_by_label("Your text").fill(REVIEWS[1])
+        expect(page.locator(".classes li").first).to_contain_text(f"NEGATIVE{expected[1]['score']:.1%}")
+        use = """async (texts) => {
+          const model = await (await import("./index.js")).load(), best = [];
+          for (const text of texts) best.push((await model.predict(text)).logits.classes[0]);
+          return [best, (await model.predict(texts.slice(0, 2))).logits.labels];
+        }"""
+        best, together = page.evaluate(use, REVIEWS)
+    assert best == [{"label": x["label"], "probability": pytest.approx(x["score"], abs=1e-4)} for x in expected]
+    assert together == ["POSITIVE", "NEGATIVE"]
+
+
+def test_the_tutorials_pytorch_model_is_shipped_and_takes_a_photo(page, tmp_path):
+    [export] = re.findall(r"```py\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), re.S)
+    [photo] = (photo_folder(tmp_path / "photos", 3, (32, 32)) / "red").iterdir()
+    answer = f"import numpy, PIL.Image\nx = torch.tensor(numpy.array(PIL.Image.open({str(photo)!r}))).permute(2, 0, 1)[None] / 255"
+    expected = float(python(f"{export}\n{answer}\nprint(model(x).softmax(1).max().item())", tmp_path))
+    tensorlap("ship", "colours.pt2", "site", "--sample", "photos", "--image-range", "0,1", cwd=tmp_path)
+    with static_site(tmp_path / "site") as address:
+        page.goto(address)
+        page.locator("input[type=file]").set_input_files(photo)
+        expect(page.locator(".classes li").first).to_contain_text(f"{expected:.1%}")
+
+
+TOKENIZERS = """
+import sys, transformers
+for name in ("google-bert/bert-base-cased", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"):
+    config = transformers.AutoConfig.from_pretrained(name, hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8, initializer_range=0.5)
+    for part in (transformers.AutoModel.from_config(config), transformers.AutoTokenizer.from_pretrained(name)):
+        part.save_pretrained(name.partition("/")[2])
+"""
+
+
+@pytest.mark.timeout(600)
+def test_word_pieces_byte_pairs_and_unigrams_give_pythons_tokens(tmp_path):
+    python(TOKENIZERS, tmp_path)
+    for name, shapes in (("bert-base-cased", {"input_ids": [1, 12]}), ("roberta-base", {}), ("xlm-roberta-base", {})):
+        shapes = shapes and dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), shapes["input_ids"])
+        report = convert(tmp_path / name, tmp_path / "out", shapes=shapes)
+        assert all(sample.texts for sample in read_bundle(report.path).manifest.reference.samples)
+        assert (results := bench(report.path, backends="wasm", runtimes="tensorlap", trials=1)), results
 
 
 def test_a_timm_model_from_the_hub_is_benchmarked_with_its_own_settings(tmp_path):

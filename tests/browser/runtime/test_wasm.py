@@ -10,8 +10,8 @@ from scripts.walk.comparison import Example, Outcome, compare, of_function
 from scripts.walk.stock import OWN_WASM
 from tensorlap.converter import convert
 from tests.browser.runtime.test_graphs import random_graph
-from tests.support.apps import built_app, static_site
 from tests.support.graphs import function_of
+from tests.support.sites import built_app, static_site
 
 WASM, PLAIN_THREADS, PLAIN, THREADS = OWN_WASM
 # The converter rewrites expm1 and log1p for TF.js. Elu and softplus reach ours.

@@ -33,9 +33,9 @@ def test_cutting_off_what_cannot_be_converted(text_model, form, tmp_path):
     if form == "exported":
         text_model.export(source := tmp_path / "saved", verbose=False)
     message = refusal(source, tmp_path)
-    [suffix] = re.findall(
-        r"with: --inputs tokens(_1|) --outputs head\1$", message
-    )  # older versions of Keras export with one
+    # Only a Keras model shows its TextVectorization. Older versions of Keras export names with a suffix.
+    start = r"--inputs tokens(?:_1)? " if form == "exported" else ""
+    [suffix] = re.findall(rf"with: {start}--outputs head(_1|)$", message)
     names = [name + suffix for name in names]
     assert "invert" in message
     report = convert(source, tmp_path / "out", inputs=names[:1], outputs=names[1:])

@@ -6,7 +6,7 @@ from tensorlap.common.errors import UserError
 from tensorlap.server.analysis.budget import check_budgets, parse_budgets
 from tensorlap.server.analysis.comparison import compare, pair_up
 from tensorlap.server.analysis.headline import headline
-from tensorlap.server.bench.gate import Demands, assess
+from tensorlap.server.benchmarking.gate import Demands, assess
 from tensorlap.server.commands.options import parse_threshold
 from tensorlap.server.records.backends import BACKENDS
 from tensorlap.server.records.runtimes import pairs_of
@@ -159,4 +159,4 @@ def test_thresholds():
 )
 def test_what_fails_a_headless_benchmark(model, webgl, demands, passes):
     demanded = Demands(**{"every_backend": False, "gpu": False, "budgets": [], "threshold": None, **demands})
-    assert assess([model], [result(backend="webgl", **webgl), result()], demanded)[1] == passes
+    assert assess([model], [result(backend="webgl", **webgl), result()], demanded).passed == passes

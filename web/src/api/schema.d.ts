@@ -33,6 +33,12 @@ export interface components {
             uploads: components["schemas"]["Traffic"];
             readbacks: components["schemas"]["Traffic"];
         };
+        BrowserScore: {
+            output: string;
+            metric: "accuracy" | "mean_error";
+            samples: number;
+            value: number;
+        };
         Caution: {
             code: "spread" | "drift" | "clock" | "unsettled" | "leak" | "throttling" | "precision" | "no_shaders" | "no_profile" | "cut_short" | "near_ties";
             message: string;
@@ -210,11 +216,13 @@ export interface components {
             engine: ("tensorlap" | "tensorflowjs") | null;
             labels: string[] | null;
             image: components["schemas"]["ImagePreprocessing"] | null;
+            text: components["schemas"]["TextPreprocessing"][];
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
             weight_bytes: number;
             reference: components["schemas"]["Reference"];
             quantisation: components["schemas"]["Quantisation"] | null;
+            score: components["schemas"]["Score"] | null;
             native: components["schemas"]["NativeTime"] | null;
             backends: {
                 [key: string]: components["schemas"]["BackendSupport"];
@@ -238,6 +246,7 @@ export interface components {
             divergence: components["schemas"]["Divergence"] | null;
             sweep: components["schemas"]["Sweep"] | null;
             stages: components["schemas"]["Stages"] | null;
+            score: components["schemas"]["BrowserScore"] | null;
             exhibit: number[] | null;
         };
         Model: {
@@ -396,6 +405,16 @@ export interface components {
             inputs: components["schemas"]["StoredTensor"][];
             outputs: components["schemas"]["StoredTensor"][];
             quantised_outputs: components["schemas"]["StoredTensor"][];
+            texts: {
+                [key: string]: string;
+            };
+        };
+        Score: {
+            output: string;
+            metric: "accuracy" | "mean_error";
+            samples: number;
+            original: number;
+            converted: number | null;
         };
         Share: {
             name: string;
@@ -482,6 +501,11 @@ export interface components {
             size: number;
             samples_ms: number[];
             matches: boolean;
+        };
+        TextPreprocessing: {
+            kind: "keras" | "hugging_face";
+            input: string;
+            ports: string[];
         };
         Throughput: {
             feeding: "single" | "queued" | "batched";

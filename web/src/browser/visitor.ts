@@ -10,7 +10,7 @@ import { submit } from "./outbox";
 import { forget, keep, recall } from "./storage";
 import { watchVisibility } from "./visibility";
 
-const NOTE = "benchmark.4"; // the number changes with the shape of a Benchmark
+const NOTE = "benchmark.5"; // the number changes with the shape of a Benchmark
 const LOCK = "tensorlap-benchmark";
 
 export async function runAsVisitor(benchmark: Benchmark, signal: AbortSignal, onPhase: Host["onPhase"]): Promise<void> {

@@ -1,7 +1,7 @@
 // The pieces that every view of runs shares.
 import type { VNode } from "preact";
 import { type Model, measured, type Result, type Summary } from "../api/types";
-import { formatBytes, formatInputs, formatMs } from "../format";
+import { formatBytes, formatInputs, formatMs, formatScore, SCORE_TITLES } from "../format";
 import { changesOf } from "../measure/schedule/recipe";
 import { RunName, type RunNameProps, Time, VerdictBadge } from "../ui/badges";
 import type { Column } from "../ui/data-table";
@@ -39,6 +39,16 @@ export const VERDICT: Column<Result> = {
   title: "Verdict",
   cell: (run) => <VerdictBadge verdict={run.outcome.verdict} />,
 };
+export const SCORES = Object.entries(SCORE_TITLES).map(
+  ([metric, title]): Column<Result> => ({
+    title,
+    numeric: true,
+    cell(run) {
+      const score = measured(run)?.score;
+      return score?.metric === metric ? formatScore(score.metric, score.value) : null;
+    },
+  }),
+);
 export const FIRST_RESULT = figure("First result", ({ first }) => <Time estimate={first} />);
 export const GPU_MEMORY = figure("GPU memory", ({ gpu_bytes: held, gpu_peak_bytes: peak }) =>
   held === null ? null : `${formatBytes(held)}${peak && peak > 1.01 * held ? `, peak ${formatBytes(peak)}` : ""}`,
@@ -77,15 +87,16 @@ export function ModelFacts({ model, runs }: { model: Model; runs: readonly Resul
   const { description, native } = model.manifest;
   const runtimeSizes = runs.flatMap((run) => {
     const bytes = measured(run)?.engine.runtime_bytes;
-    return bytes ? `${formatBytes(bytes)} for ${run.backend_name.replaceAll(" (software)", "")}` : [];
+    const backend = run.backend_name.replaceAll(" (software)", "");
+    return bytes ? `${formatBytes(model.gzip_bytes + bytes)} on ${backend} (${formatBytes(bytes)} of runtime)` : [];
   });
   return (
     <p class="quiet">
       {description} Timed on an input of {formatInputs(model)}.{" "}
       {native && `${native.framework} itself takes ${formatMs(model.native_ms ?? 0)} (${native.device_name}). `}The
-      download is {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
+      model is {formatBytes(model.download_bytes)}, or {formatBytes(model.gzip_bytes)} compressed: about{" "}
       {formatMs(model.mobile_ms)} on a mobile connection of {model.mobile_connection}.
-      {runtimeSizes.length > 0 && ` The runtime's own download, compressed, is ${runtimeSizes.join(", ")}.`}
+      {runtimeSizes.length > 0 && ` In total a visitor downloads ${runtimeSizes.join(", ")}, compressed.`}
     </p>
   );
 }

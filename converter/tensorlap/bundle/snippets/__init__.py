@@ -1,9 +1,13 @@
 """Short JavaScript loaders to paste into an app, one for each runtime."""
 
-from collections.abc import Callable
-
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.snippets import tensorlap, tfjs
+from tensorlap.bundle.snippets.javascript import Facts
+from tensorlap.bundle.tfjs_model import Json, needs_async, state_of
 
-# Each is told whether TF.js would need `executeAsync`.
-SNIPPETS: dict[str, Callable[[Manifest, bool], str]] = {"tfjs": tfjs.snippet, "tensorlap": tensorlap.snippet}
+WRITERS = {"tfjs": tfjs.snippet, "tensorlap": tensorlap.snippet}
+
+
+def snippet_for(runtime: str, manifest: Manifest, document: Json) -> str:
+    """`document` is model.json."""
+    return WRITERS[runtime](manifest, Facts(needs_async(document), [each["input"] for each in state_of(document)]))

@@ -1,9 +1,20 @@
 """The pieces of JavaScript that every runtime's loader shares."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, Port, StoredTensor
+
+OWN_PACKAGE = 'npm install --install-links "$(tensorlap runtime)"'
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What model.json tells, and the manifest does not."""
+
+    is_async: bool  # whether TF.js needs `executeAsync`
+    state: Sequence[str] = ()  # the inputs that carry it
 
 
 def as_js(value: object) -> str:
@@ -20,21 +31,46 @@ def is_image(name: str, manifest: Manifest) -> bool:
     return manifest.image is not None and manifest.image.input == name
 
 
-def taken(manifest: Manifest, describe: Callable[[Port, str], str]) -> str:
+def carrying() -> list[str]:
+    """Defines `state`, with { data, shape } for each of its inputs, and `reset`."""
+    return [
+        "",
+        "  // Each call carries on from the one before, until reset().",
+        "  const state = {};",
+        "  function reset() {",
+        "    for (const { input, dtype, shape, initial } of metadata.tensorlap.state) {",
+        "      const kind = { float32: Float32Array, int32: Int32Array, bool: Uint8Array }[dtype];",
+        "      const data = new kind(shape.reduce((a, b) => a * b, 1)).map((_, at) => (Array.isArray(initial) ? initial[at] : initial));",  # noqa: E501
+        "      state[input] = { data, shape };",
+        "    }",
+        "  }",
+        "  reset();",
+    ]
+
+
+def is_given(name: str, manifest: Manifest, facts: Facts) -> bool:
+    """Whether the app gives this input, and the loader does not make it."""
+    return name not in facts.state and all(name not in each.ports for each in manifest.text)
+
+
+def taken(manifest: Manifest, facts: Facts, describe: Callable[[Port, str], str]) -> str:
     """What `predict` takes, for a comment. `describe` is given each input that is no image, and its sizes."""
 
     def one(port: Port) -> str:
         shape = ", ".join(str(size or "any") for size in port.shape or ())
         return "an image, video or canvas" if is_image(port.name, manifest) else describe(port, shape)
 
-    return "{ " + ", ".join(f"{as_js(port.name)}: {one(port)}" for port in manifest.inputs) + " }"
+    given = {port.name: one(port) for port in manifest.inputs if is_given(port.name, manifest, facts)}
+    given = {each.input: "a string, or an array of them" for each in manifest.text} | given
+    return "{ " + ", ".join(f"{as_js(name)}: {kind}" for name, kind in given.items()) + " }"
 
 
-def blank_inputs(manifest: Manifest, blank: Callable[[StoredTensor], str]) -> str:
+def blank_inputs(manifest: Manifest, facts: Facts, blank: Callable[[StoredTensor], str]) -> str:
     """For a first inference, in the first sample's shapes."""
-    blanks = {
+    blanks = {each.input: '"a"' for each in manifest.text} | {
         x.name: "await createImageBitmap(new ImageData(1, 1))" if is_image(x.name, manifest) else blank(x)
         for x in manifest.reference.samples[0].inputs
+        if is_given(x.name, manifest, facts)
     }
     return "{ " + ", ".join(f"{as_js(name)}: {code}" for name, code in blanks.items()) + " }"
 

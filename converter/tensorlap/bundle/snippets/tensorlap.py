@@ -1,29 +1,55 @@
 """A loader for tensorlap's own runtime."""
 
 from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, Port
-from tensorlap.bundle.snippets.javascript import as_js, drawing, is_image, pixels_of, taken
+from tensorlap.bundle.snippets.javascript import (
+    OWN_PACKAGE,
+    Facts,
+    as_js,
+    carrying,
+    drawing,
+    is_image,
+    pixels_of,
+    taken,
+)
 from tensorlap.common.errors import UserError
 
 ARRAYS = {"float32": "Float32Array", "int32": "Int32Array", "bool": "Uint8Array", "string": "Array"}
 
 
-def snippet(manifest: Manifest, _is_async: bool) -> str:
+def snippet(manifest: Manifest, facts: Facts) -> str:
     if manifest.layout == "layers":
         raise UserError("The tensorlap runtime does not run layers models. Convert it as a graph model, or use tfjs.")
     shapes = {x.name: x.shape for x in manifest.reference.samples[0].inputs}
     images = [f"{as_js(name)}: fromImage(inputs[{as_js(name)}])" for name in shapes if is_image(name, manifest)]
-    feed = f"{{ ...inputs, {images[0]} }}" if images else "inputs"
-    labels = " labels: model.metadata.tensorlap.labels," if manifest.labels else ""
+    texts = ", ".join(f"{as_js(each.input)}: _{number}" for number, each in enumerate(manifest.text))
+    sources = ["...given" if texts else "...inputs", *images, *(["...tokenize(inputs)"] if texts else [])]
+    sources += ["...state"] if facts.state else []
+    members = [
+        "predict",
+        *(["reset"] if facts.state else []),
+        *(["labels: metadata.tensorlap.labels"] if manifest.labels else []),
+    ]
+    keeping = "    for (const { input, output } of metadata.tensorlap.state) state[input] = outputs[output];"
     lines = [
-        '// Needs this package: npm install --install-links "$(tensorlap runtime)"',
+        f"// {OWN_PACKAGE}",
         'import { load } from "tensorlap";',
+        *(['import { createTokenizer } from "tensorlap/text";'] if texts else []),
         "",
         'export async function loadModel(url = "./model.json") {',
         "  // It chooses WebGPU or WASM, and compiles for these shapes while the weights download.",
         f"  const model = await load(url, {{ shapes: {as_js(shapes)} }});",
-        f"  // Takes {taken(manifest, _described)}. Gives {{ data, shape }} by name.",
-        f"  const predict = (inputs) => model.run({feed});",
-        f"  return {{ predict,{labels} dispose: () => model.dispose() }};",
+        *(["  const { metadata } = model;"] if members[1:] or texts else []),
+        *(["  const tokenize = await createTokenizer(metadata);"] if texts else []),
+        *(carrying() if facts.state else []),
+        "",
+        f"  // Takes {taken(manifest, facts, _described)}. Gives {{ data, shape }} by name.",
+        "  async function predict(inputs) {",
+        *([f"    const {{ {texts}, ...given }} = inputs;"] if texts else []),
+        f"    const outputs = await model.run({{ {', '.join(sources)} }});",
+        *([keeping] if facts.state else []),
+        "    return outputs;",
+        "  }",
+        f"  return {{ {', '.join(members)}, dispose: () => model.dispose() }};",
         "}",
         *(_from_image(manifest.image, manifest) if manifest.image else ()),
     ]

@@ -1,50 +1,140 @@
 """A loader for TF.js."""
 
 from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, StoredTensor
-from tensorlap.bundle.snippets.javascript import as_js, as_numbers, blank_inputs, drawing, is_image, pixels_of, taken
+from tensorlap.bundle.snippets.javascript import (
+    OWN_PACKAGE,
+    Facts,
+    as_js,
+    as_numbers,
+    blank_inputs,
+    carrying,
+    drawing,
+    is_image,
+    pixels_of,
+    taken,
+)
 
 BACKENDS = ("webgpu", "webgl", "wasm", "cpu")
+VERSION = "4.22.0"
+BINARIES = ("tfjs-backend-wasm.wasm", "tfjs-backend-wasm-simd.wasm", "tfjs-backend-wasm-threaded-simd.wasm")
+SOFTWARE = "const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render/i;"
+# How each is fetched, and whether it is worth a try.
+STARTERS = {
+    "webgpu": [
+        "const adapter = await navigator.gpu?.requestAdapter();",
+        "if (!adapter || adapter.info?.isFallbackAdapter || SOFTWARE.test(adapter.info?.architecture)) return false;",
+        'return import("@tensorflow/tfjs-backend-webgpu");',
+    ],
+    "webgl": [
+        'const gl = new OffscreenCanvas(1, 1).getContext("webgl2");',
+        'const info = gl?.getExtension("WEBGL_debug_renderer_info");',
+        "if (!gl || SOFTWARE.test(gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER))) return false;",
+        'return import("@tensorflow/tfjs-backend-webgl");',
+    ],
+    "wasm": [
+        'const { setWasmPaths } = await import("@tensorflow/tfjs-backend-wasm");',
+        'if (tf.getBackend() === "wasm") return true;',
+        "setWasmPaths({",
+        *(
+            f'  "{name}": new URL("@tensorflow/tfjs-backend-wasm/dist/{name}", import.meta.url).href,'
+            for name in BINARIES
+        ),
+        "});",
+        "// Its threads hang once a bundler has minified it.",
+        'tf.env().set("WASM_HAS_MULTITHREAD_SUPPORT", false);',
+        "return true;",
+    ],
+    "cpu": ['return import("@tensorflow/tfjs-backend-cpu");'],
+}
 
 
-def snippet(manifest: Manifest, is_async: bool) -> str:
-    expected = manifest.backends
-    backends = [name for name in BACKENDS if name not in expected or expected[name].verdict != "fails"]
-    loader = "loadLayersModel" if manifest.layout == "layers" else "loadGraphModel"
-    stored = "model.getUserDefinedMetadata()" if manifest.layout == "layers" else "model.metadata"
-    labels = f" labels: {stored}.tensorlap.labels," if manifest.labels else ""
+def usable_backends(manifest: Manifest) -> list[str]:
+    """Best first. One that may be wrong is left out, unless there is no other."""
+    verdicts = {name: manifest.backends[name].verdict if name in manifest.backends else "ok" for name in BACKENDS}
+    sure = [name for name in BACKENDS if verdicts[name] == "ok"]
+    doubtful = [name for name in BACKENDS if verdicts[name] == "doubtful"]
+    return sure or doubtful or list(BACKENDS)
+
+
+def snippet(manifest: Manifest, facts: Facts) -> str:
+    backends, is_layers = usable_backends(manifest), manifest.layout == "layers"
+    loader, library = ("loadLayersModel", "layers") if is_layers else ("loadGraphModel", "converter")
+    packages = ["core", library, *(f"backend-{name}" for name in backends)]
+    members = [
+        "predict",
+        *(["reset"] if facts.state else []),
+        *(["labels: metadata.tensorlap.labels"] if manifest.labels else []),
+    ]
     lines = [
-        "// Needs `tf`: TensorFlow.js 4.22, with whichever of these backends you want.",
-        'async function loadModel(url = "./model.json") {',
-        f"  for (const backend of {as_js(backends)}) {{",
-        "    if (tf.findBackendFactory(backend) && (await tf.setBackend(backend))) break;",
-        "  }",
-        f"  const model = await tf.{loader}(url);",
+        f"// npm install {' '.join(f'@tensorflow/tfjs-{name}@{VERSION}' for name in packages)}",
+        *([f"// {OWN_PACKAGE}"] if manifest.text else []),
+        f'import {{ {loader} }} from "@tensorflow/tfjs-{library}";',
+        'import * as tf from "@tensorflow/tfjs-core";',
+        *(['import "@tensorflow/tfjs-core/dist/public/chained_ops/register_all_chained_ops";'] if is_layers else []),
+        *(['import { createTokenizer } from "tensorlap/text";'] if manifest.text else []),
         "",
-        *_predict(manifest, is_async),
+        'export async function loadModel(url = "./model.json") {',
+        "  for (const [backend, prepare] of Object.entries(BACKENDS)) {",
+        "    if ((await prepare()) && (await tf.setBackend(backend))) break;",
+        "  }",
+        f"  const model = await {loader}(url);",
+        *(
+            [f"  const metadata = model.{'getUserDefinedMetadata()' if is_layers else 'metadata'};"]
+            if members[1:] or manifest.text
+            else []
+        ),
+        *(["  const tokenize = await createTokenizer(metadata);"] if manifest.text else []),
+        *(carrying() if facts.state else []),
+        "",
+        *_predict(manifest, facts),
         "",
         "  // The first inference compiles shaders, so get it over with.",
-        f"  await predict({blank_inputs(manifest, _blank)});",
-        f"  return {{ predict,{labels} dispose: () => model.dispose() }};",
+        f"  await predict({blank_inputs(manifest, facts, _blank)});",
+        *(["  reset();"] if facts.state else []),
+        f"  return {{ {', '.join(members)}, dispose: () => model.dispose() }};",
         "}",
+        "",
+        *(
+            ["// A software renderer is many times slower than WASM.", SOFTWARE]
+            if {"webgpu", "webgl"} & {*backends}
+            else []
+        ),
+        "const BACKENDS = {",
+        *(
+            line
+            for name in backends
+            for line in [f"  async {name}() {{", *(f"    {x}" for x in STARTERS[name]), "  },"]
+        ),
+        "};",
         *(_from_image(manifest.image, manifest) if manifest.image else ()),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _predict(manifest: Manifest, is_async: bool) -> list[str]:
+def _predict(manifest: Manifest, facts: Facts) -> list[str]:
+    made_here = {*facts.state, *(port for each in manifest.text for port in each.ports)}
     feed = []
     for port in manifest.inputs:
-        name = as_js(port.name)
-        made = f"tf.tensor(inputs[{name}], undefined, {as_js(port.dtype)})"
+        name, dtype = as_js(port.name), as_js(port.dtype)
+        made = f"tf.tensor(inputs[{name}], undefined, {dtype})"
+        made = f"tf.tensor(made[{name}].data, made[{name}].shape, {dtype})" if port.name in made_here else made
         made = f"fromImage(inputs[{name}])" if is_image(port.name, manifest) else made
         feed.append(f"      {made}," if manifest.layout == "layers" else f"      {name}: {made},")
     opening, closing = "[]" if manifest.layout == "layers" else "{}"
-    run = "await model.executeAsync(feed, names)" if is_async else "model.execute(feed, names)"
-    inputs = taken(manifest, lambda _, shape: f"nested arrays of shape [{shape}]")
+    run = "await model.executeAsync(feed, names)" if facts.is_async else "model.execute(feed, names)"
+    inputs = taken(manifest, facts, lambda _, shape: f"nested arrays of shape [{shape}]")
+    sources = [*(["...tokenize(inputs)"] if manifest.text else []), *(["...state"] if facts.state else [])]
+    keeping = [
+        "      for (const { input, output } of metadata.tensorlap.state) {",
+        "        const next = outputs[names.indexOf(output)];",
+        "        state[input] = { data: await next.data(), shape: next.shape };",
+        "      }",
+    ]
     return [
         f"  // Takes {inputs}. Gives nested arrays by name.",
         "  async function predict(inputs) {",
         f"    const names = {as_js([port.name for port in manifest.outputs])};",
+        *([f"    const made = {{ {', '.join(sources)} }};"] if sources else []),
         f"    const feed = {opening}",
         *feed,
         f"    {closing};",
@@ -52,6 +142,7 @@ def _predict(manifest: Manifest, is_async: bool) -> list[str]:
         "    try {",
         f"      const result = {'model.predict(feed)' if manifest.layout == 'layers' else run};",
         "      outputs = result instanceof tf.Tensor ? [result] : Object.values(result);",
+        *(keeping if facts.state else []),
         "      const arrays = await Promise.all(outputs.map((output) => output.array()));",
         "      return Object.fromEntries(names.map((name, index) => [name, arrays[index]]));",
         "    } finally {",

@@ -25,20 +25,16 @@ def convert(
     name: shared.Name = None,
     verify: Annotated[bool, typer.Option("--verify", help="Also check the answers in a headless browser.")] = False,
     sample: shared.Sample = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Class names, one a line or as JSON.")] = None,
-    image_range: Annotated[
-        str | None, typer.Option(metavar="RANGE", help="What pixels become: 0,1 or -1,1 or 0,255, torch or caffe.")
-    ] = None,
-    image_resize: Annotated[
-        Literal["stretch", "crop", "pad"] | None, typer.Option(metavar="HOW", help="stretch (default), crop or pad.")
-    ] = None,
-    image_channels: Annotated[
-        Literal["rgb", "bgr"] | None, typer.Option(metavar="ORDER", help="rgb (default) or bgr.")
-    ] = None,
+    truth: shared.Truth = None,
+    labels: shared.Labels = None,
+    image_range: shared.ImageRange = None,
+    image_resize: shared.ImageResize = None,
+    image_channels: shared.ImageChannels = None,
     quantize: shared.Quantize = None,
     max_error: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Quantise as far as this error allows, as in 0.02.")
     ] = None,
+    max_accuracy_loss: shared.MaxAccuracyLoss = None,
     layout: Annotated[
         Literal["graph", "layers"] | None, typer.Option(metavar="KIND", help="graph (default), or layers to train on.")
     ] = None,
@@ -73,7 +69,7 @@ def convert(
         out.expanduser(),
         name,
         shared.load_options(signature, inputs, outputs, shape, imports, trust, pin),
-        SampleOptions(shared.named_paths(sample), labels, image_range, image_resize, image_channels),
+        SampleOptions(shared.named_paths(sample), labels, image_range, image_resize, image_channels, truth),
         WriteOptions(
             layout or "graph",
             engine,
@@ -82,6 +78,7 @@ def convert(
             model_only=model_only,
             optimize=not no_optimize,
             intermediates=intermediates,
+            max_accuracy_loss=max_accuracy_loss,
         ),
         device,
     )

@@ -33,7 +33,7 @@ def inspect(
     import sys
 
     from tensorlap.bundle.reading import MODEL_FILE, bundle_folder, read_bundle
-    from tensorlap.bundle.snippets import SNIPPETS
+    from tensorlap.bundle.snippets import snippet_for
     from tensorlap.bundle.tfjs_model import read_json
     from tensorlap.common.scratch import scratch_folder
     from tensorlap.converter.conversion import run_conversion
@@ -58,7 +58,10 @@ def inspect(
                 found = inspect_model(detect(source), options, show, tensorboard)
         else:
             bundle = read_bundle(folder)
-            found, code = inspect_bundle(bundle), SNIPPETS[runtime or "tfjs"](bundle.manifest, bundle.needs_async)
+            found, code = (
+                inspect_bundle(bundle),
+                snippet_for(runtime or "tfjs", bundle.manifest, read_json(folder / MODEL_FILE)),
+            )
             if tensorboard:
                 with tensorflow_started(verbose):
                     from tensorlap.converter.tensorboard import outline_of_tfjs, write_graphs

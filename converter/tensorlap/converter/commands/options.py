@@ -27,6 +27,18 @@ Intermediates = Annotated[
 Quantize = Annotated[
     Literal["float16", "uint16", "uint8"] | None, typer.Option(metavar="TYPE", help="float16, uint16 or uint8.")
 ]
+Truth = Annotated[str | None, typer.Option(metavar="NAME", help="The samples' column or array of right answers.")]
+Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="Class names, one a line or as JSON.")]
+ImageRange = Annotated[
+    str | None, typer.Option(metavar="RANGE", help="What pixels become: 0,1 or -1,1 or 0,255, torch or caffe.")
+]
+ImageResize = Annotated[
+    Literal["stretch", "crop", "pad"] | None, typer.Option(metavar="HOW", help="stretch (default), crop or pad.")
+]
+ImageChannels = Annotated[Literal["rgb", "bgr"] | None, typer.Option(metavar="ORDER", help="rgb (default) or bgr.")]
+MaxAccuracyLoss = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Quantise as far as this loss of accuracy allows, as in 0.01.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Run Python code that the file holds.")]
 
 

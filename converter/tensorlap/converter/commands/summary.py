@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tensorlap.common.terminal import format_bytes, format_ms, format_share, stdout
+from tensorlap.common.terminal import format_bytes, format_ms, format_score, format_share, stdout
 from tensorlap.common.text import printable
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import BackendSupport, Port
+    from tensorlap.bundle.manifest import BackendSupport, Port, Score
     from tensorlap.converter.report import Report
 
 Row = tuple[str, str]
@@ -24,9 +24,12 @@ def print_report(report: Report, with_passes: bool) -> None:
     if report.state:
         pairs = ", ".join(f"{output} as {name}" for name, output in report.state.items())
         rows.append(("State", f"Give the next call {pairs}. The first values are in model.metadata.tensorlap.state."))
-    rows += [("Samples", f"{report.sample_count} of your own")] if report.sample_count else []
+    rows += score_rows(report.score)
+    kept = ", kept to check browsers with" if report.score else ""
+    rows += [("Samples", f"{report.sample_count} of your own{kept}")] if report.sample_count else []
     rows += [("", reading) for reading in report.samples_read]
     rows += [("Images", str(report.image))] if report.image else []
+    rows += [("Text", f"The loader tokenises {x.input} into {', '.join(x.ports)}.") for x in report.text]
     if report.native_ms is not None:
         rows.append(
             (report.native_framework or "", f"{format_ms(report.native_ms)} an inference ({report.native_device})")
@@ -39,6 +42,14 @@ def print_report(report: Report, with_passes: bool) -> None:
         declined = "".join(f"; left {count} because {reason}" for reason, count in log.declined.items())
         rows += [("Pass", f"{log.name}: {log.rewrites}{declined}")] if log.rewrites or declined else []
     print_rows(f"Converted {report.name} into {report.path}", rows)
+
+
+def score_rows(score: Score | None) -> list[Row]:
+    if score is None:
+        return []
+    converted = "" if score.converted is None else f"{format_score(score.metric, score.converted)} converted, and "
+    text = f"{converted}{format_score(score.metric, score.original)} for the original, on all {score.samples:,} samples"
+    return [("Accuracy" if score.metric == "accuracy" else "Mean error", text)]
 
 
 def _price_rows(report: Report) -> list[Row]:

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from tensorlap.bundle.manifest import Encoding, Quantisation
 from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.progress import Announce
-from tensorlap.converter.arrays import Array, Case, stored_bytes, stored_type
+from tensorlap.converter.arrays import Array, Case, Predictor, stored_bytes, stored_type
 from tensorlap.converter.options import WriteOptions
-from tensorlap.converter.quantise.encodings import Packed, encode
+from tensorlap.converter.quantise.encodings import Packed, decode, encode
 from tensorlap.converter.quantise.error_meter import ErrorMeter, Substitute
 from tensorlap.converter.quantise.search import search
+from tensorlap.converter.verify.accuracy import Examiner
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
 
 NOISE = (
@@ -20,6 +22,8 @@ NOISE = (
     "Give some with --sample."
 )
 LARGE_ERROR = 0.1
+ERROR_LADDER = (10.0, 0.2, 0.05, 0.01, 0.001)
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Quantised:
     report: Quantisation | None = None
     warnings: list[str] = field(default_factory=list)
 
+    def running(self, substitute: Substitute) -> AbstractContextManager[Predictor]:
+        return substitute({name: decode(each) for name, each in self.packed.items()})
+
 
 def quantise(
     weights: Mapping[str, Array],
@@ -37,6 +44,7 @@ def quantise(
     answers: Answers,
     options: WriteOptions,
     announce: Announce,
+    examiner: Examiner | None = None,
 ) -> Quantised:
     """The weights named in `exact` are left as they are."""
     if not options.quantises:
@@ -46,7 +54,10 @@ def quantise(
     free = {name: array for name, array in floats.items() if name not in exact}
     meter = ErrorMeter(substitute, answers)
     warnings = [] if answers.cases[0].name else [NOISE]
-    if options.max_error is None:
+    if examiner and options.max_accuracy_loss is not None:
+        packed = _within_accuracy(free, meter, substitute, examiner, options.max_accuracy_loss, announce)
+        notes = [] if packed else ["Every quantising that was tried lost more accuracy than is allowed."]
+    elif options.max_error is None:
         asked = _by_patterns(list(floats), options.quantize, warnings)
         packed = {name: each for name in free if name in asked and (each := encode(free[name], asked[name]))}
         spared = [name for name in asked if name not in packed]
@@ -69,10 +80,30 @@ def quantise(
         max_error=options.max_error,
         notes=notes,
     )
-    if error_found > LARGE_ERROR and options.max_error is None:
+    if error_found > LARGE_ERROR and options.quantize:
         warnings.append("Quantising changes the answers a lot. --max-error 0.02 would quantise only what can bear it.")
     cases = [replace(case, quantised=found) for case, found in zip(answers.cases, outputs, strict=True)]
     return Quantised(cases if packed else answers.cases, packed, report, warnings)
+
+
+def _within_accuracy(
+    weights: Mapping[str, Array],
+    meter: ErrorMeter,
+    substitute: Substitute,
+    examiner: Examiner,
+    limit: float,
+    announce: Announce,
+) -> dict[str, Packed]:
+    """Only a few candidates meet the samples' truth, so that the choice does not fit their noise."""
+    tried = []
+    for max_error in ERROR_LADDER:
+        packed = search(weights, meter, max_error, announce)
+        if packed and (encodings := {name: each.quantization["dtype"] for name, each in packed.items()}) not in tried:
+            tried.append(encodings)
+            with Quantised([], packed).running(substitute) as run:
+                if examiner.loss(run, f"Scoring quantising number {len(tried)}") <= limit + ROUNDING:
+                    return packed
+    return {}
 
 
 def _by_patterns(

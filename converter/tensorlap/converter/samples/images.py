@@ -17,6 +17,7 @@ MAX_PIXELS = 2**27
 # ImageNet's means and deviations by channel, as Keras's two modes of preprocess_input apply them.
 TORCH_MEAN, TORCH_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 CAFFE_MEAN = np.array([123.68, 116.779, 103.939])
+SCALED_AT_MOST = 3  # what any usual scaling leaves
 RANGES = "0,1 or -1,1 or 0,255, or torch or caffe for those modes of Keras's preprocess_input"
 
 
@@ -32,7 +33,7 @@ def preprocessing_for(slot: Slot, options: SampleOptions) -> ImagePreprocessing:
         raise ConversionError(
             f"The input {slot.name} takes any size. Choose one, as in --shape '{slot.name}=?,224,224,{count}'."
         )
-    named = options.image_range or ("0,255" if np.dtype(slot.dtype).kind in "iu" else None)
+    named = options.image_range or ("0,255" if slot.scales_pixels or np.dtype(slot.dtype).kind in "iu" else None)
     if named is None:
         raise ConversionError(f"Say what range of values the model was trained on, with --image-range: {RANGES}.")
     scale, offset = scaling(named)
@@ -53,6 +54,22 @@ def preprocessing_for(slot: Slot, options: SampleOptions) -> ImagePreprocessing:
         scale=scale[order].tolist(),
         offset=offset[order].tolist(),
     )
+
+
+def shows_its_range(slot: Slot) -> bool:
+    """Whether photos can be prepared for it with no option."""
+    return slot.scales_pixels and len(slot.shape) == 4 and takes_images(slot) and None not in slot.shape[1:]
+
+
+def range_warnings(slot: Slot, image: ImagePreprocessing | None, samples: Sequence[Array]) -> list[str]:
+    if not slot.scales_pixels or not takes_images(slot):
+        return []
+    own = f"The model scales {slot.name} down from 0 to 255 itself"
+    if image and image.input == slot.name and not np.allclose([*image.scale, *np.add(image.offset, 1)], 1):
+        return [f"{own}, and --image-range is {image.range}, so photos are scaled twice. Leave that option out."]
+    if samples and 0 < max(float(np.abs(each).max()) for each in samples) <= SCALED_AT_MOST:
+        return [f"{own}, and the samples look scaled already. Give them as pixels from 0 to 255."]
+    return []
 
 
 def takes_images(slot: Slot) -> bool:

@@ -20,6 +20,7 @@ class Slot:
     name: str
     dtype: Any  # NumPy's; object for text
     shape: Shape
+    scales_pixels: bool = False  # whether the model itself scales it down from 0 to 255
 
     @property
     def is_text(self) -> bool:

@@ -19,25 +19,35 @@ from tensorlap.converter.samples.slot import Slot
 SAMPLED = 100_000  # characters: under csv's limit for one cell
 ONE_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d+(,\d+([eE][-+]?\d+)?)?\s*")
 
+TRUTH = ""  # no input has this name
 Table = tuple[list[str], Array]  # the columns' titles, if any, and the rows
 
 
-def read_table(path: Path, slots: Sequence[Slot], warnings: list[str]) -> dict[str, Table]:
-    """The columns that the header names after the inputs. Failing that, the whole table for the only input."""
+def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: str | None = None) -> dict[str, Table]:
+    """The columns that the header names after the inputs. Failing that, the whole table for the only input.
+
+    The column with the title `truth` is given under the key `TRUTH`.
+    """
     has_text, [slot, *others] = any(slot.is_text for slot in slots), slots
     text = read_text(path, "strict" if has_text else "replace")
-    if has_text and not others and path.suffix.lower() == ".txt":
+    if has_text and not others and path.suffix.lower() == ".txt" and truth is None:
         return {slot.name: ([], np.array([line for line in text.split("\n") if line.strip()], object)[:, None])}
     delimiter = max("\t;,|" if has_text else "\t;,| ", key=lambda mark: _merit(path, text, mark, slots))
     rows = _rows(path, text, delimiter, strict=True)
-    if delimiter == "," and not others and not has_text and slot.shape[-1:] != (2,):
+    truths: dict[str, Table] = {}
+    if truth is not None:
+        rows, truths[TRUTH] = _without_column(path, rows, truth, delimiter)
+    elif delimiter == "," and not others and not has_text and slot.shape[-1:] != (2,):
         rows = _with_decimal_commas(path, rows)
     if (named := _naming_row(rows, slots)) is None and others and rows:
         raise ConversionError(
             f"The model has the inputs {', '.join(slot.name for slot in slots)}. Write --sample NAME={path}, "
             "or, if each takes one value, give the file a header with those names."
         )
-    rows, has_header = (rows[named:], True) if named is not None else (rows, False) if has_text else _table(path, rows)
+    if named is not None or truths:
+        rows, has_header = rows[named:], True
+    else:
+        rows, has_header = (rows, False) if has_text else _table(path, rows)
     if not rows[has_header:]:
         raise ConversionError(f"{path} holds no values. Give it a row for each sample.")
     first, *_ = rows = _rectangle(path, rows)
@@ -60,14 +70,35 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str]) -> dict[s
             warnings.append(
                 f"{path}, line {rows[-1].line}, may be totals, and was taken as a sample. If so, remove it."
             )
-        return found
+        return found | truths
     start = 1 if titles[:1] in ([""], ["Unnamed: 0"]) else 0  # pandas's index
     if slot.item_size == 1 and (cells := first.cells[start:])[1:] and (rows[1:] or has_text):
         advice = f"{slot.name} takes one value. Keep one column, or title it {slot.name}."
         raise refusal(path, first.line, f"has the columns {first_few(cells)}, and {advice}")
     if not has_header and (has_text or _could_be_titles(rows)):
         warnings.append(f"{path}, line {first.line}, may be a header, and was taken as a sample. If it is, remove it.")
-    return {slot.name: columns(slot, start, None)}
+    return {slot.name: columns(slot, start, None)} | truths
+
+
+def _without_column(path: Path, rows: list[Row], title: str, delimiter: str) -> tuple[list[Row], Table]:
+    """The rows from the header on, and that column's numbers or names."""
+    places = [[at for at, cell in enumerate(row.cells) if cell.strip().casefold() == title.casefold()] for row in rows]
+    header = next((number for number, found in enumerate(places) if found), None)
+    if header is None or not rows[header + 1 :]:
+        advice = "Give --truth the title of the column that holds the right answers."
+        raise ConversionError(f"{path} has no column {title} with values. {advice}")
+    if places[header][1:]:
+        raise refusal(path, rows[header].line, f"has two columns named {title}. Keep one of them.")
+    [at], rows = places[header], rows[header:]
+    column = [Row(row.line, [cell.strip() for cell in row.cells[at : at + 1]]) for row in rows[1:]]
+    if empty := [row.line for row in column if not row.filled]:
+        raise refusal(path, empty[0], f"has no {title}. Add it, or remove that row.")
+    are_numbers = any(is_number(row.cells[0]) for row in column) and all(is_value(row.cells[0]) for row in column)
+    values = numbers(path, column, delimiter) if are_numbers else np.array([row.cells for row in column])
+    rest = [Row(row.line, row.cells[:at] + row.cells[at + 1 :]) for row in rows]
+    if empty := [row.line for row in rest[1:] if not row.filled]:
+        raise refusal(path, empty[0], f"has nothing but its {title}. Add the sample, or remove that row.")
+    return rest, ([title], values)
 
 
 def _rows(path: Path, text: str, delimiter: str, strict: bool = False) -> list[Row]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +11,49 @@ import numpy as np
 from tensorlap.bundle.manifest import ImagePreprocessing
 from tensorlap.bundle.names import usable_name
 from tensorlap.common.errors import ConversionError, first_few, summary_of
-from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, check_sample_size
+from tensorlap.common.text_files import read_text
+from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, Tokenizer, check_sample_size
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
-from tensorlap.converter.samples.images import preprocessing_for, read_image, scaling, takes_images
+from tensorlap.converter.samples.data_set import DataSet, Item
+from tensorlap.converter.samples.images import (
+    preprocessing_for,
+    range_warnings,
+    read_image,
+    scaling,
+    shows_its_range,
+    takes_images,
+)
 from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.readings import reading_of, reading_of_files
 from tensorlap.converter.samples.slot import Slot
-from tensorlap.converter.samples.tables import read_table
+from tensorlap.converter.samples.tables import TRUTH, read_table
 
 MAX_SAMPLES = 100
 IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif"}
 ARRAYS = {".npy", ".npz"}
 SUFFIXES = {*IMAGES, *ARRAYS, ".csv", ".tsv", ".json"}
+TRUTH_SLOT = Slot(TRUTH, object, ())
 ACCEPTED = "Give a .npy, .npz, .json or .csv file, an image, or a folder of them."
-
-Item = tuple[str, Callable[[], Array]]  # where a sample is from, and how to get it: most of a large set is never read
 
 
 @dataclass(frozen=True)
 class UserSamples:
-    feeds: list[tuple[str, Feed]] = field(default_factory=list)  # each with where it came from
+    feeds: Sequence[tuple[str | None, Feed]] = ()  # a selection, each with where it came from unless it is ours
     labels: list[str] | None = None
     image: ImagePreprocessing | None = None
-    warnings: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # about how they were read
     readings: list[str] = field(default_factory=list)  # as in "3 rows of age: 31, 45, 27"
+    data_set: DataSet = field(default_factory=DataSet)
+    texts: Sequence[dict[str, str]] = ()  # for each feed, what it was tokenised from
+    tokenizers: Sequence[Tokenizer] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        """With a truth, those that the selection leaves out are scored all the same."""
+        count, kept = len(self.data_set), sum(name is not None for name, _ in self.feeds)
+        is_partial = kept < count and not self.data_set.truths
+        return [*self.cautions, *([f"Of {count:,} samples, {kept} were taken, evenly spaced."] if is_partial else ())]
 
 
 def check_paths(options: SampleOptions) -> None:
@@ -52,17 +71,32 @@ def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamp
     reader = _Reader(options, slots)
     for name, source in options.given:
         reader.add(name, source)
-    feeds = reader.feeds()
-    if reader.preprocessing is None and (options.image_range or options.image_resize or options.image_channels):
-        reader.preprocessing = preprocessing_for(_image_slot(slots), options)
+    data_set, image, warnings = reader.data_set(), reader.preprocessing, reader.warnings
+    feeds = _selection(data_set)
+    if image is None and (options.image_range or options.image_resize or options.image_channels):
+        image = preprocessing_for(_image_slot(slots), options)
+    elif image is None and len(shown := list(filter(shows_its_range, slots))) == 1:
+        image = preprocessing_for(shown[0], options)
+    warnings += [each for slot in slots for each in range_warnings(slot, image, [x[slot.name] for _, x in feeds])]
     labels = None if options.labels is None else read_labels(options.labels)
-    return UserSamples(feeds, labels, reader.preprocessing, reader.warnings, reader.readings)
+    return UserSamples(feeds, labels, image, warnings, reader.readings, data_set)
+
+
+def _selection(data_set: DataSet) -> list[tuple[str, Feed]]:
+    if not (count := len(data_set)):
+        return []
+    size = sum(x.size for x in data_set.feed(0).values())
+    kept = min(count, MAX_SAMPLES, max(MAX_INPUT_VALUES // size, 1))
+    return [(data_set.title(index), data_set.feed(index)) for index in (step * count // kept for step in range(kept))]
 
 
 class _Reader:
     def __init__(self, options: SampleOptions, slots: Sequence[Slot]) -> None:
         self._options, self._slots = options, {slot.name: slot for slot in slots}
         self._items: dict[str, list[Item]] = {}
+        self._truths: dict[str, dict[int, Array]] = {}  # by input, and by the sample's place
+        is_name = isinstance(options.truth, str) and not options.truth.lower().endswith(".npy")
+        self._truth_name = str(options.truth) if is_name else None
         self.preprocessing: ImagePreprocessing | None = None
         self.warnings: list[str] = []
         self.readings: list[str] = []
@@ -81,43 +115,77 @@ class _Reader:
             self.readings += self._add_file(slots, root, root.name)
             return
         for path, title in titles.items():
-            self._add_file(slots, path, title)
+            counts = {name: len(self._items.get(name, ())) for name in self._slots}
+            if path.suffix.lower() == ".txt" and any(slot.is_text for slot in slots) and self._truth_name is None:
+                slot = only([slot for slot in slots if slot.is_text], str(path))
+                self._add(slot, title, str(path), partial(_whole_text, path, slot))
+            else:
+                self._add_file(slots, path, title)
+            for key, count in counts.items() if "/" in title and self._truth_name is None else ():
+                for index in range(count, len(self._items.get(key, ()))):
+                    self._truths.setdefault(key, {}).setdefault(index, np.array(title.partition("/")[0]))
         self.readings.append(reading_of_files(root, list(titles.values())))
 
-    def feeds(self) -> list[tuple[str, Feed]]:
+    def data_set(self) -> DataSet:
         if not self._options.given:
-            return []
+            if self._options.truth is not None:
+                raise ConversionError("--truth is for samples, and there are none. Give them with --sample.")
+            return DataSet()
         counts = {name: len(self._items.get(name, ())) for name in self._slots}
         if len(set(counts.values())) > 1 or 0 in counts.values():
             found = ", ".join(f"{count:,} for {name}" for name, count in counts.items())
             raise ConversionError(f"The samples number {found}. Give each input the same number, with --sample.")
-        columns = [self._items[name] for name in self._slots]
-        count, size = len(columns[0]), sum(column[0][1]().size for column in columns)
-        kept = min(count, MAX_SAMPLES, max(MAX_INPUT_VALUES // size, 1))
-        feeds: list[tuple[str, Feed]] = [
-            (columns[0][index][0], {name: self._items[name][index][1]() for name in self._slots})
-            for index in (step * count // kept for step in range(kept))
-        ]
-        self.warnings += [f"Of {count:,} samples, {kept} were taken, evenly spaced."] if kept < count else []
-        return feeds
+        [count] = set(counts.values())
+        return DataSet({name: self._items[name] for name in self._slots}, self._all_truths(count))
+
+    def _all_truths(self, count: int) -> Sequence[Array]:
+        truth = self._options.truth
+        if truth is not None and self._truth_name is None:
+            is_file = isinstance(truth, str | os.PathLike)
+            arrays = (
+                read_numpy(Path(str(truth)).expanduser(), [TRUTH_SLOT], True)[0][TRUTH]
+                if is_file
+                else as_arrays(truth, "The truth")
+            )
+            given = arrays if arrays[1:] else list(np.atleast_1d(arrays[0]))
+            if (truths := _by_sample(given, count)) is None:
+                raise ConversionError(f"There are {len(given):,} truths for {count:,} samples. Give one for each.")
+            return truths
+        for known in self._truths.values():
+            if len(known) == count:
+                return [known[index] for index in range(count)]
+        if truth is not None:
+            raise ConversionError(f"Not every sample has a column or array {truth}. Add it, or leave out --truth.")
+        return ()
 
     def _add_file(self, slots: Sequence[Slot], path: Path, title: str) -> list[str]:
         """Returns what was read."""
-        suffix = path.suffix.lower()
+        suffix, name = path.suffix.lower(), self._truth_name
         if suffix in IMAGES:
             self._add_image(_image_slot(slots), path, title)
             return [reading_of_files(path.parent, [title])]
         if suffix in ARRAYS or suffix == ".json":
-            found = read_json(path, slots) if suffix == ".json" else read_numpy(path, slots, len(self._slots) == 1)
-            return [self._add_arrays(self._slots[name], arrays, str(path), title) for name, arrays in found.items()]
-        tables = read_table(path, slots, self.warnings)
-        for name, (_, rows) in tables.items():
-            self._add_arrays(self._slots[name], [self._slots[name].from_table(rows)], str(path), title)
-        return [reading_of(rows, "row", first_few(titles) or name) for name, (titles, rows) in tables.items()]
+            is_alone = len(self._slots) == 1
+            found, truths = (
+                read_json(path, slots, name) if suffix == ".json" else read_numpy(path, slots, is_alone, name)
+            )
+            return [self._add_arrays(self._slots[key], x, str(path), title, truths) for key, x in found.items()]
+        tables = read_table(path, slots, self.warnings, name)
+        truths = list(tables[TRUTH][1]) if TRUTH in tables else None
+        for key, (_, rows) in tables.items():
+            if slot := self._slots.get(key):
+                self._add_arrays(slot, [slot.from_table(rows)], str(path), title, truths)
+        return [reading_of(rows, "row", first_few(titles) or key) for key, (titles, rows) in tables.items()]
 
-    def _add_arrays(self, slot: Slot, arrays: list[Array], where: str, title: str) -> str:
+    def _add_arrays(
+        self, slot: Slot, arrays: list[Array], where: str, title: str, truths: list[Array] | None = None
+    ) -> str:
         """Returns what was read."""
         samples = [sample for array in arrays for sample in slot.split(array, where, len(self._slots) == 1)]
+        if truths is not None and (shared := _by_sample(truths, len(samples))) is not None:
+            self._truths.setdefault(slot.name, {}).update(enumerate(shared, len(self._items.get(slot.name, ()))))
+        elif truths is not None:
+            self.warnings.append(f"{where} has {len(truths):,} truths for {len(samples):,} samples, so none was used.")
         for number, sample in enumerate(samples, 1):
             self._add(slot, f"{title} #{number}" if samples[1:] else title, where, sample.view)
         return reading_of(samples, "sample", slot.name)
@@ -144,6 +212,18 @@ class _Reader:
         self._items.setdefault(slot.name, []).append((usable_name(title), fitted))
 
 
+def _by_sample(truths: list[Array], count: int) -> list[Array] | None:
+    """A sample of a fixed batch has several."""
+    each = len(truths) // count
+    if not each or len(truths) % count:
+        return None
+    return [np.asarray(truths[index * each : (index + 1) * each]) for index in range(count)]
+
+
+def _whole_text(path: Path, slot: Slot) -> Array:
+    return np.full([size or 1 for size in slot.shape], read_text(path, "strict"), object)
+
+
 def _image_slot(slots: Sequence[Slot]) -> Slot:
     return only([slot for slot in slots if takes_images(slot)] or slots, "the image")
 
@@ -164,6 +244,7 @@ def _files(path: Path, warnings: list[str]) -> list[Path]:
         warnings.append(f"In {path}, these were left out, as kinds that tensorlap does not read: {first_few(unread)}.")
     # Beside photos, a table is their index or their labels.
     files = [file for file in files if file.suffix.lower() in IMAGES] or files
+    files = files or [file for file in every if file.suffix.lower() == ".txt" and file.parent != path]
     if not files:
         raise ConversionError(f"The folder {path} holds no samples. {ACCEPTED}")
     return files

@@ -18,9 +18,8 @@ from tensorlap.converter.arrays import Array, Case, Feed, Predictor, stored_byte
 from tensorlap.converter.graph.execution import as_array, run_graph
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value
 from tensorlap.converter.options import ConvertOptions
-from tensorlap.converter.pipeline import drafted
-from tensorlap.converter.samples.model_slots import slots_of
-from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
+from tensorlap.converter.pipeline import drafted, samples_for
+from tensorlap.converter.samples.user_samples import UserSamples
 from tensorlap.converter.sources.loading import loaded, read_graph
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.split.partition import partition
@@ -85,9 +84,7 @@ def split_into_saved_models(
     with loaded(source, options.load) as model:
         parts = partition(read_graph(model, options.load), at)
         graph = read_graph(model, options.load)
-        answers = collect_answers(
-            model, graph, freeze(graph, {}), read_user_samples(options.samples, slots_of(model, graph)).feeds
-        )
+        answers = collect_answers(model, graph, freeze(graph, {}), samples_for(model, graph, options).feeds)
     keywords = _keywords(parts)
     renamed = [
         Graph(

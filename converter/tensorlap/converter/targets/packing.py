@@ -4,6 +4,7 @@ import json
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -21,12 +22,14 @@ from tensorlap.bundle.manifest import (
     Reference,
     ReferenceSource,
     Sample,
+    Score,
     StoredTensor,
+    TextPreprocessing,
 )
 from tensorlap.bundle.names import OWN_METADATA, usable_name
 from tensorlap.bundle.reading import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tfjs_model import Json, needs_async
-from tensorlap.converter.arrays import Array, Case, State, encoded, stored_type
+from tensorlap.converter.arrays import Array, Case, Predictor, State, encoded, stored_type
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import PassLog, Report
 from tensorlap.converter.samples.labels import check_labels
@@ -58,6 +61,8 @@ class Draft:
     state: Sequence[State] = ()
     versions: dict[str, str] = field(default_factory=dict)
     scopes: list[str] | None = None  # the user's layers or name scopes
+    score: Score | None = None
+    running: Callable[[], AbstractContextManager[Predictor | None]] = nullcontext  # as it is written, if Python can
     write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
 
 
@@ -71,6 +76,10 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
         too_heavy = ["Browsers often fail to load over 2 GiB of weights."] if weight_bytes > BROWSER_BYTES else []
         samples, uncaptured = write_reference(draft.cases, folder), draft.write_intermediates(folder)
+        samples[: len(user_samples.texts)] = [
+            sample.model_copy(update={"texts": texts})
+            for sample, texts in zip(samples, user_samples.texts, strict=False)
+        ]
         is_plain = (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap")
         manifest = Manifest(
             format=1 if is_plain else 2,
@@ -80,6 +89,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
             engine=draft.engine,
             labels=user_samples.labels,
             image=user_samples.image,
+            text=[TextPreprocessing(kind=x.kind, input=x.input, ports=x.ports) for x in user_samples.tokenizers],
             inputs=draft.inputs,
             outputs=draft.outputs,
             weight_bytes=weight_bytes,
@@ -90,6 +100,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
                 against=draft.against,
             ),
             quantisation=draft.quantisation,
+            score=draft.score,
             native=draft.native,
             backends=draft.backends,
             warnings=[*user_samples.warnings, *draft.warnings, *too_heavy, *uncaptured],
@@ -117,7 +128,9 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         passes=draft.passes,
         warnings=manifest.warnings,
         layout=draft.layout,
-        sample_count=len(user_samples.feeds),
+        sample_count=sum(name is not None for name, _ in user_samples.feeds),
+        score=draft.score,
+        text=manifest.text,
         image=user_samples.image,
         quantisation=draft.quantisation,
         samples_read=user_samples.readings,
@@ -155,11 +168,16 @@ def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) 
     own = {
         "labels": user_samples.labels,
         "image": user_samples.image and user_samples.image.model_dump(),
+        "text": [{"kind": x.kind, "input": x.input, "ports": x.ports, **x.settings} for x in user_samples.tokenizers],
         "state": list(map(_described, draft.state)),
     }
     metadata = {**(draft.document.get("userDefinedMetadata") or {}), **options.write.metadata}
     if any(own.values()):
-        metadata[OWN_METADATA] = {key: value for key, value in own.items() if value}
+        # A TF.js model that is being adopted keeps its state and its tokenizers.
+        before = metadata.get(OWN_METADATA)
+        metadata[OWN_METADATA] = (before if isinstance(before, dict) else {}) | {
+            key: value for key, value in own.items() if value
+        }
     return {"userDefinedMetadata": metadata} if metadata else {}
 
 

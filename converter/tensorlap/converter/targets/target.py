@@ -14,6 +14,7 @@ from tensorlap.converter.samples.user_samples import UserSamples
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.targets.lowering import PassOrder
 from tensorlap.converter.targets.packing import Draft
+from tensorlap.converter.verify.accuracy import Examiner
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,4 @@ class DraftContext:
     options: ConvertOptions
     announce: Announce
     cleanup: ExitStack  # closes once the bundle is written
+    examiner: Examiner | None = None  # if the samples have their truth

@@ -88,7 +88,7 @@ def collect_answers(
     model: LoadedModel,
     graph: Graph,
     sampler: Sampler,
-    feeds: Sequence[tuple[str, Feed]],
+    feeds: Sequence[tuple[str | None, Feed]],
     quantising: bool = False,
     largest_ids: Sequence[int] = (),
 ) -> Answers:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import format_bytes, format_ms
+from tensorlap.common.terminal import format_bytes, format_ms, format_score
+from tensorlap.server.analysis.agreement import Agreement
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import SAMPLES_NEEDED
 from tensorlap.server.analysis.summary import Summary
@@ -27,11 +28,14 @@ MODEL_FIGURES: dict[str, Callable[[Model], float]] = {
     "size": lambda model: model.download_bytes,
     "gzip": lambda model: model.gzip_bytes,
 }
-IN_BYTES = {"memory", *MODEL_FIGURES}
+IN_BYTES = {"memory", "total", *MODEL_FIGURES}
+SHARES = ("accuracy", "agreement")  # these are limited from below
+FIGURES = (*RUN_FIGURES, *MODEL_FIGURES, "total", *SHARES, "error")
+NO_SCORE = "not measured: give --sample with its truth"
 EXAMPLE = "as in first=2s,steady=30ms,wasm.p90=40ms,size=5MB"
 ITEM = re.compile(
     rf"(?:(?P<runtime>{'|'.join(RUNTIMES)})\.)?(?:(?P<backend>\w+)\.)?(?P<figure>\w+)"
-    r"\s*=\s*(?P<number>\d+\.?\d*|\.\d+)\s*(?P<unit>[^\W\d]*)",
+    r"\s*=\s*(?P<number>\d+\.?\d*|\.\d+)\s*(?P<unit>%|[^\W\d]*)",
     re.IGNORECASE,
 )
 
@@ -50,6 +54,18 @@ class Budget:
 
     def fits(self, pair: Pair) -> bool:
         return self.runtime in (None, pair.runtime) and self.backend in (None, pair.backend)
+
+    def show(self, value: float) -> str:
+        if self.figure in (*SHARES, "error"):
+            return format_score("mean_error" if self.figure == "error" else "accuracy", value)
+        return format_bytes(value) if self.figure in IN_BYTES else format_ms(value)
+
+    def judge(self, subject: str, value: float | str) -> "Spending":
+        """`value` may be why there is none."""
+        if isinstance(value, str):
+            return Spending(subject, value, self.show(self.limit), False)
+        is_met = value >= self.limit - 1e-12 if self.figure in SHARES else value <= self.limit
+        return Spending(subject, self.show(value), self.show(self.limit), is_met)
 
 
 @dataclass(frozen=True)
@@ -71,31 +87,46 @@ def parse_budgets(text: str, pairs: Sequence[Pair]) -> list[Budget]:
     return budgets
 
 
-def check_budgets(budgets: Sequence[Budget], model: Model, results: Sequence[Result]) -> list[Spending]:
+def check_budgets(
+    budgets: Sequence[Budget], model: Model, results: Sequence[Result], agreements: Sequence[Agreement] = ()
+) -> list[Spending]:
     spendings = []
     for budget in budgets:
-        show = format_bytes if budget.figure in IN_BYTES else format_ms
         if budget.figure in MODEL_FIGURES:
-            size = MODEL_FIGURES[budget.figure](model)
-            spendings.append(Spending(budget.figure, show(size), show(budget.limit), size <= budget.limit))
+            spendings.append(budget.judge(budget.figure, MODEL_FIGURES[budget.figure](model)))
             continue
-        covered = [result for result in results if _covers(budget, result, budgets)]
+        covered = [result for result in results if _covers(budget, result, budgets, results)]
         if not covered and not any(any(other.narrowness) and other.figure == budget.figure for other in budgets):
-            spendings.append(Spending(budget.figure, "not measured on any backend", show(budget.limit), False))
+            spendings.append(budget.judge(budget.figure, "not measured on any backend"))
         for result in covered:
-            subject = f"{result.backend_name} {budget.figure}"
-            if result.summary is None or result.outcome.verdict != "ok":
-                spendings.append(Spending(subject, result.outcome.verdict, show(budget.limit), False))
-            elif (value := RUN_FIGURES[budget.figure](result.summary)) is None:
-                needed = SAMPLES_NEEDED[int(budget.figure[1:])]
-                why = f"withheld: {result.summary.samples} of {needed} samples; add --trials"
-                spendings.append(Spending(subject, why, show(budget.limit), False))
-            else:
-                spendings.append(Spending(subject, show(value), show(budget.limit), value <= budget.limit))
+            value = _figure_of(budget.figure, model, result, agreements)
+            spendings.append(budget.judge(f"{result.backend_name} {budget.figure}", value))
     return spendings
 
 
-def _covers(budget: Budget, result: Result, budgets: Sequence[Budget]) -> bool:
+def _figure_of(figure: str, model: Model, result: Result, agreements: Sequence[Agreement]) -> float | str:
+    """Or else why there is none."""
+    if result.summary is None or result.measured is None or result.outcome.verdict != "ok":
+        return result.outcome.verdict
+    if figure == "total":
+        runtime_bytes = result.measured.engine.runtime_bytes
+        return "not measured" if runtime_bytes is None else model.gzip_bytes + runtime_bytes
+    if figure == "agreement":
+        return next((each.share for each in agreements if each.run == result.id), "not measured")
+    if figure in ("accuracy", "error"):
+        # A run that is ok gives the converted model's answers, so that model's score in Python holds for it.
+        own, python = result.measured.score, model.manifest.score
+        score, value = (own, own.value) if own else (python, python.converted if python else None)
+        if score is None or value is None:
+            return NO_SCORE
+        is_asked = (score.metric == "accuracy") == (figure == "accuracy")
+        return value if is_asked else f"not measured: limit its {'error' if figure == 'accuracy' else 'accuracy'}"
+    if (value := RUN_FIGURES[figure](result.summary)) is None:
+        return f"withheld: {result.summary.samples} of {SAMPLES_NEEDED[int(figure[1:])]} samples; add --trials"
+    return value
+
+
+def _covers(budget: Budget, result: Result, budgets: Sequence[Budget], results: Sequence[Result]) -> bool:
     pair, outcome = result.recipe.pair, result.outcome
     fitting = [other for other in budgets if other.figure == budget.figure and other.fits(pair)]
     if budget not in fitting or any(other.narrowness > budget.narrowness for other in fitting):
@@ -104,8 +135,10 @@ def _covers(budget: Budget, result: Result, budgets: Sequence[Budget]) -> bool:
         return False
     # What a budget names must run. What it only takes in may be missing.
     if isinstance(outcome, Unmeasured) and outcome.verdict == "unavailable":
-        is_only_backend = budget.runtime is not None and len(RUNTIMES[pair.runtime].backends) == 1
-        is_named = budget.runtime if outcome.cause == "unsupported" else budget.backend or is_only_backend
+        has_run = any(other.measured and other.recipe.runtime == pair.runtime for other in results)
+        is_named = (
+            budget.runtime if outcome.cause == "unsupported" else budget.backend or (budget.runtime and not has_run)
+        )
         if not is_named:
             return False
     return not (budget.backend and result.recipe.chain)
@@ -117,10 +150,8 @@ def _parse(item: str, pairs: Sequence[Pair]) -> Budget:
     backend, figure = found["backend"] and found["backend"].lower(), found["figure"].lower()
     runtime = found["runtime"] and found["runtime"].lower()
     backends = list(dict.fromkeys(pair.backend for pair in pairs if runtime in (None, pair.runtime)))
-    if figure not in RUN_FIGURES and figure not in MODEL_FIGURES:
-        raise UserError(
-            f"The budget {item!r} names no figure. Choose from {', '.join([*RUN_FIGURES, *MODEL_FIGURES])}."
-        )
+    if figure not in FIGURES:
+        raise UserError(f"The budget {item!r} names no figure. Choose from {', '.join(FIGURES)}.")
     if (backend or runtime) and figure in MODEL_FIGURES:
         named = "a backend" if backend else "a runtime"
         raise UserError(f"The budget {item!r} names {named}, but {figure} is the same on all. Leave it out.")
@@ -130,6 +161,15 @@ def _parse(item: str, pairs: Sequence[Pair]) -> Budget:
         raise UserError(f"The budget {item!r} is for {backend}, but the backends to run are {', '.join(backends)}.")
     if figure == "memory" and not set(GPU_BACKENDS).intersection([backend] if backend else backends):
         raise UserError(f"The budget {item!r} is for GPU memory, which only webgpu and webgl use.")
+    if figure in SHARES:
+        share = float(found["number"]) / (100 if found["unit"] else 1)
+        if found["unit"] not in ("", "%") or share > 1:
+            raise UserError(f"The budget {item!r} needs a share, as in {figure}=0.98 or {figure}=98%.")
+        return Budget(backend, figure, share, runtime)
+    if figure == "error":
+        if found["unit"]:
+            raise UserError(f"The budget {item!r} needs a plain number, in the output's own units.")
+        return Budget(backend, figure, float(found["number"]), runtime)
     units = SIZE_UNITS if figure in IN_BYTES else TIME_UNITS
     factor = {unit.lower(): factor for unit, factor in units.items()}.get(found["unit"].lower())
     if factor is None:

@@ -6,8 +6,9 @@ from tensorlap.server.commands.export import export
 from tensorlap.server.commands.import_results import import_
 from tensorlap.server.commands.runtime import runtime
 from tensorlap.server.commands.serve import serve
+from tensorlap.server.commands.ship import ship
 from tensorlap.server.commands.token import token
 from tensorlap.server.commands.tune import tune
 from tensorlap.server.commands.worker import worker
 
-COMMANDS = (serve, bench, tune, compare, export, import_, runtime, token, worker)
+COMMANDS = (serve, bench, tune, ship, compare, export, import_, runtime, token, worker)

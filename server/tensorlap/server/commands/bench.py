@@ -1,17 +1,25 @@
-import os
 import sys
-from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated
 
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.scratch import scratch_folder
 from tensorlap.common.terminal import Verbose, live_progress
-from tensorlap.common.text import is_one_line
-from tensorlap.converter.commands.options import Quantize, Shape, Signature
+from tensorlap.converter.commands.options import (
+    ImageChannels,
+    ImageRange,
+    ImageResize,
+    Labels,
+    Quantize,
+    Sample,
+    Shape,
+    Signature,
+    Truth,
+    named_paths,
+)
+from tensorlap.converter.options import SampleOptions
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
@@ -21,16 +29,7 @@ from tensorlap.server.commands.options import (
     Runtimes,
     Threshold,
     Timeout,
-    named_runtimes,
-    parse_list,
-    parse_runtimes,
-    parse_threshold,
 )
-from tensorlap.server.records.backends import BACKENDS
-
-ENGINES: tuple[Literal["tensorlap", "tensorflowjs"], ...] = ("tensorlap", "tensorflowjs")
-MAX_LABEL_LENGTH = 200
-BASELINE_TRIALS = 10  # the quick preset's five would miss too many slowdowns
 
 
 class Preset(StrEnum):
@@ -56,6 +55,12 @@ def bench(
     signature: Signature = None,
     shape: Shape = None,
     quantize: Quantize = None,
+    sample: Sample = None,
+    truth: Truth = None,
+    labels: Labels = None,
+    image_range: ImageRange = None,
+    image_resize: ImageResize = None,
+    image_channels: ImageChannels = None,
     preset: Annotated[Preset, typer.Option(help="How many trials and samples to take.")] = Preset.quick,
     trials: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=50, help="Default: 5; 10 if thorough or with --baseline.")
@@ -69,7 +74,9 @@ def bench(
     browser: BrowserName = "chromium",
     connect: Connect = None,
     require_gpu: Annotated[bool, typer.Option("--require-gpu", help="Fail on a software renderer.")] = False,
-    budget: Annotated[str | None, typer.Option(metavar="LIMITS", help="As in first=2s,wasm.p90=40ms,size=5MB.")] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="LIMITS", help="As in first=2s,total=5MB,accuracy=0.98.")
+    ] = None,
     baseline: Annotated[Path | None, typer.Option(metavar="SOURCE", help="Time this in turns, and compare.")] = None,
     threshold: Threshold = "10%",
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the runs as JSON.")] = None,
@@ -77,6 +84,7 @@ def bench(
         Path | None, typer.Option(metavar="FILE", help="Take a profile, and write it for Perfetto.")
     ] = None,
     markdown: Markdown = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as one web page.")] = None,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Convert there, and store the runs there. Reads TENSORLAP_TOKEN.")
     ] = None,
@@ -85,121 +93,49 @@ def bench(
     verbose: Verbose = False,
 ) -> None:
     """Time models in a headless browser, and check their answers."""
-    from tensorlap.converter.options import require_official_package
-    from tensorlap.server.analysis.budget import parse_budgets
-    from tensorlap.server.bench.chains import parse_chain
-    from tensorlap.server.bench.gate import Demands, assess
-    from tensorlap.server.bench.headless.browsers import Browser
-    from tensorlap.server.bench.headless.driver import benchmarks
-    from tensorlap.server.bench.remote import Remote
-    from tensorlap.server.conversions.sources import (
-        Source,
-        add_source,
-        conversion_request,
-        identify,
-        needs_converting,
-        options_for,
-    )
+    from tensorlap.server.benchmarking.job import Job
+    from tensorlap.server.benchmarking.request import Request
     from tensorlap.server.exports.console import print_blocks
-    from tensorlap.server.exports.markdown import markdown as as_markdown
-    from tensorlap.server.exports.output import check_output, write_output
-    from tensorlap.server.exports.results_file import results_file_chunks
-    from tensorlap.server.exports.trace import trace_chunks
-    from tensorlap.server.page_files import require_page
-    from tensorlap.server.records.recipes import read_recipe
-    from tensorlap.server.records.runtimes import pairs_of
-    from tensorlap.server.storage.store import RunFilter, opened
 
-    chosen = BACKENDS if backends is None else parse_list("--backends", backends, BACKENDS)
-    followed = read_recipe(recipe) if recipe else None
-    if followed and backends is not None and followed.backend not in chosen:
-        raise UserError(
-            f"The recipe is for {followed.backend}, which --backends leaves out. Add it, or drop --backends."
-        )
-    chosen = (followed.backend,) if followed and backends is None else chosen
-    libraries = parse_runtimes(runtimes, chosen)
-    if followed and runtimes is not None and followed.runtime not in libraries:
-        raise UserError(
-            f"The recipe is for {followed.runtime}, which --runtimes leaves out. Add it, or drop --runtimes."
-        )
-    libraries = (followed.runtime,) if followed and runtimes is None else libraries
-    pairs = pairs_of(libraries, chosen)
-    if backends is not None and (idle := [each for each in chosen if each not in [pair.backend for pair in pairs]]):
-        raise UserError(f"The runtime {libraries[0]} has no backend {idle[0]}. Give --runtimes all, or leave that out.")
-    if chain is not None and "tfjs" not in libraries:
-        raise UserError("A chain runs on the runtime tfjs. Add that to --runtimes.")
-    demands = Demands(
-        every_backend=backends is not None or followed is not None,
-        gpu=require_gpu,
-        budgets=[] if budget is None else parse_budgets(budget, pairs),
-        threshold=parse_threshold(threshold) if baseline else None,
-        runtimes=named_runtimes(runtimes),
-    )
-    engines = parse_list("--engine", engine, ENGINES)
-    if "tensorflowjs" in engines:
-        require_official_package()
-    if baseline and engines[1:]:
-        raise UserError("--baseline is compared with one conversion. Give one --engine.")
-    if baseline and len(sources) > 1:
-        raise UserError("--baseline is compared with one SOURCE. Give one, or run the command for each.")
-    if label and not (is_one_line(label) and len(label) <= MAX_LABEL_LENGTH):
-        raise UserError(f"The label must be one line of at most {MAX_LABEL_LENGTH} characters.")
-    profile |= trace is not None
-    request = conversion_request(signature, shape, quantize, profile)
-    if server and engines != ("tensorlap",):
-        raise UserError("A server converts with its own engine. Convert here with --engine, and give that bundle.")
     if server and any(argument.partition("=")[0] in ("--data", "--database") for argument in sys.argv):
         raise UserError("--server stores the runs there. Leave out --data and --database.")
-    remote = Remote(server, os.environ.get("TENSORLAP_TOKEN")) if server else None
-    identified = list(map(remote.identify if remote else identify, [baseline, *sources] if baseline else sources))
-    if (signature or shape or quantize) and not any(map(needs_converting, identified)):
-        raise UserError(
-            "--signature, --shape and --quantize are for a model that is yet to be converted. Give its source."
-        )
-    for path in filter(None, [json, markdown, trace]):
-        check_output(path)
-    links = parse_chain(chain, identified)
-    require_page()
-    chosen_browser = Browser.choose(browser, connect)
-
-    with ExitStack() as cleanup:
-        if remote:
-            data, database = cleanup.enter_context(scratch_folder()), None
-        store = cleanup.enter_context(opened(data, database))
+    request = Request(
+        sources=sources,
+        backends=backends,
+        runtimes=runtimes,
+        recipe=recipe,
+        chain=chain,
+        engine=engine,
+        signature=signature,
+        shapes=shape,
+        quantize=quantize,
+        samples=SampleOptions(named_paths(sample), labels, image_range, image_resize, image_channels, truth),
+        preset=preset.value,
+        trials=trials,
+        repeat_visit=repeat_visit,
+        main_thread=main_thread,
+        sustain=sustain,
+        profile=profile,
+        timeout=timeout,
+        label=label,
+        browser=browser,
+        connect=connect,
+        require_gpu=require_gpu,
+        budget=budget,
+        baseline=baseline,
+        threshold=threshold,
+        json=json,
+        trace=trace,
+        markdown=markdown,
+        html=html,
+        server=server,
+        data=data,
+        database=database,
+        verbose=verbose,
+    )
+    with Job(request) as job:
         with live_progress() as show:
-            models = [
-                remote.fetch(source, request, store, show)
-                if remote
-                else add_source(store, cast(Source, source), show, verbose, options_for(request, each))
-                for source in identified
-                for each in (engines if needs_converting(source) else engines[:1])
-            ]
-            settings = {
-                "model": [model.id for model in models],
-                "backends": ",".join(chosen),
-                "recipe": followed and [str(followed if pair == followed.pair else pair) for pair in pairs],
-                "runtimes": ",".join(libraries),
-                "preset": preset.value,
-                "trials": trials or (BASELINE_TRIALS if baseline else None),
-                "repeat-visit": int(repeat_visit),
-                "main-thread": int(main_thread),
-                "sustain": sustain,
-                "profile": int(profile),
-                "chain": ",".join(links),
-                "timeout": timeout,
-                "label": label,
-            }
-            with benchmarks(store, chosen_browser, timeout, show, require_gpu) as run:
-                benchmark = run({name: value for name, value in settings.items() if value})
-        results = list(store.results(RunFilter(benchmark=benchmark)))
-        blocks, passed = assess(models, results, demands)
-        print_blocks(blocks)
-        if json:
-            write_output(json, results_file_chunks(results, store.model))
-        if trace:
-            write_output(trace, trace_chunks(results))
-        if markdown:
-            write_output(markdown, [as_markdown(blocks)])
-        if remote:
-            remote.deliver(results, store)
-    raise typer.Exit(0 if passed else 1)
+            assessment = job.run(show)
+        print_blocks(assessment.blocks)
+        job.deliver(assessment)
+    raise typer.Exit(0 if assessment.passed else 1)

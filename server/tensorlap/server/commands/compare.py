@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from tensorlap.server.commands.options import Markdown, Threshold, parse_threshold
+from tensorlap.server.benchmarking.choices import parse_threshold
+from tensorlap.server.commands.options import Markdown, Threshold
 
 
 def compare(

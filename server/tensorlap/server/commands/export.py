@@ -23,7 +23,7 @@ class Format(StrEnum):
 
 def export(
     file_format: Annotated[
-        Format | None, typer.Option("--format", help="Default: by the ending of --out, or json. html needs --run.")
+        Format | None, typer.Option("--format", help="Default: by the ending of --out, or json.")
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model's runs.")] = None,
     run: Annotated[UUID | None, typer.Option(metavar="ID", help="Only this run.")] = None,

@@ -8,6 +8,7 @@ import typer
 from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress, stdout
 from tensorlap.common.text import printable
+from tensorlap.server.benchmarking.choices import parse_list, parse_runtimes
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
@@ -15,8 +16,6 @@ from tensorlap.server.commands.options import (
     Database,
     Runtimes,
     Timeout,
-    parse_list,
-    parse_runtimes,
 )
 from tensorlap.server.records.backends import BACKENDS, GPU_BACKENDS
 
@@ -40,8 +39,8 @@ def tune(
     verbose: Verbose = False,
 ) -> None:
     """Search runtimes, backends and flags for what suits a model on this device."""
-    from tensorlap.server.bench.headless.browsers import Browser
-    from tensorlap.server.bench.headless.tuner import run_tuning
+    from tensorlap.server.benchmarking.headless.browsers import Browser
+    from tensorlap.server.benchmarking.headless.tuner import run_tuning
     from tensorlap.server.conversions.sources import add_source, identify
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.document import tuning_blocks

@@ -14,7 +14,7 @@ from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.progress import Announce
-from tensorlap.converter.options import ConvertOptions
+from tensorlap.converter.options import ConvertOptions, SampleOptions
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.sources.table import importer_for, prepare
@@ -60,6 +60,13 @@ def options_for(request: ConversionRequest, engine: Engine) -> dict[str, Any]:
     return request.options() | ({} if engine == "tensorlap" else {"engine": engine, "intermediates": False})
 
 
+def sample_options(samples: SampleOptions) -> dict[str, Any]:
+    """For `convert` in a child, of samples that are all files."""
+    given = [[name, str(path)] for name, path in samples.given]
+    options = vars(samples) | {"given": None, "samples": given, "labels": samples.labels and str(samples.labels)}
+    return {name: value for name, value in options.items() if value}
+
+
 def add_source(
     store: Store, source: Source, announce: Announce, verbose: bool = False, options: Mapping[str, Any] | None = None
 ) -> Model:
@@ -74,8 +81,9 @@ def add_source(
         with store.scratch() as scratch:
             return store.add_bundle(read_bundle(adopt(source, ConvertOptions(scratch)).path))
     options = {name: value for name, value in (options or {}).items() if value}
-    fingerprint = _fingerprint(source, options)
-    if unchanged := store.converted(fingerprint):
+    # Samples and labels are files too, which may have changed.
+    fingerprint = None if options.keys() & {"samples", "labels"} else _fingerprint(source, options)
+    if unchanged := fingerprint and store.converted(fingerprint):
         return unchanged
     with store.scratch() as scratch:
         child = Child("model", str(source.path), scratch / "bundle", verbose, options)

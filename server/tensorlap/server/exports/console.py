@@ -1,8 +1,10 @@
 """Blocks in the terminal."""
 
+import io
 from collections.abc import Iterable
 
 from rich import box
+from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -15,25 +17,42 @@ COLOURS = {"ok": "green", "met": "green", "wrong": "red", "failed": "red", "miss
 LOG_WIDTH = 160
 
 
-def print_blocks(blocks: Iterable[Block]) -> None:
+def as_text(blocks: Iterable[Block]) -> str:
+    text = io.StringIO()
+    print_blocks(
+        blocks,
+        Console(
+            file=text,
+            markup=False,
+            emoji=False,
+            highlight=False,
+            soft_wrap=True,
+            force_jupyter=False,
+            color_system=None,
+        ),
+    )
+    return text.getvalue().strip("\n")
+
+
+def print_blocks(blocks: Iterable[Block], console: Console = stdout) -> None:
     for block in blocks:
-        stdout.print()
+        console.print()
         if isinstance(block, Heading):
-            stdout.print(printable(block.text), style="bold")
+            console.print(printable(block.text), style="bold")
         elif isinstance(block, Note):
-            stdout.print("\n".join(f"- {printable(line)}" for line in block.lines))
+            console.print("\n".join(f"- {printable(line)}" for line in block.lines))
         elif isinstance(block, Table):
-            _print_table(block)
+            _print_table(block, console)
         else:
-            stdout.print(printable(block))
+            console.print(printable(block))
 
 
-def _print_table(table: Table) -> None:
+def _print_table(table: Table, console: Console) -> None:
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for title in table.columns:
         shown.add_column(title, justify="right" if title in FIGURE_COLUMNS else "left", overflow="fold")
     for row in table.cells:
         shown.add_row(*(Text(printable(cell), COLOURS.get(cell, "")) for cell in row))
-    if not stdout.is_terminal:
-        stdout.width = LOG_WIDTH
-    stdout.print(shown, soft_wrap=False)
+    if not console.is_terminal:
+        console.width = LOG_WIDTH
+    console.print(shown, soft_wrap=False)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tensorlap.common.terminal import format_bytes, format_ms
+from tensorlap.common.terminal import format_bytes, format_ms, format_score
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.findings import handover
 from tensorlap.server.analysis.headline import headline, leaders
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.tables import (
+    SCORE_TITLES,
     Table,
     budget_table,
     comparison_table,
@@ -70,21 +71,29 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
                 if native
                 else ()
             ),
-            f"The download is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
+            *_score_in_python(model),
+            f"The model is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
             f"about {format_ms(model.mobile_ms)} at {model.mobile_connection}.",
-            *_runtime_downloads(results),
+            *_whole_downloads(model, results),
         ]
     )
 
 
-def _runtime_downloads(results: Sequence[Result]) -> Iterator[str]:
-    sizes = [
-        f"{format_bytes(size)} for {result.backend_name.replace(' (software)', '')}"
-        for result in results
-        if result.measured and (size := result.measured.engine.runtime_bytes)
-    ]
-    if sizes:
-        yield f"The runtime's own download, compressed, is {', '.join(sizes)}."
+def _score_in_python(model: Model) -> Iterator[str]:
+    if score := model.manifest.score:
+        figures = [("the original", score.original), ("the converted model", score.converted)]
+        said = [f"{format_score(score.metric, value)} for {name}" for name, value in figures if value is not None]
+        yield f"{SCORE_TITLES[score.metric]} in Python, on {score.samples:,} samples: {', and '.join(said)}."
+
+
+def _whole_downloads(model: Model, results: Sequence[Result]) -> Iterator[str]:
+    for result in results:
+        if result.measured and (size := result.measured.engine.runtime_bytes):
+            yield (
+                f"On {result.backend_name.replace(' (software)', '')} a visitor downloads "
+                f"{format_bytes(model.gzip_bytes + size)} in total, compressed: "
+                f"{format_bytes(model.gzip_bytes)} of model and {format_bytes(size)} of runtime."
+            )
 
 
 def method_blocks(results: Sequence[Result]) -> Iterator[Block]:

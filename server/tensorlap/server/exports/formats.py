@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Literal
+from uuid import UUID
 
 from tensorlap.common.errors import UserError
+from tensorlap.server.analysis.model_results import by_model
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.csv_file import csv_chunks
-from tensorlap.server.exports.html_report import html_report
+from tensorlap.server.exports.html_report import Remark, benchmarks_report, run_report
 from tensorlap.server.exports.markdown import markdown_table
 from tensorlap.server.exports.results_file import results_file_chunks
 from tensorlap.server.exports.tables import export_table
@@ -13,6 +15,7 @@ from tensorlap.server.exports.trace import trace_chunks
 from tensorlap.server.storage.store import RunFilter, Store
 
 ROWS_PER_TABLE = 1000
+MOST_BENCHMARKS = 20  # in one HTML report
 
 ExportFormat = Literal["json", "csv", "md", "html", "trace"]
 
@@ -42,11 +45,23 @@ def export(store: Store, wanted: RunFilter, file_format: ExportFormat) -> Iterat
         if (first := next(profiled, None)) is None:
             raise UserError("None of those runs has a profile. Take one with `tensorlap bench --profile`.")
         return trace_chunks(chain([first], profiled))
-    result = next(results, None) if wanted.id else None
-    model = store.model(result.bundle) if result else None
-    if result is None or model is None:
-        raise UserError("An HTML report is of one run. Give its id: --run ID, or id= in the address.")
-    return iter([html_report(model, result)])
+    if wanted.id and (result := next(results, None)) and (model := store.model(result.bundle)):
+        return iter([run_report(model, result)])
+    return iter([_latest_benchmarks(store, results)])
+
+
+def _latest_benchmarks(store: Store, results: Iterator[Result]) -> str:
+    """The lab's experiments have charts of their own, on the page."""
+    benchmarks: dict[UUID, list[Result]] = {}
+    is_cut = False
+    for result in (each for each in results if not each.lab):
+        benchmarks.setdefault(result.benchmark, []).append(result)
+        if len(benchmarks) > MOST_BENCHMARKS:
+            is_cut = bool(benchmarks.pop(next(iter(benchmarks))))
+    if not benchmarks:
+        raise UserError("There are no runs of a model to report. Take some with `tensorlap bench`.")
+    reports = [each for runs in reversed(benchmarks.values()) for each in by_model(runs, store.model)]
+    return benchmarks_report(reports, [Remark(f"These are the latest {MOST_BENCHMARKS} benchmarks.")] if is_cut else [])
 
 
 def _markdown_chunks(results: Iterator[Result]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tensorlap.common.terminal import format_bytes, format_ms, format_ratio
+from tensorlap.common.terminal import format_bytes, format_ms, format_ratio, format_score
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.metrics import METRIC_TITLES
@@ -15,10 +15,12 @@ from tensorlap.server.tuning.search import Attempt, figure
 
 Row = Mapping[str, str | None]
 
+SCORE_TITLES = {"accuracy": "Accuracy", "mean_error": "Mean error"}
 TRADE_OFFS, BAR = ("First result", "Steady", "GPU memory"), 14
 FIGURE_COLUMNS = {
     "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
     "Quantising loss", "Download", "Time", "Share", "Memory", "Calls", "Items", "One at a time", "Queued", "Batched",
+    "Accuracy", "Mean error",
 }  # fmt: skip
 
 
@@ -126,6 +128,7 @@ def _run_row(result: Result) -> Row:
         "Verdict": result.outcome.verdict,
         "Against": "cpu backend" if result.summary and result.summary.worst_check.against == "cpu" else None,
         "Quantising loss": f"{summary.loss:.2g}" if summary and summary.loss is not None else None,
+        **_score_cell(result),
         "First result": _time(summary.first) if summary else None,
         "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
         "Steady": _time(summary.steady) if summary else None,
@@ -134,6 +137,12 @@ def _run_row(result: Result) -> Row:
         "Blocks": format_ms(summary.blocking_steady_ms) if summary and summary.blocking_steady_ms else None,
         "Sustained": f"{summary.sustained_ratio - 1:+z.0%}" if summary and summary.sustained_ratio else None,
     }
+
+
+def _score_cell(result: Result) -> Row:
+    score = result.measured and result.measured.score
+    cells: dict[str, str | None] = dict.fromkeys(SCORE_TITLES.values())
+    return cells | {SCORE_TITLES[score.metric]: format_score(score.metric, score.value)} if score else cells
 
 
 def _memory(held: int | None, peak: int | None) -> str | None:

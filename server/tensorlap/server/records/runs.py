@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool, StringConstraints, model_validator
 
-from tensorlap.bundle.manifest import MAX_PARTS, ReferenceSource
+from tensorlap.bundle.manifest import MAX_PARTS, Metric, ReferenceSource
 from tensorlap.common.record import Record
 from tensorlap.server.records.backends import BACKEND_TITLES, GPU_BACKENDS, Backend
 from tensorlap.server.records.diagnoses import Divergence, Profile, Stages, Sweep
@@ -176,6 +176,15 @@ class Stretch(Record):
     median_ms: Milliseconds
 
 
+class BrowserScore(Record):
+    """On samples whose truth was known."""
+
+    output: Text
+    metric: Metric
+    samples: Count
+    value: float = Field(ge=0)
+
+
 class Measured(Record):
     verdict: Literal["ok", "wrong", "disturbed"]
     engine: StartedBackend
@@ -188,6 +197,7 @@ class Measured(Record):
     divergence: Divergence | None = None
     sweep: Sweep | None = None
     stages: Stages | None = None
+    score: BrowserScore | None = None
     exhibit: Annotated[list[float], Field(max_length=MAX_SAMPLES)] | None = Field(
         None, description="Values from an experiment's answer that the lab draws."
     )

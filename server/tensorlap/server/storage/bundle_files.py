@@ -4,11 +4,13 @@ import shutil
 import time
 import zlib
 from contextlib import AbstractContextManager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tensorlap.bundle.reading import INTERMEDIATES_FILE, INTERMEDIATES_INDEX, MODEL_FILE, Bundle
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.scratch import scratch_folder
+from tensorlap.server.records.models import Model
 
 GZIP_CONTAINER, CHUNK_BYTES = 31, 2**20
 ABANDONED_SECONDS = 2 * 86_400
@@ -65,6 +67,18 @@ class BundleFiles:
     def listing(self, bundle_id: str) -> list[tuple[str, Path]]:
         folder = self.folder_of(bundle_id)
         return [(path.relative_to(folder).as_posix(), path) for path in sorted(folder.rglob("*")) if path.is_file()]
+
+
+def model_of(bundle: Bundle, demo: str | None = None) -> Model:
+    return Model(
+        id=bundle.id,
+        added_at=datetime.now(UTC),
+        demo=demo,
+        download_bytes=bundle.download_bytes,
+        gzip_bytes=sum(gzip_size(bundle.folder / name) for name in [MODEL_FILE, *bundle.shards]),
+        manifest=bundle.manifest,
+        runnable=True,
+    )
 
 
 def gzip_size(path: Path) -> int:

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.names import usable_name
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
-from tensorlap.bundle.tfjs_model import needs_async, read_json
+from tensorlap.bundle.tfjs_model import Json, needs_async, read_json
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
@@ -24,7 +24,7 @@ from tensorlap.server.records.lab import LabExperiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run, Verdict
 from tensorlap.server.records.runtimes import Runtime
-from tensorlap.server.storage.bundle_files import BundleFiles, gzip_size
+from tensorlap.server.storage.bundle_files import BundleFiles, model_of
 from tensorlap.server.storage.database import IF_DAMAGED, Database, from_column, is_damage, to_column
 from tensorlap.server.storage.jobs import Jobs
 from tensorlap.server.storage.latest import CELL, Latest, precedence
@@ -85,22 +85,24 @@ class Store:
     def scratch(self) -> AbstractContextManager[Path]:
         return self.files.scratch()
 
+    def document_of(self, model: Model) -> Json:
+        """Its model.json."""
+        return dict(read_json(self.bundle_folder(model.id) / MODEL_FILE))
+
     def needs_async(self, model: Model) -> bool:
-        return needs_async(read_json(self.bundle_folder(model.id) / MODEL_FILE))
+        return needs_async(self.document_of(model))
 
     def add_bundle(self, bundle: Bundle, demo: str | None = None, fingerprint: str | None = None) -> Model:
+        # Results may have brought a manifest without the user's samples, as a shipped demo's do.
+        known = self.model(bundle.id)
         self.files.add(bundle)
-        model = self.model(bundle.id) or Model(
-            id=bundle.id,
-            added_at=datetime.now(UTC),
-            demo=demo,
-            download_bytes=bundle.download_bytes,
-            gzip_bytes=sum(gzip_size(bundle.folder / name) for name in [MODEL_FILE, *bundle.shards]),
-            manifest=bundle.manifest,
-            runnable=True,
-        )
+        model = known or model_of(bundle, demo)
         with self.database.writing() as connection:
             self.insert_model(connection, model)
+            if not model.runnable:
+                model = model.model_copy(update={"manifest": bundle.manifest, "runnable": True})
+                manifest = bundle.manifest.model_dump_json()
+                connection.execute(update(bundles).where(bundles.c.id == bundle.id).values(manifest=manifest))
             if demo:
                 connection.execute(update(bundles).where(bundles.c.id == bundle.id).values(demo=demo))
             if fingerprint:

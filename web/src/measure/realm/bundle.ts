@@ -1,4 +1,5 @@
 // Fetching a bundle's files.
+import { createTokenizer } from "../../../runtime/text/index";
 import type { Model, StoredTensor, Trial } from "../../api/types";
 import { Fault, type HostTensor } from "../../runtimes/runtime";
 
@@ -20,7 +21,13 @@ export interface ModelFiles {
   shards: ArrayBuffer[];
 }
 
-const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
+/** On a shipped page, where each of its files has an address of its own. */
+export type ShippedModel = Model & { files: Record<string, string> };
+
+export const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
+
+export const addressOf = (model: Model | ShippedModel, name: string): string =>
+  ("files" in model && model.files[name]) || `/bundles/${model.id}/${name}`;
 
 /** `folder` ends with a slash, and is for a part of a split model. */
 export async function downloadModel(model: Model, cache: RequestCache, folder = ""): Promise<ModelFiles> {
@@ -33,7 +40,8 @@ export async function downloadModel(model: Model, cache: RequestCache, folder = 
 /** Whether the model's files really crossed the network, by the browser's own account. */
 export function httpCacheState(model: Model): Trial["http_cache"] {
   const transfers = (performance.getEntriesByType("resource") as PerformanceResourceTiming[]).filter(
-    ({ name }) => name.includes(`/bundles/${model.id}/`) && !name.endsWith("/reference.bin"),
+    ({ name }) =>
+      name.includes("files" in model ? "/model/" : `/bundles/${model.id}/`) && !/\/reference[^/]*$|\?/.test(name),
   );
   const fetched = transfers.filter((entry) => entry.transferSize > entry.encodedBodySize).length;
   if (transfers.length && fetched === transfers.length) return "cold";
@@ -42,12 +50,32 @@ export function httpCacheState(model: Model): Trial["http_cache"] {
 
 export async function downloadExamples(model: Model): Promise<Example[]> {
   const buffer = await download(model, "tensorlap/reference.bin", "default");
-  const read = readerOf(buffer);
+  const [read, tokenize] = [readerOf(buffer), await tokenizerOf(model)];
   return model.manifest.reference.samples.map((each) => ({
-    inputs: each.inputs.map(read),
+    // From the raw strings, so that the browser's tokenizer is checked too.
+    inputs: tokenize(each.inputs.map(read), each.texts),
     outputs: (each.quantised_outputs.length ? each.quantised_outputs : each.outputs).map(read),
     original: each.outputs.map(read),
   }));
+}
+
+/** The function gives the model's inputs in order: made from `texts` where it has them, and otherwise as given. */
+export async function tokenizerOf(
+  model: Model,
+): Promise<(given: readonly HostTensor[], texts: Record<string, unknown>) => HostTensor[]> {
+  const { inputs, text } = model.manifest;
+  // The query keeps this fetch apart from the one that is timed.
+  const json = text.length ? await download(model, "model.json", "default", "?text") : null;
+  const tokenize = json && (await createTokenizer(JSON.parse(new TextDecoder().decode(json)).userDefinedMetadata));
+  return (given, texts) => {
+    const batchOf = (port?: string): number => inputs.find(({ name }) => name === port)?.shape?.[0] ?? 1;
+    const batches = text.map(({ input, ports }) => [input, new Array(batchOf(ports[0])).fill(texts[input])]);
+    const tokens = (text.every(({ input }) => input in texts) && tokenize?.(Object.fromEntries(batches))) || {};
+    return inputs.flatMap(({ name, dtype }) => {
+      const made = Object.hasOwn(tokens, name) && tokens[name];
+      return made ? { name, dtype, shape: made.shape, values: made.data } : given.filter((x) => x.name === name);
+    });
+  };
 }
 
 /** For the first samples, what each node gave in Python. Null if the conversion did not keep that. */
@@ -69,9 +97,9 @@ function readerOf(buffer: ArrayBuffer): (stored: StoredTensor) => HostTensor {
   };
 }
 
-async function download(model: Model, name: string, cache: RequestCache): Promise<ArrayBuffer> {
+async function download(model: Model, name: string, cache: RequestCache, query = ""): Promise<ArrayBuffer> {
   try {
-    const response = await fetch(`/bundles/${model.id}/${name}`, { cache });
+    const response = await fetch(addressOf(model, name) + query, { cache });
     if (!response.ok) throw Error(`the server answered ${response.status}`);
     return await response.arrayBuffer();
   } catch (error) {

@@ -3,6 +3,7 @@ import type { Cause, RuntimeName } from "../../api/types";
 import { asFault, type HostTensor, type Infer, type Runtime } from "../../runtimes/runtime";
 import { bundleWorkload } from "./bundle-workload";
 import { runCapture, runDivergence } from "./divergence";
+import { runScoring } from "./scoring";
 import { runSweep } from "./sweep";
 import {
   type OfModel,
@@ -45,6 +46,7 @@ function operationsOn(around: Surroundings) {
     blocking: (task: Task) => runBlocking(task, around),
     profile: (task: Task) => runProfile(task, around),
     sweep: (task: Task<OfModel>) => runSweep(task, around),
+    score: ({ task, run }: { task: Task<OfModel>; run: string }) => runScoring(task, run, around),
     stages: (task: Task) => runStages(task, around),
     unsteady: (probe: Probe) => runUnsteady(probe, around),
     capture: (probe: Probe) => runCapture(probe, around),

@@ -25,7 +25,7 @@ export type Entry = PlannedRun & { id: string; outcome: Measured | Unmeasured | 
 
 export interface Turn {
   entry: number;
-  kind: Trial["visit"] | "reference" | "blocking" | "sustain" | "profile" | "sweep" | "diverge" | "stages";
+  kind: Trial["visit"] | "reference" | "blocking" | "sustain" | "profile" | "sweep" | "diverge" | "stages" | "score";
   round: number;
   /** Whether it has already failed once for want of a download. */
   isRetaken?: boolean;

@@ -38,6 +38,7 @@ export function planTurns(settings: Settings, runs: readonly PlannedRun[], devic
       if (settings.driven && settings.repeatVisit) turns.push({ entry, round, kind: "repeat" });
     }
   }
+  addTurns("score", () => settings.driven && settings.score);
   addTurns("blocking", () => settings.mainThread);
   addTurns("sustain", () => settings.sustainSeconds > 0);
   addTurns("stages", ({ recipe }) => recipe.chain.length > 0);
@@ -66,6 +67,7 @@ export function turnTitle({ kind, round }: Turn, settings: Settings): string {
   if (kind === "profile") return "its profile";
   if (kind === "sweep") return "its batch sweep";
   if (kind === "diverge") return "where its answers first differ";
+  if (kind === "score") return "its answers to the samples";
   if (kind === "stages") return "stage by stage";
   if (kind === "sustain") return `${settings.sustainSeconds} s of load`;
   return `trial ${round + 1} of ${trialCount(settings)}${settings.driven && kind === "repeat" ? ", repeat visit" : ""}`;

@@ -27,6 +27,8 @@ export interface Settings {
   readonly small: boolean;
   readonly start: boolean;
   readonly driven: boolean;
+  /** Whether the driver has samples to score it on. */
+  readonly score: boolean;
 }
 
 export const DEFAULTS: Settings = {
@@ -47,6 +49,7 @@ export const DEFAULTS: Settings = {
   small: false,
   start: false,
   driven: false,
+  score: false,
 };
 
 interface Field<Value> {
@@ -73,6 +76,7 @@ const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
   small: toggle("small"),
   start: toggle("start"),
   driven: toggle("driven"),
+  score: toggle("score"),
 };
 const KEYS = Object.keys(FIELDS) as (keyof Settings)[];
 

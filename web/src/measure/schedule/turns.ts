@@ -125,6 +125,9 @@ async function measure(
       task.cpuAnswers && (await markedAnswers(benchmark, watch, { task, precision: before.engine.precision }));
     return { ...before, sweep: await realm.run("sweep", { ...task, cpuAnswers }) };
   }
+  if (before && !task.lab && turn.kind === "score") {
+    return { ...before, score: await realm.run("score", { task, run: entry.id }) };
+  }
   if (before && turn.kind === "stages") return { ...before, stages: await realm.run("stages", task) };
   if (before && !task.lab && turn.kind === "diverge")
     return { ...before, divergence: await diverge(realm, watch, { task, precision: before.engine.precision }) };
@@ -152,6 +155,7 @@ async function measure(
     divergence: null,
     sweep: null,
     stages: null,
+    score: null,
     exhibit,
   };
 }

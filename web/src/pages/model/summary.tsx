@@ -1,7 +1,7 @@
 // The converter's report on a model, and what can be done with it.
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Model } from "../../api/types";
-import { formatBytes, formatMs, formatPercent, formatShare } from "../../format";
+import { formatBytes, formatMs, formatPercent, formatScore, formatShare, plural, SCORE_TITLES } from "../../format";
 import { Remarks } from "../../reports/run-parts";
 import { FactList, type Facts } from "../../ui/fact-list";
 
@@ -46,6 +46,9 @@ export function ModelActions({ model: { id } }: { model: Model }): VNode {
       <a class="button" href={`/tune?model=${id}`}>
         Tune it
       </a>
+      <a class="button" href={`/api/models/${id}/package`} download title="An npm package, with a demo page to share">
+        Download it to ship
+      </a>
       <a class="button" href={`/api/models/${id}/bundle`} download>
         Download the bundle
       </a>
@@ -54,7 +57,7 @@ export function ModelActions({ model: { id } }: { model: Model }): VNode {
 }
 
 function facts({ manifest, making, download_bytes, gzip_bytes, native_ms }: Model): Facts {
-  const { inputs, outputs, image, quantisation: price } = manifest;
+  const { inputs, outputs, image, text, score, quantisation: price } = manifest;
   const listed = (ports: typeof inputs): string =>
     ports
       .map(({ name, dtype, shape }) => `${name} ${dtype}[${shape?.map((size) => size ?? "?").join(", ") ?? "…"}]`)
@@ -69,7 +72,14 @@ function facts({ manifest, making, download_bytes, gzip_bytes, native_ms }: Mode
     ["Takes", listed(inputs)],
     ["Gives", listed(outputs)],
     ["Photos", image && `${image.resize} to ${image.width}×${image.height}, ${channels}, range ${image.range}`],
-    ["Download", `${formatBytes(download_bytes)}, or ${formatBytes(gzip_bytes)} compressed`],
+    ["Text", text.map(({ input, ports }) => `${input} is tokenised into ${ports.join(", ")}`).join("; ")],
+    [
+      SCORE_TITLES[score?.metric ?? "accuracy"],
+      score &&
+        `${score.converted === null ? "" : `${formatScore(score.metric, score.converted)} converted, and `}` +
+          `${formatScore(score.metric, score.original)} for the original, on ${plural(score.samples, "sample")}`,
+    ],
+    ["Size", `${formatBytes(download_bytes)}, or ${formatBytes(gzip_bytes)} compressed`],
     ["Converted by", making],
     [`${manifest.native?.framework} takes`, native_ms && `${formatMs(native_ms)} (${manifest.native?.device_name})`],
     ["Split into", manifest.parts.length > 0 && `${manifest.parts.length} parts`],

@@ -1,4 +1,4 @@
-// The search that this tab is running or has just run. The server says what to measure; see its bench/headless/tuner.py too.
+// The search that this tab is running or has just run. The server says what to measure; see its benchmarking/headless/tuner.py too.
 import { persistently, post } from "../../api/client";
 import type { Attempt, Backend, Device, Goal, Model, Run, RuntimeName, TuningAnswer } from "../../api/types";
 import { labelled } from "../../browser/identity";

@@ -2,6 +2,7 @@
 import type * as library from "../../../runtime";
 import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
 import type { Renderer } from "../../measure/gpu";
+import { addressOf } from "../../measure/realm/bundle";
 import { MOST_SHAPES, nodeNamer } from "../node-names";
 import {
   type Description,
@@ -66,19 +67,19 @@ export class Adapter implements Runtime {
   async checkHealth(): Promise<void> {}
 
   async download(cache: RequestCache): Promise<() => Promise<Infer>> {
-    const { id, manifest } = this.#bundle;
+    const { manifest } = this.#bundle;
     const shapes = manifest.reference.samples[0]?.inputs.map(({ name, shape }) => [name, shape]);
     let onDownloaded!: () => void;
     const downloaded = new Promise<void>((resolve) => {
       onDownloaded = resolve;
     });
     const loading = this.#library
-      .load(`/bundles/${id}/model.json`, {
+      .load("model.json", {
         shapes: shapes && Object.fromEntries(shapes),
         ...(this.#isOnGpu
           ? { backend: "webgpu", tiling: this.#recipe.tiling ?? undefined }
           : { backend: "wasm", threads: this.#recipe.threads ?? undefined }),
-        fetch: (url, init) => fetch(url, { ...init, cache }),
+        fetch: (url, init) => fetch(addressOf(this.#bundle, url.split("/").at(-1) ?? ""), { ...init, cache }),
         onDownloaded,
       })
       .catch(fail);
@@ -119,7 +120,8 @@ export class Adapter implements Runtime {
   }
 
   files(): string[] {
-    return RUNTIME_FILES.filter((url) => !url.includes(this.#isOnGpu ? "/wasm-" : "/webgpu-"));
+    const own = RUNTIME_FILES.filter((url) => !url.includes(this.#isOnGpu ? "/wasm-" : "/webgpu-"));
+    return own.map((url) => new URL(url, location.href).href);
   }
 
   usage(): ReturnType<Runtime["usage"]> {

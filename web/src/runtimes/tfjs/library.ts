@@ -15,6 +15,7 @@ import type * as layers from "@tensorflow/tfjs-layers";
 import layersScript from "@tensorflow/tfjs-layers/dist/tf-layers.es2017.min.js?url";
 import type { Backend, Layout } from "../../api/types";
 import { Fault, type LoadScript } from "../runtime";
+import { addChainedOps } from "./chained-ops";
 
 export type Tf = typeof core & typeof converter & Pick<typeof layers, "loadLayersModel"> & { wasm: typeof wasm };
 
@@ -54,15 +55,4 @@ export async function loadTfjs(backends: readonly Backend[], layout: Layout, loa
     });
   }
   return tf;
-}
-
-/** The orthogonal initialiser calls these as methods, which only the all-in-one package adds. */
-function addChainedOps(tf: Tf): void {
-  const flatten = (x: core.Tensor): core.Tensor => tf.reshape(x, [x.size]);
-  const { reshape, sign, stridedSlice, transpose } = tf;
-  for (const [name, op] of Object.entries({ flatten, reshape, sign, stridedSlice, transpose })) {
-    Reflect.set(tf.Tensor.prototype, name, function (this: core.Tensor, ...rest: unknown[]) {
-      return Reflect.apply(op, undefined, [this, ...rest]);
-    });
-  }
 }

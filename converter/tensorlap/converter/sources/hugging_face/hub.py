@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 
 from tensorlap.common.errors import ConversionError, summary_of
-from tensorlap.converter.sources.hugging_face.importer import CONFIG, PICKLED_WEIGHTS, SAFE_WEIGHTS
+from tensorlap.converter.sources.hugging_face.importer import CONFIG, PICKLED_WEIGHTS, SAFE_WEIGHTS, TOKENIZER_FILES
 from tensorlap.converter.sources.pytorch.installation import HUGGING_FACE, require_pytorch
 
 PREFIX = "hf:"
-SETTINGS = [CONFIG, "preprocessor_config.json", "*.index.json", "*.py"]
+SETTINGS = [CONFIG, "preprocessor_config.json", "*.index.json", "*.py", *TOKENIZER_FILES]
 
 
 def download(source: str) -> Path:

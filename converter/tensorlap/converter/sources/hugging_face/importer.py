@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 CONFIG = "config.json"
 SAFE_WEIGHTS, PICKLED_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json")
+TOKENIZER_FILES = (*VOCABULARIES, "merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
 # Settings that name other files, or other code.
 NOT_IN_UPLOADS = (
     "auto_map",

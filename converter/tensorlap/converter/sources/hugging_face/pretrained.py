@@ -1,6 +1,8 @@
 """Load a model of `transformers` or `timm`, with the inputs that its kind takes."""
 
 import inspect
+import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,14 @@ import torch
 import transformers
 
 from tensorlap.common.errors import ConversionError, first_few, summary_of
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.hugging_face.importer import CONFIG, read_config
+from tensorlap.converter.sources.hugging_face.importer import CONFIG, TOKENIZER_FILES, VOCABULARIES, read_config
 from tensorlap.converter.sources.hugging_face.settings import image_settings, labels_of
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors
 from tensorlap.converter.sources.pytorch.program import Program, from_module
 
-LENGTH = 7
+LENGTH, LONGEST_TEXT = 7, 512
 # By the end of a class's name. Any other is loaded without a head.
 HEADS = (
     "ForImageClassification", "ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering",
@@ -50,6 +53,8 @@ def load_pretrained(folder: Path, options: LoadOptions) -> Program:
     model.config.use_cache = False
     program = from_module(model, examples, free)
     program.settings = replace(settings if "pixel_values" in accepted else type(settings)(), labels=labels_of(model))
+    if "input_ids" in examples:
+        program.settings = replace(program.settings, tokenizer=_tokenizer_settings(folder, model))
     program.versions = {"transformers": transformers.__version__}
     return program
 
@@ -82,6 +87,29 @@ def _load(folder: Path, config: dict[str, Any], trust: bool) -> Any:
             f"{folder} lacks the weights {first_few(missing)}, which would be random. Save the trained model again."
         )
     return model.eval()
+
+
+def _tokenizer_settings(folder: Path, model: Any) -> dict[str, Any] | None:
+    """As transformers completes tokenizer.json from the other files, or makes one of an older vocabulary."""
+    if not any((folder / name).is_file() for name in VOCABULARIES):
+        return None
+    with scratch_folder() as copy:
+        for name in (CONFIG, *TOKENIZER_FILES):
+            if (folder / name).is_file():
+                shutil.copyfile(folder / name, copy / name)
+        # Without the settings that name other files or code.
+        settings = read_config(folder / "tokenizer_config.json")
+        kept = {key: value for key, value in settings.items() if "file" not in key and key != "auto_map"}
+        (copy / "tokenizer_config.json").write_text(json.dumps(kept), encoding="ascii")
+        try:
+            own = transformers.AutoTokenizer.from_pretrained(copy, trust_remote_code=False)
+            document = json.loads(own.backend_tokenizer.to_str())
+        except Exception:  # the model still takes ids, and the report shows that no text is tokenised
+            return None
+    # RoBERTa and its like count positions from after the padding's.
+    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None)
+    positions = getattr(model.config, "max_position_embeddings", LONGEST_TEXT) - (0 if padding is None else padding + 1)
+    return {"tokenizer": document, "longest": min(own.model_max_length, positions), "pad_id": own.pad_token_id or 0}
 
 
 def _text(model: Any) -> Tensors:

@@ -47,7 +47,7 @@ class KerasImporter(Importer):
         model = load_keras_file(source, options) if isinstance(source, ModelFile) else source
         if (part := part_between_layers(model, options)) is not None:
             return replace(from_keras(with_plain_layers(part), options.shapes), is_cut=True)
-        return from_keras(with_plain_layers(model), options.shapes)
+        return from_keras(with_plain_layers(model), options.shapes, cuts_text=not options.inputs)
 
     def screen(self, file: ModelFile, max_bytes: int) -> None:
         from tensorlap.converter.sources.keras.screening import screen_keras_file

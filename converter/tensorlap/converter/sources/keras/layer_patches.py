@@ -35,6 +35,11 @@ def without_cudnn(layers: list[Any]) -> AbstractContextManager[None]:
     return _overridden("use_cudnn", [(layer, False) for layer in layers if hasattr(layer, "use_cudnn")])
 
 
+def with_calls(calls: Sequence[tuple[Any, Callable[..., Any]]]) -> AbstractContextManager[None]:
+    """Each layer does something else in place of its own work."""
+    return _overridden("call", calls)
+
+
 def marked(layers: list[Any]) -> AbstractContextManager[None]:
     """TensorFlow's scopes add numbers to a layer's name, so that dense becomes dense_1. A mark of our own does not."""
 

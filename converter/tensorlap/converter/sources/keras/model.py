@@ -14,6 +14,7 @@ from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.graph.tf_private import all_layers, symbolic_structures
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.keras.layer_patches import marked, named_by_layer, without_cudnn
+from tensorlap.converter.sources.keras.text import TextCut, vectorisers_among
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.sources.shared.structures import leaves, named, refill
 from tensorlap.converter.sources.shared.traced import trace
@@ -33,7 +34,7 @@ def is_keras_model(thing: object) -> bool:
     return isinstance(thing, keras.Model | getattr(sys.modules.get("tf_keras"), "Model", keras.Model))
 
 
-def from_keras(model: Any, shapes: Mapping[str, Sequence[int | None]]) -> LoadedModel:
+def from_keras(model: Any, shapes: Mapping[str, Sequence[int | None]], cuts_text: bool = True) -> LoadedModel:
     require_tensorflow_backend()
     warnings = []
     if structures := symbolic_structures(model):
@@ -55,12 +56,16 @@ def from_keras(model: Any, shapes: Mapping[str, Sequence[int | None]]) -> Loaded
 
     layers = all_layers(model)
     specs = {name: _spec(tensor, shapes.get(name, shapes.get(""))) for name, tensor in inputs.items()}
-    traced = trace(model.name, specs, call, lambda: marked(layers))
+    vectorisers = vectorisers_among(layers) if cuts_text else []
+    if text := vectorisers and TextCut(vectorisers, specs, call):
+        traced = replace(trace(model.name, text.specs, text.call, lambda: marked(layers)), tokenizers=text.tokenizers)
+    else:
+        traced = trace(model.name, specs, call, lambda: marked(layers))
 
     def read(pins: Feed) -> Graph:
         return named_by_layer(traced.read_pinned(pins), layers)
 
-    return replace(traced, read=lambda: read({}), read_pinned=read, warnings=warnings, origin=model)
+    return replace(traced, read=lambda: read({}), read_pinned=read, warnings=warnings, origin=None if text else model)
 
 
 def part_between_layers(model: Any, options: LoadOptions) -> Any:

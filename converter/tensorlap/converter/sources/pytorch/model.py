@@ -7,6 +7,7 @@ from functools import partial
 from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.channel import Channel, ToChild
 from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.sources.hugging_face.tokenizer import tokenizers_of
 from tensorlap.converter.sources.model import Framework, LoadedModel
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.sources.onnx.model import load_onnx
@@ -32,4 +33,6 @@ def load_remote(name: str, program: Channel, options: LoadOptions) -> LoadedMode
         versions, settings = program.call("export", path)
         framework = Framework("PyTorch", versions, partial(program.call, "time"))
         model = load_onnx(name, path, options, (framework, partial(program.call, "answer")))
+        if settings.tokenizer:
+            model = replace(model, tokenizers=partial(tokenizers_of, settings.tokenizer))
         return replace(model, settings=settings, close=cleanup.pop_all().close)

@@ -9,7 +9,7 @@ from tensorlap.bundle.manifest import Port
 from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model
 from tensorlap.bundle.tfjs_ports import declared_ports, id_limit, stored_extras
 from tensorlap.common.errors import ConversionError
-from tensorlap.converter.arrays import Array, Case, check_sample_size
+from tensorlap.converter.arrays import NUMPY_TYPES, Array, Case, check_sample_size
 from tensorlap.converter.options import ConvertOptions, LoadOptions, WriteOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot, show
@@ -19,7 +19,6 @@ from tensorlap.converter.targets.packing import Draft, pack
 
 SAMPLE_COUNT, FREE_SIZE, FREE_IMAGE_SIZE, TOLERANCE = 3, 64, 224, 1e-3
 WORDS = np.array([b"lorem", b"ipsum", b"dolor"], object)
-NUMPY_TYPES = {"float32": np.float32, "int32": np.int32, "bool": np.bool_, "string": object}
 
 
 def adopt(source: ModelFile, options: ConvertOptions) -> Report:
@@ -34,13 +33,15 @@ def adopt(source: ModelFile, options: ConvertOptions) -> Report:
     inputs = list(_with_shapes(inputs, options.load))
     slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in inputs]
     own, (labels, image) = read_user_samples(options.samples, slots), stored_extras(model)
+    if own.data_set.truths:
+        own.cautions.append("A TF.js model is scored in a browser: give the samples to `tensorlap bench --sample`.")
     user_samples = replace(own, labels=own.labels or labels, image=own.image or image)
     draft = Draft(
         document={key: value for key, value in model.document.items() if key != "weightsManifest"},
         write_weights=model.copy_weights,
         inputs=inputs,
         outputs=outputs,
-        cases=[Case(feed, {}, name) for name, feed in user_samples.feeds] or _generated(model, slots),
+        cases=[Case(feed, {}, name) for name, feed in user_samples.feeds] or generated_cases(model, slots),
         tolerance=TOLERANCE,
         against="cpu",
         layout=model.layout,
@@ -66,7 +67,7 @@ def _with_shapes(inputs: list[Port], options: LoadOptions) -> Iterator[Port]:
         yield port.model_copy(update={"shape": [a or b for a, b in zip(declared, wanted, strict=True)]})
 
 
-def _generated(model: TfjsModel, slots: list[Slot]) -> list[Case]:
+def generated_cases(model: TfjsModel, slots: list[Slot]) -> list[Case]:
     rng, ids = np.random.default_rng(0), id_limit(model)
 
     def values(slot: Slot) -> Array:

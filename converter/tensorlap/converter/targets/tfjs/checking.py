@@ -33,7 +33,7 @@ def check(
     options: LoadOptions,
     lowered: Lowered,
     announce: Announce,
-    feeds: Sequence[tuple[str, Feed]] = (),
+    feeds: Sequence[tuple[str | None, Feed]] = (),
     quantising: bool = False,
 ) -> Checked:
     announce("Checking the answers")

@@ -11,7 +11,6 @@ from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
-from tensorlap.converter.quantise.encodings import decode
 from tensorlap.converter.quantise.plan import quantise
 from tensorlap.converter.targets.lowering import lower
 from tensorlap.converter.targets.packing import Draft
@@ -52,7 +51,8 @@ def graph_model(context: DraftContext) -> Draft:
     deciding = {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
     exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
     substitute = partial(_with_weights, graph, export.constants)
-    quantised = quantise(weights, exact, substitute, checked.answers, options, context.announce)
+    quantised = quantise(weights, exact, substitute, checked.answers, options, context.announce, context.examiner)
+    running = partial(quantised.running, substitute)
     folded = any(log.name.startswith("fold_scale") and log.rewrites for log in lowered.passes)
     if folded and "uint8" in options.quantize and quantised.report and (quantised.report.error or 0) > NOTABLE_ERROR:
         quantised.warnings.append("Folding scales into weights widens their range. --no-optimize may lose less.")
@@ -60,7 +60,7 @@ def graph_model(context: DraftContext) -> Draft:
     def capture(folder: Path) -> list[str]:
         if not options.intermediates:
             return []
-        with substitute({name: decode(each) for name, each in quantised.packed.items()}):
+        with running():
             return write_intermediates(graph, export.names, quantised.cases, folder)
 
     return Draft(
@@ -79,6 +79,7 @@ def graph_model(context: DraftContext) -> Draft:
         limits=checked.limits,
         state=context.model.state,
         scopes=scopes,
+        running=running,
         write_intermediates=capture,
     )
 

@@ -44,7 +44,8 @@ def layers_model(context: DraftContext) -> Draft:
     variables = {name: weight for name, weight in topology.weights.items() if not isinstance(weight, np.ndarray)}
     weights = {name: _value(weight).astype(np.float32, copy=False) for name, weight in topology.weights.items()}
     substitute = partial(_with_weights, model.answer, variables)
-    quantised = quantise(weights, weights.keys() - variables.keys(), substitute, answers, options, context.announce)
+    exact = weights.keys() - variables.keys()
+    quantised = quantise(weights, exact, substitute, answers, options, context.announce, context.examiner)
     cautions = [f"{first_few(names)}: {caution}." for caution, names in topology.cautions.items()]
     return Draft(
         document=heading("layers-model") | {"modelTopology": {"backend": "tensorflow", "model_config": description}},
@@ -57,6 +58,7 @@ def layers_model(context: DraftContext) -> Draft:
         against="quantised" if quantised.packed else "python",
         layout="layers",
         quantisation=quantised.report,
+        running=partial(quantised.running, substitute),
         backends={backend: _verdict(backend, topology) for backend in MISSING_KERNELS},
         warnings=[*answers.warnings, *quantised.warnings, *cautions],
     )

@@ -1,14 +1,17 @@
 import re
+from collections.abc import Iterable
+from pathlib import Path
 
 from werkzeug import Response
 
 from tensorlap.common.record import Record
-from tensorlap.server.exports.zipping import zip_chunks
+from tensorlap.server.exports.zipping import Content, zip_chunks
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import api
 from tensorlap.server.records.fields import BundleId
 from tensorlap.server.records.models import Model
+from tensorlap.server.shipping.package import package_of
 
 
 class ModelList(Record):
@@ -33,13 +36,23 @@ def get_model(model_id: BundleId) -> Model:
 def download_bundle(model_id: BundleId) -> Response:
     """Its bundle, as a zip."""
     model = runnable_model(model_id)
+    return _zipped(model, "", context().store.files.listing(model.id))
+
+
+@api.route("GET", "/api/models/{model_id}/package", "run", gives=("application/zip",))
+def download_package(model_id: BundleId) -> Response:
+    """What `tensorlap ship` would write for it, as a zip. It holds none of the user's samples."""
+    model = runnable_model(model_id)
+    package = package_of(model, context().store.bundle_folder(model.id))
+    members = [(f"{package.name}/{name}", x if isinstance(x, Path) else [x]) for name, x in package.files.items()]
+    return _zipped(model, "-shipped", members)
+
+
+def _zipped(model: Model, suffix: str, members: Iterable[tuple[str, Content]]) -> Response:
     # Only these letters mean nothing special in a header or a file's name.
-    filename = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', model.name)}-{model.id[:8]}.zip"
-    return Response(
-        zip_chunks(context().store.files.listing(model.id)),
-        mimetype="application/zip",
-        headers={"Content-Disposition": f"attachment; filename={filename}"},
-    )
+    filename = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', model.name)}-{model.id[:8]}{suffix}.zip"
+    headers = {"Content-Disposition": f"attachment; filename={filename}"}
+    return Response(zip_chunks(members), mimetype="application/zip", headers=headers)
 
 
 @api.route("DELETE", "/api/models/{model_id}", "manage", statuses=(204,))

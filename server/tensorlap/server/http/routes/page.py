@@ -5,15 +5,13 @@ from uuid import UUID
 from pydantic import Field
 from werkzeug import Response
 
-from tensorlap.bundle.snippets import SNIPPETS
+from tensorlap.bundle.snippets import snippet_for
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
-from tensorlap.server.analysis.batching import crossover
 from tensorlap.server.analysis.comparison import Comparison, compare
-from tensorlap.server.analysis.findings import Insight, findings, handover
-from tensorlap.server.analysis.headline import headline
+from tensorlap.server.analysis.model_results import ModelResults, by_model
 from tensorlap.server.analysis.overview import Environment, by_environment
-from tensorlap.server.analysis.results import Result, named_apart
+from tensorlap.server.analysis.results import Result
 from tensorlap.server.conversions.demos import Demo, demos, prepare_demo
 from tensorlap.server.http.access import bearer, caller, is_plain_loopback, remember
 from tensorlap.server.http.context import context
@@ -39,15 +37,6 @@ class Status(Record):
     upload_bytes: int
     lan_link: str | None
     lan_link_revoked: bool
-
-
-class ModelResults(Record):
-    model: Model
-    headline: str
-    findings: list[Insight]
-    crossover: str | None
-    handover: list[str]
-    runs: list[Result]
 
 
 class BenchmarkResults(Record):
@@ -128,25 +117,9 @@ def build_demo(name: DemoName) -> Status:
 @api.route("GET", "/api/page/benchmarks/{benchmark_id}", "run")
 def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
     """The runs that took turns with each other, and the verdict on them."""
-    results = named_apart(list(context().store.results(RunFilter(benchmark=benchmark_id))))
-    if not results:
+    store = context().store
+    if not (reports := by_model(store.results(RunFilter(benchmark=benchmark_id)), store.model)):
         raise ApiError(404, "not_found", f"This server has no benchmark {benchmark_id}. Check the link.")
-    reports = []
-    for model in filter(None, map(context().store.model, dict.fromkeys(result.bundle for result in results))):
-        runs = sorted(
-            (r for r in results if r.bundle == model.id),
-            key=lambda run: (bool(run.recipe.chain), run.recipe.pair.place),
-        )
-        reports.append(
-            ModelResults(
-                model=model,
-                headline=headline(model, runs),
-                findings=findings(runs),
-                crossover=crossover(runs),
-                handover=handover(runs),
-                runs=runs,
-            )
-        )
     return BenchmarkResults(models=reports)
 
 
@@ -161,7 +134,7 @@ def get_snippet(query: SnippetQuery) -> Snippet:
     """JavaScript that loads and runs a model."""
     model = runnable_model(query.bundle)
     try:
-        return Snippet(code=SNIPPETS[query.runtime](model.manifest, context().store.needs_async(model)))
+        return Snippet(code=snippet_for(query.runtime, model.manifest, context().store.document_of(model)))
     except UserError as error:
         raise ApiError(400, "invalid_query", str(error)) from error
 

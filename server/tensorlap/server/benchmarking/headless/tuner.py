@@ -6,8 +6,8 @@ from contextlib import closing
 
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.server.analysis.results import Result
-from tensorlap.server.bench.headless.browsers import Browser
-from tensorlap.server.bench.headless.driver import benchmarks
+from tensorlap.server.benchmarking.headless.browsers import Browser
+from tensorlap.server.benchmarking.headless.driver import benchmarks
 from tensorlap.server.records.backends import Backend
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runtimes import Runtime

@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, BrowserType, Error, Page
 
 from tensorlap.common.errors import summary_of
 from tensorlap.common.terminal import warn
-from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
+from tensorlap.server.benchmarking.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
 
 GPU_FLAGS = ["--enable-gpu", "--ignore-gpu-blocklist", "--enable-unsafe-webgpu"]
 # A new browser spends its first second preparing menus and calling home, on the cores that the trial needs.
@@ -121,7 +121,9 @@ def _warn_of_dropped_flags(browser: Browser) -> None:
 def _interrupts_held() -> Iterator[threading.Event]:
     """Ctrl-C sets the event, and takes effect after the block. In a call of Playwright's it would strand a browser."""
     stopping = threading.Event()
-    handlers = {each: signal.signal(each, lambda *_: stopping.set()) for each in (signal.SIGINT, signal.SIGTERM)}
+    # No other thread hears of a signal.
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {each: signal.signal(each, lambda *_: stopping.set()) for each in signals}
     try:
         yield stopping
     finally:

@@ -1,20 +1,24 @@
 """Judge a headless benchmark by what was demanded of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
-from tensorlap.server.analysis.budget import Budget, check_budgets
+from tensorlap.server.analysis.agreement import Agreement
+from tensorlap.server.analysis.budget import Budget, Spending, check_budgets
 from tensorlap.server.analysis.comparison import compare
 from tensorlap.server.analysis.results import Result, named_apart
 from tensorlap.server.exports.document import (
     Block,
     Heading,
+    Note,
     budget_blocks,
     comparison_blocks,
     method_blocks,
     model_blocks,
     side_by_side_blocks,
 )
+from tensorlap.server.exports.html_report import Remark
 from tensorlap.server.exports.profile_blocks import profile_blocks
 from tensorlap.server.records.backends import GPU_BACKENDS
 from tensorlap.server.records.models import Model
@@ -31,8 +35,22 @@ class Demands:
     runtimes: Sequence[Runtime] = ()  # those that the user named, each of which must run every model
 
 
-def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands) -> tuple[list[Block], bool]:
-    """The report, and whether all demands are met. `results` are model by model, as the page posts them."""
+@dataclass(frozen=True)
+class Assessment:
+    blocks: list[Block]
+    passed: bool  # whether all demands are met
+    spendings: list[Spending]
+    agreements: list[Agreement]
+    verdicts: list[Remark]  # on the baseline and the budgets
+
+
+def assess(
+    models: Sequence[Model],
+    results: Sequence[Result],
+    demands: Demands,
+    agreement_of: Callable[[UUID, UUID, str], Agreement | None] = lambda *_: None,
+) -> Assessment:
+    """`results` are model by model, as the page posts them."""
     results = named_apart(results)
     each = len(results) // len(models)
     groups = [(model, results[index * each : (index + 1) * each]) for index, model in enumerate(models)]
@@ -60,15 +78,37 @@ def assess(models: Sequence[Model], results: Sequence[Result], demands: Demands)
     if demands.gpu and (lacking := [run.backend_name for run in judged if _lacks_gpu(run)]):
         blocks.append(f"A GPU was required, and {', '.join(dict.fromkeys(lacking))} ran without one.")
         passed = False
+    agreements: list[Agreement] = []
+    spendings: list[Spending] = []
+    verdicts = []
     if demands.threshold is not None:
-        comparison = compare(list(zip(groups[0][1], groups[1][1], strict=True)), demands.threshold)
-        blocks += comparison_blocks(comparison)
+        pairs = list(zip(groups[0][1], groups[1][1], strict=True))
+        comparison = compare(pairs, demands.threshold)
+        found = (agreement_of(old.id, new.id, new.backend_name) for old, new in pairs)
+        agreements = [agreement for agreement in found if agreement]
+        blocks += [*comparison_blocks(comparison), Note(said := _in_words(agreements))]
+        versions = f"Version {models[1].id[:8]} against its baseline, {models[0].id[:8]}."
+        verdicts += [
+            Remark(f"{versions} {comparison.verdict}", "bad" if comparison.fails else "plain"),
+            *map(Remark, said),
+        ]
         passed &= not comparison.fails
     for model, runs in groups[baselines:] if demands.budgets else ():
-        spendings = check_budgets(demands.budgets, model, runs)
-        blocks += budget_blocks(f"Budgets for {model.name}", spendings)
-        passed &= all(spending.met for spending in spendings)
-    return blocks, passed
+        own = check_budgets(demands.budgets, model, runs, agreements)
+        blocks += budget_blocks(f"Budgets for {model.name}", own)
+        spendings += own
+    for each in spendings:
+        text = f"{each.subject}: {each.measured}, which {'meets' if each.met else 'misses'} its budget of {each.limit}."
+        verdicts.append(Remark(text, "good" if each.met else "bad"))
+    return Assessment(blocks, passed and all(each.met for each in spendings), spendings, agreements, verdicts)
+
+
+def _in_words(agreements: Sequence[Agreement]) -> list[str]:
+    subjects: dict[str, list[str]] = {}
+    for each in agreements:
+        subjects.setdefault(str(each), []).append(each.subject)
+    lines = [f"{words} ({', '.join(backends)})." for words, backends in subjects.items()]
+    return lines or ["Their answers were not compared: they take different inputs, or one of them did not run."]
 
 
 def _is_declined(run: Result) -> bool:

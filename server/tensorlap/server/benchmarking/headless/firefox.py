@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from tensorlap.common.errors import summary_of
-from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
+from tensorlap.server.benchmarking.headless.launcher import Launcher, LaunchFailed, StillAlive, fresh_profile
 
 PREFERENCES = {
     "dom.webgpu.enabled": True,

@@ -17,8 +17,8 @@ from flask import Flask, Response
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
-from tensorlap.server.bench.headless.browsers import Browser
-from tensorlap.server.bench.headless.launcher import Launcher, LaunchFailed
+from tensorlap.server.benchmarking.headless.browsers import Browser
+from tensorlap.server.benchmarking.headless.launcher import Launcher, LaunchFailed
 from tensorlap.server.conversions.queue import Queue
 from tensorlap.server.hosting.listener import LOOPBACK, hosted
 from tensorlap.server.http.app import create_app
@@ -48,11 +48,17 @@ class Handover(Record):
 
 @contextmanager
 def benchmarks(
-    store: Store, browser: Browser, timeout_seconds: float, announce: Callable[[str], None], require_gpu: bool = False
+    store: Store,
+    browser: Browser,
+    timeout_seconds: float,
+    announce: Callable[[str], None],
+    require_gpu: bool = False,
+    add_routes: Callable[[Flask], None] = lambda app: None,
 ) -> Iterator[Callable[[Mapping[str, object]], UUID]]:
     """Yields a function from the settings of the page's URL to the id that a benchmark's stored runs share."""
     with browser.launchers() as all_launchers:
         app = create_app(Context(Queue(store)))
+        add_routes(app)
         driver, launchers = _Driver(app, timeout_seconds + GRACE_SECONDS, announce), list(all_launchers)
 
         def run(settings: Mapping[str, object]) -> UUID:

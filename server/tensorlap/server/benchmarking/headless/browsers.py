@@ -8,10 +8,14 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from tensorlap.common.errors import UserError
-from tensorlap.server.bench.headless.firefox import firefox_launcher
-from tensorlap.server.bench.headless.launcher import Launcher
-from tensorlap.server.bench.headless.locate import BrowserName, find_browser
-from tensorlap.server.bench.headless.playwright_browsers import chromium_launchers, remote_launcher, webkit_launcher
+from tensorlap.server.benchmarking.headless.firefox import firefox_launcher
+from tensorlap.server.benchmarking.headless.launcher import Launcher
+from tensorlap.server.benchmarking.headless.locate import BrowserName, find_browser
+from tensorlap.server.benchmarking.headless.playwright_browsers import (
+    chromium_launchers,
+    remote_launcher,
+    webkit_launcher,
+)
 
 CHANNELS: dict[BrowserName, str] = {"chromium": "chromium", "chrome": "chrome", "edge": "msedge"}
 

@@ -1,0 +1,80 @@
+"""The samples that a browser scores a model on. They are read here as it asks for them, and never stored."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from tensorlap.bundle.manifest import Manifest, StoredTensor
+from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
+from tensorlap.bundle.tfjs_model import read_json, state_of
+from tensorlap.converter.arrays import NUMPY_TYPES, Array, Feed, State
+from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.samples.texts import as_text, read_texts_or_tokens
+
+
+@dataclass(frozen=True)
+class Supply:
+    count: int
+    feed: Callable[[int], Feed]  # with a text as it is, under the text's name
+    truths: Sequence[Array] = ()
+    labels: list[str] | None = None
+    state: Sequence[State] = ()  # for the caller to carry from one sample to the next
+    warnings: Sequence[str] = ()
+
+
+def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Supply:
+    """Photos are prepared as the bundle says, unless the options say otherwise."""
+    image, state = manifest.image, _state_of(folder)
+    own = SampleOptions(labels=manifest.labels)
+    if image:
+        channels = None if image.channels == "grey" else image.channels
+        own = replace(own, image_range=image.range, image_resize=image.resize, image_channels=channels)
+    ports = [port for port in manifest.inputs if all(port.name != each.input for each in state)]
+    slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in ports]
+    samples = read_texts_or_tokens(options.over(own), slots, manifest.text)
+    data_set = samples.data_set
+    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, samples.cautions)
+
+
+def from_reference(source: Manifest, folder: Path, manifest: Manifest) -> Supply | None:
+    """One bundle's samples for another's inputs. None if they do not fit."""
+    samples, texts = source.reference.samples, [each.input for each in manifest.text]
+    takes_texts = bool(texts) and len(texts) == len(source.text) and all(sample.texts for sample in samples)
+    theirs, ours = (
+        [port for port in each.inputs if not (takes_texts and any(port.name in text.ports for text in each.text))]
+        for each in (source, manifest)
+    )
+    if {port.name for port in theirs} == {port.name for port in ours}:
+        theirs, ours = (sorted(ports, key=lambda port: port.name) for ports in (theirs, ours))
+    if [(port.dtype, port.shape) for port in theirs] != [(port.dtype, port.shape) for port in ours]:
+        return None
+    names = {their.name: our.name for their, our in zip(theirs, ours, strict=True)}
+
+    def feed(index: int) -> Feed:
+        sample = samples[index]
+        raw = dict(zip(texts, map(as_text, sample.texts.values()), strict=True)) if takes_texts else {}
+        return raw | {names[x.name]: _stored(x, folder / REFERENCE_FILE) for x in sample.inputs if x.name in names}
+
+    return Supply(len(samples), feed, labels=manifest.labels)
+
+
+def _stored(tensor: StoredTensor, path: Path) -> Array:
+    if tensor.dtype == "string":
+        return np.array([text.encode() for text in tensor.strings or ()], object).reshape(tensor.shape)
+    count = math.prod(tensor.shape)
+    return np.fromfile(path, NUMPY_TYPES[tensor.dtype], count, offset=tensor.offset).reshape(tensor.shape)
+
+
+def _state_of(folder: Path) -> list[State]:
+    return [
+        State(
+            each["input"],
+            each["output"],
+            np.resize(np.array(each["initial"], np.float64), each["shape"]).astype(NUMPY_TYPES[each["dtype"]]),
+        )
+        for each in state_of(read_json(folder / MODEL_FILE))
+    ]
