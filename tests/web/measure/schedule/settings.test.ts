@@ -28,6 +28,7 @@ test("every setting survives a round trip through the URL", () => {
     small: true,
     start: true,
     driven: true,
+    score: true,
   };
   expect(Object.keys(settings)).toEqual(Object.keys(DEFAULTS));
   expect(parseSettings(formatSettings(settings))).toEqual({ settings, problems: [] });
@@ -85,7 +86,7 @@ test.each([
 
 test("the things compared take turns, back and forth", () => {
   const { entries, turns } = plan(
-    { ...DEFAULTS, backends: ["wasm", "cpu"], trials: 2 },
+    { ...DEFAULTS, runtimes: ["tfjs"], backends: ["wasm", "cpu"], trials: 2 },
     ["old", "new"].map((id) => ({ id, manifest: { parts: [], reference: { against: "python" } } })),
     {},
   );
