@@ -37,7 +37,7 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
     ]
     assert 10_000 < ours["outcome"]["engine"]["runtime_bytes"] <= 40_000 < theirs["outcome"]["engine"]["runtime_bytes"]
     expect(page.get_by_role("heading", name=re.compile("(TF.js|tensorlap) WebGPU.* is fastest"))).to_be_visible()
-    expect(page.get_by_text("The runtime's own download")).to_contain_text("kB for tensorlap WebGPU")
+    expect(page.get_by_text("In total a visitor downloads")).to_contain_text("kB on tensorlap WebGPU")
     assert serious_axe_findings(page) == []
 
     page.get_by_role("link", name="Results").click()

@@ -6,8 +6,8 @@ from tensorlap.common.errors import UserError
 from tensorlap.server.analysis.budget import check_budgets, parse_budgets
 from tensorlap.server.analysis.comparison import compare, pair_up
 from tensorlap.server.analysis.headline import headline
+from tensorlap.server.benchmarking.choices import parse_threshold
 from tensorlap.server.benchmarking.gate import Demands, assess
-from tensorlap.server.commands.options import parse_threshold
 from tensorlap.server.records.backends import BACKENDS
 from tensorlap.server.records.runtimes import pairs_of
 from tests.support.runs import DEVICE, result, trial, trials

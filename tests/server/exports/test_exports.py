@@ -87,7 +87,7 @@ def test_markdown_shows_text_as_text(store, model):
 
 def test_export_names_what_it_cannot_find(store, model):
     assert "The stored models are: halves" in error_of("export", "--model", "other")
-    assert "one run" in error_of("export", "--format", "html")
+    assert "no runs of a model" in error_of("export", "--format", "html")
     assert "not a tensorlap data folder" in error_of("export", "--data", store.folder / "typo")
 
 

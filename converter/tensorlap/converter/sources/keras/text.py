@@ -1,7 +1,7 @@
 """A model with `TextVectorization`, cut there. web/runtime/text/keras.ts does the layer's work in the browser."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from tensorlap.converter.sources.keras.layer_patches import with_calls
 from tensorlap.converter.sources.shared.traced import FlatCall
 
 COMMON_WORDS = 200
+RUN_ERRORS = (tf.errors.OpError, ValueError)
 CUT_IT = "Do that step in JavaScript, and cut the model after it with --inputs {}."
 
 
@@ -84,12 +85,9 @@ class TextCut:
             seen[layer.name].append({text.decode() for text in np.ravel(inputs)})
             return calls[layer.name](inputs)
 
-        try:
-            with self._calls(watch):
-                self._call(list(self._probes(marks.__getitem__).values()))
-        except (tf.errors.OpError, ValueError) as error:
-            advice = CUT_IT.format(self._layers[0].name)
-            raise ConversionError(f"The model does not run on a text: {summary_of(error)}. {advice}") from error
+        # The later layers need not cope with a text that has no known word.
+        with self._calls(watch), suppress(*RUN_ERRORS):
+            self._call(list(self._probes(marks.__getitem__).values()))
         sources = {name: source for name in seen for source, mark in marks.items() if seen[name] == [{mark}]}
         for name in seen.keys() - sources.keys():
             raise ConversionError(
@@ -106,10 +104,15 @@ class TextCut:
         fed = probes | {
             layer.name: tf.constant(self._tokens(layer, texts[self._sources[layer.name]])) for layer in self._layers
         }
-        whole, cut = self._call(list(probes.values())), self.call([fed[name] for name in self.specs])
+        layer = self._layers[0].name
+        try:
+            whole, cut = self._call(list(probes.values())), self.call([fed[name] for name in self.specs])
+        except RUN_ERRORS as error:
+            raise ConversionError(
+                f"The model does not run on a text: {summary_of(error)}. {CUT_IT.format(layer)}"
+            ) from error
         for name, y in whole.items():
             if y.dtype == tf.string or not np.allclose(_dense(y), _dense(cut[name]), 1e-4, 1e-6, equal_nan=True):
-                layer = self._layers[0].name
                 raise ConversionError(
                     f"The output {name} needs more of the text than {layer} gives. {CUT_IT.format(layer)}"
                 )

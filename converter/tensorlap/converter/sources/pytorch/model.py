@@ -7,12 +7,12 @@ from functools import partial
 from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.channel import Channel, ToChild
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.hugging_face.tokenizer import tokenizers_of
 from tensorlap.converter.sources.model import Framework, LoadedModel
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.sources.onnx.model import load_onnx
 from tensorlap.converter.sources.pytorch.installation import WORKER
 from tensorlap.converter.sources.pytorch.screening import write_screened
+from tensorlap.converter.sources.shared.tokenizer_json import tokenizers_of
 
 
 def load_in_worker(source: ModelFile, options: LoadOptions) -> LoadedModel:

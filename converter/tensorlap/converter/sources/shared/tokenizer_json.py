@@ -14,7 +14,7 @@ PORTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids
 
 
 def tokenizers_of(found: Mapping[str, Any], graph: Graph) -> list[Tokenizer]:
-    """`found` is what pretrained.py read."""
+    """`found` is what hugging_face/pretrained.py read."""
     import tokenizers
 
     if "input_ids" not in graph.inputs or "text" in graph.inputs:
