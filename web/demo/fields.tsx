@@ -29,12 +29,16 @@ function zeros({ kind, port }: Field): string {
   return kind === "numbers" && count <= MOST_PREFILLED ? new Array(count).fill(0).join(" ") : "";
 }
 
-/** JSON, or numbers between spaces and commas. The model names any that is not one. */
+/** JSON, or lines that each have one kind of separator, so that 1,5 2,5 is not four numbers. The model names a stray. */
 function numbersIn(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    return text.match(/[^\s,;[\]]+/g)?.map((word) => (Number.isNaN(Number(word)) ? word : Number(word)));
+    const lines = text.split(/[\n[\]]/).map((line) => line.trim().replace(/[,;]$/, ""));
+    return lines
+      .filter(Boolean)
+      .flatMap((line) => line.split([";", "\t", ","].find((mark) => line.includes(mark)) ?? /\s+/))
+      .map((cell) => (cell.trim() && !Number.isNaN(Number(cell)) ? Number(cell) : cell.trim()));
   }
 }
 

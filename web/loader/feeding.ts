@@ -31,7 +31,9 @@ export async function feeder(description: Description, engine: Engine): Promise<
 
   async function read(port: Port, value: unknown): Promise<Inputs[string]> {
     const pictures = Array.isArray(value) ? value : [value];
-    if (!isPicture(pictures[0])) return tensorFrom(port, value);
+    if (!isPicture(pictures[0])) {
+      return image?.input === port.name ? preparedPixels(port, value, image) : tensorFrom(port, value);
+    }
     if (image?.input !== port.name) refuse(`The input ${port.name} takes no picture. Convert it with --image-range.`);
     const buffer = resize && isFrame(value) && resize(value);
     return buffer ? { data: buffer, shape: shapeOf(port, image, 1) } : fromPictures(pictures, port, image);
@@ -57,6 +59,24 @@ export async function feeder(description: Description, engine: Engine): Promise<
     });
     return Object.fromEntries(await Promise.all(entries));
   };
+}
+
+/** Numbers are taken as they are. A canvas's bytes would pass for several photos, and give confident nonsense. */
+function preparedPixels(port: Port, value: unknown, { scale, offset }: ImagePreprocessing): Tensor {
+  const advice = "Give the picture itself: an <img>, a canvas, a video, a File or an ImageData.";
+  if (typeof value === "string") refuse(`The input ${port.name} was given a string. ${advice}`);
+  const data = (value as { data?: unknown }).data ?? value;
+  const isScaled = scale.some((each) => each !== 1) || offset.some((each) => each !== 0);
+  if (data instanceof Uint8ClampedArray || (data instanceof Uint8Array && isScaled)) {
+    refuse(`The input ${port.name} was given raw bytes, which are not resized or scaled. ${advice}`);
+  }
+  const tensor = tensorFrom(port, value);
+  if (typeof (value as unknown[])[0] === "number" && tensor.shape[0] !== (port.shape?.[0] ?? 1)) {
+    refuse(
+      `The input ${port.name} was given more values than one photo has. ${advice} For a batch, give { data, shape }.`,
+    );
+  }
+  return tensor;
 }
 
 function shapeOf(

@@ -39,7 +39,12 @@ function typed({ name, dtype }: Port, items: ArrayLike<unknown>): Values {
   };
   const values = Array.from(items);
   const stray = values.findIndex((item) => !isAllowed(item));
-  if (stray >= 0) refuse(`The input ${name} is ${dtype}, and was given ${String(values[stray]).slice(0, 40)}.`);
+  if (stray >= 0) {
+    const shown = String(values[stray]).slice(0, 40);
+    refuse(
+      `The input ${name} is ${dtype}, and was given ${typeof values[stray] === "string" ? `the text "${shown}"` : shown}.`,
+    );
+  }
   if (dtype === "string") return values as string[];
   return (ARRAYS[dtype] as Float32ArrayConstructor).from(values, (item) => Number(dtype === "bool" ? !!item : item));
 }
@@ -56,7 +61,7 @@ function fitted({ name, shape: wanted }: Port, shape: number[]): number[] {
   const filled = free < 0 ? known : known.with(free, sizeOf(shape) / sizeOf(known));
   const isClear = shape.length < 2 && wanted.slice(1).filter((size) => size === null).length < 2;
   if (isClear && filled.every(Number.isInteger) && sizeOf(filled) === sizeOf(shape)) return filled;
-  const advice = isClear ? "" : " Give it as { data, shape }.";
+  const advice = isClear || shape.length > 1 ? "" : " Give it as { data, shape }.";
   return refuse(
     `The input ${name} has the shape ${showShape(shape)}, and the model takes ${showShape(wanted)}.${advice}`,
   );

@@ -141,12 +141,16 @@ def bench(
 
 
 def _refuse_unknown(conversion: dict[str, Any]) -> None:
+    import difflib
     import inspect
 
     from tensorlap.converter import convert
 
-    if unknown := conversion.keys() - (inspect.signature(convert).parameters.keys() - {"out", "model_only"}):
-        raise TypeError(f"bench() got an unexpected keyword argument {min(unknown)!r}")
+    known = inspect.signature(convert).parameters.keys() - {"out", "model_only"}
+    if unknown := conversion.keys() - known:
+        near = difflib.get_close_matches(min(unknown), [*known, *inspect.signature(bench).parameters], 1)
+        hint = f". Did you mean {near[0]!r}?" if near else ""
+        raise TypeError(f"bench() got an unexpected keyword argument {min(unknown)!r}{hint}")
 
 
 def _bundle_of(model_or_path: object, out: Path, options: dict[str, Any], is_strict: bool) -> Path:

@@ -116,3 +116,20 @@ def test_a_sample_that_cannot_be_read_is_named(colours, tmp_path):
 def test_python_refuses_what_the_command_would(bundle, options, cause):
     with pytest.raises(UserError, match=cause):
         bench(bundle, **options)
+
+
+@pytest.mark.thorough
+def test_an_option_cannot_score_a_bundle_better_than_it_would_ship(colours, tmp_path):
+    photos = colours / "photos"
+    swapped = convert(colours / "colours.keras", tmp_path, samples=photos, image_channels="bgr")
+    results = bench(swapped.path, samples=photos, image_channels="rgb", budget="accuracy=0.95", **QUICK)
+    assert (results.passed, results.runs[0].accuracy) == (False, pytest.approx(swapped.score.converted))
+    assert "--image-channels was not used" in str(results)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("head", "agreement"), [(tf.identity, 0), (tf.nn.softmax, 1)])
+def test_with_no_truth_only_probabilities_are_compared_by_their_top_class(head, agreement):
+    x = 1 + np.abs(floats(8, 2))
+    old, new = (function_of(lambda x, by=by: head(x * by), x[:1]) for by in (1.0, 100.0))
+    assert bench(new, baseline=old, samples=x, **QUICK).runs[1].agreement == agreement

@@ -198,6 +198,7 @@ def test_a_sentiment_model_from_the_hub_is_shipped_and_takes_raw_text(page, tmp_
     tensorlap("ship", report.path, tmp_path / "site")
     with static_site(tmp_path / "site") as address:
         page.goto(address)
+        expect(page.get_by_role("status").first).to_contain_text("Ready", timeout=120_000)
         page.get_by_label("Your text").fill(REVIEWS[1])
         expect(page.locator(".classes li").first).to_contain_text(f"NEGATIVE{expected[1]['score']:.1%}")
         use = """async (texts) => {

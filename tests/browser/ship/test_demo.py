@@ -132,6 +132,10 @@ def test_a_stream_takes_steps_and_starts_again(page, tmp_path):
             page.get_by_role("button", name="Take a step").click()
             expect(page.locator("p.code")).not_to_have_text(shown[-1] if shown else "")
             shown.append(page.inner_text("p.code"))
+        for typed, said in (("1,5 2,5 3,5", '"5 2"'), ("1,,2,3,4,5,6", 'the text ""'), ("1;2;3,5\n4 5", '"3,5"')):
+            page.get_by_label("x").fill(typed)
+            page.get_by_role("button", name="Take a step").click()
+            expect(page.get_by_role("region", name="Try it").locator("[aria-live]")).to_contain_text(said)
     np.testing.assert_allclose(np.float32([text.split() for text in shown]), [*expected[:2], expected[0]], atol=2e-3)
 
 

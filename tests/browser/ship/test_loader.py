@@ -124,3 +124,11 @@ def test_a_missing_file_is_named_by_its_real_address(page, colour_site):
     body = """const fetch = (url, init) => window.fetch(url.replace(/shard/, "gone"), init);
       return failure(load({fetch}));"""
     assert "/some/place/model/group1-shard1of1-" in evaluate(page, colour_site, body)
+
+
+def test_a_canvass_bytes_and_an_address_are_not_taken_for_photos(page, colour_site):
+    body = """const model = await load(), {data} = new ImageData(48, 48);
+      const values = [data, {data, shape: [12, 16, 16, 3]}, Uint8Array.from(data), [...data], "red.png", new Uint8Array(768)];
+      return Promise.all(values.map((each) => failure(model.predict(each))));"""
+    *refused, prepared = evaluate(page, colour_site, body)
+    assert (["Give the picture itself" in each for each in refused], prepared) == ([True] * 5, "no failure")

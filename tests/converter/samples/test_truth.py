@@ -131,3 +131,13 @@ def test_quantising_goes_as_far_as_accuracy_allows(tmp_path):
         assert set(encodings(tmp_path).values()) - {"float32", None} == expected
         assert (report.score.original, 1 - loss <= report.score.converted) == (1, True)
         assert (report.score.converted < 0.99) == (loss == 0.5)
+
+
+def test_a_wrong_or_forgotten_column_of_truth_is_pointed_out(tmp_path):
+    table, total = tmp_path / "homes.csv", function_of(lambda x: x[:, :1] + x[:, 1:], floats(1, 2))
+    table.write_text("age,rooms,price\n" + "".join(f"{age},{age % 3},{age + age % 3}\n" for age in range(10, 30)))
+    assert convert(total, tmp_path / "right", samples=table, truth="price").warnings == []
+    [warning] = convert(total, tmp_path / "wrong", samples=table, truth="rooms").warnings
+    assert "always answering the mean" in warning
+    assert "ending in price, and x0 takes 2. If one holds" in refusal(total, tmp_path / "out", samples=table)
+    assert "It starts with age, rooms" in refusal(total, tmp_path / "out", samples=table, truth="prise")

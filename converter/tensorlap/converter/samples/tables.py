@@ -75,6 +75,9 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
     if slot.item_size == 1 and (cells := first.cells[start:])[1:] and (rows[1:] or has_text):
         advice = f"{slot.name} takes one value. Keep one column, or title it {slot.name}."
         raise refusal(path, first.line, f"has the columns {first_few(cells)}, and {advice}")
+    if has_header and not truths and len(titles[start:]) - 1 == slot.item_size:
+        advice = f"{slot.name} takes {slot.item_size}. If one holds the right answers, add --truth with its title."
+        raise refusal(path, first.line, f"has {len(titles[start:])} columns, ending in {titles[-1]}, and {advice}")
     if not has_header and (has_text or _could_be_titles(rows)):
         warnings.append(f"{path}, line {first.line}, may be a header, and was taken as a sample. If it is, remove it.")
     return {slot.name: columns(slot, start, None)} | truths
@@ -86,7 +89,8 @@ def _without_column(path: Path, rows: list[Row], title: str, delimiter: str) -> 
     header = next((number for number, found in enumerate(places) if found), None)
     if header is None or not rows[header + 1 :]:
         advice = "Give --truth the title of the column that holds the right answers."
-        raise ConversionError(f"{path} has no column {title} with values. {advice}")
+        start = f" It starts with {first_few(rows[0].cells)}." if rows else ""
+        raise ConversionError(f"{path} has no column {title} with values.{start} {advice}")
     if places[header][1:]:
         raise refusal(path, rows[header].line, f"has two columns named {title}. Keep one of them.")
     [at], rows = places[header], rows[header:]

@@ -1,6 +1,6 @@
 """Score the original and the converted model on all of the user's samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,11 @@ class Examiner:
             yield f"The original is right on {score.original:.1%} of the samples, and chance is {chance:.1%}. {advice}"
         elif len(self.original.classes_given) == 1 and score.original < 1:
             yield f"The original gives every sample the same class. {advice}"
+        elif rule.kind == "values" and score.original > (guessing := _error_of_the_mean(rule.truths)) > 0:
+            yield (
+                f"The original's mean error is {score.original:.4g}, and always answering the mean has {guessing:.4g}. "
+                "Check --truth, the samples' scale and the order of any columns."
+            )
         if score.converted is not None and self._loss_from(score.converted) > NOTABLE_LOSS:
             yield "The converted model scores worse than the original. --max-accuracy-loss sets a limit on that."
 
@@ -115,3 +120,9 @@ class Examiner:
                 batch = {}
             batch[index] = feed
         yield batch
+
+
+def _error_of_the_mean(truths: Sequence[Array]) -> float:
+    count = sum(each.size for each in truths)
+    mean = sum(float(each.sum(dtype=np.float64)) for each in truths) / count
+    return sum(float(np.abs(each - mean).sum()) for each in truths) / count

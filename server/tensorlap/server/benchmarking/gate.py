@@ -97,10 +97,13 @@ def assess(
         own = check_budgets(demands.budgets, model, runs, agreements)
         blocks += budget_blocks(f"Budgets for {model.name}", own)
         spendings += own
-    for each in spendings:
-        text = f"{each.subject}: {each.measured}, which {'meets' if each.met else 'misses'} its budget of {each.limit}."
-        verdicts.append(Remark(text, "good" if each.met else "bad"))
+    verdicts += map(_remark_on, spendings)
     return Assessment(blocks, passed and all(each.met for each in spendings), spendings, agreements, verdicts)
+
+
+def _remark_on(spent: Spending) -> Remark:
+    text = f"{spent.subject}: {spent.measured}, which {'meets' if spent.met else 'misses'} its budget of {spent.limit}."
+    return Remark(text, "good" if spent.met else "bad")
 
 
 def _in_words(agreements: Sequence[Agreement]) -> list[str]:

@@ -145,13 +145,17 @@ class Scoring:
 
 
 def _guessed(outputs: Mapping[str, Array], labels: Sequence[str]) -> Rule:
-    """With no truth: the output that the labels fit or else the first, and a row of scores is a classifier's."""
+    """With no truth: the output that the labels fit or else the first. It is of classes only if it shows that."""
     name, y = min(outputs.items(), key=lambda item: item[1].shape[-1:] != (len(labels),))
     if y.dtype.kind != "f":
         return Rule(name, "number", ())
-    if y.ndim > 1 and y.shape[-1] > 1 and (y.ndim == 2 or y.shape[-1] == len(labels)):
+    if y.ndim > 1 and y.shape[-1] > 1 and (y.shape[-1] == len(labels) or _are_probabilities(y)):
         return Rule(name, "highest", ())
     return Rule(name, "threshold" if len(labels) == 2 else "values", ())
+
+
+def _are_probabilities(y: Array) -> bool:
+    return bool((y >= 0).all() and np.allclose(y.sum(-1), 1, atol=0.01))
 
 
 def _decisions(sitting: _Sitting) -> list[Array]:

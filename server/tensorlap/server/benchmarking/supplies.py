@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
 from tensorlap.bundle.tfjs_model import read_json, state_of
 from tensorlap.converter.arrays import NUMPY_TYPES, Array, Feed, State
 from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.texts import as_text, read_texts_or_tokens
 
@@ -27,17 +29,27 @@ class Supply:
 
 
 def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Supply:
-    """Photos are prepared as the bundle says, unless the options say otherwise."""
-    image, state = manifest.image, _state_of(folder)
-    own = SampleOptions(labels=manifest.labels)
-    if image:
-        channels = None if image.channels == "grey" else image.channels
-        own = replace(own, image_range=image.range, image_resize=image.resize, image_channels=channels)
+    """The bundle's own labels and preprocessing come before the options, as they are what would be shipped."""
+    state, own = _state_of(folder), _options_in(manifest)
+    given = vars(options) | {"labels": None if options.labels is None else read_labels(options.labels)}
+    overruled = [
+        f"--{name.replace('_', '-')} was not used, as {manifest.name} has its own. To change that, convert it again."
+        for name, value in own.items()
+        if given[name] not in (None, value)
+    ]
     ports = [port for port in manifest.inputs if all(port.name != each.input for each in state)]
     slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in ports]
-    samples = read_texts_or_tokens(options.over(own), slots, manifest.text)
+    samples = read_texts_or_tokens(replace(options, **own), slots, manifest.text)
     data_set = samples.data_set
-    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, samples.cautions)
+    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, [*overruled, *samples.cautions])
+
+
+def _options_in(manifest: Manifest) -> dict[str, Any]:
+    own: dict[str, Any] = {"labels": manifest.labels}
+    if image := manifest.image:
+        channels = None if image.channels == "grey" else image.channels
+        own |= {"image_range": image.range, "image_resize": image.resize, "image_channels": channels}
+    return {name: value for name, value in own.items() if value is not None}
 
 
 def from_reference(source: Manifest, folder: Path, manifest: Manifest) -> Supply | None:
