@@ -121,6 +121,8 @@ def test_the_button_on_the_page(page, server):
     page.get_by_role("link", name="Tune it").click()
     for name in ("WebGPU", "WebGL"):
         page.get_by_role("checkbox", name=name).uncheck()
+    # Beside ours, TF.js may start so much later that its flags are skipped.
+    page.get_by_role("group", name="Runtimes").get_by_role("checkbox", name="tensorlap").uncheck()
     page.get_by_role("radio", name="First result").check()
     page.get_by_role("button", name="Tune").click()
     expect(page.get_by_role("img", name="WASM, the defaults")).to_be_visible()
