@@ -5,26 +5,37 @@ import type { Description, Port } from "../loader/description";
 import { showShape, sizeOf } from "../runtime/arrays";
 import { AnswerView } from "./answer";
 import { type Answer, ask, type Model } from "./model";
+import { Row } from "./row";
 
-const [TYPING_MS, LONGEST_TEXT, MOST_PREFILLED, FREE_SIZE] = [120, 1e6, 20_000, 8];
+const [TYPING_MS, LONGEST_TEXT, MOST_PREFILLED, FREE_SIZE, WIDEST_ROW] = [120, 1e6, 20_000, 8, 40];
 
 interface Field {
   name: string;
-  kind: "text" | "numbers" | "picture";
+  kind: "text" | "numbers" | "picture" | "row";
   port?: Port;
+  titles?: string[];
 }
 
-function fieldsOf({ inputs, text, state, image }: Description): Field[] {
+/** A row has a text for each cell. */
+type Entry = string | string[] | File | undefined;
+
+function fieldsOf({ inputs, text, state, image, columns }: Description): Field[] {
   const ports = inputs.filter(({ name }) => !state.includes(name) && !text.some((each) => each.ports.includes(name)));
-  const kindOf = ({ name, dtype }: Port): Field["kind"] =>
-    name === image?.input ? "picture" : dtype === "string" ? "text" : "numbers";
+  const fieldOf = (port: Port): Field => {
+    const { name, dtype, shape } = port;
+    if (name === image?.input || dtype === "string") return { name, kind: dtype === "string" ? "text" : "picture" };
+    const titles = Object.hasOwn(columns, name) ? columns[name] : undefined;
+    const isRow = titles && titles.length <= WIDEST_ROW && shape?.length === 2 && (shape[0] ?? 1) === 1;
+    return { name, kind: isRow ? "row" : "numbers", port, titles };
+  };
   return [
     ...[...new Set(text.map(({ input }) => input))].map((name): Field => ({ name, kind: "text" })),
-    ...ports.map((port) => ({ name: port.name, kind: kindOf(port), port })),
+    ...ports.map(fieldOf),
   ];
 }
 
-function zeros({ kind, port }: Field): string {
+function zeros({ kind, port, titles }: Field): Entry {
+  if (kind === "row") return titles?.map(() => "0");
   const count = sizeOf(port?.shape?.map((size, axis) => size ?? (axis ? FREE_SIZE : 1)) ?? []);
   return kind === "numbers" && count <= MOST_PREFILLED ? new Array(count).fill(0).join(" ") : "";
 }
@@ -42,17 +53,20 @@ function numbersIn(text: string): unknown {
   }
 }
 
+function inputOf({ kind }: Field, entry: Entry): unknown {
+  if (Array.isArray(entry)) return entry.map(Number);
+  return kind === "numbers" ? numbersIn(`${entry}`) : entry;
+}
+
 export function Fields({ model, description }: { model?: Model; description: Description }): VNode {
   const [fields, isStream] = [fieldsOf(description), description.state.length > 0];
-  const [values, setValues] = useState<Record<string, string | File | undefined>>(() =>
+  const [values, setValues] = useState<Record<string, Entry>>(() =>
     Object.fromEntries(fields.map((field) => [field.name, zeros(field)])),
   );
   const [answer, setAnswer] = useState<Answer | null>(null);
-  const isFilled = fields.every(({ name }) => values[name] instanceof File || values[name]?.trim());
+  const isFilled = fields.flatMap(({ name }) => values[name]).every((each) => each instanceof File || each?.trim());
   const inputs = (): unknown =>
-    Object.fromEntries(
-      fields.map(({ name, kind }) => [name, kind === "numbers" ? numbersIn(`${values[name]}`) : values[name]]),
-    );
+    Object.fromEntries(fields.map((field) => [field.name, inputOf(field, values[field.name])]));
 
   useEffect(() => {
     if (isStream || !model) return;
@@ -71,32 +85,43 @@ export function Fields({ model, description }: { model?: Model; description: Des
   return (
     <section class="card live" aria-label="Try it">
       <div class="stack">
-        {fields.map(({ name, kind, port }) => (
-          <div key={name} class="field">
-            <label class="field-name" for={`input-${name}`}>
-              {fields.length === 1 && kind === "text" ? "Your text" : name}{" "}
-              {kind === "numbers" && <small>numbers, in the shape {showShape(port?.shape ?? [])}</small>}
-            </label>
-            {kind === "picture" ? (
-              <input
-                id={`input-${name}`}
-                type="file"
-                accept="image/*"
-                onChange={({ currentTarget }) => setValues({ ...values, [name]: currentTarget.files?.[0] })}
-              />
-            ) : (
-              <textarea
-                id={`input-${name}`}
-                class={kind === "numbers" ? "code" : ""}
-                rows={fields.length > 2 ? 1 : 5}
-                maxLength={LONGEST_TEXT}
-                placeholder={kind === "text" ? "Type or paste something…" : ""}
-                value={values[name] as string}
-                onInput={({ currentTarget }) => setValues({ ...values, [name]: currentTarget.value })}
-              />
-            )}
-          </div>
-        ))}
+        {fields.map(({ name, kind, port, titles }) =>
+          kind === "row" ? (
+            <Row
+              key={name}
+              name={name}
+              titles={titles as string[]}
+              cells={values[name] as string[]}
+              onChange={(cells) => setValues({ ...values, [name]: cells })}
+            />
+          ) : (
+            <div key={name} class="field">
+              <label class="field-name" for={`input-${name}`}>
+                {fields.length === 1 && kind === "text" ? "Your text" : name}{" "}
+                {kind === "numbers" && <small>numbers, in the shape {showShape(port?.shape ?? [])}</small>}
+              </label>
+              {titles && <small class="titles">Each row has {titles.join(", ")}.</small>}
+              {kind === "picture" ? (
+                <input
+                  id={`input-${name}`}
+                  type="file"
+                  accept="image/*"
+                  onChange={({ currentTarget }) => setValues({ ...values, [name]: currentTarget.files?.[0] })}
+                />
+              ) : (
+                <textarea
+                  id={`input-${name}`}
+                  class={kind === "numbers" ? "code" : ""}
+                  rows={fields.length > 2 ? 1 : 5}
+                  maxLength={LONGEST_TEXT}
+                  placeholder={kind === "text" ? "Type or paste something…" : ""}
+                  value={values[name] as string}
+                  onInput={({ currentTarget }) => setValues({ ...values, [name]: currentTarget.value })}
+                />
+              )}
+            </div>
+          ),
+        )}
         {isStream && (
           <p class="actions">
             <button

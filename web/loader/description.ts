@@ -1,7 +1,8 @@
 // What `ship` tells the loader. The server's shipping/description.py writes it.
 import type { Backend, Manifest, Recipe } from "../src/api/types";
 
-export interface Description extends Pick<Manifest, "name" | "layout" | "inputs" | "outputs" | "image" | "text"> {
+export interface Description
+  extends Pick<Manifest, "name" | "layout" | "inputs" | "outputs" | "image" | "columns" | "text"> {
   /** The outputs that are known not to be probabilities. */
   logits: string[];
   /** The inputs and outputs that carry state. */

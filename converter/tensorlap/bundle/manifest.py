@@ -158,6 +158,7 @@ class Manifest(Record):
     engine: Engine | None = Field("tensorlap", description="Null for a model that came as TF.js files.")
     labels: list[str] | None = None
     image: ImagePreprocessing | None = None
+    columns: dict[str, list[str]] = Field({}, description="By input, the titles along its last axis.")
     text: list[TextPreprocessing] = Field([], description="The texts that the loader tokenises.")
     inputs: list[Port]
     outputs: list[Port]

@@ -64,6 +64,21 @@ def test_python_benches_a_model_in_memory_inside_a_running_event_loop(tmp_path):
     assert "Accuracy in Python, on 11 samples: 90.9% for the original" in str(results)
 
 
+def test_a_table_is_scored_by_its_titles_and_a_score_that_guessing_beats_is_doubted(tmp_path):
+    def table(name, header, *columns):
+        np.savetxt(tmp_path / name, np.c_[columns], delimiter=",", header=header, comments="")
+        return tmp_path / name
+
+    a, b = floats(2, 20)
+    model = function_of(lambda x: x[:, :1] - x[:, 1:], floats(1, 2))
+    old = convert(model, tmp_path / "old", samples=table("own.csv", "gross,tare", a, b)).path
+    results = bench(old, samples=table("turned.csv", "net,Tare,gross", a - b, b, a), truth="net", **QUICK)
+    assert (results.runs[0].mean_error, "answering the mean" in str(results)) == (pytest.approx(0, abs=1e-6), False)
+    results = bench(old, samples=table("other.csv", "net,box,full", a - b, b, a), truth="net", **QUICK)
+    said = " ".join(str(results).split())
+    assert ("has no column gross, tare" in said, "always answering the mean" in said) == (True, True)
+
+
 @pytest.mark.thorough
 def test_a_stream_is_scored_with_its_state_and_a_baseline_on_the_new_versions_own_samples():
     total = tf.Variable([[0.0]])

@@ -19,7 +19,7 @@ from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FL
 from tests.support.browser import MEASURE_BRIEFLY, serious_axe_findings
 from tests.support.classifiers import photo_folder, review_classifier
 from tests.support.commands import error_of, serve, tensorlap
-from tests.support.graphs import contents, floats
+from tests.support.graphs import contents, floats, function_of
 from tests.support.sites import static_site
 
 
@@ -103,6 +103,25 @@ def test_without_the_users_samples_a_device_is_held_to_the_cpu_backend(page, col
         ("ok", "python"),
     ]
     assert len(found["models"]) == 1
+
+
+def test_a_table_has_a_field_for_each_column(page, tmp_path):
+    titles = ["<b>gross</b> */", "tare"]
+    (tmp_path / "rows.csv").write_text(f"{','.join(titles)}\n5,1\n7,2.5\n")
+    model = function_of(lambda x: x[:, :1] - x[:, 1:], floats(1, 2))
+    tensorlap("ship", convert(model, tmp_path / "bundle", samples=tmp_path / "rows.csv").path, tmp_path / "site")
+    assert (
+        r"""in this order: ["\u003cb>gross\u003c/b> *\/", "tare"] */"""
+        in (tmp_path / "site" / "index.d.ts").read_text()
+    )
+    with static_site(tmp_path / "site") as address:
+        page.goto(address)
+        for title, typed in zip(titles, ("10.5", "-2"), strict=True):
+            page.get_by_label(title).fill(typed)
+        expect(page.get_by_role("region", name="Try it")).to_contain_text("12.5")
+        assert serious_axe_findings(page) == []
+        page.get_by_label("tare").fill("")
+        expect(page.get_by_text("The answer appears as you type.")).to_be_visible()
 
 
 def test_a_stream_takes_steps_and_starts_again(page, tmp_path):

@@ -179,6 +179,24 @@ def test_the_line_at_fault_is_the_one_that_is_named(text, message, tmp_path):
         read(written(tmp_path, "s.csv", text), *(Slot(name, np.float32, (None, 1)) for name in "ab"))
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "row", "kept", "warns"),
+    [
+        ("a,b,c", "C;a;b\n4;5;6", [5, 6, 4], ["a", "b", "c"], False),
+        ("a,b,c", ",c,b,a\n0,4,5,6", [6, 5, 4], ["a", "b", "c"], False),
+        ("a,b,c", "c,b,other\n4,5,6", [4, 5, 6], ["a", "b", "c"], True),
+        ("a,b,c", "a,a,b\n4,5,6", [4, 5, 6], ["a", "b", "c"], True),
+        ("a,b,c", "4,5,6", [4, 5, 6], ["a", "b", "c"], False),
+        ("a,A,c", "c,a,a\n4,5,6", [4, 5, 6], None, False),
+    ],
+)
+def test_a_later_table_is_put_in_the_order_of_the_first_header(first, second, row, kept, warns, tmp_path):
+    written(tmp_path, "1.csv", f"{first}\n1.5,2,3")
+    written(tmp_path, "2.csv", second)
+    found = read_user_samples(SampleOptions([("", tmp_path)]), [VECTOR])
+    assert (found.feeds[1][1]["x"].tolist(), found.columns.get("x"), len(found.warnings)) == ([row], kept, warns)
+
+
 def test_a_record_that_lacks_a_key_is_named(tmp_path):
     path = written(tmp_path, "s.json", '[{"x": 1, "z": 2}, {"z": 3}, {"x": 4}]')
     with pytest.raises(ConversionError, match="record 2, has no value for x"):

@@ -216,6 +216,9 @@ export interface components {
             engine: ("tensorlap" | "tensorflowjs") | null;
             labels: string[] | null;
             image: components["schemas"]["ImagePreprocessing"] | null;
+            columns: {
+                [key: string]: string[];
+            };
             text: components["schemas"]["TextPreprocessing"][];
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];

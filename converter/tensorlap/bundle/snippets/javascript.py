@@ -19,7 +19,7 @@ class Facts:
 
 def as_js(value: object) -> str:
     """Safe inside a comment and a script element too."""
-    return json.dumps(value).replace("<", "\\u003c")
+    return json.dumps(value).replace("<", "\\u003c").replace("*/", "*\\/")
 
 
 def as_numbers(values: list[float]) -> str:

@@ -21,6 +21,7 @@ class Slot:
     dtype: Any  # NumPy's; object for text
     shape: Shape
     scales_pixels: bool = False  # whether the model itself scales it down from 0 to 255
+    columns: Sequence[str] = ()  # the titles along its last axis, if a bundle knows them
 
     @property
     def is_text(self) -> bool:

@@ -1,16 +1,18 @@
 """A model's score on samples whose truth is known, added up one sample at a time."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
+from tensorlap.bundle.manifest import ImagePreprocessing
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.samples.truths import Rule, Unfitting
 
 BAR_LENGTH, BAR_SECONDS = 20, 0.5
+NEAR_CHANCE = 0.1  # of the way from chance to perfect
 WORST = 1e30  # stands for infinity, which JSON lacks
 
 
@@ -20,7 +22,7 @@ class Tally:
         self._count = 0
         # A lone score is a share or a logit. Only all of them tell which, so it is counted as either.
         self._totals, self._are_shares = {"share": 0.0, "logit": 0.0}, True
-        self.classes_given: set[int] = set()
+        self._classes_given: set[int] = set()
 
     @property
     def metric(self) -> Literal["accuracy", "mean_error"]:
@@ -46,7 +48,29 @@ class Tally:
                 self._totals[reading] += int((((answers > threshold) == truth) & ~np.isnan(answers)).sum())
         elif not np.isnan(y).any():
             self._totals["share"] += int((answers == truth).sum())
-            self.classes_given.update(np.unique(answers).tolist())
+            self._classes_given.update(np.unique(answers).tolist())
+
+    def doubts(self, image: ImagePreprocessing | None) -> Iterator[str]:
+        """A score that a model could get without reading its input more likely shows a fault in the samples."""
+        rule, value = self._rule, self.value
+        suspects = f"--image-range (it is {image.range}), --image-channels and" if image else "the samples' scale and"
+        advice = f"Check {suspects} the order of the classes."
+        chance = 1 / (rule.classes or np.inf)
+        if rule.classes and value < chance + NEAR_CHANCE * (1 - chance):
+            yield f"The model is right on {value:.1%} of the samples, and chance is {chance:.1%}. {advice}"
+        elif len(self._classes_given) == 1 and value < 1:
+            yield f"The model gives every sample the same class. {advice}"
+        elif rule.kind == "values" and value > (guessing := _error_of_the_mean(rule.truths)) > 0:
+            yield (
+                f"The model's mean error is {value:.3g}, and always answering the mean has {guessing:.3g}. "
+                "Check --truth, the samples' scale and the order of any columns."
+            )
+
+
+def _error_of_the_mean(truths: Sequence[Array]) -> float:
+    count = sum(each.size for each in truths)
+    mean = sum(float(each.sum(dtype=np.float64)) for each in truths) / count
+    return sum(float(np.abs(each - mean).sum()) for each in truths) / count
 
 
 def progress_bar(title: str, total: int, announce: Announce) -> Callable[[int], None]:

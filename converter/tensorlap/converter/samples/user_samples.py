@@ -15,6 +15,7 @@ from tensorlap.common.text_files import read_text
 from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, Tokenizer, check_sample_size
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
+from tensorlap.converter.samples.columns import Columns
 from tensorlap.converter.samples.data_set import DataSet, Item
 from tensorlap.converter.samples.images import (
     preprocessing_for,
@@ -45,6 +46,7 @@ class UserSamples:
     cautions: list[str] = field(default_factory=list)  # about how they were read
     readings: list[str] = field(default_factory=list)  # as in "3 rows of age: 31, 45, 27"
     data_set: DataSet = field(default_factory=DataSet)
+    columns: dict[str, list[str]] = field(default_factory=dict)  # their titles, by input
     texts: Sequence[dict[str, str]] = ()  # for each feed, what it was tokenised from
     tokenizers: Sequence[Tokenizer] = ()
 
@@ -79,7 +81,7 @@ def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamp
         image = preprocessing_for(shown[0], options)
     warnings += [each for slot in slots for each in range_warnings(slot, image, [x[slot.name] for _, x in feeds])]
     labels = None if options.labels is None else read_labels(options.labels)
-    return UserSamples(feeds, labels, image, warnings, reader.readings, data_set)
+    return UserSamples(feeds, labels, image, warnings, reader.readings, data_set, reader.columns.titles)
 
 
 def _selection(data_set: DataSet) -> list[tuple[str, Feed]]:
@@ -100,6 +102,7 @@ class _Reader:
         self.preprocessing: ImagePreprocessing | None = None
         self.warnings: list[str] = []
         self.readings: list[str] = []
+        self.columns = Columns(slots, self.warnings)
 
     def add(self, name: str, source: object) -> None:
         if name and name not in self._slots:
@@ -172,8 +175,9 @@ class _Reader:
             return [self._add_arrays(self._slots[key], x, str(path), title, truths) for key, x in found.items()]
         tables = read_table(path, slots, self.warnings, name)
         truths = list(tables[TRUTH][1]) if TRUTH in tables else None
-        for key, (_, rows) in tables.items():
+        for key, table in tables.items():
             if slot := self._slots.get(key):
+                _, rows = tables[key] = self.columns.in_order(slot, table, path)
                 self._add_arrays(slot, [slot.from_table(rows)], str(path), title, truths)
         return [reading_of(rows, "row", first_few(titles) or key) for key, (titles, rows) in tables.items()]
 

@@ -89,6 +89,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
             engine=draft.engine,
             labels=user_samples.labels,
             image=user_samples.image,
+            columns=user_samples.columns,
             text=[TextPreprocessing(kind=x.kind, input=x.input, ports=x.ports) for x in user_samples.tokenizers],
             inputs=draft.inputs,
             outputs=draft.outputs,

@@ -1,6 +1,6 @@
 """Score the original and the converted model on all of the user's samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,6 @@ from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.verify.reference import MODEL_REFUSALS
 
 MOST_BATCHED, MOST_BATCHED_VALUES = 64, 2**21
-NEAR_CHANCE = 0.1  # of the way from chance to perfect
 NOTABLE_LOSS = 0.01
 
 
@@ -58,19 +57,7 @@ class Examiner:
         return score, list(self._warnings(score))
 
     def _warnings(self, score: Score) -> Iterator[str]:
-        rule, image = self.rule, self._samples.image
-        suspects = f"--image-range (it is {image.range}), --image-channels and" if image else "the samples' scale and"
-        advice = f"Check {suspects} the order of the classes."
-        chance = 1 / (rule.classes or np.inf)
-        if rule.classes and score.original < chance + NEAR_CHANCE * (1 - chance):
-            yield f"The original is right on {score.original:.1%} of the samples, and chance is {chance:.1%}. {advice}"
-        elif len(self.original.classes_given) == 1 and score.original < 1:
-            yield f"The original gives every sample the same class. {advice}"
-        elif rule.kind == "values" and score.original > (guessing := _error_of_the_mean(rule.truths)) > 0:
-            yield (
-                f"The original's mean error is {score.original:.4g}, and always answering the mean has {guessing:.4g}. "
-                "Check --truth, the samples' scale and the order of any columns."
-            )
+        yield from self.original.doubts(self._samples.image)
         if score.converted is not None and self._loss_from(score.converted) > NOTABLE_LOSS:
             yield "The converted model scores worse than the original. --max-accuracy-loss sets a limit on that."
 
@@ -120,9 +107,3 @@ class Examiner:
                 batch = {}
             batch[index] = feed
         yield batch
-
-
-def _error_of_the_mean(truths: Sequence[Array]) -> float:
-    count = sum(each.size for each in truths)
-    mean = sum(float(each.sum(dtype=np.float64)) for each in truths) / count
-    return sum(float(np.abs(each - mean).sum()) for each in truths) / count

@@ -75,7 +75,11 @@ class Scoring:
         self._sittings: dict[UUID, _Sitting] = {}
         self._advance: Callable[[int], None] = lambda done: None
         self.failure: UserError | None = None
-        self.warnings = list(dict.fromkeys(each for supply in supplies.values() for each in supply.warnings))
+        self._warnings = [each for supply in supplies.values() for each in supply.warnings]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(self._warnings))
 
     def add_route(self, app: Flask) -> None:
         app.add_url_rule("/driver/scoring", view_func=self._exchange, methods=["POST"])
@@ -117,6 +121,7 @@ class Scoring:
                 break
         if samples or not (tally := sitting.tally):
             return Questions(samples=samples)
+        self._warnings += tally.doubts(supply.image)
         score = BrowserScore(output=sitting.output, metric=tally.metric, samples=supply.count, value=tally.value)
         return Questions(samples=[], score=score)
 
@@ -139,8 +144,7 @@ class Scoring:
         except Unfitting as error:
             if self._insists:
                 raise
-            if (warning := f"The samples were not scored. {error}") not in self.warnings:
-                self.warnings.append(warning)
+            self._warnings.append(f"The samples were not scored. {error}")
         return _guessed(outputs, supply.labels or ())
 
 

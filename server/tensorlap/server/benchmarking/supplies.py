@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorlap.bundle.manifest import Manifest, StoredTensor
+from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, StoredTensor
 from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
 from tensorlap.bundle.tfjs_model import read_json, state_of
 from tensorlap.converter.arrays import NUMPY_TYPES, Array, Feed, State
@@ -26,10 +26,11 @@ class Supply:
     labels: list[str] | None = None
     state: Sequence[State] = ()  # for the caller to carry from one sample to the next
     warnings: Sequence[str] = ()
+    image: ImagePreprocessing | None = None
 
 
 def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Supply:
-    """The bundle's own labels and preprocessing come before the options, as they are what would be shipped."""
+    """The bundle's own labels, columns and preprocessing come before the options, as they are what would be shipped."""
     state, own = _state_of(folder), _options_in(manifest)
     given = vars(options) | {"labels": None if options.labels is None else read_labels(options.labels)}
     overruled = [
@@ -38,10 +39,10 @@ def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Su
         if given[name] not in (None, value)
     ]
     ports = [port for port in manifest.inputs if all(port.name != each.input for each in state)]
-    slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in ports]
+    slots = [Slot(x.name, NUMPY_TYPES[x.dtype], x.shape or (), columns=manifest.columns.get(x.name, ())) for x in ports]
     samples = read_texts_or_tokens(replace(options, **own), slots, manifest.text)
-    data_set = samples.data_set
-    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, [*overruled, *samples.cautions])
+    data_set, warnings = samples.data_set, [*overruled, *samples.cautions]
+    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, warnings, samples.image)
 
 
 def _options_in(manifest: Manifest) -> dict[str, Any]:
@@ -65,6 +66,8 @@ def from_reference(source: Manifest, folder: Path, manifest: Manifest) -> Supply
     if [(port.dtype, port.shape) for port in theirs] != [(port.dtype, port.shape) for port in ours]:
         return None
     names = {their.name: our.name for their, our in zip(theirs, ours, strict=True)}
+    if any(manifest.columns.get(names.get(name, ""), titles) != titles for name, titles in source.columns.items()):
+        return None
 
     def feed(index: int) -> Feed:
         sample = samples[index]

@@ -7,6 +7,7 @@ from tensorlap.bundle.snippets.tfjs import usable_backends
 from tensorlap.bundle.tfjs_model import Json, state_of
 from tensorlap.server.records.runs import Recipe
 
+FROM_MANIFEST = {"name", "layout", "inputs", "outputs", "image", "columns", "text"}
 KEEPS_VALUES = {"Identity", "Reshape", "Squeeze", "ExpandDims"}
 LINEAR = {"MatMul", "BatchMatMulV2", "Conv2D", "BiasAdd", "AddV2", "Add", "_FusedMatMul", "_FusedConv2D"}
 SIGMOID = "U2lnbW9pZA=="  # the name of a fused op, in base64
@@ -15,7 +16,7 @@ SIGMOID = "U2lnbW9pZA=="  # the name of a fused op, in base64
 def describe(manifest: Manifest, document: Json, recipe: Recipe | None) -> dict[str, Any]:
     # Our runtime runs every graph that our converter writes.
     needs_tfjs = (manifest.layout, manifest.engine) != ("graph", "tensorlap") or (recipe and recipe.runtime == "tfjs")
-    return manifest.model_dump(mode="json", include={"name", "layout", "inputs", "outputs", "image", "text"}) | {
+    return manifest.model_dump(mode="json", include=FROM_MANIFEST) | {
         "logits": _linear_outputs(manifest, document),
         "state": [each[side] for each in state_of(document) for side in ("input", "output")],
         "recipe": recipe and recipe.model_dump(mode="json"),

@@ -63,6 +63,10 @@ def _is_labelled(port: Port, manifest: Manifest) -> bool:
     )
 
 
+def _comment_on(titles: list[str] | None) -> str:
+    return f"  /** Each row has these columns, in this order: {as_js(titles)} */\n" if titles else ""
+
+
 def index_d_ts(manifest: Manifest, state: list[str], shared: str) -> str:
     inputs = _input_types(manifest, state)
     outputs = {
@@ -71,10 +75,10 @@ def index_d_ts(manifest: Manifest, state: list[str], shared: str) -> str:
         if x.name not in state
     }
 
-    def interface(name: str, members: Mapping[str, str]) -> str:
+    def interface(name: str, members: Mapping[str, str], columns: Mapping[str, list[str]]) -> str:
         return (
             f"export interface {name} {{\n"
-            + "".join(f"  {as_js(key)}: {kind};\n" for key, kind in members.items())
+            + "".join(f"{_comment_on(columns.get(key))}  {as_js(key)}: {kind};\n" for key, kind in members.items())
             + "}\n"
         )
 
@@ -82,8 +86,8 @@ def index_d_ts(manifest: Manifest, state: list[str], shared: str) -> str:
     return "\n".join(
         [
             shared.partition("\n\n")[2],
-            interface("Inputs", inputs),
-            interface("Outputs", outputs),
+            interface("Inputs", inputs, manifest.columns),
+            interface("Outputs", outputs, {}),
             f"export type Model = Predictor<Inputs{alone}, Outputs>;\n",
             "/** Rejects with an error whose message names the cause. So does `predict`. */",
             "export function load(options?: LoadOptions): Promise<Model>;\n",
