@@ -171,3 +171,18 @@ def test_a_model_that_tfjs_itself_saved_is_benchmarked_beside_a_bundle(stock, bu
     assert [
         run["summary"]["worst_check"]["against"] for run in json.loads((tmp_path / "r.json").read_bytes())["runs"]
     ] == ["cpu", "python"]
+
+
+@pytest.mark.thorough
+def test_a_models_page_suggests_photos_only_where_an_input_could_be_one(page, tmp_path):
+    bundles = [
+        convert(keras.Sequential([keras.Input(shape), layers.Dense(2)], name=name), tmp_path / name).path
+        for name, shape in (("grid", (4, 4, 3)), ("table", (4,)))
+    ]
+    with serve(*bundles) as server:
+        for name, hints in (("grid", 1), ("table", 0)):
+            page.goto(server.url)
+            page.get_by_role("radio", name=name).check()
+            page.get_by_role("link", name=f"Try and deploy {name}").click()
+            expect(page.get_by_role("link", name="Download it to ship")).to_be_visible()
+            expect(page.get_by_text("To try a classifier on photos")).to_have_count(hints)

@@ -24,7 +24,8 @@ export function ModelPage({
   const model = models?.find((each) => each.id === id);
   useTitle(model?.name ?? "Model");
   if (!model) return models && <Notice tone="bad">This server has no such model. Check the link.</Notice>;
-  const { description, image, labels } = model.manifest;
+  const { description, image, inputs, labels } = model.manifest;
+  const mayTakePhotos = inputs.some(({ shape }) => shape?.length === 4);
   return (
     <div class="stack">
       <header>
@@ -52,7 +53,7 @@ export function ModelPage({
       </header>
       <section class="card">
         <ModelSummary model={model} />
-        {!image && !model.demo && model.runnable && (
+        {mayTakePhotos && !image && !model.demo && model.runnable && (
           <p class="quiet">
             To try a classifier on photos here, <a href="/upload">add it again</a> with an image range and labels.
           </p>
