@@ -50,6 +50,12 @@ def test_labels_give_the_folders_their_numbers_and_other_folders_cost_a_warning(
     assert report.warnings[0].startswith("The samples were not scored. The samples have 1 classes (monday)")
 
 
+def test_a_class_matches_its_label_however_its_accent_is_encoded():
+    truths = [np.array([name]) for name in ("cafe\u0301", "th\u00e9", "caf\u00e9")]
+    rule = rule_for(truths, {"y": X[:1, :2]}, ["the\u0301", "Caf\u00e9"])
+    assert [each.item() for each in rule.truths] == [1, 0, 1]
+
+
 def table(header, rows):
     return "\n".join([header, *rows]) + "\n"
 

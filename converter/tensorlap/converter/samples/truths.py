@@ -1,5 +1,6 @@
 """How a model's answers are held to the samples' truth: by which output, and as classes or as values."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -102,4 +103,5 @@ def _numbered(rule: Rule, labels: Sequence[str] | None) -> Rule:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    # A folder made on macOS may hold an accent apart from its letter.
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").casefold().split())
