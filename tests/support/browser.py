@@ -55,6 +55,8 @@ def on_inference(number, script):
 
 def finished(page):
     expect(page.get_by_role("link", name="Permanent link")).to_be_visible()
+    # The report is fetched after the link appears, and a test may stop the server as soon as this returns.
+    expect(page.locator("article .verdict").first).to_be_visible()
 
 
 def benchmark(page, server, settings):
