@@ -12,6 +12,11 @@ from tests.support.services import program, running
 
 pytestmark = pytest.mark.webkit
 
+WORKER_HAS_WEBGL = """
+  const probe = "postMessage(!!new OffscreenCanvas(1, 1).getContext('webgl2')); close()";
+  new Worker(URL.createObjectURL(new Blob([probe]))).onmessage = ({ data }) => arguments[0](data);
+"""
+
 
 @pytest.fixture
 def webkit(tmp_path):
@@ -38,9 +43,12 @@ def test_a_benchmark_and_every_view(webkit, server):
     def shows(selector):
         return until(lambda: webkit("elements", using="css selector", value=selector))
 
-    # Waits for WebKit's GPU process, whose first start on a machine is slow.
-    until(lambda: webkit("execute/sync", script="return !!new OffscreenCanvas(1, 1).getContext('webgl2')", args=[]))
-    webkit("url", url=f"{server.url}/?start&trials=1&runtimes=all&profile&main-thread")
+    webkit("url", url=f"{server.url}/?trials=1&runtimes=all&profile&main-thread")
+    [run_button] = shows("button.primary:enabled")[0].values()
+    # Unlike Safari, WebKitGTK has no GPU process for WebGL here. Once the page's survey has made a context,
+    # workers get none until the next paint, which a link that starts by itself can outrun.
+    until(lambda: webkit("execute/async", script=WORKER_HAS_WEBGL, args=[]))
+    webkit(f"element/{run_button}/click")
     shows(".verdict")
     runs = {run["backend_name"].replace(" (software)", ""): run for run in server.runs()}
     verdicts = {name: (run["outcome"]["verdict"], run["problem"]) for name, run in runs.items()}
