@@ -117,7 +117,7 @@ def test_tune_tries_the_other_tiling_and_its_recipe_runs(bundle, stock, tmp_path
 def test_tune_tries_wasm_without_threads_on_a_model_that_uses_them(tmp_path):
     keras.utils.set_random_seed(0)
     convert(keras.Sequential([keras.Input((64, 64, 32)), keras.layers.Conv2D(32, 3)]), tmp_path / "model")
-    done = tensorlap("tune", tmp_path / "model", "--runtimes", "tensorlap", "--backends", "wasm")
+    done = tensorlap("tune", tmp_path / "model", "--runtimes", "tensorlap", "--backends", "wasm", cwd=tmp_path)
     assert "no threads" in done.stdout
 
 
