@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -64,11 +65,17 @@ def _candidates(name: BrowserName) -> Iterator[Path]:
             if places.windows and (folder := os.environ.get(variable)):
                 yield Path(folder, places.windows)
     if name in ("chromium", "webkit"):
-        from playwright.sync_api import sync_playwright
+        # Playwright refuses to start in a thread whose event loop is running, as another Playwright's is.
+        with ThreadPoolExecutor(1) as pool:
+            downloaded = pool.submit(_playwrights_download, name).result()
+        yield downloaded
 
-        with sync_playwright() as playwright:
-            downloaded = playwright[name].executable_path
-        yield Path(downloaded)
+
+def _playwrights_download(name: BrowserName) -> Path:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        return Path(playwright[name].executable_path)
 
 
 if __name__ == "__main__":
