@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import benchmark, finished, on_inference, patch_realm
-from tests.support.commands import serve
+from tests.support.commands import serve, until
 
 SPIN = "for (const end = performance.now() + {}; performance.now() < end; );"
 
@@ -128,10 +128,11 @@ def test_the_page_answers_and_stops_while_a_backend_spins_and_keeps_the_screen_a
     expect(page.get_by_role("button", name="Run")).to_be_enabled()
     page.get_by_role("button", name="Run").press("Enter")
     expect(page.get_by_text("running the first inference")).to_be_visible()
-    assert page.evaluate("awake")
+    until(lambda: page.evaluate("window.awake"), seconds=10)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Stopped. Nothing was stored.")).to_be_visible()
-    assert (page.evaluate("awake"), server.runs()) == (False, [])
+    until(lambda: not page.evaluate("awake"), seconds=10)  # effects run after the next paint
+    assert server.runs() == []
 
 
 def test_a_link_with_a_bad_setting_says_so_and_does_not_start(page, server):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import benchmark, finished, patch_workers
+from tests.support.commands import until
 
 pytestmark = pytest.mark.thorough
 
@@ -53,7 +54,7 @@ def test_a_link_that_starts_by_itself_asks_for_the_tap_that_keeps_the_screen_awa
     assert page.evaluate("locks") == 1
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Stopped")).to_be_visible()
-    assert page.evaluate("locks") == 0
+    until(lambda: page.evaluate("locks") == 0, seconds=10)  # effects run after the next paint
 
 
 def test_two_phones_that_hide_their_gpus_have_a_row_each(browser, server):
