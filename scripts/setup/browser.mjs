@@ -7,7 +7,20 @@ const DEBIAN_PACKAGES = ["chromium", "libegl1", "libegl-mesa0", "libgl1-mesa-dri
 /** @param {string} python one that has tensorlap */
 export function installChromium(python) {
   const locate = [python, "-m", "tensorlap.server.benchmarking.headless.locate"];
-  if (output(locate) !== null) return;
+  let program = output(locate);
+  if (program === null) {
+    download(python);
+    program = output(locate);
+  }
+  if (program === null) {
+    fail("No Chromium could be found or installed. Install Chrome, Chromium or Edge, or set TENSORLAP_CHROMIUM.");
+  }
+  // Spares each later command the search, which takes half a second for Playwright's download.
+  process.env.TENSORLAP_CHROMIUM = program;
+}
+
+/** @param {string} python */
+function download(python) {
   if (process.env.TENSORLAP_CHROMIUM) {
     fail(`TENSORLAP_CHROMIUM is ${process.env.TENSORLAP_CHROMIUM}, which is not a program. Correct it, or unset it.`);
   }
@@ -21,8 +34,5 @@ export function installChromium(python) {
     run(["apt-get", "install", "-qq", "--no-install-recommends", ...DEBIAN_PACKAGES], {
       DEBIAN_FRONTEND: "noninteractive",
     });
-  }
-  if (output(locate) === null) {
-    fail("No Chromium could be found or installed. Install Chrome, Chromium or Edge, or set TENSORLAP_CHROMIUM.");
   }
 }
