@@ -15,7 +15,8 @@ TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 
 def without_figures(output):
     """The words of each line, less what differs from one machine to the next."""
-    general = re.sub(r"\d (m?s|[kM]?B)\b|\(software\)", "", output)
+    general = re.sub(r"\d (m?s|[kM]?B)\b|\(software\)|\(version [0-9a-f]{8}\)", "", output)
+    general = re.sub(r".* is fastest to start .* to run \(.*?\)\.", "ranking", general)  # decided by a clock
     return [words for line in general.splitlines() if (words := re.findall(r"[A-Za-z]+", line))]
 
 
