@@ -29,6 +29,13 @@ def tensorlap(*arguments, status=0, env=None, cwd=None):
     return done
 
 
+def python(code, folder):
+    """Runs code that imports PyTorch, which cannot share a process with TensorFlow. Gives what it printed."""
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
 def error_of(*arguments, status=2, **options):
     """The one message with which a command refuses."""
     stderr = tensorlap(*arguments, status=status, **options).stderr

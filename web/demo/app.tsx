@@ -1,13 +1,18 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Description } from "../loader/description";
-import { BACKEND_TITLES } from "../src/api/types";
-import { formatMs } from "../src/format";
+import type { Model } from "../loader/index";
+import type { LoadOptions } from "../loader/types";
+import { BACKEND_TITLES, type Description } from "../src/api/types";
+import { formatMs, formatTask } from "../src/format";
+import { TryOut } from "../src/trying/try-out";
 import { Notice } from "../src/ui/notice";
 import { BenchmarkCard } from "./benchmark-card";
-import { Fields } from "./fields";
-import type { Model, Package } from "./model";
-import { Photos } from "./photos";
+
+/** A shipped package's index.js. */
+export interface Package {
+  description: Description;
+  load(options?: LoadOptions): Promise<Model>;
+}
 
 type Loading = { model?: Model; ms?: number; problem?: string };
 
@@ -25,7 +30,10 @@ export function App({ shipped }: { shipped: Package }): VNode {
   return (
     <>
       <header>
-        <p class="eyebrow">Runs in your browser. Nothing that you give it leaves this device.</p>
+        <p class="eyebrow">
+          {description.task ? `${formatTask(description.task.name)}, in` : "Runs in"} your browser. Nothing that you
+          give it leaves this device.
+        </p>
         <h1>{description.name}</h1>
         <p class="quiet status" role="status">
           {model ? (
@@ -42,16 +50,11 @@ export function App({ shipped }: { shipped: Package }): VNode {
         </p>
       </header>
       {problem && <Notice tone="bad">The model did not load. {problem}</Notice>}
-      {takesOnePicture(description) ? (
-        <Photos model={model} isPaused={isTiming} />
-      ) : (
-        <Fields model={model} description={description} />
-      )}
+      <section class="card" aria-label="Try it">
+        <TryOut model={model} description={description} isPaused={isTiming} />
+      </section>
       <BenchmarkCard description={description} onBusy={setTiming} />
       <footer class="quiet">Made with tensorlap.</footer>
     </>
   );
 }
-
-const takesOnePicture = ({ image, inputs, state }: Description): boolean =>
-  image !== null && inputs.filter(({ name }) => !state.includes(name)).length === 1;

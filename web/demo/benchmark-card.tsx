@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Description } from "../loader/description";
-import { BACKEND_TITLES, measured, type Run } from "../src/api/types";
+import { BACKEND_TITLES, type Description, measured, type Run } from "../src/api/types";
 import { formatMs } from "../src/format";
 import { median } from "../src/measure/realm/timing";
 import { Notice } from "../src/ui/notice";
@@ -36,7 +35,7 @@ export function BenchmarkCard({
   };
   return (
     <section class="card stack">
-      <div class="sources">
+      <div class="heading">
         <div>
           <h2>How fast is it on this device?</h2>
           <p class="quiet">It checks the answers, times them and saves a file. Keep this tab in view.</p>

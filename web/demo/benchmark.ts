@@ -1,6 +1,5 @@
 // Times the visitor's device as tensorlap's own page does, with no server behind it.
-import type { Description } from "../loader/description";
-import type { Model, Recipe, Run } from "../src/api/types";
+import type { Description, Model, Recipe, Run } from "../src/api/types";
 import { tagged } from "../src/browser/identity";
 import { watchVisibility } from "../src/browser/visibility";
 import { surveyDevice } from "../src/measure/device";

@@ -3,8 +3,7 @@ import { render } from "preact";
 import "../src/styles/base.css";
 import "../src/styles/controls.css";
 import "./demo.css";
-import { App } from "./app";
-import type { Package } from "./model";
+import { App, type Package } from "./app";
 
 const shipped: Package = await import(/* @vite-ignore */ new URL("./index.js", location.href).href);
 const main = document.querySelector("main") as HTMLElement;

@@ -17,7 +17,8 @@ export async function startEngine(description: Description, files: Files, option
   const { recipe } = description;
   const get = (name: string, init?: RequestInit): Promise<Response> =>
     (options.fetch ?? fetch)(String(files[name]), init);
-  const onTfjs = async (): Promise<Engine> => (await import("./tfjs")).startTfjs(description, files, get, options);
+  const onTfjs = async (): Promise<Engine> =>
+    (await import("./tfjs/index")).startTfjs(description, files, get, options);
   if (recipe?.runtime === "tfjs" || description.layout === "layers") return onTfjs();
 
   const onOurs = async (backend: LoadOptions["backend"]): Promise<Engine> => {

@@ -2,11 +2,18 @@
 import { ARRAYS, sizeOf } from "../runtime/arrays";
 import type { Inputs, Tensor } from "../runtime/index";
 import { checkOptions } from "../runtime/options";
+import { checkAnswerOptions, isSeveral, labelsIn, stepsOf } from "./answering";
 import { labelled } from "./classes";
 import type { Description, Files } from "./description";
 import { startEngine } from "./engine";
 import { feeder } from "./feeding";
-import type { LoadOptions, Output, Predictor } from "./types";
+import type { Options, Outputs, Runs } from "./tasks/task";
+import type { Answerer, LoadOptions, Output, Predictor } from "./types";
+import { refuse } from "./values";
+
+export type Model = Predictor<unknown, Record<string, Output>> & Answerer<string | null, unknown, Options, unknown>;
+
+const NO_TASK = "The model has no task, so it gives only tensors. Call predict, or convert it with --task.";
 
 interface State {
   input: string;
@@ -24,42 +31,67 @@ function initialOf({ dtype, shape, initial }: State): Tensor {
   return { data, shape };
 }
 
-export async function loadShipped(
-  description: Description,
-  files: Files,
-  options: LoadOptions = {},
-): Promise<Predictor<unknown, Record<string, Output>>> {
+export async function loadShipped(description: Description, files: Files, options: LoadOptions = {}): Promise<Model> {
   checkOptions(options, { backend: ["webgpu", "wasm"], threads: "Number", fetch: "Function" });
+  const { task, outdated } = description;
   const engine = await startEngine(description, files, options);
-  const feed = await feeder(description, engine);
-  const { labels = null, state = [] } = (engine.metadata.tensorlap ?? {}) as { labels?: string[]; state?: State[] };
+  const labels = labelsIn(engine.metadata);
+  const feeding = await feeder(description, engine.metadata, engine.device);
+  const steps = task && (await stepsOf(task, description, feeding, labels));
+  const { state = [] } = (engine.metadata.tensorlap ?? {}) as { state?: State[] };
   const initial = (): Inputs => Object.fromEntries(state.map((each) => [each.input, initialOf(each)]));
   let carried = initial();
   let queue: Promise<unknown> = Promise.resolve();
 
-  async function run(inputs: Inputs): Promise<Record<string, Output>> {
+  async function run(inputs: Inputs): Promise<Outputs> {
     try {
       const outputs = await engine.run({ ...inputs, ...carried });
       carried = Object.fromEntries(state.map(({ input, output }) => [input, outputs[output] as Tensor]));
-      const own = Object.entries(outputs).filter(([name]) => !description.state.includes(name));
-      return Object.fromEntries(own.map(([name, y]) => [name, labelled(y, labels, description.logits.includes(name))]));
+      return Object.fromEntries(Object.entries(outputs).filter(([name]) => !description.state.includes(name)));
     } finally {
       for (const { data } of Object.values(inputs)) if ("destroy" in data) data.destroy();
     }
   }
 
+  /** `reading` has begun already, so that the caller may reuse an array or a canvas at once. */
+  function inTurn<Read, Result>(reading: Promise<Read>, work: (read: Read) => Promise<Result>): Promise<Result> {
+    reading.catch(() => {}); // it rejects in its turn
+    const result = queue.then(() => reading).then(work);
+    queue = result.catch(() => {});
+    return result;
+  }
+
+  async function answer(input: unknown, settings: Options = {}): Promise<unknown> {
+    if (!steps || outdated) refuse(outdated ?? NO_TASK);
+    checkAnswerOptions(settings, steps);
+    const several = isSeveral(input, feeding);
+    const items = several ? [...input] : [input];
+    if (!items.length) return [];
+    // The others are read in their turn, so that a thousand photos are never in memory together.
+    return inTurn(steps.prepare(items[0], settings), async (first) => {
+      const answers: unknown[] = [];
+      for (const [place, item] of items.entries()) {
+        const { inputs, context } = place ? await steps.prepare(item, settings) : first;
+        const outputs: Outputs[] = [];
+        for (const each of inputs) outputs.push(await run(each));
+        answers.push(steps.finish(outputs as Runs, context, settings));
+      }
+      return several ? answers : answers[0];
+    });
+  }
+
   return {
+    task: task?.name ?? null,
     labels,
     runtime: engine.runtime,
     backend: engine.backend,
     dispose: () => engine.dispose(),
-    predict(given) {
-      const inputs = feed(given);
-      inputs.catch(() => {}); // it rejects in its turn
-      const answer = queue.then(() => inputs).then(run);
-      queue = answer.catch(() => {});
-      return answer;
-    },
+    answer: answer as Model["answer"],
+    predict: (given) =>
+      inTurn(feeding.feed(given), async (inputs) => {
+        const outputs = Object.entries(await run(inputs));
+        return Object.fromEntries(outputs.map(([name, output]) => [name, labelled(name, output, task, labels)]));
+      }),
     reset() {
       queue = queue.then(() => {
         carried = initial();

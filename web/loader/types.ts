@@ -1,6 +1,6 @@
 // What a shipped model's `load` gives. `ship` copies this file into the package, as the start of its types.
 
-/** A photo, a drawing or a frame of video. It is resized and scaled as the model's samples were. */
+/** A photo, a drawing or a frame of video. It is resized and scaled as in Python. */
 export type Picture = ImageBitmapSource;
 
 export type Data = Float32Array | Int32Array | Uint8Array | string[];
@@ -17,11 +17,11 @@ export interface Output {
 
 export interface Class {
   label: string;
-  /** From 0 to 1. Logits have been through a softmax, or a lone one through a sigmoid. */
+  /** Logits have been through the model's softmax or sigmoid. */
   probability: number;
 }
 
-/** An output that the model's labels fit. */
+/** The output that the model's labels belong to. */
 export interface LabelledOutput extends Output {
   /** The first item's best class. */
   label: string;
@@ -29,6 +29,101 @@ export interface LabelledOutput extends Output {
   classes: Class[];
   /** Each item's best class. */
   labels: string[];
+}
+
+export interface TextPair {
+  text: string;
+  text_pair: string;
+}
+
+export interface Question {
+  question: string;
+  context: string;
+}
+
+export interface Scored {
+  label: string;
+  score: number;
+}
+
+/** The labels that were given, best first, with their scores. */
+export interface LabelScores {
+  labels: string[];
+  scores: number[];
+}
+
+export interface Entity {
+  entity_group: string;
+  /** As the tokenizer spells it. `text.slice(start, end)` is as it was written. */
+  word: string;
+  start: number;
+  end: number;
+  score: number;
+}
+
+/** The part of a context that answers a question. */
+export interface Span {
+  answer: string;
+  start: number;
+  end: number;
+  score: number;
+}
+
+export interface Suggestion {
+  token: number;
+  token_str: string;
+  score: number;
+}
+
+export interface Detection extends Scored {
+  /** In the picture's own pixels. */
+  box: { xmin: number; ymin: number; xmax: number; ymax: number };
+}
+
+/** One value for each of the picture's pixels, row by row. */
+export interface Plane<Data> {
+  data: Data;
+  width: number;
+  height: number;
+}
+
+export interface Segment {
+  label: string;
+  score: null;
+  /** 255 where the class is, and 0 elsewhere. */
+  mask: Plane<Uint8Array>;
+}
+
+export interface Depth {
+  predicted_depth: Plane<Float32Array>;
+  /** The same from 0 to 255. */
+  depth: Plane<Uint8Array>;
+}
+
+export interface ClassOptions {
+  /** Keeps only so many of the best. */
+  topK?: number;
+}
+
+export interface LabelOptions extends ClassOptions {
+  labels: readonly string[];
+  /** Scores each label by itself, so that several may be true. */
+  multiLabel?: boolean;
+  /** By default, "This example is {}." */
+  hypothesisTemplate?: string;
+}
+
+export interface DetectionOptions {
+  /** A box must score above it. By default 0.5, or 0.25 for YOLO. */
+  threshold?: number;
+}
+
+export interface Answerer<Task, Input, Options, Answer> {
+  /** What the model is for. Null if it has no task, and so only `predict`. */
+  readonly task: Task;
+  /** From a raw input to the result, as Python's pipeline gives it. An array of inputs gives an array of answers. */
+  answer(input: Input, options?: Options): Promise<Answer>;
+  answer(inputs: readonly Input[], options?: Options): Promise<Answer[]>;
 }
 
 export interface LoadOptions {

@@ -1,9 +1,9 @@
-// Writes dist/: the runtime, and apart from it the tokenizers.
+// Writes dist/: the runtime, and apart from it the tokenizers and the preparation of pictures.
 import path from "node:path";
 import { build } from "rolldown";
 import { splitByBackend } from "./chunks.mjs";
 
-for (const folder of ["", "text"]) {
+for (const folder of ["", "text", "pictures"]) {
   await build({
     input: path.join(import.meta.dirname, folder, "index.ts"),
     output: { ...splitByBackend, dir: path.join(import.meta.dirname, "dist", folder) },

@@ -29,6 +29,23 @@ export const formatShapes = (shapes: readonly number[][]): string =>
 
 export const formatPercent = (share: number): string => `${Math.round(share * 100).toLocaleString("en")}%`;
 
+export const TASK_TITLES = {
+  "image-classification": "Image classification",
+  "object-detection": "Object detection",
+  "image-segmentation": "Image segmentation",
+  "depth-estimation": "Depth estimation",
+  "text-classification": "Text classification",
+  "zero-shot-classification": "Zero-shot classification",
+  "token-classification": "Entities in text",
+  "question-answering": "Question answering",
+  "fill-mask": "Filling in a mask",
+  "feature-extraction": "Embeddings",
+  tabular: "Rows of a table",
+};
+
+export const formatTask = (name: keyof typeof TASK_TITLES | "classification"): string =>
+  name === "classification" ? "Classification" : TASK_TITLES[name];
+
 export const SCORE_TITLES = { accuracy: "Accuracy", mean_error: "Mean error" };
 
 /** An accuracy is never rounded up to 100%. */

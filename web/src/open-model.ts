@@ -42,17 +42,3 @@ export function useOpenModel(model: Model, pair: Pair): OpenModel {
   }, [model.id, pair.runtime, pair.backend]);
   return opened;
 }
-
-export function useAnswer(opened: OpenModel, inputs: HostTensor[]): Answer | null {
-  const [answer, setAnswer] = useState<Answer | null>(null);
-  useEffect(() => {
-    let current = true;
-    setAnswer(null);
-    // A failure shows in `opened`.
-    if (opened.name === "ready") opened.run(inputs).then((found) => current && setAnswer(found), Boolean);
-    return () => {
-      current = false;
-    };
-  }, [opened, inputs]);
-  return answer;
-}

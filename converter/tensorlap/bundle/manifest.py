@@ -5,18 +5,24 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from tensorlap.bundle.images import ImagePreprocessing
 from tensorlap.bundle.names import MAX_NAME_LENGTH
+from tensorlap.bundle.tasks import Task, outputs_of
 from tensorlap.common.record import Record
 
-FORMAT: Final = 2  # the latest; a bundle that needs nothing of it is written as format 1
+FORMAT: Final = 3  # the latest; a bundle is written in the earliest format that holds all of it
 MAX_PARTS = 8
+OWN_RUNTIME = "tensorlap."  # what the verdicts on our runtime's backends start with
+OUTDATED = (
+    "It was converted before tensorlap followed a Hugging Face model's own processor and pipeline, so its photos, "
+    "texts or scores may not be Python's. Convert it again."
+)
 
 BrowserType = Literal["float32", "int32", "bool", "string"]
 Encoding = Literal["float16", "uint8", "uint16"]
 Layout = Literal["graph", "layers"]
 Engine = Literal["tensorlap", "tensorflowjs"]
 Metric = Literal["accuracy", "mean_error"]
-Resize = Literal["stretch", "crop", "pad"]
 ReferenceSource = Literal["python", "quantised", "cpu", "javascript"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
 
@@ -64,6 +70,7 @@ class Reference(Record):
     tolerance: float = Field(gt=0, lt=1)
     proves_nothing: bool
     against: ReferenceSource = Field("python", description="Whose answers a backend must give.")
+    cases: NonNegativeInt = Field(0, description="How many raw inputs, with their answers, are in the file of cases.")
 
     @model_validator(mode="after")
     def _holds_the_answers(self) -> Self:
@@ -71,25 +78,6 @@ class Reference(Record):
             if not sample.outputs or (self.against == "quantised" and not sample.quantised_outputs):
                 raise ValueError("a sample lacks its outputs")
         return self
-
-
-class ImagePreprocessing(Record):
-    """How a photo becomes the input: resized, its channels put in order, and each value times `scale` plus `offset`."""
-
-    input: str
-    height: PositiveInt
-    width: PositiveInt
-    resize: Resize
-    channels: Literal["rgb", "bgr", "grey"]
-    channels_first: bool
-    range: str
-    scale: list[float] = Field(min_length=1, max_length=3)
-    offset: list[float] = Field(min_length=1, max_length=3)
-
-    def __str__(self) -> str:
-        fit = {"stretch": "stretched", "crop": "cropped", "pad": "padded"}[self.resize]
-        channels = "grey" if self.channels == "grey" else self.channels.upper()
-        return f"{fit} to {self.width}×{self.height}, {channels}, range {self.range}"
 
 
 class TextPreprocessing(Record):
@@ -151,11 +139,12 @@ class Intermediates(Record):
 
 
 class Manifest(Record):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
     description: str | None = None
     layout: Layout = "graph"
     engine: Engine | None = Field("tensorlap", description="Null for a model that came as TF.js files.")
+    task: Task | None = None
     labels: list[str] | None = None
     image: ImagePreprocessing | None = None
     columns: dict[str, list[str]] = Field({}, description="By input, the titles along its last axis.")
@@ -167,8 +156,38 @@ class Manifest(Record):
     quantisation: Quantisation | None = None
     score: Score | None = None
     native: NativeTime | None
-    backends: dict[str, BackendSupport]
+    backends: dict[str, BackendSupport] = Field(description="TF.js's as in `wasm`, and ours as in `tensorlap.wasm`.")
     warnings: list[str]
     versions: dict[str, str]
     layers: list[str] | None = Field(None, description="The user's layers or scopes, which start the nodes' names.")
     parts: list[Part] = Field([], max_length=MAX_PARTS, description="The same model as a chain, if it was split.")
+
+    @model_validator(mode="after")
+    def _has_its_tasks_outputs(self) -> Self:
+        if self.task and not set(outputs_of(self.task)) <= {port.name for port in self.outputs}:
+            raise ValueError("the task names an output that the model lacks")
+        return self
+
+    @model_validator(mode="after")
+    def _warns_if_outdated(self) -> Self:
+        if self.is_outdated and OUTDATED not in self.warnings:
+            self.warnings.append(OUTDATED)
+        return self
+
+    @property
+    def is_own_graph(self) -> bool:
+        """Our runtime runs every graph that our converter writes, and may decline any other model."""
+        return (self.layout, self.engine) == ("graph", "tensorlap")
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.format < 3 and "transformers" in self.versions and bool(self.image or self.text or self.labels)
+
+
+def as_shipped(verdicts: dict[str, BackendSupport]) -> dict[str, BackendSupport]:
+    """For each backend, the verdict on the runtime that a package uses there."""
+    return {name: verdicts.get(OWN_RUNTIME + name, each) for name, each in on_tfjs(verdicts).items()}
+
+
+def on_tfjs(verdicts: dict[str, BackendSupport]) -> dict[str, BackendSupport]:
+    return {name: each for name, each in verdicts.items() if not name.startswith(OWN_RUNTIME)}

@@ -1,11 +1,31 @@
 """The names that a bundle keeps to. Apart from manifest.py, so that `--help` need not import pydantic."""
 
 import unicodedata
+from typing import Literal
 
 from tensorlap.common.errors import ConversionError
 
 MAX_NAME_LENGTH = 120
 OWN_METADATA = "tensorlap"  # our key in model.json's userDefinedMetadata
+
+Resize = Literal["stretch", "crop", "pad", "letterbox"]
+Activation = Literal["softmax", "sigmoid", "none"]
+# What --task takes.
+TaskName = Literal[
+    "text-classification",
+    "zero-shot-classification",
+    "feature-extraction",
+    "token-classification",
+    "question-answering",
+    "fill-mask",
+    "image-classification",
+    "object-detection",
+    "image-segmentation",
+    "depth-estimation",
+    "tabular",
+    "none",
+]
+PICTURE_TASKS = ("image-classification", "object-detection", "image-segmentation", "depth-estimation")
 
 
 def check_name(name: str) -> None:

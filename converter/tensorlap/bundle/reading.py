@@ -17,8 +17,9 @@ MODEL_FILE = "model.json"
 EXTRAS_FOLDER = "tensorlap"
 MANIFEST_FILE = f"{EXTRAS_FOLDER}/manifest.json"
 REFERENCE_FILE = f"{EXTRAS_FOLDER}/reference.bin"
+CASES_FILE = f"{EXTRAS_FOLDER}/reference-cases.json"
 INTERMEDIATES_INDEX, INTERMEDIATES_FILE = f"{EXTRAS_FOLDER}/intermediates.json", f"{EXTRAS_FOLDER}/intermediates.bin"
-EXTRAS = (MANIFEST_FILE, REFERENCE_FILE, INTERMEDIATES_FILE, INTERMEDIATES_INDEX)
+EXTRAS = (MANIFEST_FILE, REFERENCE_FILE, CASES_FILE, INTERMEDIATES_FILE, INTERMEDIATES_INDEX)
 SHARD_NAME = re.compile(r"group\d+-shard\d+of\d+\.bin")
 ID_LENGTH = 20
 
@@ -64,6 +65,9 @@ def read_bundle(folder: Path) -> Bundle:
         refuse_web_page(folder / REFERENCE_FILE)
         if (folder / REFERENCE_FILE).stat().st_size < max((tensor.end for tensor in tensors), default=0):
             raise Damage(f"{REFERENCE_FILE} is cut short")
+        cases = [CASES_FILE] if manifest.reference.cases else []
+        if cases and not isinstance(read_json(folder / CASES_FILE), list):
+            raise Damage(f"{CASES_FILE} is no list of cases")
     except Damage as damage:
         raise UserError(
             f"The bundle {folder} is damaged: {damage}. Copy it again, or convert the model again."
@@ -76,7 +80,9 @@ def read_bundle(folder: Path) -> Bundle:
     # The server keeps one manifest for an id. What follows is left out where there is none, as older bundles' ids did.
     for known in filter(None, [manifest.score, *(sample.texts for sample in manifest.reference.samples)]):
         digest.update(to_json(known))
-    for name in [MODEL_FILE, *shards, REFERENCE_FILE]:
+    if manifest.format >= 3:
+        digest.update(to_json([manifest.task, manifest.image, manifest.labels, manifest.columns]))
+    for name in [MODEL_FILE, *shards, REFERENCE_FILE, *cases]:
         with (folder / name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     parts = [read_bundle(folder / part.folder) for part in manifest.parts]

@@ -1,11 +1,14 @@
 """What a TF.js model.json says about its inputs and outputs."""
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, ValidationError
 
-from tensorlap.bundle.manifest import BrowserType, ImagePreprocessing, Port
+from tensorlap.bundle.images import ImagePreprocessing
+from tensorlap.bundle.manifest import BrowserType, Port
 from tensorlap.bundle.names import OWN_METADATA
+from tensorlap.bundle.tasks import Task
 from tensorlap.bundle.tfjs_model import Json, TfjsModel, layers_of, nodes_of
 from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.record import Record
 
 # Early converters wrote a type's number, and later ones its name.
 GRAPH_TYPES: dict[BrowserType, tuple[object, ...]] = {
@@ -40,14 +43,20 @@ def id_limit(model: TfjsModel) -> int | None:
     return min((size for size in sizes if isinstance(size, int)), default=None)
 
 
-def stored_extras(model: TfjsModel) -> tuple[list[str] | None, ImagePreprocessing | None]:
-    """The labels and the preprocessing of images, which tensorlap leaves in a model that it converts."""
+class Extras(Record):
+    """What tensorlap leaves in the model.json of a model that it converts."""
+
+    task: Task | None = None
+    labels: list[str] | None = None
+    image: ImagePreprocessing | None = None
+    columns: dict[str, list[str]] = Field({})
+
+
+def stored_extras(model: TfjsModel) -> Extras:
     try:
-        own = model.document["userDefinedMetadata"][OWN_METADATA]
-        kinds = TypeAdapter(tuple[list[str] | None, ImagePreprocessing | None])
-        return kinds.validate_python((own.get("labels"), own.get("image")))
-    except (KeyError, TypeError, AttributeError, ValidationError):
-        return None, None
+        return Extras.model_validate(model.document["userDefinedMetadata"][OWN_METADATA])
+    except (KeyError, TypeError, ValidationError):
+        return Extras()
 
 
 def _graph_ports(document: Json) -> tuple[list[Port], list[Port]]:

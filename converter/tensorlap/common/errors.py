@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 PLACES_SHOWN = 3
+TENSORS_ALONE = "To convert the model alone, from tensors to tensors, add --task none."
 AT_HOME = "Convert it on your own computer with `tensorlap convert`, and upload that folder as a zip."
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from tensorlap.bundle.names import Activation, Resize, TaskName
 from tensorlap.converter.options import SHARD_BYTES, LoadOptions, SampleOptions, WriteOptions, named_samples
 from tensorlap.converter.report import Report
 
@@ -26,9 +27,12 @@ def convert(
     trust: bool = False,
     samples: Any = None,
     truth: Any = None,
+    task: TaskName | None = None,
+    task_output: str | None = None,
+    activation: Activation | None = None,
     labels: Sequence[str] | str | os.PathLike[str] | None = None,
     image_range: str | None = None,
-    image_resize: Literal["stretch", "crop", "pad"] | None = None,
+    image_resize: Resize | None = None,
     image_channels: Literal["rgb", "bgr"] | None = None,
     layout: Literal["graph", "layers"] = "graph",
     engine: Literal["tensorlap", "tensorflowjs"] = "tensorlap",
@@ -60,6 +64,9 @@ def convert(
         trust: Run Python code that a file holds.
         samples: Real inputs: an array or the path of a file or folder, or those by input name. A module needs one.
         truth: The samples' right answers, or the name of their column. Class folders and `y` are found without it.
+        task: What the model is for, as in "object-detection", if its own files do not say.
+        task_output: The output that holds the answer, and that the labels belong to, if several could.
+        activation: What turns that output into scores. "sigmoid" is for the logits of a multi-label classifier.
         labels: A classifier's class names, or the path of a file of them.
         image_range: What a photo's values become: "0,1", "-1,1", any other two numbers, "torch" or "caffe".
         image_resize: How a photo is fitted to the input. Defaults to "stretch".
@@ -85,7 +92,17 @@ def convert(
         Path(out).expanduser(),
         name,
         LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags, pins=pins or {}),
-        SampleOptions(named_samples(samples), labels, image_range, image_resize, image_channels, truth),
+        SampleOptions(
+            named_samples(samples),
+            labels,
+            image_range,
+            image_resize,
+            image_channels,
+            truth,
+            task,
+            task_output,
+            activation,
+        ),
         WriteOptions(
             layout,
             engine,

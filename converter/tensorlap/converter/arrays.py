@@ -1,13 +1,15 @@
 """Tensors as NumPy holds them."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
-from tensorlap.bundle.manifest import BrowserType
+from tensorlap.bundle.manifest import BrowserType, StoredTensor
 from tensorlap.common.errors import ConversionError
 
 Array = npt.NDArray[Any]
@@ -49,6 +51,17 @@ class Tokenizer:
     words: Sequence[str]  # some that it knows
 
 
+@dataclass(frozen=True)
+class Witness:
+    """What a model's own pipeline makes of a raw input."""
+
+    feeds: list[dict[str, Array]]  # one for each time that it runs the model
+    answer: Any  # None where Python has no pipeline that goes so far
+
+
+RawPipeline = Callable[[Any, Mapping[str, Any]], Witness]  # takes the input and the options of `answer`
+
+
 def stored_type(array: Array) -> BrowserType:
     return KINDS.get(array.dtype.kind, "float32")
 
@@ -70,6 +83,14 @@ def encoded(array: Array, what: str) -> Array:
         if lost.any():
             raise too_large(what, array[lost].flat[0], dtype)
     return narrow
+
+
+def read_stored(tensor: StoredTensor, path: Path) -> Array:
+    """`path` is the file of the reference."""
+    if tensor.dtype == "string":
+        return np.array([text.encode() for text in tensor.strings or ()], object).reshape(tensor.shape)
+    count = math.prod(tensor.shape)
+    return np.fromfile(path, NUMPY_TYPES[tensor.dtype], count, offset=tensor.offset).reshape(tensor.shape)
 
 
 def too_large(where: str, value: float, dtype: str) -> ConversionError:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tensorlap.bundle.manifest import BackendSupport, Port
+from tensorlap.bundle.manifest import BackendSupport, Port, as_shipped, on_tfjs
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
+from tensorlap.bundle.tasks import Task
 from tensorlap.bundle.tfjs_model import layers_of, nodes_of, read_json
 from tensorlap.common.progress import Announce
 from tensorlap.common.record import Record
@@ -40,7 +41,9 @@ class Inspection(Record):
     nodes: Sequence[str] = ()
     obstacles: Sequence[str] = ()
     advice: str | None = None
-    backends: dict[str, BackendSupport]
+    backends: dict[str, BackendSupport]  # each on the runtime that a package uses there
+    tfjs_backends: dict[str, BackendSupport]
+    task: Task | None = None
     limits: Sequence[str] = ()
     warnings: list[str]
 
@@ -48,10 +51,12 @@ class Inspection(Record):
 def inspect_bundle(bundle: Bundle) -> Inspection:
     manifest, document = bundle.manifest, read_json(bundle.folder / MODEL_FILE)
     kinds = [layer["class_name"] for layer in layers_of(document)] or [node["op"] for node in nodes_of(document)]
-    shared = {"name", "inputs", "outputs", "weight_bytes", "backends", "warnings"}
+    shared = {"name", "inputs", "outputs", "weight_bytes", "task", "warnings"}
     return Inspection(
         format="bundle" if manifest.engine else f"tfjs_{manifest.layout}_model",
         ops=_counts(kinds),
+        backends=as_shipped(manifest.backends),
+        tfjs_backends=on_tfjs(manifest.backends),
         **manifest.model_dump(include=shared),
     )
 
@@ -98,7 +103,9 @@ def inspect_model(
         obstacles=describe(obstacles),
         advice=advice,
         limits=checked.limits if checked else (),
-        backends=checked.backends if checked else refused,
+        backends=as_shipped(checked.backends) if checked else refused,
+        tfjs_backends=on_tfjs(checked.backends) if checked else refused,
+        task=model.task,
         warnings=checked.warnings if checked else model.warnings,
     )
 

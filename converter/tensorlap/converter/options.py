@@ -7,13 +7,14 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
-from tensorlap.bundle.names import OWN_METADATA, check_name
+from tensorlap.bundle.names import OWN_METADATA, Activation, Resize, TaskName, check_name
 from tensorlap.common.errors import ConversionError, summary_of
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import Encoding, Engine, Layout, Resize
+    from tensorlap.bundle.images import ImagePreprocessing
+    from tensorlap.bundle.manifest import Encoding, Engine, Layout
 
 SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
 
@@ -30,6 +31,7 @@ class LoadOptions:
     as_keras: bool = False  # revive the layers of a SavedModel that Keras 2 wrote
     pins: Mapping[str, object] = field(default_factory=dict)  # a value, or its text as on the command line
     examples: Sequence[tuple[str, object]] = ()  # the samples as given, for a model that cannot be read without one
+    task: TaskName | None = None  # as given, for a source that is loaded in another way for each
 
     def __post_init__(self) -> None:
         for name in ("inputs", "outputs", "imports", "tags"):
@@ -50,10 +52,15 @@ class SampleOptions:
     image_resize: Resize | None = None
     image_channels: str | None = None
     truth: object = None  # the name of a column or an array in the samples, a .npy file, or the values
-    tokenizer: Mapping[str, object] | None = None  # as it came with the model
+    task: TaskName | None = None
+    task_output: str | None = None
+    activation: Activation | None = None
+    image: ImagePreprocessing | None = None  # as it came with the model
 
     def __post_init__(self) -> None:
-        check_choice("image_resize", self.image_resize, (None, "stretch", "crop", "pad"))
+        check_choice("image_resize", self.image_resize, (None, *get_args(Resize)))
+        check_choice("task", self.task, (None, *get_args(TaskName)))
+        check_choice("activation", self.activation, (None, *get_args(Activation)))
         check_choice("image_channels", self.image_channels, (None, "rgb", "bgr"))
 
     def over(self, defaults: SampleOptions) -> SampleOptions:
@@ -140,7 +147,7 @@ class ConvertOptions:
         check_choice("device", self.device, ("auto", "cpu"))
         if self.name is not None:
             check_name(self.name)
-        object.__setattr__(self, "load", replace(self.load, examples=self.samples.given))
+        object.__setattr__(self, "load", replace(self.load, examples=self.samples.given, task=self.samples.task))
 
 
 class NamedSamples(list[tuple[str, object]]):

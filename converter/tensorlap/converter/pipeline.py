@@ -11,10 +11,12 @@ import tensorflow as tf
 from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
+from tensorlap.converter.describing import with_task
 from tensorlap.converter.graph.nodes import Graph
-from tensorlap.converter.options import ConvertOptions
+from tensorlap.converter.options import ConvertOptions, SampleOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.generated import Guess, Sampler
+from tensorlap.converter.samples.images import feeds_of_free_size
 from tensorlap.converter.samples.model_slots import slots_of
 from tensorlap.converter.samples.texts import read_with_texts
 from tensorlap.converter.samples.truths import KINDS_OF_TRUTH, Unfitting
@@ -27,6 +29,8 @@ from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.verify.accuracy import Examiner
 from tensorlap.converter.verify.cuda import unused_gpu_warnings
 from tensorlap.converter.verify.native import time_native, timing_device
+
+AS_YOLO = SampleOptions(image_range="0,1", image_resize="letterbox")
 
 
 def run_pipeline(source: object, options: ConvertOptions, announce: Announce) -> Report:
@@ -52,6 +56,7 @@ def drafted(
 ) -> tuple[Draft, UserSamples]:
     """`feeds` stand in for the user's samples."""
     graph = read_graph(model, options.load)
+    slots, generate = slots_of(model, graph), partial(Sampler(graph).feed, Guess())  # before any pass changes it
     user_samples = UserSamples(list(feeds)) if feeds else samples_for(model, graph, options)
     examiner, user_samples = _examiner(model, graph, user_samples, options, announce)
     target = TARGETS[options.write.engine, options.write.layout]
@@ -60,6 +65,11 @@ def drafted(
         with draft.running() as converted:
             score, warnings = examiner.score(converted)
         draft = replace(draft, score=score, warnings=[*draft.warnings, *warnings])
+    if not feeds:
+        given = options.samples.over(model.settings)
+        if examiner and examiner.rule.assumed_labels:  # they belong to the output that was scored
+            given = replace(given, task_output=given.task_output or examiner.output_of_floats)
+        draft = with_task(draft, model, slots, user_samples, given, generate, announce)
 
     announce(f"Timing {model.framework.name}")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
@@ -70,9 +80,13 @@ def drafted(
 
 def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> UserSamples:
     given, slots = options.samples.over(model.settings), slots_of(model, graph)
-    if not (tokenizers := model.tokenizers(graph)):
-        return read_user_samples(given, slots)
-    return read_with_texts(given, slots, tokenizers, partial(Sampler(graph).feed, Guess()))
+    has_boxes_apart = any((y.type.shape or ())[2:] == (4,) for y in graph.outputs.values())
+    if given.task == "object-detection" and not given.image and not has_boxes_apart:
+        given = given.over(AS_YOLO)
+    if tokenizers := model.tokenizers(graph):
+        return read_with_texts(given, slots, tokenizers, partial(Sampler(graph).feed, Guess()))
+    samples = read_user_samples(given, slots)
+    return samples if samples.feeds else replace(samples, feeds=feeds_of_free_size(samples.image, slots))
 
 
 def _examiner(
@@ -85,7 +99,7 @@ def _examiner(
             raise ConversionError(f"--max-accuracy-loss needs samples with their truth: {KINDS_OF_TRUTH}.")
         return None, samples
     try:
-        examiner = Examiner(model, graph, samples, announce)
+        examiner = Examiner(model, graph, samples, options.samples.task_output, announce)
     except Unfitting as error:
         if is_needed or options.samples.truth is not None:
             raise

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tensorlap.bundle.images import ImagePreprocessing
     from tensorlap.bundle.manifest import (
         BackendSupport,
-        ImagePreprocessing,
         Layout,
         Port,
         Quantisation,
         Score,
         TextPreprocessing,
     )
+    from tensorlap.bundle.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Report:
     native_ms: float | None  # None for a model that came as TF.js files
     native_device: str | None
     needs_async: bool
-    backends: dict[str, BackendSupport]
+    backends: dict[str, BackendSupport]  # each on the runtime that a package uses there
     passes: list[PassLog]
     warnings: list[str]
     layout: Layout = "graph"
@@ -52,3 +53,5 @@ class Report:
     native_framework: str | None = None
     score: Score | None = None  # if the samples had their truth
     text: list[TextPreprocessing] = field(default_factory=list)
+    task: Task | None = None
+    tfjs_backends: dict[str, BackendSupport] = field(default_factory=dict)

@@ -20,9 +20,15 @@ from tensorlap.converter.sources.pytorch.installation import WORKER
 from tensorlap.converter.sources.table import importer_for, prepare
 from tensorlap.converter.startup import tensorflow_started
 
-CHANGES_A_MODEL = ("signature", "shapes", "quantize", "max_error", "name", "labels", "image_range")
+CHANGES_A_MODEL = (
+    "signature", "shapes", "quantize", "max_error", "name", "labels", "image_range", "task", "task_output",
+    "activation",
+)  # fmt: skip
 # The options that an upload has too.
-UPLOAD_FLAGS = {"--name", "--signature", "--shape", "--quantize", "--max-error", "--image-range", "--labels"}
+UPLOAD_FLAGS = {
+    "--name", "--signature", "--shape", "--quantize", "--max-error", "--image-range", "--labels",
+    "--task", "--task-output", "--activation",
+}  # fmt: skip
 
 
 def convert_upload(

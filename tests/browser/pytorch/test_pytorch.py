@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
 from tensorlap.server import bench
 from tests.support.classifiers import photo_folder
-from tests.support.commands import ROOT, serve, tensorlap, until
+from tests.support.commands import ROOT, python, serve, tensorlap, until
 from tests.support.sites import static_site
 
 pytestmark = pytest.mark.pytorch
@@ -53,12 +52,6 @@ other = {"image": torch.randn(3, 3, 6, 6), "shift": torch.randn(3, 4)}
 np.savez("inputs.npz", **other)
 np.savez("outputs.npz", **{name: y.detach() for name, y in net(**other).items()})
 """
-
-
-def python(code, folder):
-    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ from collections import OrderedDict
 from fractions import Fraction
 
 import pytest
+from tensorlap.converter.sources.hugging_face.settings import image_settings
 
 from tensorlap.converter import ConversionError
 from tensorlap.converter.sources.detect import detect
-from tensorlap.converter.sources.hugging_face.settings import image_settings
 from tensorlap.converter.sources.pytorch import installation
 from tensorlap.converter.sources.pytorch.screening import write_screened
 from tensorlap.converter.sources.table import importer_for

@@ -1,6 +1,6 @@
 // Keras's TextVectorization. To TensorFlow only ASCII has capitals, punctuation and spaces: É stays É, and a no-break
 // space is part of a word.
-import { padded, type Settings, type Tokenize } from "./tokens.js";
+import { padded, type Settings, type Text, type Tokenizer, type Tokens } from "./tokens.js";
 
 export interface KerasSettings extends Settings {
   kind: "keras";
@@ -25,12 +25,12 @@ function termsOf(text: string, { standardize, split, ngrams }: KerasSettings): s
   );
 }
 
-export function kerasTokenizer(settings: KerasSettings): Tokenize {
+export function kerasTokenizer(settings: KerasSettings): Tokenizer {
   const { ports, mode, vocabulary, length, weights } = settings;
   const [port = "", unknown] = [ports[0], mode === "int" ? 1 : 0];
   const ids = new Map(vocabulary.map((term, id) => [term, id]));
-  return (texts) => {
-    const rows = texts.map((text) => termsOf(text, settings));
+  function tokenize(texts: readonly Text[]): Record<string, Tokens> {
+    const rows = texts.map(({ text }) => termsOf(text, settings));
     if (mode === "int") {
       const numbered = rows.map((terms) => terms.map((term) => ids.get(term) ?? unknown));
       return { [port]: padded(numbered, length) };
@@ -45,5 +45,6 @@ export function kerasTokenizer(settings: KerasSettings): Tokenize {
     }
     const data = weights ? counts.map((count, place) => count * (weights[place % width] ?? 0)) : counts;
     return { [port]: { data, shape: [texts.length, width] } };
-  };
+  }
+  return { tokenize };
 }

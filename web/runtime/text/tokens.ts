@@ -3,8 +3,16 @@ export interface Tokens {
   shape: [texts: number, width: number];
 }
 
-/** Gives the model's inputs by name. */
-export type Tokenize = (texts: string[]) => Record<string, Tokens>;
+/** One item of a batch. Only a Hugging Face tokenizer takes a pair. */
+export interface Text {
+  text: string;
+  text_pair?: string;
+}
+
+export interface Tokenizer {
+  /** Gives the model's inputs by name. */
+  tokenize(texts: readonly Text[]): Record<string, Tokens>;
+}
 
 export interface Settings {
   /** The text's name. */
@@ -14,20 +22,10 @@ export interface Settings {
   length: number | null;
 }
 
-export interface HuggingFaceSettings extends Settings {
-  kind: "hugging_face";
-  /** The contents of tokenizer.json. */
-  tokenizer: object;
-  longest: number;
-  /** How many special tokens follow a text. */
-  closing: number;
-  pad_id: number;
-}
-
 /** Cut or filled to `length`, or else filled to the longest. */
-export function padded(rows: readonly number[][], length: number | null, filler = 0): Tokens {
+export function padded(rows: readonly number[][], length: number | null): Tokens {
   const width = length ?? rows.reduce((most, row) => Math.max(most, row.length), 0);
-  const data = new Int32Array(rows.length * width).fill(filler);
+  const data = new Int32Array(rows.length * width);
   for (const [index, row] of rows.entries()) data.set(row.slice(0, width), index * width);
   return { data, shape: [rows.length, width] };
 }

@@ -66,7 +66,7 @@ export interface components {
             words: string;
         };
         Check: {
-            when: "first" | "last";
+            when: "first" | "last" | "answer";
             output: string;
             error: number | null;
             problem: string | null;
@@ -75,6 +75,11 @@ export interface components {
             loss: number | null;
             left_out: components["schemas"]["LeftOut"] | null;
             proves_nothing: boolean;
+        };
+        Classification: {
+            name: "classification" | "image-classification" | "text-classification";
+            output: string;
+            activation: "softmax" | "sigmoid" | "none";
         };
         Comparison: {
             verdict: string;
@@ -104,6 +109,9 @@ export interface components {
             max_error: number | null;
             intermediates: boolean;
             image_range: string | null;
+            task: ("text-classification" | "zero-shot-classification" | "feature-extraction" | "token-classification" | "question-answering" | "fill-mask" | "image-classification" | "object-detection" | "image-segmentation" | "depth-estimation" | "tabular" | "none") | null;
+            task_output: string | null;
+            activation: ("softmax" | "sigmoid" | "none") | null;
         };
         Demo: {
             name: "shapes" | "mobilenet_v2" | "transformer";
@@ -111,6 +119,28 @@ export interface components {
             trained: boolean;
             state: "absent" | "preparing" | "ready" | "failed";
             message: string | null;
+        };
+        DepthEstimation: {
+            name: "depth-estimation";
+            output: string;
+            filter: "bilinear" | "bicubic";
+            extent: "picture" | "input";
+        };
+        Description: {
+            name: string;
+            layout: "graph" | "layers";
+            task: (components["schemas"]["Classification"] | components["schemas"]["ZeroShotClassification"] | components["schemas"]["Tabular"] | components["schemas"]["FeatureExtraction"] | components["schemas"]["TokenClassification"] | components["schemas"]["QuestionAnswering"] | components["schemas"]["FillMask"] | components["schemas"]["ObjectDetection"] | components["schemas"]["ImageSegmentation"] | components["schemas"]["DepthEstimation"]) | null;
+            inputs: components["schemas"]["Port"][];
+            outputs: components["schemas"]["Port"][];
+            image: components["schemas"]["ImagePreprocessing"] | null;
+            columns: {
+                [key: string]: string[];
+            };
+            text: components["schemas"]["TextPreprocessing"][];
+            state: string[];
+            outdated: string | null;
+            recipe: components["schemas"]["Recipe"] | null;
+            tfjs: ("webgpu" | "webgl" | "wasm" | "cpu")[];
         };
         Device: {
             browser: string;
@@ -157,6 +187,17 @@ export interface components {
             low: number | null;
             high: number | null;
         };
+        FeatureExtraction: {
+            name: "feature-extraction";
+            output: string;
+            prompt: string;
+        };
+        FillMask: {
+            name: "fill-mask";
+            output: string;
+            mask_token: string;
+            mask_id: number;
+        };
         FinishedTuning: {
             model: components["schemas"]["Model"];
             attempts: components["schemas"]["Attempt"][];
@@ -167,14 +208,38 @@ export interface components {
         };
         ImagePreprocessing: {
             input: string;
-            height: number;
-            width: number;
-            resize: "stretch" | "crop" | "pad";
+            height: number | null;
+            width: number | null;
+            resize: ("stretch" | "crop" | "pad" | "letterbox") | "processor";
             channels: "rgb" | "bgr" | "grey";
             channels_first: boolean;
             range: string;
             scale: number[];
             offset: number[];
+            sizing: components["schemas"]["ImageSizing"] | null;
+            filter: "nearest" | "bilinear" | "bicubic" | "lanczos";
+            resampler: "pillow" | "torchvision" | "opencv";
+            fill: number[];
+            transparency: "white" | "ignored";
+            mask: string | null;
+        };
+        ImageSegmentation: {
+            name: "image-segmentation";
+            output: string;
+            channels_first: boolean;
+            threshold: number | null;
+            extent: "picture" | "input";
+        };
+        ImageSizing: {
+            rule: "stretch" | "shortest" | "inside" | "cover" | "closest" | "keep";
+            height: number;
+            width: number;
+            longest: number | null;
+            multiple: number;
+            rounding: "down" | "nearest";
+            anchor: "centre" | "corner";
+            crop_rounding: "down" | "nearest";
+            pad_multiple: number;
         };
         Insight: {
             text: string;
@@ -209,11 +274,12 @@ export interface components {
             void_samples: number[];
         };
         Manifest: {
-            format: 1 | 2;
+            format: 1 | 2 | 3;
             name: string;
             description: string | null;
             layout: "graph" | "layers";
             engine: ("tensorlap" | "tensorflowjs") | null;
+            task: (components["schemas"]["Classification"] | components["schemas"]["ZeroShotClassification"] | components["schemas"]["Tabular"] | components["schemas"]["FeatureExtraction"] | components["schemas"]["TokenClassification"] | components["schemas"]["QuestionAnswering"] | components["schemas"]["FillMask"] | components["schemas"]["ObjectDetection"] | components["schemas"]["ImageSegmentation"] | components["schemas"]["DepthEstimation"]) | null;
             labels: string[] | null;
             image: components["schemas"]["ImagePreprocessing"] | null;
             columns: {
@@ -262,6 +328,7 @@ export interface components {
             runnable: boolean;
             readonly name: string;
             readonly native_ms: number | null;
+            readonly photos: string | null;
             readonly making: string;
             readonly mobile_ms: number;
             readonly mobile_connection: string;
@@ -282,6 +349,12 @@ export interface components {
             device: "cpu" | "cuda";
             device_name: string;
             samples_ms: number[];
+        };
+        ObjectDetection: {
+            name: "object-detection";
+            output: string;
+            layout: components["schemas"]["QueryDetection"] | components["schemas"]["YoloDetection"];
+            extent: "picture" | "input";
         };
         Outcome: {
             headline: string;
@@ -331,6 +404,17 @@ export interface components {
             max_error: number | null;
             notes: string[];
         };
+        QueryDetection: {
+            kind: "queries";
+            boxes: string;
+            activation: "softmax" | "sigmoid";
+            most: number;
+        };
+        QuestionAnswering: {
+            name: "question-answering";
+            start: string;
+            end: string;
+        };
         Recipe: {
             backend: "webgpu" | "webgl" | "wasm" | "cpu";
             flags: {
@@ -348,6 +432,7 @@ export interface components {
             tolerance: number;
             proves_nothing: boolean;
             against: "python" | "quantised" | "cpu" | "javascript";
+            cases: number;
         };
         Result: {
             format: 1;
@@ -490,6 +575,7 @@ export interface components {
             shaders: number | null;
             leaked_tensors: number;
             worst_check: components["schemas"]["Check"];
+            task_times: components["schemas"]["TaskTimes"] | null;
             loss: number | null;
             blocking_first_ms: number | null;
             blocking_steady_ms: number | null;
@@ -505,6 +591,16 @@ export interface components {
             samples_ms: number[];
             matches: boolean;
         };
+        Tabular: {
+            name: "tabular";
+            output: string;
+            activation: ("softmax" | "sigmoid" | "none") | null;
+        };
+        TaskTimes: {
+            input: string;
+            prepare_ms: number;
+            finish_ms: number;
+        };
         TextPreprocessing: {
             kind: "keras" | "hugging_face";
             input: string;
@@ -515,6 +611,11 @@ export interface components {
             size: number;
             latency_ms: number;
             per_second: number;
+        };
+        TokenClassification: {
+            name: "token-classification";
+            output: string;
+            activation: "softmax" | "sigmoid" | "none";
         };
         Traffic: {
             count: number;
@@ -542,6 +643,7 @@ export interface components {
             shaders: number | null;
             leaked_tensors: number;
             checks: components["schemas"]["Check"][];
+            task_times: components["schemas"]["TaskTimes"] | null;
         };
         Tuning: {
             id: string;
@@ -549,6 +651,7 @@ export interface components {
             goal: "first" | "steady" | "memory";
             backends: ("webgpu" | "webgl" | "wasm" | "cpu")[];
             runtimes: ("tfjs" | "tensorlap")[];
+            as_shipped: boolean;
             budget_seconds: number;
             spent_seconds: number;
             tried: components["schemas"]["Run"][];
@@ -568,6 +671,18 @@ export interface components {
             recipe: components["schemas"]["Recipe"];
             code: string;
             file: string;
+        };
+        YoloDetection: {
+            kind: "yolo";
+            row: "classes" | "objectness" | "corners" | "indexed";
+            is_transposed: boolean;
+            is_normalised: boolean;
+        };
+        ZeroShotClassification: {
+            name: "zero-shot-classification";
+            output: string;
+            activation: "softmax" | "sigmoid" | "none";
+            entailment: number;
         };
     };
     responses: never;

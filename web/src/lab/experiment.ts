@@ -1,7 +1,7 @@
 // What an experiment's file gives: code for the worker, and words for the page.
 import type { Tensor } from "@tensorflow/tfjs-core";
+import type { Tf } from "../../loader/tfjs/library";
 import type { Backend, Estimate, Recipe, Result } from "../api/types";
-import type { Tf } from "../runtimes/tfjs/library";
 
 export type Values = Float32Array | Int32Array;
 

@@ -1,7 +1,7 @@
 // What this browser is and has.
 import Bowser from "bowser";
+import { probeWebgl, probeWebgpu, type Renderer } from "../../loader/renderers";
 import type { Backend, Device } from "../api/types";
-import { probeWebgl, probeWebgpu, type Renderer } from "./gpu";
 
 const PROBE_MS = 5000;
 

@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs, formatScore, SCORE_TITLES } from "../format";
 import { changesOf } from "../measure/schedule/recipe";
+import { formatPair } from "../runtimes/table";
 import { RunName, type RunNameProps, Time, VerdictBadge } from "../ui/badges";
 import type { Column } from "../ui/data-table";
 
@@ -63,9 +64,8 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
   };
   for (const run of runs) if (run.problem) add(run.problem, run.outcome.verdict, run.backend_name);
   for (const warning of model.manifest.warnings) add(warning, "caution", "Model");
-  // The converter foresees only TF.js's faults.
-  for (const run of runs.filter(({ recipe }) => recipe.runtime === "tfjs")) {
-    for (const reason of model.manifest.backends[run.recipe.backend]?.reasons ?? []) {
+  for (const run of runs) {
+    for (const reason of model.manifest.backends[formatPair(run.recipe)]?.reasons ?? []) {
       add(reason, "caution", run.backend_name);
     }
   }

@@ -85,6 +85,8 @@ function figures(summary: Summary): Facts {
     ["First result", <Time key="first" estimate={summary.first} />],
     ["Repeat visit", summary.repeat && <Time key="repeat" estimate={summary.repeat} />],
     ["Steady", <Time key="steady" estimate={summary.steady} />],
+    ["Prepare", optional(summary.task_times?.prepare_ms ?? null)],
+    ["Finish", optional(summary.task_times?.finish_ms ?? null)],
     ["p90", optional(summary.p90) ?? withheld],
     ["p99", optional(summary.p99) ?? withheld],
     ["GPU memory", summary.gpu_bytes !== null && formatBytes(summary.gpu_bytes)],
@@ -96,15 +98,17 @@ function figures(summary: Summary): Facts {
 }
 
 function method(run: Result, { engine, trials }: Measured, summary: Summary): Facts {
-  const { error, problem, tolerance, output, against } = summary.worst_check;
+  const { error, problem, tolerance, output, against, when } = summary.worst_check;
+  const [subject, scale] = when === "answer" ? [`The answer to ${output}`, ""] : [output, " of its largest value"];
   const outliers = summary.outliers.flat().length;
   return [
     [
       "Answers",
-      `${output} ${problem ?? `is off by ${formatShare(error ?? 0)} of its largest value`}; ` +
+      `${subject} ${problem ?? `is off by ${formatShare(error ?? 0)}${scale}`}; ` +
         `${tolerance} is allowed at ${engine.precision}-bit precision`,
     ],
     ["Compared with", YARDSTICKS[against]],
+    ["Prepared and finished", summary.task_times?.input],
     ["Quantising loss", summary.loss !== null && `${formatShare(summary.loss)} of the original's largest output`],
     [
       "Samples",

@@ -1,12 +1,8 @@
 // What the measuring code needs from a library that runs models.
-import type { Cause, Model, Profile, Recipe, Stages, StartedBackend, StoredTensor } from "../api/types";
+import type { HostTensor } from "../../loader/tfjs/models";
+import type { Cause, Model, Profile, Recipe, Stages, StartedBackend } from "../api/types";
 
-export interface HostTensor {
-  name: string;
-  dtype: StoredTensor["dtype"];
-  shape: number[];
-  values: Float32Array | Int32Array | Uint8Array | string[] | number[];
-}
+export type { HostTensor };
 
 /** Runs a classic script in this realm. */
 export type LoadScript = (url: string) => Promise<void>;

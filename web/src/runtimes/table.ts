@@ -23,6 +23,12 @@ export const pairsOf = (runtimes = RUNTIME_NAMES, backends = BACKENDS): Pair[] =
     runtimes.flatMap((runtime) => (RUNTIMES[runtime].backends.includes(backend) ? { runtime, backend } : [])),
   );
 
+/** What a package tries first on a backend. */
+export const shippedPair = (backend: Backend): Pair => ({
+  runtime: RUNTIMES.tensorlap.backends.includes(backend) ? "tensorlap" : "tfjs",
+  backend,
+});
+
 /** As a link spells it. */
 export const formatPair = ({ runtime, backend }: Pair): string =>
   runtime === DEFAULT_RUNTIME ? backend : `${runtime}.${backend}`;

@@ -1,5 +1,5 @@
 // What the adapters share on WebGPU.
-import { probeWebgpu, type Renderer } from "../measure/gpu";
+import { probeWebgpu, type Renderer } from "../../loader/renderers";
 import { Fault } from "./runtime";
 
 export const requireWebgpu = (): Promise<Renderer> =>

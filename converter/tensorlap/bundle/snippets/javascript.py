@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, Port, StoredTensor
+from tensorlap.bundle.manifest import Manifest, Port, StoredTensor
 
+IMPORT_PICTURES = 'import { preparePictures } from "tensorlap/pictures";'
 OWN_PACKAGE = 'npm install --install-links "$(tensorlap runtime)"'
 
 
@@ -20,11 +21,6 @@ class Facts:
 def as_js(value: object) -> str:
     """Safe inside a comment and a script element too."""
     return json.dumps(value).replace("<", "\\u003c").replace("*/", "*\\/")
-
-
-def as_numbers(values: list[float]) -> str:
-    texts = [f"{value:.7g}" for value in values]
-    return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
 
 
 def is_image(name: str, manifest: Manifest) -> bool:
@@ -50,7 +46,8 @@ def carrying() -> list[str]:
 
 def is_given(name: str, manifest: Manifest, facts: Facts) -> bool:
     """Whether the app gives this input, and the loader does not make it."""
-    return name not in facts.state and all(name not in each.ports for each in manifest.text)
+    is_mask = manifest.image is not None and manifest.image.mask == name
+    return name not in facts.state and not is_mask and all(name not in each.ports for each in manifest.text)
 
 
 def taken(manifest: Manifest, facts: Facts, describe: Callable[[Port, str], str]) -> str:
@@ -75,30 +72,8 @@ def blank_inputs(manifest: Manifest, facts: Facts, blank: Callable[[StoredTensor
     return "{ " + ", ".join(f"{as_js(name)}: {code}" for name, code in blanks.items()) + " }"
 
 
-def drawing(image: ImagePreprocessing) -> list[str]:
-    """Draws `image` on `context`, at the model's size."""
-    width, height = image.width, image.height
-    fit = {"crop": "Math.max", "pad": "Math.min"}.get(image.resize)
-    sizes = [
-        "  const w = image.videoWidth || image.naturalWidth || image.width;",
-        "  const h = image.videoHeight || image.naturalHeight || image.height;",
-        f"  const zoom = {fit}({width} / w, {height} / h);",
-    ]
-    box = (
-        f"({width} - w * zoom) / 2, ({height} - h * zoom) / 2, w * zoom, h * zoom"
-        if fit
-        else f"0, 0, {width}, {height}"
-    )
-    return [
-        f'  const context = new OffscreenCanvas({width}, {height}).getContext("2d");',
-        *(sizes if fit else ()),
-        *([f"  context.fillRect(0, 0, {width}, {height});"] if image.resize == "pad" else ()),
-        '  Object.assign(context, { fillStyle: "white", imageSmoothingQuality: "high" });',
-        f"  const box = [{box}];",
-        "  context.fillRect(...box);",
-        "  context.drawImage(image, ...box);",
-    ]
-
-
-def pixels_of(image: ImagePreprocessing) -> str:
-    return f"context.getImageData(0, 0, {image.width}, {image.height})"
+def preparing(manifest: Manifest) -> str:
+    """An expression for the input that takes pictures, and any mask, by name."""
+    [port] = [port for port in manifest.inputs if is_image(port.name, manifest)]
+    described = f"{{ dtype: {as_js(port.dtype)}, shape: {as_js(port.shape)} }}"
+    return f"await preparePictures(inputs[{as_js(port.name)}], metadata, {described})"

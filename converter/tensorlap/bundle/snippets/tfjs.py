@@ -1,16 +1,16 @@
 """A loader for TF.js."""
 
-from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, StoredTensor
+from tensorlap.bundle.manifest import Manifest, StoredTensor
 from tensorlap.bundle.snippets.javascript import (
+    IMPORT_PICTURES,
     OWN_PACKAGE,
     Facts,
     as_js,
-    as_numbers,
     blank_inputs,
     carrying,
-    drawing,
+    is_given,
     is_image,
-    pixels_of,
+    preparing,
     taken,
 )
 
@@ -67,11 +67,12 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
     ]
     lines = [
         f"// npm install {' '.join(f'@tensorflow/tfjs-{name}@{VERSION}' for name in packages)}",
-        *([f"// {OWN_PACKAGE}"] if manifest.text else []),
+        *([f"// {OWN_PACKAGE}"] if manifest.text or manifest.image else []),
         f'import {{ {loader} }} from "@tensorflow/tfjs-{library}";',
         'import * as tf from "@tensorflow/tfjs-core";',
         *(['import "@tensorflow/tfjs-core/dist/public/chained_ops/register_all_chained_ops";'] if is_layers else []),
         *(['import { createTokenizer } from "tensorlap/text";'] if manifest.text else []),
+        *([IMPORT_PICTURES] if manifest.image else []),
         "",
         'export async function loadModel(url = "./model.json") {',
         "  for (const [backend, prepare] of Object.entries(BACKENDS)) {",
@@ -80,7 +81,7 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
         f"  const model = await {loader}(url);",
         *(
             [f"  const metadata = model.{'getUserDefinedMetadata()' if is_layers else 'metadata'};"]
-            if members[1:] or manifest.text
+            if members[1:] or manifest.text or manifest.image
             else []
         ),
         *(["  const tokenize = await createTokenizer(metadata);"] if manifest.text else []),
@@ -106,24 +107,23 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
             for line in [f"  async {name}() {{", *(f"    {x}" for x in STARTERS[name]), "  },"]
         ),
         "};",
-        *(_from_image(manifest.image, manifest) if manifest.image else ()),
     ]
     return "\n".join(lines) + "\n"
 
 
 def _predict(manifest: Manifest, facts: Facts) -> list[str]:
-    made_here = {*facts.state, *(port for each in manifest.text for port in each.ports)}
     feed = []
     for port in manifest.inputs:
         name, dtype = as_js(port.name), as_js(port.dtype)
         made = f"tf.tensor(inputs[{name}], undefined, {dtype})"
-        made = f"tf.tensor(made[{name}].data, made[{name}].shape, {dtype})" if port.name in made_here else made
-        made = f"fromImage(inputs[{name}])" if is_image(port.name, manifest) else made
+        if is_image(port.name, manifest) or not is_given(port.name, manifest, facts):
+            made = f"tf.tensor(made[{name}].data, made[{name}].shape, {dtype})"
         feed.append(f"      {made}," if manifest.layout == "layers" else f"      {name}: {made},")
     opening, closing = "[]" if manifest.layout == "layers" else "{}"
     run = "await model.executeAsync(feed, names)" if facts.is_async else "model.execute(feed, names)"
     inputs = taken(manifest, facts, lambda _, shape: f"nested arrays of shape [{shape}]")
     sources = [*(["...tokenize(inputs)"] if manifest.text else []), *(["...state"] if facts.state else [])]
+    sources += [f"...({preparing(manifest)})"] if manifest.image else []
     keeping = [
         "      for (const { input, output } of metadata.tensorlap.state) {",
         "        const next = outputs[names.indexOf(output)];",
@@ -157,27 +157,3 @@ def _blank(like: StoredTensor) -> str:
     for size in reversed(like.shape):
         value = f"[{value}]" if size == 1 else f"Array({size}).fill({value})"
     return value
-
-
-def _from_image(image: ImagePreprocessing, manifest: Manifest) -> list[str]:
-    [sample] = [tensor for tensor in manifest.reference.samples[0].inputs if tensor.name == image.input]
-    steps = {
-        "rgb": [],
-        "bgr": ["tf.reverse(x, 2)"],
-        "grey": ["tf.sum(tf.mul(x, [0.299, 0.587, 0.114]), 2, true)"],
-    }[image.channels]
-    steps = [*steps, f"tf.add(tf.mul(x, {as_numbers(image.scale)}), {as_numbers(image.offset)})"]
-    steps += ["tf.transpose(x, [2, 0, 1])"] if image.channels_first else []
-    steps += [f"tf.stack(Array({sample.shape[0]}).fill(x))"] if sample.shape[0] > 1 else []
-    steps += ['tf.cast(tf.round(x), "int32")'] if sample.dtype == "int32" else []
-    return [
-        "",
-        "function fromImage(image) {",
-        *drawing(image),
-        "  return tf.tidy(() => {",
-        f'    let x = tf.cast(tf.browser.fromPixels({pixels_of(image)}), "float32");',
-        *(f"    x = {step};" for step in steps),
-        f"    return tf.reshape(x, {as_js(sample.shape)});",
-        "  });",
-        "}",
-    ]

@@ -6,7 +6,7 @@ import typer
 from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress, warn
 from tensorlap.converter.commands import options as shared
-from tensorlap.converter.commands.summary import backend_rows, print_rows, signature_rows
+from tensorlap.converter.commands.summary import backend_rows, print_rows, signature_rows, task_rows
 
 
 def inspect(
@@ -78,13 +78,14 @@ def inspect(
         return f"{sum(ops.values())} in all: " + ", ".join(f"{count} {op}" for op, count in ops.items())
 
     rows = [("Signatures", ", ".join(found.signatures))] if len(found.signatures) > 1 else []
+    rows += task_rows(found.task)
     rows += signature_rows(found.inputs, found.outputs, found.weight_bytes)
     rows += [("Source ops", counted(found.source_ops))] if found.source_ops else []
     if found.obstacles:
         rows += [("Refused", obstacle) for obstacle in found.obstacles]
         rows += [("Try", found.advice)] if found.advice else []
     else:
-        rows += [("Browser ops", counted(found.ops)), *backend_rows(found.backends, found.limits)]
+        rows += [("Browser ops", counted(found.ops)), *backend_rows(found.backends, found.tfjs_backends, found.limits)]
     viewer = f"tensorboard --logdir {shlex.quote(str(tensorboard))}"
     rows += [("Its graph", f"pip install tensorboard; {viewer}")] if tensorboard else []
     print_rows(f"{found.name} ({found.format.replace('_', ' ')})", rows)

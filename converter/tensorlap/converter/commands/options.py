@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tensorlap.bundle import names as bundle_names
 from tensorlap.common.errors import UserError
 from tensorlap.converter.options import LoadOptions
 
@@ -33,7 +34,14 @@ ImageRange = Annotated[
     str | None, typer.Option(metavar="RANGE", help="What pixels become: 0,1 or -1,1 or 0,255, torch or caffe.")
 ]
 ImageResize = Annotated[
-    Literal["stretch", "crop", "pad"] | None, typer.Option(metavar="HOW", help="stretch (default), crop or pad.")
+    bundle_names.Resize | None, typer.Option(metavar="HOW", help="stretch (default), crop, pad or letterbox.")
+]
+Task = Annotated[
+    bundle_names.TaskName | None, typer.Option(metavar="NAME", help="What the model is for, as in object-detection.")
+]
+TaskOutput = Annotated[str | None, typer.Option(metavar="NAME", help="The output that holds the answer.")]
+Activation = Annotated[
+    bundle_names.Activation | None, typer.Option(metavar="NAME", help="For its scores: softmax, sigmoid or none.")
 ]
 ImageChannels = Annotated[Literal["rgb", "bgr"] | None, typer.Option(metavar="ORDER", help="rgb (default) or bgr.")]
 MaxAccuracyLoss = Annotated[

@@ -12,6 +12,7 @@ from tensorlap.common.text import printable
 
 if TYPE_CHECKING:
     from tensorlap.bundle.manifest import BackendSupport, Port, Score
+    from tensorlap.bundle.tasks import Task
     from tensorlap.converter.report import Report
 
 Row = tuple[str, str]
@@ -20,7 +21,8 @@ LABEL_WIDTH = 15
 
 def print_report(report: Report, with_passes: bool) -> None:
     execute = "model.executeAsync()" if report.needs_async else "model.execute()"
-    rows = [*signature_rows(report.inputs, report.outputs, report.weight_bytes), *_price_rows(report)]
+    rows = [*task_rows(report.task), *signature_rows(report.inputs, report.outputs, report.weight_bytes)]
+    rows += _price_rows(report)
     if report.state:
         pairs = ", ".join(f"{output} as {name}" for name, output in report.state.items())
         rows.append(("State", f"Give the next call {pairs}. The first values are in model.metadata.tensorlap.state."))
@@ -37,11 +39,21 @@ def print_report(report: Report, with_passes: bool) -> None:
     rows.append(("Run it with", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
     if done := [f"{log.name} {log.rewrites}" for log in report.passes if log.is_for_speed and log.rewrites]:
         rows.append(("Optimised", ", ".join(done)))
-    rows += backend_rows(report.backends, report.limits)
+    rows += backend_rows(report.backends, report.tfjs_backends, report.limits)
     for log in report.passes if with_passes else ():
         declined = "".join(f"; left {count} because {reason}" for reason, count in log.declined.items())
         rows += [("Pass", f"{log.name}: {log.rewrites}{declined}")] if log.rewrites or declined else []
     print_rows(f"Converted {report.name} into {report.path}", rows)
+
+
+def task_rows(task: Task | None) -> list[Row]:
+    from tensorlap.bundle.tasks import outputs_of
+
+    if task is None:
+        return []
+    activation = getattr(task, "activation", None)
+    through = f", through a {activation}" if activation in ("softmax", "sigmoid") else ""
+    return [("Task", f"{task.name}, from {' and '.join(outputs_of(task))}{through}")]
 
 
 def score_rows(score: Score | None) -> list[Row]:
@@ -74,8 +86,12 @@ def signature_rows(inputs: Sequence[Port | str], outputs: Sequence[Port | str], 
     ]
 
 
-def backend_rows(backends: Mapping[str, BackendSupport], limits: Sequence[str]) -> list[Row]:
-    rows = [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in backends.items()]
+def backend_rows(
+    shipped: Mapping[str, BackendSupport], on_tfjs: Mapping[str, BackendSupport], limits: Sequence[str]
+) -> list[Row]:
+    """TF.js has rows of its own only where it fares otherwise than a package does."""
+    verdicts = {**shipped, **{f"TF.js {name}": each for name, each in on_tfjs.items() if each != shipped[name]}}
+    rows = [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in verdicts.items()]
     return [*rows, *(("" if index else "Not covered", limit) for index, limit in enumerate(limits))]
 
 

@@ -1,27 +1,29 @@
-"""From a photo to a tensor. web/src/pages/model/photo.ts and the snippet follow the same steps."""
+"""The user's photos, and which preparation their options ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from tensorlap.bundle.manifest import ImagePreprocessing
+from tensorlap.bundle.images import ImagePreprocessing
 from tensorlap.common.errors import ConversionError, summary_of
-from tensorlap.converter.arrays import Array
+from tensorlap.converter.arrays import Array, Feed
 from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.pictures.generated import USUAL_PHOTO, generated_picture
+from tensorlap.converter.pictures.preparing import prepared
+from tensorlap.converter.pictures.ranges import RANGES, scaling
 from tensorlap.converter.samples.slot import Slot, show
 
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 MAX_PIXELS = 2**27
-# ImageNet's means and deviations by channel, as Keras's two modes of preprocess_input apply them.
-TORCH_MEAN, TORCH_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-CAFFE_MEAN = np.array([123.68, 116.779, 103.939])
 SCALED_AT_MOST = 3  # what any usual scaling leaves
-RANGES = "0,1 or -1,1 or 0,255, or torch or caffe for those modes of Keras's preprocess_input"
+LETTERBOX = {"filter": "bilinear", "resampler": "opencv", "fill": [114]}  # as YOLO's own code has it
 
 
 def preprocessing_for(slot: Slot, options: SampleOptions) -> ImagePreprocessing:
+    """The model's own, as far as the options leave it."""
     item = list(slot.shape[1:])
     channels_first = len(item) == 3 and item[2] not in (1, 3)
     if not takes_images(slot):
@@ -29,31 +31,72 @@ def preprocessing_for(slot: Slot, options: SampleOptions) -> ImagePreprocessing:
             f"The input {slot.name} takes {show(slot.shape)}, which is not an image's shape, such as [?, 224, 224, 3]."
         )
     height, width, count = [*item[1:], item[0]] if channels_first else [*item, 1][:3]
-    if height is None or width is None:
+    own = options.image if options.image and options.image.input == slot.name else None
+    fields = _geometry(own, height, width, options)
+    if not fields["sizing"] and None in (fields["height"], fields["width"]):
+        sizes = f"{count},224,224" if channels_first else f"224,224,{count}"
         raise ConversionError(
-            f"The input {slot.name} takes any size. Choose one, as in --shape '{slot.name}=?,224,224,{count}'."
+            f"The input {slot.name} takes any size. Choose one, as in --shape '{slot.name}=?,{sizes}'."
         )
-    named = options.image_range or ("0,255" if slot.scales_pixels or np.dtype(slot.dtype).kind in "iu" else None)
+    is_whole = np.dtype(slot.dtype).kind in "iu"
+    named = options.image_range or (own.range if own else "0,255" if slot.scales_pixels or is_whole else None)
     if named is None:
         raise ConversionError(f"Say what range of values the model was trained on, with --image-range: {RANGES}.")
     scale, offset = scaling(named)
-    if np.dtype(slot.dtype).kind in "iu" and np.abs(scale).min() < 0.5:
+    if is_whole and np.abs(scale).min() < 0.5:
         raise ConversionError(f"The input {slot.name} takes whole numbers, and {named} leaves too few. Use 0,255.")
     if count == 1 and (named in ("torch", "caffe") or options.image_channels):
         raise ConversionError(f"The input {slot.name} is grey, so it takes a plain --image-range and no channel order.")
-    is_reversed = options.image_channels == "bgr" or (named == "caffe" and options.image_channels is None)
+    usual = own.channels if own and named == own.range else "bgr" if named == "caffe" else own and own.channels
+    is_reversed = (options.image_channels or usual) == "bgr"
     order = slice(None, None, -1) if is_reversed else slice(count)
     return ImagePreprocessing(
         input=slot.name,
-        height=height,
-        width=width,
-        resize=options.image_resize or "stretch",
         channels="grey" if count == 1 else "bgr" if is_reversed else "rgb",
         channels_first=channels_first,
         range=named,
         scale=scale[order].tolist(),
         offset=offset[order].tolist(),
+        **fields,
     )
+
+
+def _geometry(
+    own: ImagePreprocessing | None, height: int | None, width: int | None, options: SampleOptions
+) -> dict[str, Any]:
+    """`height` and `width` are the input's."""
+    resize: str | None = options.image_resize
+    fields: dict[str, Any] = {}
+    if own:
+        height, width = height or own.height, width or own.width
+        fields = {name: getattr(own, name) for name in ("filter", "resampler", "transparency", "mask")}
+        if resize in (None, own.resize) and (not own.sizing or (height, width) == (own.height, own.width)):
+            resize, fields["sizing"], fields["fill"] = own.resize, own.sizing, own.fill
+        else:  # at another size than the processor's, the plain way that is most like its own
+            is_cropped = own.sizing and own.height and own.sizing.rule in ("shortest", "cover") and not own.mask
+            resize, fields["resampler"] = resize or ("crop" if is_cropped else "stretch"), "pillow"
+    fields = {"sizing": None, **fields, "resize": resize or "stretch", "height": height, "width": width}
+    return fields | LETTERBOX if resize == "letterbox" else fields
+
+
+def feeds_of_free_size(image: ImagePreprocessing | None, slots: Sequence[Slot]) -> list[tuple[None, Feed]]:
+    """An input that takes any size is checked and timed at the size that a usual photo gets. Empty for any other."""
+    if image is None or {slot.name for slot in slots} - {image.input, image.mask}:
+        return []
+    if all(None not in slot.shape[1:] for slot in slots):
+        return []
+    items = [prepared(generated_picture(USUAL_PHOTO, seed), image) for seed in range(2)]
+    return [(None, as_feed(each, slots)) for each in items]
+
+
+def as_feed(items: Mapping[str, Array], slots: Sequence[Slot]) -> Feed:
+    """Of a prepared picture. Copies fill a batch of fixed size."""
+    feed = {}
+    for slot in slots:
+        item = items[slot.name][..., 0] if items[slot.name].ndim == len(slot.shape) else items[slot.name]
+        item = np.rint(item) if np.dtype(slot.dtype).kind in "iu" else item
+        feed[slot.name] = slot.cast(np.repeat(item[None], slot.shape[0] or 1, axis=0), "The picture")
+    return feed
 
 
 def shows_its_range(slot: Slot) -> bool:
@@ -77,54 +120,25 @@ def takes_images(slot: Slot) -> bool:
     return not slot.is_text and (len(item) == 2 or (len(item) == 3 and bool({item[0], item[2]} & {1, 3})))
 
 
-def scaling(named: str) -> tuple[Array, Array]:
-    """For red, green and blue from 0 to 255: what each is multiplied by, and what is then added."""
-    if named == "torch":
-        return 1 / (255 * TORCH_DEVIATION), -TORCH_MEAN / TORCH_DEVIATION
-    if named == "caffe":
-        return np.ones(3), -CAFFE_MEAN
-    try:
-        numbers = np.array([float(number) for number in named.split(",")])
-        low, high = np.resize(numbers, (3, 2)).T if len(numbers) in (2, 6) else np.zeros((2, 3))
-    except (ValueError, AttributeError):
-        low = high = np.zeros(3)
-    if not np.isfinite([low, high]).all() or (low == high).any():
-        raise ConversionError(f"--image-range is {named!r}. Give {RANGES}.")
-    return (high - low) / 255, low
-
-
-def read_image(path: Path, preprocessing: ImagePreprocessing, shape: Sequence[int | None], whole: bool) -> Array:
-    """One item, for an input of that `shape`; rounded if it takes `whole` numbers."""
-    size = (preprocessing.width, preprocessing.height)
+def read_image(path: Path, preprocessing: ImagePreprocessing) -> Image.Image:
+    """Upright, in eight bits of red, green and blue."""
     try:
         with Image.open(path, formats=FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError(f"it is over the limit of {MAX_PIXELS:,} pixels")
-            photo = _opaque(ImageOps.exif_transpose(file))
+            photo = _in_eight_bits(ImageOps.exif_transpose(file)).convert("RGBA")
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ConversionError(
             f"{path} cannot be read as an image: {summary_of(error)}. Save it as JPEG or PNG."
         ) from error
-    if preprocessing.resize == "stretch":
-        photo = photo.resize(size, Image.Resampling.BILINEAR)
-    else:
-        photo = (ImageOps.fit if preprocessing.resize == "crop" else ImageOps.pad)(
-            photo, size, Image.Resampling.BILINEAR
-        )
-    pixels = np.atleast_3d(np.asarray(photo.convert("L") if preprocessing.channels == "grey" else photo))
-    values: Array = (pixels[..., ::-1] if preprocessing.channels == "bgr" else pixels) * np.array(
-        preprocessing.scale
-    ) + preprocessing.offset
-    values = (
-        np.moveaxis(values, -1, 0) if preprocessing.channels_first else values[..., 0] if len(shape) == 3 else values
-    )
-    return np.rint(values) if whole else values
+    if preprocessing.transparency == "white":
+        photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo)
+    return photo.convert("RGB")
 
 
-def _opaque(photo: Image.Image) -> Image.Image:
-    """Eight bits of red, green and blue, with white behind whatever is transparent."""
+def _in_eight_bits(photo: Image.Image) -> Image.Image:
     if photo.mode.startswith("I;16"):  # Pillow would clip it
-        photo = Image.fromarray(np.rint(np.asarray(photo) / 257).astype(np.uint8))
-    elif photo.mode in ("I", "F"):
+        return Image.fromarray(np.rint(np.asarray(photo) / 257).astype(np.uint8))
+    if photo.mode in ("I", "F"):
         raise ValueError("its 32-bit values have no set range")
-    return Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA")).convert("RGB")
+    return photo

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from tensorlap.bundle.manifest import ImagePreprocessing
+from tensorlap.bundle.images import ImagePreprocessing
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.samples.truths import Rule, Unfitting

@@ -19,6 +19,7 @@ AWKWARD = (
     "Café CAFÉ naïve İstanbul straße e\u0301té {} “{}” {}…",
     "  {}\t{}\r\n{}\u00a0{} {}\u3000{}\u200b{} \x0b{}\x0c{}\u2028{}  ",
     "{} 😀 {}👩\u200d👩\u200d👧 日本語 {} привет 1,234.5 {}",
+    "ΟΔΥΣΣΕΑΣ {} a\u0085b Vie\u0323\u0302t \uff76\uff9e \ufb01ne \U00020000{} \ufeff{}",
     "{}",
 )
 
@@ -29,8 +30,8 @@ def read_with_texts(
     """`generate` gives inputs for a seed, which stand in for those that are not text."""
     given = read_texts_or_tokens(options, slots, tokenizers)
     awkward = [
-        (None, {**generate(seed), **{each.input: as_text(_filled(template, each, seed)) for each in tokenizers}})
-        for seed, template in enumerate(AWKWARD)
+        (None, {**generate(seed), **{each.input: as_text(awkward_texts(each.words)[seed]) for each in tokenizers}})
+        for seed in range(len(AWKWARD))
     ]
     feeds = [*given.feeds, *awkward]
     return replace(
@@ -75,6 +76,10 @@ def as_text(text: str) -> Array:
     return np.array([[text.encode()]], object)
 
 
-def _filled(template: str, tokenizer: Tokenizer, seed: int) -> str:
-    words = [tokenizer.words[index] for index in np.random.default_rng(seed).integers(len(tokenizer.words), size=16)]
+def awkward_texts(known_words: Sequence[str]) -> list[str]:
+    return [_filled(template, known_words, seed) for seed, template in enumerate(AWKWARD)]
+
+
+def _filled(template: str, known_words: Sequence[str], seed: int) -> str:
+    words = [known_words[index] for index in np.random.default_rng(seed).integers(len(known_words), size=16)]
     return template.format(*words, u=words[-1].upper(), c=words[-2].capitalize())

@@ -8,20 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorlap.bundle.manifest import ImagePreprocessing
-from tensorlap.bundle.names import usable_name
+from tensorlap.bundle.images import ImagePreprocessing
+from tensorlap.bundle.manifest import TextPreprocessing
+from tensorlap.bundle.names import PICTURE_TASKS, usable_name
 from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.text_files import read_text
 from tensorlap.converter.arrays import MAX_INPUT_VALUES, Array, Feed, Tokenizer, check_sample_size
 from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.pictures.preparing import prepared
+from tensorlap.converter.pictures.ranges import scaling
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
 from tensorlap.converter.samples.columns import Columns
 from tensorlap.converter.samples.data_set import DataSet, Item
 from tensorlap.converter.samples.images import (
+    as_feed,
     preprocessing_for,
     range_warnings,
     read_image,
-    scaling,
     shows_its_range,
     takes_images,
 )
@@ -51,6 +54,10 @@ class UserSamples:
     tokenizers: Sequence[Tokenizer] = ()
 
     @property
+    def text(self) -> list[TextPreprocessing]:
+        return [TextPreprocessing(kind=each.kind, input=each.input, ports=each.ports) for each in self.tokenizers]
+
+    @property
     def warnings(self) -> list[str]:
         """With a truth, those that the selection leaves out are scored all the same."""
         count, kept = len(self.data_set), sum(name is not None for name, _ in self.feeds)
@@ -75,8 +82,9 @@ def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamp
         reader.add(name, source)
     data_set, image, warnings = reader.data_set(), reader.preprocessing, reader.warnings
     feeds = _selection(data_set)
-    if image is None and (options.image_range or options.image_resize or options.image_channels):
-        image = preprocessing_for(_image_slot(slots), options)
+    is_asked_for = options.image_range or options.image_resize or options.image_channels or options.image
+    if image is None and (is_asked_for or options.task in PICTURE_TASKS):
+        image = preprocessing_for(_image_slot(slots, options), options)
     elif image is None and len(shown := list(filter(shows_its_range, slots))) == 1:
         image = preprocessing_for(shown[0], options)
     warnings += [each for slot in slots for each in range_warnings(slot, image, [x[slot.name] for _, x in feeds])]
@@ -165,7 +173,7 @@ class _Reader:
         """Returns what was read."""
         suffix, name = path.suffix.lower(), self._truth_name
         if suffix in IMAGES:
-            self._add_image(_image_slot(slots), path, title)
+            self._add_image(_image_slot(slots, self._options), path, title)
             return [reading_of_files(path.parent, [title])]
         if suffix in ARRAYS or suffix == ".json":
             is_alone = len(self._slots) == 1
@@ -202,11 +210,11 @@ class _Reader:
         )
         self.preprocessing = self.preprocessing or preprocessing
 
-        def read() -> Array:
-            item = read_image(path, preprocessing, slot.shape, whole=np.dtype(slot.dtype).kind in "iu")
-            return np.repeat(item[None], slot.shape[0] or 1, axis=0)
+        def read(into: Slot) -> Array:
+            return as_feed(prepared(read_image(path, preprocessing), preprocessing), [into])[into.name]
 
-        self._add(slot, title, str(path), read)
+        for each in [slot, *([self._slots[preprocessing.mask]] if preprocessing.mask else [])]:
+            self._add(each, title, str(path), partial(read, each))
 
     def _add(self, slot: Slot, title: str, where: str, read: Callable[[], Array]) -> None:
         def fitted() -> Array:
@@ -228,8 +236,9 @@ def _whole_text(path: Path, slot: Slot) -> Array:
     return np.full([size or 1 for size in slot.shape], read_text(path, "strict"), object)
 
 
-def _image_slot(slots: Sequence[Slot]) -> Slot:
-    return only([slot for slot in slots if takes_images(slot)] or slots, "the image")
+def _image_slot(slots: Sequence[Slot], options: SampleOptions) -> Slot:
+    own = [slot for slot in slots if options.image and slot.name == options.image.input]
+    return only(own or [slot for slot in slots if takes_images(slot)] or slots, "the image")
 
 
 def _files(path: Path, warnings: list[str]) -> list[Path]:

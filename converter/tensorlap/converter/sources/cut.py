@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import tensorflow as tf
 
+from tensorlap.bundle.tasks import outputs_of
 from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.converter.arrays import State
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, placeholder, upstream
 from tensorlap.converter.graph.rewrite import run_passes
+from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.passes.order import FREEZE
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
 from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
@@ -40,10 +42,19 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         return graph
 
     original = part()
+    keeps_task = model.task is not None and set(outputs_of(model.task)) <= original.outputs.keys()
+    image = model.settings.image
+    settings = SampleOptions(
+        labels=model.settings.labels if keeps_task else None,
+        image=image if image and image.input in original.inputs else None,
+    )
     unchecked = f"A cut model is not compared with {model.framework.name}. Convert it whole too, to check the import."
     return replace(
         model,
         origin=None,
+        task=model.task if keeps_task else None,
+        pipeline=None,
+        settings=settings,
         framework=TENSORFLOW,
         warnings=model.warnings if model.framework is TENSORFLOW else [*model.warnings, unchecked],
         read=part,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tensorlap.common.errors import ConversionError
 from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.nodes import Graph
-from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.sources.archive import unpack
 from tensorlap.converter.sources.cuda_ops import without_cuda_ops
 from tensorlap.converter.sources.cut import cut, fix_shapes
@@ -18,6 +18,7 @@ from tensorlap.converter.sources.pins import pinned
 from tensorlap.converter.sources.shared.examples import with_features_as_inputs
 from tensorlap.converter.sources.state import with_state_as_ports
 from tensorlap.converter.sources.table import importer_for
+from tensorlap.converter.sources.tokenizer_beside import with_tokenizer_beside
 from tensorlap.converter.sources.unshaped import no_shape
 from tensorlap.converter.sources.unsupported import ACCEPTED
 
@@ -53,6 +54,10 @@ def _load(source: object, options: LoadOptions, cleanup: ExitStack) -> LoadedMod
     importer.prepare()
     imported = importer.load(source, options)
     cleanup.callback(imported.close)
+    if options.task == "none":
+        imported = replace(imported, settings=SampleOptions())
+    elif options.task and isinstance(source, ModelFile) and source.path.is_file():
+        imported = with_tokenizer_beside(imported, source.path)
     return with_options(imported, options)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorlap.converter.arrays import Array, Feed, Predictor, State, Tokenizer
+from tensorlap.bundle.tasks import Task
+from tensorlap.converter.arrays import Array, Feed, Predictor, RawPipeline, State, Tokenizer
 from tensorlap.converter.graph.nodes import Graph, TensorType
 from tensorlap.converter.options import SampleOptions
 
@@ -49,6 +50,8 @@ class LoadedModel:
     framework: Framework = TENSORFLOW
     is_quantised: bool = False  # whether it rounds the values between its layers to small integers
     settings: SampleOptions = field(default_factory=SampleOptions)  # the labels and image settings that came with it
+    task: Task | None = None  # if its own files say all of it
+    pipeline: RawPipeline | None = None  # the user's own Python code, from a raw input to the answer
     tokenizers: Callable[[Graph], Sequence[Tokenizer]] = lambda graph: ()  # for those of its inputs that need one
     close: Callable[[], None] = lambda: None
 

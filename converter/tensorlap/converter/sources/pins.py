@@ -33,6 +33,7 @@ def pinned(model: LoadedModel, given: Mapping[str, object]) -> LoadedModel:
     return replace(
         model,
         origin=None,
+        pipeline=None,
         read=lambda: model.read_pinned(pins),
         answer=with_pins(model.answer),
         runner=lambda device: with_pins(model.runner(device)),

@@ -2,13 +2,14 @@
 
 import json
 import math
+import shutil
 import statistics
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from tensorlap.bundle.destination import staged
 from tensorlap.bundle.manifest import (
@@ -24,10 +25,12 @@ from tensorlap.bundle.manifest import (
     Sample,
     Score,
     StoredTensor,
-    TextPreprocessing,
+    as_shipped,
+    on_tfjs,
 )
 from tensorlap.bundle.names import OWN_METADATA, usable_name
-from tensorlap.bundle.reading import EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
+from tensorlap.bundle.reading import CASES_FILE, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
+from tensorlap.bundle.tasks import Task
 from tensorlap.bundle.tfjs_model import Json, needs_async
 from tensorlap.converter.arrays import Array, Case, Predictor, State, encoded, stored_type
 from tensorlap.converter.options import ConvertOptions
@@ -62,12 +65,14 @@ class Draft:
     versions: dict[str, str] = field(default_factory=dict)
     scopes: list[str] | None = None  # the user's layers or name scopes
     score: Score | None = None
+    task: Task | None = None
+    raw_cases: list[Json] = field(default_factory=list)  # with their answers
     running: Callable[[], AbstractContextManager[Predictor | None]] = nullcontext  # as it is written, if Python can
     write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
 
 
 def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOptions) -> Report:
-    if user_samples.labels:
+    if user_samples.labels and not draft.task:
         check_labels(user_samples.labels, draft.outputs, draft.cases[0].outputs)
     with staged(options.out, options.write.beside_other_files) as folder:
         groups = draft.write_weights(folder)
@@ -80,17 +85,19 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
             sample.model_copy(update={"texts": texts})
             for sample, texts in zip(samples, user_samples.texts, strict=False)
         ]
-        is_plain = (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap")
+        if draft.raw_cases:
+            (folder / CASES_FILE).write_text(json.dumps(draft.raw_cases, separators=(",", ":")), encoding="ascii")
         manifest = Manifest(
-            format=1 if is_plain else 2,
+            format=_format_of(draft, user_samples),
             name=options.name or usable_name(name),
             description=options.description,
             layout=draft.layout,
             engine=draft.engine,
+            task=draft.task,
             labels=user_samples.labels,
             image=user_samples.image,
             columns=user_samples.columns,
-            text=[TextPreprocessing(kind=x.kind, input=x.input, ports=x.ports) for x in user_samples.tokenizers],
+            text=user_samples.text,
             inputs=draft.inputs,
             outputs=draft.outputs,
             weight_bytes=weight_bytes,
@@ -99,6 +106,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
                 tolerance=draft.tolerance,
                 proves_nothing=draft.proves_nothing,
                 against=draft.against,
+                cases=len(draft.raw_cases),
             ),
             quantisation=draft.quantisation,
             score=draft.score,
@@ -111,9 +119,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         bundle_id = read_bundle(folder).id
         if options.write.model_only:
-            (folder / MANIFEST_FILE).unlink()
-            (folder / REFERENCE_FILE).unlink()
-            (folder / EXTRAS_FOLDER).rmdir()
+            shutil.rmtree(folder / EXTRAS_FOLDER)
     return Report(
         path=options.out,
         id=bundle_id,
@@ -125,7 +131,9 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         native_device=draft.native.device_name if draft.native else None,
         native_framework=draft.native.framework if draft.native else None,
         needs_async=needs_async(document),
-        backends=manifest.backends,
+        backends=as_shipped(manifest.backends),
+        tfjs_backends=on_tfjs(manifest.backends),
+        task=draft.task,
         passes=draft.passes,
         warnings=manifest.warnings,
         layout=draft.layout,
@@ -138,6 +146,13 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         limits=draft.limits,
         state={each.input: each.output for each in draft.state},
     )
+
+
+def _format_of(draft: Draft, user_samples: UserSamples) -> Literal[1, 2, 3]:
+    """The earliest whose readers would not misjudge the bundle."""
+    if draft.task or user_samples.image or user_samples.labels or user_samples.tokenizers:
+        return 3
+    return 1 if (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap") else 2
 
 
 def write_reference(cases: Sequence[Case], folder: Path) -> list[Sample]:
@@ -167,7 +182,9 @@ def store_tensor(file: BinaryIO, name: str, array: Array) -> StoredTensor:
 def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) -> Json:
     """These travel with the model, since the manifest need not be deployed."""
     own = {
+        "task": draft.task and draft.task.model_dump(),
         "labels": user_samples.labels,
+        "columns": user_samples.columns,
         "image": user_samples.image and user_samples.image.model_dump(),
         "text": [{"kind": x.kind, "input": x.input, "ports": x.ports, **x.settings} for x in user_samples.tokenizers],
         "state": list(map(_described, draft.state)),

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tensorlap.bundle.manifest import Score
+from tensorlap.bundle.tasks import classes_output
 from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Feed, Predictor
@@ -15,6 +16,7 @@ from tensorlap.converter.samples.texts import tokenised
 from tensorlap.converter.samples.truths import rule_for
 from tensorlap.converter.samples.user_samples import UserSamples
 from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.tasks.outputs import float_outputs, labelled_output
 from tensorlap.converter.verify.reference import MODEL_REFUSALS
 
 MOST_BATCHED, MOST_BATCHED_VALUES = 64, 2**21
@@ -22,14 +24,20 @@ NOTABLE_LOSS = 0.01
 
 
 class Examiner:
-    def __init__(self, model: LoadedModel, graph: Graph, samples: UserSamples, announce: Announce) -> None:
-        """Raises `Unfitting` if the truth does not fit the model."""
+    def __init__(
+        self, model: LoadedModel, graph: Graph, samples: UserSamples, output: str | None, announce: Announce
+    ) -> None:
+        """Raises `Unfitting` if the truth does not fit the model. `output` is the one that the user named, if any."""
         self._model, self._samples, self._announce = model, samples, announce
         self._run_original = model.runner("/CPU:0")
         self._can_batch = False
         [(_, outputs)] = self._answers(self._run_original, [0])
         own = {name: y for name, y in outputs.items() if all(name != each.output for each in model.state)}
-        self.rule = rule_for(samples.data_set.truths, own, samples.labels)
+        output = output or classes_output(model.task)
+        if output is None and samples.labels and (labelled := labelled_output(float_outputs(own), samples.labels)):
+            output = labelled.name
+        self.rule = rule_for(samples.data_set.truths, {output: own[output]} if output in own else own, samples.labels)
+        self.output_of_floats = None if self.rule.kind == "number" else self.rule.output
         ports = [*graph.inputs.values(), graph.outputs[self.rule.output]]
         self._can_batch = (
             not model.state

@@ -63,6 +63,9 @@ def explain(run: Run, summary: Summary | None) -> str | None:
     if run.outcome.verdict == "ok" or summary is None:
         return None
     check = summary.worst_check
+    if check.when == "answer":
+        fault = check.problem or f"is off by {check.error or 0:.2g}, where {check.tolerance:g} is allowed"
+        return f"The answer to {check.output} {fault}. {WRONG_NEXT_STEPS['python']}"
     fault = (
         check.problem or f"is off by {check.error or 0:.2g} of its largest value, where {check.tolerance:g} is allowed"
     )

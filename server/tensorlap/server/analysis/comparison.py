@@ -89,9 +89,11 @@ def pair_up(base: Sequence[Result], new: Sequence[Result]) -> tuple[list[tuple[R
                 )
     bases, news = {key(run): run for run in base}, {key(run): run for run in new}
     if not bases.keys() & news.keys():
+        runtimes = ",".join(dict.fromkeys(run.recipe.runtime for run in base)) or "all"
         raise UserError(
             f"The base results ({', '.join(bases) or 'none'}) and the new ones ({', '.join(news) or 'none'}) "
-            "have nothing in common. Run both on the same runtimes and backends."
+            "have nothing in common. Run the new model as the base was run, with "
+            f"--runtimes {runtimes} and the same --backends."
         )
     alone = [run for run in [*base, *new] if key(run) not in bases.keys() & news.keys()]
     return [(bases[subject], run) for subject, run in news.items() if subject in bases], alone

@@ -7,7 +7,7 @@ from pydantic import Field
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.metrics import trial_values
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, outliers, percentile, trend
-from tensorlap.server.records.runs import Cache, Check, Measured, Trial
+from tensorlap.server.records.runs import Cache, Check, Measured, TaskTimes, Trial
 
 SUSTAINED_PARTS = 5
 
@@ -39,6 +39,7 @@ class Summary(Record):
     shaders: int | None
     leaked_tensors: int
     worst_check: Check
+    task_times: TaskTimes | None
     loss: float | None = Field(description="How far a quantised model's answers were from Python's.")
     blocking_first_ms: float | None
     blocking_steady_ms: float | None
@@ -69,6 +70,7 @@ def summarise(outcome: Measured) -> Summary:
         shaders=max((trial.shaders for trial in trials if trial.shaders is not None), default=None),
         leaked_tensors=max(trial.leaked_tensors for trial in trials),
         worst_check=max(outcome.checks, key=_badness),
+        task_times=trials[0].task_times,
         loss=max((check.loss for check in outcome.checks if check.loss is not None), default=None),
         blocking_first_ms=outcome.blocking.first_ms if outcome.blocking else None,
         blocking_steady_ms=median(outcome.blocking.steady_ms) if outcome.blocking else None,

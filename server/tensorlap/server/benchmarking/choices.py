@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tensorlap.common.errors import UserError
 from tensorlap.server.records.backends import Backend
-from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES, Runtime
+from tensorlap.server.records.runtimes import RUNTIMES, Runtime
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -28,11 +28,12 @@ def named_runtimes(text: str | None) -> tuple[Runtime, ...]:
 
 
 def parse_runtimes(text: str | None, backends: Sequence[Backend]) -> tuple[Runtime, ...]:
+    """All of them if none is named, since a package may use either."""
     for name in (named := named_runtimes(text)):
         if not set(RUNTIMES[name].backends).intersection(backends):
             own = ",".join(RUNTIMES[name].backends)
             raise UserError(f"The runtime {name} runs on {own}, which is left out. Add that to --backends.")
-    return (DEFAULT_RUNTIME,) if text is None else named or tuple(RUNTIMES)
+    return named or tuple(RUNTIMES)
 
 
 def parse_threshold(text: str) -> float:

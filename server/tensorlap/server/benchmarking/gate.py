@@ -22,7 +22,6 @@ from tensorlap.server.exports.html_report import Remark
 from tensorlap.server.exports.profile_blocks import profile_blocks
 from tensorlap.server.records.backends import GPU_BACKENDS
 from tensorlap.server.records.models import Model
-from tensorlap.server.records.runs import Unmeasured
 from tensorlap.server.records.runtimes import Runtime
 
 
@@ -71,7 +70,7 @@ def assess(
     # A baseline's own faults are not the new version's.
     judged = [run for _, runs in groups[baselines:] for run in runs]
     accepted = ("ok",) if demands.every_backend else ("ok", "unavailable")
-    passed = all(run.outcome.verdict in accepted or _is_declined(run) for run in judged)
+    passed = all(run.outcome.verdict in accepted or run.is_declined for run in judged)
     passed &= any(run.measured for run in judged)
     for _, runs in groups[baselines:]:
         passed &= {run.recipe.runtime for run in runs if run.measured}.issuperset(demands.runtimes)
@@ -112,10 +111,6 @@ def _in_words(agreements: Sequence[Agreement]) -> list[str]:
         subjects.setdefault(str(each), []).append(each.subject)
     lines = [f"{words} ({', '.join(backends)})." for words, backends in subjects.items()]
     return lines or ["Their answers were not compared: they take different inputs, or one of them did not run."]
-
-
-def _is_declined(run: Result) -> bool:
-    return isinstance(run.outcome, Unmeasured) and run.outcome.cause == "unsupported"
 
 
 def _lacks_gpu(run: Result) -> bool:

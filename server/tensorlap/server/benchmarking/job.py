@@ -42,7 +42,7 @@ from tensorlap.server.page_files import require_page
 from tensorlap.server.records.backends import BACKENDS
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.recipes import read_recipe
-from tensorlap.server.records.runtimes import pairs_of
+from tensorlap.server.records.runtimes import pairs_of, shipped_pairs
 from tensorlap.server.storage.store import RunFilter, opened
 
 ENGINES: tuple[Engine, ...] = ("tensorlap", "tensorflowjs")
@@ -133,7 +133,8 @@ class Job:
                 f"The recipe is for {followed.runtime}, which --runtimes leaves out. Add it, or drop --runtimes."
             )
         self._runtimes = (followed.runtime,) if followed and runtimes is None else libraries
-        self._pairs = pairs_of(self._runtimes, self._backends)
+        self._is_as_shipped = runtimes is None and not followed
+        self._pairs = shipped_pairs(self._backends) if self._is_as_shipped else pairs_of(self._runtimes, self._backends)
         idle = [each for each in self._backends if all(each != pair.backend for pair in self._pairs)]
         if backends is not None and idle:
             raise UserError(
@@ -150,17 +151,21 @@ class Job:
         if request.baseline and self._engines[1:]:
             raise UserError("--baseline is compared with one conversion. Give one --engine.")
         self._profiles = request.profile or request.trace is not None
-        self._conversion = conversion_request(request.signature, request.shapes, request.quantize, self._profiles)
+        self._conversion = conversion_request(
+            request.signature, request.shapes, request.quantize, self._profiles, request.samples
+        )
         if request.server and self._engines != ("tensorlap",):
             raise UserError("A server converts with its own engine. Convert here with --engine, and give that bundle.")
         check_paths(request.samples)
         self._remote = Remote(request.server, os.environ.get("TENSORLAP_TOKEN")) if request.server else None
         paths = [request.baseline, *request.sources] if request.baseline else request.sources
         self._sources = list(map(self._remote.identify if self._remote else identify, paths))
-        if (request.signature or request.shapes or request.quantize) and not any(map(needs_converting, self._sources)):
-            raise UserError(
-                "--signature, --shape and --quantize are for a model that is yet to be converted. Give its source."
-            )
+        if not any(map(needs_converting, self._sources)):
+            advice = "are for a model that is yet to be converted. Give its source."
+            if request.signature or request.shapes or request.quantize:
+                raise UserError(f"--signature, --shape and --quantize {advice}")
+            if request.samples.task or request.samples.task_output or request.samples.activation:
+                raise UserError(f"--task, --task-output and --activation {advice}")
 
     def _options_for(self, source: Source | Model, engine: Engine) -> dict[str, Any]:
         if not needs_converting(source):
@@ -179,11 +184,14 @@ class Job:
 
     def _settings(self, models: Sequence[Model], scores: bool) -> dict[str, object]:
         request, followed = self._request, self._followed
+        # A change of runtime is not the new version's doing, so both sides of a comparison have the same one.
+        needs_tfjs = self._is_as_shipped and request.baseline and not all(x.manifest.is_own_graph for x in models)
         settings = {
             "model": [model.id for model in models],
             "backends": ",".join(self._backends),
             "recipe": followed and [str(followed if pair == followed.pair else pair) for pair in self._pairs],
-            "runtimes": ",".join(self._runtimes),
+            "runtimes": "tfjs" if needs_tfjs else ",".join(self._runtimes),
+            "shipped": int(self._is_as_shipped and not needs_tfjs),
             "preset": request.preset,
             "trials": request.trials or (BASELINE_TRIALS if request.baseline else None),
             "repeat-visit": int(request.repeat_visit),

@@ -138,6 +138,7 @@ class Scoring:
         sitting.kept.append(flat[:: -(-flat.size // KEPT_VALUES) or 1].copy())
 
     def _rule(self, supply: Supply, outputs: Mapping[str, Array]) -> Rule:
+        outputs = {supply.output: outputs[supply.output]} if supply.output else outputs
         try:
             if supply.truths:
                 return rule_for(supply.truths, outputs, supply.labels)

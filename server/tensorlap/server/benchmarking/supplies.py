@@ -1,6 +1,5 @@
 """The samples that a browser scores a model on. They are read here as it asks for them, and never stored."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tensorlap.bundle.manifest import ImagePreprocessing, Manifest, StoredTensor
+from tensorlap.bundle.images import ImagePreprocessing
+from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
+from tensorlap.bundle.tasks import classes_output
 from tensorlap.bundle.tfjs_model import read_json, state_of
-from tensorlap.converter.arrays import NUMPY_TYPES, Array, Feed, State
+from tensorlap.converter.arrays import NUMPY_TYPES, Array, Feed, State, read_stored
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
@@ -27,6 +28,7 @@ class Supply:
     state: Sequence[State] = ()  # for the caller to carry from one sample to the next
     warnings: Sequence[str] = ()
     image: ImagePreprocessing | None = None
+    output: str | None = None  # the one that the labels belong to
 
 
 def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Supply:
@@ -40,9 +42,13 @@ def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Su
     ]
     ports = [port for port in manifest.inputs if all(port.name != each.input for each in state)]
     slots = [Slot(x.name, NUMPY_TYPES[x.dtype], x.shape or (), columns=manifest.columns.get(x.name, ())) for x in ports]
-    samples = read_texts_or_tokens(replace(options, **own), slots, manifest.text)
+    as_shipped = replace(options, labels=manifest.labels or options.labels, task=None)
+    if manifest.image:
+        as_shipped = replace(as_shipped, image=manifest.image, image_range=None, image_resize=None, image_channels=None)
+    samples = read_texts_or_tokens(as_shipped, slots, manifest.text)
+    output = classes_output(manifest.task)
     data_set, warnings = samples.data_set, [*overruled, *samples.cautions]
-    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, warnings, samples.image)
+    return Supply(len(data_set), data_set.feed, data_set.truths, samples.labels, state, warnings, samples.image, output)
 
 
 def _options_in(manifest: Manifest) -> dict[str, Any]:
@@ -72,16 +78,9 @@ def from_reference(source: Manifest, folder: Path, manifest: Manifest) -> Supply
     def feed(index: int) -> Feed:
         sample = samples[index]
         raw = dict(zip(texts, map(as_text, sample.texts.values()), strict=True)) if takes_texts else {}
-        return raw | {names[x.name]: _stored(x, folder / REFERENCE_FILE) for x in sample.inputs if x.name in names}
+        return raw | {names[x.name]: read_stored(x, folder / REFERENCE_FILE) for x in sample.inputs if x.name in names}
 
-    return Supply(len(samples), feed, labels=manifest.labels)
-
-
-def _stored(tensor: StoredTensor, path: Path) -> Array:
-    if tensor.dtype == "string":
-        return np.array([text.encode() for text in tensor.strings or ()], object).reshape(tensor.shape)
-    count = math.prod(tensor.shape)
-    return np.fromfile(path, NUMPY_TYPES[tensor.dtype], count, offset=tensor.offset).reshape(tensor.shape)
+    return Supply(len(samples), feed, labels=manifest.labels, output=classes_output(manifest.task))
 
 
 def _state_of(folder: Path) -> list[State]:

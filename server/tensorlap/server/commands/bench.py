@@ -8,6 +8,7 @@ import typer
 from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress
 from tensorlap.converter.commands.options import (
+    Activation,
     ImageChannels,
     ImageRange,
     ImageResize,
@@ -16,6 +17,8 @@ from tensorlap.converter.commands.options import (
     Sample,
     Shape,
     Signature,
+    Task,
+    TaskOutput,
     Truth,
     named_paths,
 )
@@ -57,6 +60,9 @@ def bench(
     quantize: Quantize = None,
     sample: Sample = None,
     truth: Truth = None,
+    task: Task = None,
+    task_output: TaskOutput = None,
+    activation: Activation = None,
     labels: Labels = None,
     image_range: ImageRange = None,
     image_resize: ImageResize = None,
@@ -109,7 +115,9 @@ def bench(
         signature=signature,
         shapes=shape,
         quantize=quantize,
-        samples=SampleOptions(named_paths(sample), labels, image_range, image_resize, image_channels, truth),
+        samples=SampleOptions(
+            named_paths(sample), labels, image_range, image_resize, image_channels, truth, task, task_output, activation
+        ),
         preset=preset.value,
         trials=trials,
         repeat_visit=repeat_visit,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from tensorlap.common.errors import UserError
-from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES
+from tensorlap.server.records.runtimes import RUNTIMES
 
 Data = Annotated[
     Path | None,
@@ -41,7 +41,7 @@ BrowserName = Annotated[
 Connect = Annotated[str | None, typer.Option(metavar="URL", help="Use a remote Playwright server.")]
 Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, max=3600, help="For any one step.")]
 Runtimes = Annotated[
-    str | None, typer.Option(metavar="LIST", help=f"From {','.join(RUNTIMES)}, or all. Default: {DEFAULT_RUNTIME}.")
+    str | None, typer.Option(metavar="LIST", help=f"From {','.join(RUNTIMES)}, or all. Default: as shipped.")
 ]
 
 

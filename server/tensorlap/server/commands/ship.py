@@ -9,7 +9,7 @@ from tensorlap.common.scratch import scratch_folder
 from tensorlap.common.terminal import Verbose, format_bytes, live_progress, stdout, warn
 from tensorlap.common.text import printable
 from tensorlap.converter.commands import options as shared
-from tensorlap.converter.commands.summary import print_rows, score_rows
+from tensorlap.converter.commands.summary import print_rows, score_rows, task_rows
 from tensorlap.converter.options import ConvertOptions, LoadOptions, SampleOptions, WriteOptions
 
 
@@ -24,6 +24,9 @@ def ship(
     name: shared.Name = None,
     sample: shared.Sample = None,
     truth: shared.Truth = None,
+    task: shared.Task = None,
+    task_output: shared.TaskOutput = None,
+    activation: shared.Activation = None,
     labels: shared.Labels = None,
     image_range: shared.ImageRange = None,
     image_resize: shared.ImageResize = None,
@@ -47,7 +50,17 @@ def ship(
 
     out, followed = out.expanduser(), read_recipe(recipe) if recipe else None
     load = shared.load_options(signature, None, None, shape, imports, trust)
-    samples = SampleOptions(shared.named_paths(sample), labels, image_range, image_resize, image_channels, truth)
+    samples = SampleOptions(
+        shared.named_paths(sample),
+        labels,
+        image_range,
+        image_resize,
+        image_channels,
+        truth,
+        task,
+        task_output,
+        activation,
+    )
     write = WriteOptions(quantize={quantize: ()} if quantize else {}, max_accuracy_loss=max_accuracy_loss)
     check_folder(out)
     require_page()
@@ -74,6 +87,7 @@ def ship(
     manifest, code_bytes = model.manifest, sum(map(gzip_size, package.code))
     sizes = f"{format_bytes(model.gzip_bytes)} of model and {format_bytes(code_bytes)} of code, on WASM"
     rows = [
+        *task_rows(package.description.task),
         *score_rows(manifest.score),
         *([("Photos", str(manifest.image))] if manifest.image else []),
         ("Download", f"{format_bytes(model.gzip_bytes + code_bytes)} in total, compressed: {sizes}"),
@@ -85,7 +99,7 @@ def ship(
     ]
     print_rows(f"Shipped {manifest.name} into {out}", rows)
     stdout.print("\n" + "\n".join(f"  {printable(line)}".rstrip() for line in package.example.splitlines()))
-    for warning in manifest.warnings:
+    for warning in dict.fromkeys(filter(None, [*manifest.warnings, package.description.outdated])):
         warn(warning)
     if not manifest.image and any(len(port.shape or ()) == 4 for port in manifest.inputs):
         warn("If it takes photos, say how they were scaled with --image-range. Until then it takes only numbers.")

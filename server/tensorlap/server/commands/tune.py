@@ -51,7 +51,7 @@ def tune(
     chosen = BACKENDS[:3] if backends is None else parse_list("--backends", backends, BACKENDS)
     if goal == "memory" and not (chosen := tuple(each for each in chosen if each in GPU_BACKENDS)):
         raise UserError("The goal memory is about GPU memory. Add webgl or webgpu to --backends.")
-    libraries = parse_runtimes(runtimes, chosen)
+    libraries = None if runtimes is None else parse_runtimes(runtimes, chosen)
     identified = identify(source)
     check_output(out or Path("recipe.json"))
     require_page()

@@ -43,11 +43,21 @@ def needs_converting(source: Source | Model) -> bool:
 
 
 def conversion_request(
-    signature: str | None, shapes: list[str] | None, quantize: Encoding | None, intermediates: bool
+    signature: str | None,
+    shapes: list[str] | None,
+    quantize: Encoding | None,
+    intermediates: bool,
+    samples: SampleOptions,
 ) -> ConversionRequest:
     try:
         request = ConversionRequest(
-            signature=signature, shape=shapes or [], quantize=quantize, intermediates=intermediates
+            signature=signature,
+            shape=shapes or [],
+            quantize=quantize,
+            intermediates=intermediates,
+            task=samples.task,
+            task_output=samples.task_output,
+            activation=samples.activation,
         )
     except ValidationError as error:
         raise UserError(f"--{error.errors()[0]['loc'][0]} must be one line of at most 200 characters.") from error

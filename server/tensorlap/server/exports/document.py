@@ -57,7 +57,7 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
     native = model.manifest.native
     subjects: dict[str, list[str]] = {}
     for result in results:
-        expected = model.manifest.backends.get(result.recipe.backend) if result.recipe.runtime == "tfjs" else None
+        expected = model.manifest.backends.get(str(result.recipe.pair))
         cautions = [*(expected.reasons if expected else ()), *(caution.message for caution in result.cautions)]
         for message in filter(None, [result.problem, *cautions]):
             subjects.setdefault(message, []).append(result.backend_name)
@@ -71,12 +71,18 @@ def _verdict_blocks(model: Model, results: Sequence[Result]) -> Iterator[Block]:
                 if native
                 else ()
             ),
+            *_task_times(results),
             *_score_in_python(model),
             f"The model is {format_bytes(model.download_bytes)}, or {format_bytes(model.gzip_bytes)} compressed: "
             f"about {format_ms(model.mobile_ms)} at {model.mobile_connection}.",
             *_whole_downloads(model, results),
         ]
     )
+
+
+def _task_times(results: Sequence[Result]) -> Iterator[str]:
+    if times := next((each.summary.task_times for each in results if each.summary and each.summary.task_times), None):
+        yield f"Prepare and Finish are what `answer` adds to an inference, for {times.input}."
 
 
 def _score_in_python(model: Model) -> Iterator[str]:

@@ -20,7 +20,7 @@ TRADE_OFFS, BAR = ("First result", "Steady", "GPU memory"), 14
 FIGURE_COLUMNS = {
     "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
     "Quantising loss", "Download", "Time", "Share", "Memory", "Calls", "Items", "One at a time", "Queued", "Batched",
-    "Accuracy", "Mean error",
+    "Accuracy", "Mean error", "Prepare", "Finish",
 }  # fmt: skip
 
 
@@ -133,6 +133,8 @@ def _run_row(result: Result) -> Row:
         "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
         "Steady": _time(summary.steady) if summary else None,
         "p90": format_ms(summary.p90) if summary and summary.p90 else None,
+        "Prepare": format_ms(summary.task_times.prepare_ms) if summary and summary.task_times else None,
+        "Finish": format_ms(summary.task_times.finish_ms) if summary and summary.task_times else None,
         "GPU memory": _memory(summary.gpu_bytes, summary.gpu_peak_bytes) if summary else None,
         "Blocks": format_ms(summary.blocking_steady_ms) if summary and summary.blocking_steady_ms else None,
         "Sustained": f"{summary.sustained_ratio - 1:+z.0%}" if summary and summary.sustained_ratio else None,

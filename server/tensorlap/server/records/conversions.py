@@ -6,7 +6,7 @@ from uuid import UUID
 from pydantic import Field
 
 from tensorlap.bundle.manifest import Encoding
-from tensorlap.bundle.names import MAX_NAME_LENGTH, check_name
+from tensorlap.bundle.names import MAX_NAME_LENGTH, Activation, TaskName, check_name
 from tensorlap.common.record import Record
 from tensorlap.converter.commands.options import load_options
 from tensorlap.converter.options import WriteOptions
@@ -26,6 +26,9 @@ class ConversionRequest(Record):
     max_error: Annotated[float, Field(gt=0, lt=1)] | None = None
     intermediates: bool = False
     image_range: Line | None = Field(None, description="What a photo's values become, as in 0,1 or torch.")
+    task: TaskName | None = None
+    task_output: Line | None = Field(None, description="The output that holds the answer, if several could.")
+    activation: Activation | None = None
 
     def options(self) -> dict[str, Any]:
         """For `convert`. Raises what it would raise about them."""

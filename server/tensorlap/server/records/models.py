@@ -38,6 +38,12 @@ class Model(Record):
         """Null for a model that came as TF.js files."""
         return statistics.median(self.manifest.native.samples_ms) if self.manifest.native else None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def photos(self) -> str | None:
+        """How a photo becomes the input, in words."""
+        return str(self.manifest.image) if self.manifest.image else None
+
     @computed_field(alias="making")  # type: ignore[prop-decorator]
     @property
     def converted_by(self) -> str:

@@ -123,10 +123,10 @@ class LeftOut(Record):
 
 
 class Check(Record):
-    """The worst output of an inference, against the reference."""
+    """The worst output of an inference, or the worst answer to the raw cases, against the reference."""
 
-    when: Literal["first", "last"]
-    output: Text
+    when: Literal["first", "last", "answer"]
+    output: Text = Field(description="For `answer`, the case's title.")
     error: float | None = Field(ge=0, description="As a share of the largest expected value; null with a `problem`.")
     problem: Line | None = None
     tolerance: float = Field(gt=0, lt=1)
@@ -138,6 +138,14 @@ class Check(Record):
     @property
     def passed(self) -> bool:
         return self.error is not None and self.error <= self.tolerance
+
+
+class TaskTimes(Record):
+    """What `answer` takes beside the inference, for one raw case."""
+
+    input: Line = Field(description="The case's title.")
+    prepare_ms: Milliseconds
+    finish_ms: Milliseconds
 
 
 class Trial(Record):
@@ -155,7 +163,8 @@ class Trial(Record):
     gpu_peak_bytes: Count | None = Field(None, description="The most that was held during an inference.")
     shaders: Count | None = None
     leaked_tensors: Count = 0
-    checks: list[Check] = Field(min_length=2, max_length=2)
+    checks: list[Check] = Field(min_length=2, max_length=3)
+    task_times: TaskTimes | None = None
 
     @property
     def first_result_ms(self) -> float:
@@ -249,6 +258,11 @@ class Run(Record):
     @property
     def measured(self) -> Measured | None:
         return self.outcome if isinstance(self.outcome, Measured) else None
+
+    @property
+    def is_declined(self) -> bool:
+        """Whether its runtime does not run such a model."""
+        return isinstance(self.outcome, Unmeasured) and self.outcome.cause == "unsupported"
 
     @property
     def backend_title(self) -> str:

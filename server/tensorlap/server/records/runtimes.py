@@ -23,7 +23,7 @@ RUNTIMES: dict[Runtime, RuntimeTraits] = {
     "tfjs": RuntimeTraits("TF.js", BACKENDS, ("flags", "precompile", "readback", "threads", "chain")),
     "tensorlap": RuntimeTraits("tensorlap", ("webgpu", "wasm"), ("tiling", "threads")),
 }
-# What a command, link, file or run means if it names no runtime.
+# What a link, file or run means if it names no runtime. A command means the one that a package uses.
 DEFAULT_RUNTIME: Runtime = "tfjs"
 
 
@@ -53,3 +53,8 @@ def title_prefix(runtime: Runtime) -> str:
 def pairs_of(runtimes: Iterable[Runtime], backends: Sequence[Backend]) -> list[Pair]:
     """Each runtime on each of these backends that it has."""
     return [Pair(name, each) for name in runtimes for each in RUNTIMES[name].backends if each in backends]
+
+
+def shipped_pairs(backends: Sequence[Backend]) -> list[Pair]:
+    """Our runtime on the backends that it has, and TF.js on the others. TF.js also takes a model that ours declines."""
+    return [Pair("tensorlap" if each in RUNTIMES["tensorlap"].backends else "tfjs", each) for each in backends]

@@ -23,6 +23,7 @@ class Tuning(Record):
     goal: Goal
     backends: list[Backend] = Field(min_length=1, max_length=4)
     runtimes: list[Runtime] = Field([DEFAULT_RUNTIME], min_length=1, max_length=len(RUNTIMES))
+    as_shipped: bool = Field(False, description="In place of `runtimes`, each backend has the one that a package uses.")
     budget_seconds: float = Field(gt=0, le=86_400)
     spent_seconds: float = Field(ge=0, le=10**7)
     tried: Runs = Field(description="One trial each.")

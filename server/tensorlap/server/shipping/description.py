@@ -1,49 +1,68 @@
 """What the loader must know of a model before it has fetched it. web/loader/description.ts reads it."""
 
-from typing import Any
+from collections.abc import Collection
+from pathlib import Path
 
-from tensorlap.bundle.manifest import Manifest
+from pydantic import Field
+
+from tensorlap.bundle.images import ImagePreprocessing
+from tensorlap.bundle.manifest import OUTDATED, Layout, Manifest, Port, TextPreprocessing
+from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
 from tensorlap.bundle.snippets.tfjs import usable_backends
-from tensorlap.bundle.tfjs_model import Json, state_of
+from tensorlap.bundle.tasks import Task
+from tensorlap.bundle.tfjs_model import Json, read_json, state_of
+from tensorlap.common.errors import ConversionError
+from tensorlap.common.record import Record
+from tensorlap.server.records.backends import Backend
 from tensorlap.server.records.runs import Recipe
 
-FROM_MANIFEST = {"name", "layout", "inputs", "outputs", "image", "columns", "text"}
-KEEPS_VALUES = {"Identity", "Reshape", "Squeeze", "ExpandDims"}
-LINEAR = {"MatMul", "BatchMatMulV2", "Conv2D", "BiasAdd", "AddV2", "Add", "_FusedMatMul", "_FusedConv2D"}
-SIGMOID = "U2lnbW9pZA=="  # the name of a fused op, in base64
+
+class Description(Record):
+    name: str
+    layout: Layout
+    task: Task | None
+    inputs: list[Port]
+    outputs: list[Port]
+    image: ImagePreprocessing | None
+    columns: dict[str, list[str]]
+    text: list[TextPreprocessing]
+    state: list[str] = Field(description="The inputs and outputs that carry it.")
+    outdated: str | None = Field(description="Why its answers may not be Python's.")
+    recipe: Recipe | None
+    tfjs: list[Backend] = Field(description="TF.js's backends that can run it, if it may need TF.js.")
 
 
-def describe(manifest: Manifest, document: Json, recipe: Recipe | None) -> dict[str, Any]:
-    # Our runtime runs every graph that our converter writes.
-    needs_tfjs = (manifest.layout, manifest.engine) != ("graph", "tensorlap") or (recipe and recipe.runtime == "tfjs")
-    return manifest.model_dump(mode="json", include=FROM_MANIFEST) | {
-        "logits": _linear_outputs(manifest, document),
-        "state": [each[side] for each in state_of(document) for side in ("input", "output")],
-        "recipe": recipe and recipe.model_dump(mode="json"),
-        "tfjs": usable_backends(manifest) if needs_tfjs else [],
-    }
-
-
-def _linear_outputs(manifest: Manifest, document: Json) -> list[str]:
-    """Their values do not tell: a logit of 0.3 is for the second class, and a probability of 0.3 for the first."""
-    topology = document["modelTopology"]
-    if manifest.layout == "layers":
-        config = topology.get("model_config", topology)["config"]
-        layers = {
-            each["config"]["name"]: each["config"]
-            for each in (config if isinstance(config, list) else config["layers"])
-        }
-        return [port.name for port in manifest.outputs if layers.get(port.name, {}).get("activation") == "linear"]
-    nodes, ends = (
-        {node["name"]: node for node in topology["node"]},
-        (document.get("signature") or {}).get("outputs", {}),
+def describe(manifest: Manifest, folder: Path, recipe: Recipe | None = None) -> Description:
+    document = read_json(folder / MODEL_FILE)
+    state = [each[side] for each in state_of(document) for side in ("input", "output")]
+    task, outdated = manifest.task, OUTDATED if manifest.is_outdated else None
+    if manifest.format < 3:
+        try:
+            task = _task_of_earlier(manifest, document, state, folder)
+        except ConversionError:
+            outdated = "Its labels fit several outputs. Convert it again, and name the right one with --task-output."
+    needs_tfjs = not manifest.is_own_graph or (recipe and recipe.runtime == "tfjs")
+    return Description.model_validate(
+        {name: getattr(manifest, name) for name in ("name", "layout", "inputs", "outputs", "image", "columns", "text")}
+        | {"task": task, "state": state, "outdated": outdated, "recipe": recipe}
+        | {"tfjs": usable_backends(manifest) if needs_tfjs else []}
     )
 
-    def is_linear(reference: str) -> bool:
-        node = nodes.get(reference.partition(":")[0], {})
-        if node.get("op") in KEEPS_VALUES:
-            return is_linear(node["input"][0])
-        fused = node.get("attr", {}).get("fused_ops", {}).get("list", {}).get("s", ())
-        return node.get("op") in LINEAR and SIGMOID not in fused
 
-    return [port.name for port in manifest.outputs if is_linear(ends.get(port.name, {}).get("name", port.name))]
+def _task_of_earlier(manifest: Manifest, document: Json, state: Collection[str], folder: Path) -> Task | None:
+    """Formats 1 and 2 have no task, so it is chosen now as a conversion would choose it."""
+    from tensorlap.converter.arrays import read_stored  # brings NumPy, which an idle server is smaller without
+    from tensorlap.converter.options import SampleOptions
+    from tensorlap.converter.tasks.choosing import Evidence, choose_task
+    from tensorlap.converter.tasks.outputs import outputs_in
+
+    answers = {y.name: read_stored(y, folder / REFERENCE_FILE) for y in manifest.reference.samples[0].outputs}
+    evidence = Evidence(
+        inputs=[port for port in manifest.inputs if port.name not in state],
+        outputs=outputs_in(document, [port for port in manifest.outputs if port.name not in state], answers),
+        labels=manifest.labels,
+        image=manifest.image,
+        text=manifest.text,
+        columns=manifest.columns,
+    )
+    return choose_task(evidence, SampleOptions())

@@ -4,23 +4,26 @@ import hashlib
 import html
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
-from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
+from tensorlap.bundle.reading import CASES_FILE, MODEL_FILE, REFERENCE_FILE
+from tensorlap.bundle.tasks import Classification
 from tensorlap.bundle.tfjs_model import read_json
 from tensorlap.common.errors import UserError
 from tensorlap.server.page_files import SHIP_FOLDER, require_page
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Recipe
 from tensorlap.server.shipping import texts
-from tensorlap.server.shipping.description import describe
+from tensorlap.server.shipping.description import Description, describe
 from tensorlap.server.shipping.reference import public_reference
 
 Content = Path | bytes
 # Vite's names for TF.js's files, with the names that the loader asks for.
 TFJS_FILE = re.compile(r"(tf-[a-z-]+)\.es2017\.min-.{8}\.js|(tfjs-backend-wasm[a-z-]*)-.{8}\.wasm")
+CHUNK, IMPORT = re.compile(r"lib/(.+)-.{8}\.js"), re.compile(r'(?:from|import)"\./([^"]+)"')
 ON_THE_CPU_BACKEND = {"tf-core", "tf-backend-cpu", "tf-converter"}
 
 
@@ -31,29 +34,30 @@ class Package:
     code: list[Path]  # what a visitor fetches of it, on WASM
     example: str
     has_samples: bool
+    description: Description
 
 
 def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_samples: bool = False) -> Package:
     require_page()
     manifest, document = model.manifest, read_json(folder / MODEL_FILE)
     _check_recipe(recipe, model)
-    description = describe(manifest, document, recipe)
-    state = description["state"]
+    description = describe(manifest, folder, recipe)
     shown, reference = (
-        (manifest, folder / REFERENCE_FILE) if with_samples else public_reference(manifest, folder, bool(state))
+        (manifest, folder / REFERENCE_FILE)
+        if with_samples
+        else public_reference(manifest, folder, bool(description.state))
     )
 
     shards = [name for group in document["weightsManifest"] for name in group["paths"]]
     contents: dict[str, Content] = {name: folder / name for name in [MODEL_FILE, *shards]}
     paths = {name: _hashed(name, content) for name, content in contents.items()}
-    for_the_page = paths | {REFERENCE_FILE: _hashed(REFERENCE_FILE, reference)}
+    # The cases are all generated, so they hold nothing of the user's samples.
+    contents |= {REFERENCE_FILE: reference, **({CASES_FILE: folder / CASES_FILE} if manifest.reference.cases else {})}
+    for_the_page = paths | {name: _hashed(name, content) for name, content in contents.items() if name not in paths}
     record = model.model_copy(update={"manifest": shown}).model_dump(mode="json") | {"files": for_the_page}
     benchmark = json.dumps(record).encode()
-    files = {paths[name]: content for name, content in contents.items()}
-    files |= {
-        for_the_page[REFERENCE_FILE]: reference,
-        (benchmark_path := _hashed("benchmark.json", benchmark)): benchmark,
-    }
+    files = {for_the_page[name]: content for name, content in contents.items()}
+    files[benchmark_path := _hashed("benchmark.json", benchmark)] = benchmark
 
     built = {
         path.relative_to(SHIP_FOLDER).as_posix(): path for path in sorted(SHIP_FOLDER.glob("*/**/*")) if path.is_file()
@@ -63,7 +67,7 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
         for name, path in built.items()
         if (found := TFJS_FILE.fullmatch(path.name))
     }
-    needed = tfjs.keys() if description["tfjs"] else ON_THE_CPU_BACKEND if shown.reference.against == "cpu" else set()
+    needed = tfjs.keys() if description.tfjs else ON_THE_CPU_BACKEND if shown.reference.against == "cpu" else set()
     files |= {name: path for name, path in built.items() if name not in tfjs.values()} | {
         tfjs[x]: built[tfjs[x]] for x in needed
     }
@@ -71,20 +75,16 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
     [loader] = [name for name in built if name.startswith("lib/loader-")]
     page = (SHIP_FOLDER / "demo.html").read_text(encoding="utf-8").replace("BENCHMARK_FILE", f"./{benchmark_path}")
     written = {
-        "index.js": texts.index_js(description, loader, paths | (tfjs if description["tfjs"] else {})),
-        "index.d.ts": texts.index_d_ts(manifest, state, (SHIP_FOLDER / "types.ts").read_text(encoding="utf-8")),
+        "index.js": texts.index_js(description, loader, paths | (tfjs if description.tfjs else {})),
+        "index.d.ts": texts.index_d_ts(manifest, description, (SHIP_FOLDER / "types.ts").read_text(encoding="utf-8")),
         "index.html": page.replace("MODEL_NAME", html.escape(manifest.name)),
-        "README.md": texts.readme(manifest, state),
+        "README.md": texts.readme(manifest, description),
     }
     listed = sorted([*written, *files])
     written["package.json"] = texts.package_json(manifest, model.id, f"tensorlap {version('tensorlap')}", listed)
 
-    chunks = ["loader-", "shared-", *(["tfjs-"] if description["tfjs"] else ["wasm-"])]
-    chunks += (
-        ["text-", *(["hugging-face-"] if manifest.text[0].kind == "hugging_face" else [])] if manifest.text else []
-    )
-    code = [path for name, path in built.items() if name.startswith(tuple(f"lib/{each}" for each in chunks))]
-    if description["tfjs"]:
+    code = _fetched_chunks(description, built)
+    if description.tfjs:
         scripts = ["tf-core", "tf-backend-wasm", "tfjs-backend-wasm-simd.wasm"]
         code += [
             built[tfjs[name]] for name in [*scripts, "tf-layers" if manifest.layout == "layers" else "tf-converter"]
@@ -93,9 +93,24 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
         texts.package_name(manifest),
         files | {name: text.encode() for name, text in written.items()},
         code,
-        texts.example(manifest, state),
+        texts.example(manifest, description),
         any(sample.name for sample in shown.reference.samples),
+        description,
     )
+
+
+def _fetched_chunks(description: Description, built: Mapping[str, Path]) -> list[Path]:
+    """Those of the loader's files that a visitor on WASM fetches: the ones for this model, and all that they import."""
+    wanted = ["loader", "tfjs" if description.tfjs else "wasm", *(["pictures"] if description.image else [])]
+    wanted += ["tokenizers"] if description.text else []
+    wanted += ["hugging-face"] if any(each.kind == "hugging_face" for each in description.text) else []
+    if task := description.task:
+        wanted.append("classification" if isinstance(task, Classification) else task.name)
+    found = [name for name in built if (chunk := CHUNK.fullmatch(name)) and chunk[1] in wanted]
+    for name in found:
+        imported = IMPORT.findall(built[name].read_text(encoding="utf-8"))
+        found += [f"lib/{each}" for each in imported if f"lib/{each}" not in found]
+    return [built[name] for name in found]
 
 
 def _check_recipe(recipe: Recipe | None, model: Model) -> None:

@@ -3,12 +3,19 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
 
-from tensorlap.bundle.manifest import Manifest, Port
+from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.snippets.javascript import as_js
+from tensorlap.bundle.tasks import classes_output
+from tensorlap.server.shipping.answers import PHOTO, SENTENCE, signature_of
+from tensorlap.server.shipping.description import Description
 
 MARK = "shippedBy"  # the key in package.json by which `ship` knows a folder that it may replace
+PICTURE_TYPE = "Picture | readonly Picture[] | Values"
+TEXT_TYPES = {
+    "keras": "string | readonly string[]",
+    "hugging_face": "string | readonly (string | TextPair | readonly [string, string])[]",
+}
 
 
 def package_name(manifest: Manifest) -> str:
@@ -30,7 +37,7 @@ def package_json(manifest: Manifest, bundle_id: str, shipped_by: str, names: lis
     return json.dumps(document, indent=2) + "\n"
 
 
-def index_js(description: Mapping[str, Any], loader: str, files: Mapping[str, str]) -> str:
+def index_js(description: Description, loader: str, files: Mapping[str, str]) -> str:
     """Bundlers find the files by this very form of `new URL`."""
     addresses = "".join(
         f"  {as_js(name)}: new URL({as_js(f'./{path}')}, import.meta.url),\n" for name, path in files.items()
@@ -38,41 +45,31 @@ def index_js(description: Mapping[str, Any], loader: str, files: Mapping[str, st
     return (
         f"import {{ loadShipped }} from {as_js(f'./{loader}')};\n\n"
         f"const files = {{\n{addresses}}};\n\n"
-        f"export const description = {as_js(description)};\n\n"
+        f"export const description = {as_js(description.model_dump(mode='json'))};\n\n"
         "export const load = (options) => loadShipped(description, files, options);\n"
     )
 
 
-def _input_types(manifest: Manifest, state: list[str]) -> dict[str, str]:
-    tokens = {port for each in manifest.text for port in each.ports}
-    pictured = manifest.image and manifest.image.input
-    return {each.input: "string | readonly string[]" for each in manifest.text} | {
-        port.name: "Picture | readonly Picture[] | Values" if port.name == pictured else "Values"
-        for port in manifest.inputs
-        if port.name not in {*tokens, *state}
+def _input_types(description: Description) -> dict[str, str]:
+    image = description.image
+    made = {*description.state, *(port for each in description.text for port in each.ports), image and image.mask}
+    return {each.input: TEXT_TYPES[each.kind] for each in description.text} | {
+        port.name: PICTURE_TYPE if image and port.name == image.input else "Values"
+        for port in description.inputs
+        if port.name not in made
     }
-
-
-def _is_labelled(port: Port, manifest: Manifest) -> bool:
-    """By web/loader/classes.ts's rule."""
-    width = port.shape and (port.shape[-1] if port.shape[1:] else 1)
-    return (
-        port.dtype == "float32"
-        and bool(manifest.labels)
-        and (width, len(manifest.labels or ())) in ((width, width), (1, 2))
-    )
 
 
 def _comment_on(titles: list[str] | None) -> str:
     return f"  /** Each row has these columns, in this order: {as_js(titles)} */\n" if titles else ""
 
 
-def index_d_ts(manifest: Manifest, state: list[str], shared: str) -> str:
-    inputs = _input_types(manifest, state)
+def index_d_ts(manifest: Manifest, description: Description, shared: str) -> str:
+    inputs, labelled = _input_types(description), manifest.labels and classes_output(description.task)
     outputs = {
-        x.name: "LabelledOutput" if _is_labelled(x, manifest) else "Output"
+        x.name: "LabelledOutput" if x.name == labelled else "Output"
         for x in manifest.outputs
-        if x.name not in state
+        if x.name not in description.state
     }
 
     def interface(name: str, members: Mapping[str, str], columns: Mapping[str, list[str]]) -> str:
@@ -83,37 +80,40 @@ def index_d_ts(manifest: Manifest, state: list[str], shared: str) -> str:
         )
 
     alone = f" | Inputs[{as_js(next(iter(inputs)))}]" if len(inputs) == 1 else ""
+    alone += " | TextPair" if any(each.kind == "hugging_face" for each in description.text) else ""
+    answerer = "Answerer<null, never, never, never>"
+    if description.task and (signature := signature_of(description)):
+        taken = signature.input or f"Inputs{alone}"
+        answerer = f"Answerer<{as_js(description.task.name)}, {taken}, {signature.options}, {signature.answer}>"
     return "\n".join(
         [
             shared.partition("\n\n")[2],
             interface("Inputs", inputs, manifest.columns),
             interface("Outputs", outputs, {}),
-            f"export type Model = Predictor<Inputs{alone}, Outputs>;\n",
-            "/** Rejects with an error whose message names the cause. So does `predict`. */",
+            f"export type Model = Predictor<Inputs{alone}, Outputs> & {answerer};\n",
+            "/** Rejects with an error whose message names the cause. So do `answer` and `predict`. */",
             "export function load(options?: LoadOptions): Promise<Model>;\n",
         ]
     )
 
 
-def example(manifest: Manifest, state: list[str]) -> str:
-    stand_ins = {"Values": "values", "string | readonly string[]": '"Some text"'}
-    given = {
-        name: stand_ins.get(kind, 'document.querySelector("img")')
-        for name, kind in _input_types(manifest, state).items()
-    }
+def example(manifest: Manifest, description: Description) -> str:
+    stand_ins = {"Values": "values", PICTURE_TYPE: PHOTO}
+    given = {name: stand_ins.get(kind, SENTENCE) for name, kind in _input_types(description).items()}
     named = ", ".join(f"{as_js(name)}: {value}" for name, value in given.items())
-    output = next(port for port in manifest.outputs if port.name not in state)
-    member = f".{output.name}" if output.name.isascii() and output.name.isidentifier() else f"[{as_js(output.name)}]"
-    return (
-        f'import {{ load }} from "{package_name(manifest)}";\n\n'
-        "const model = await load();\n"
-        f"const outputs = await model.predict({f'{{ {named} }}' if len(given) > 1 else next(iter(given.values()))});\n"
-        f"console.log(outputs{member}.{'label' if _is_labelled(output, manifest) else 'data'});\n"
-        + ("model.reset(); // before a new stream\n" if state else "")
+    arguments = f"{{ {named} }}" if len(given) > 1 else next(iter(given.values()))
+    if signature := signature_of(description):
+        call = f"console.log(await model.answer({signature.example or arguments}));\n"
+    else:
+        name = next(port.name for port in manifest.outputs if port.name not in description.state)
+        member = f".{name}" if name.isascii() and name.isidentifier() else f"[{as_js(name)}]"
+        call = f"const outputs = await model.predict({arguments});\nconsole.log(outputs{member}.data);\n"
+    return f'import {{ load }} from "{package_name(manifest)}";\n\nconst model = await load();\n{call}' + (
+        "model.reset(); // before a new stream\n" if description.state else ""
     )
 
 
-def readme(manifest: Manifest, state: list[str]) -> str:
+def readme(manifest: Manifest, description: Description) -> str:
     return f"""# {package_name(manifest)}
 
 A model that runs in the browser. `tensorlap ship` wrote this folder, and will replace all that it wrote here.
@@ -123,7 +123,7 @@ To try it, put the folder on any static host, or run `python -m http.server` in 
 To use it in an app, run `npm install` with this folder's path. Without a bundler, import `index.js` by its address.
 
 ```js
-{example(manifest, state)}```
+{example(manifest, description)}```
 
 `index.d.ts` describes the inputs, the outputs and the options. The code in `lib/` and `demo/` is tensorlap's, and may
 include Preact, Bowser, TensorFlow.js and Hugging Face's tokenizers, all under the Apache 2.0 or MIT licence.

@@ -17,7 +17,7 @@ from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse, named_apart
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Recipe, Run
-from tensorlap.server.records.runtimes import RUNTIMES, pairs_of
+from tensorlap.server.records.runtimes import RUNTIMES, pairs_of, shipped_pairs
 from tensorlap.server.records.tunings import Goal, Tuning
 from tensorlap.server.tuning.knobs import knobs_for
 
@@ -62,8 +62,10 @@ def figure(result: Result, goal: Goal) -> float | None:
 
 def matches(model: Model, result: Result) -> bool:
     """Half precision passes a run at a wider tolerance. Here it gets none."""
-    error = result.summary.worst_check.error if result.summary and result.outcome.verdict == "ok" else None
-    return error is not None and error <= model.manifest.reference.tolerance
+    if result.measured is None or result.outcome.verdict != "ok":
+        return False
+    errors = [check.error or 0 for check in result.measured.checks if check.when != "answer"]
+    return max(errors) <= model.manifest.reference.tolerance
 
 
 def results_of(model: Model, runs: Sequence[Run]) -> dict[str, Result]:
@@ -88,7 +90,10 @@ def progress(model: Model, can_precompile: bool, tuning: Tuning) -> Progress:
         step = Step(title=f"{recipe.pair.title}: {change}", recipes=[recipe], trials=1, confirms=False)
         return Progress(attempts, [], 0, step)
 
-    for pair in pairs_of((name for name in RUNTIMES if name in tuning.runtimes), tuning.backends):
+    named = pairs_of((name for name in RUNTIMES if name in tuning.runtimes), tuning.backends)
+    for pair in shipped_pairs(tuning.backends) if tuning.as_shipped else named:
+        if tuning.as_shipped and str(pair) in known and known[str(pair)].is_declined:
+            pair = pair._replace(runtime="tfjs")
         if str(pair) not in known:
             return trial(Recipe(runtime=pair.runtime, backend=pair.backend), "the defaults")
         note(known[str(pair)], "the defaults", "defaults")

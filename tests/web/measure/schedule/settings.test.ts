@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { shortGpuName } from "../../../../web/src/measure/gpu";
+import { shortGpuName } from "../../../../web/loader/renderers";
 import { plan } from "../../../../web/src/measure/schedule/plan";
 import { formatRecipe, plainRecipe, readRecipeFile } from "../../../../web/src/measure/schedule/recipe";
 import { DEFAULTS, formatSettings, parseSettings, recipesOf } from "../../../../web/src/measure/schedule/settings";

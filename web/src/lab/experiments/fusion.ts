@@ -1,5 +1,5 @@
 import type { Tensor } from "@tensorflow/tfjs-core";
-import type { Tf } from "../../runtimes/tfjs/library";
+import type { Tf } from "../../../loader/tfjs/library";
 import { fastestVariant } from "../conclusions";
 import type { Experiment, Variant } from "../experiment";
 import { denseLayers, noise, throughLayers } from "../plain";

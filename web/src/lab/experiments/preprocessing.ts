@@ -1,5 +1,5 @@
 import type { Tensor, Tensor4D } from "@tensorflow/tfjs-core";
-import type { Tf } from "../../runtimes/tfjs/library";
+import type { Tf } from "../../../loader/tfjs/library";
 import { fastestVariant } from "../conclusions";
 import type { Experiment, Values, Variant } from "../experiment";
 import { at, noise, product } from "../plain";

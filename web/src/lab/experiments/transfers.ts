@@ -1,6 +1,6 @@
 import type { Tensor } from "@tensorflow/tfjs-core";
+import type { Tf } from "../../../loader/tfjs/library";
 import { formatBytes, formatMs } from "../../format";
-import type { Tf } from "../../runtimes/tfjs/library";
 import { fastestVariant, grouped } from "../conclusions";
 import { type Experiment, readBack, type Values, type Variant } from "../experiment";
 import { at, noise, product } from "../plain";

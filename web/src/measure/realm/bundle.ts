@@ -1,5 +1,5 @@
 // Fetching a bundle's files.
-import { createTokenizer } from "../../../runtime/text/index";
+import type { ModelFiles } from "../../../loader/tfjs/models";
 import type { Model, StoredTensor, Trial } from "../../api/types";
 import { Fault, type HostTensor } from "../../runtimes/runtime";
 
@@ -14,11 +14,6 @@ export interface Example {
   outputs: Expected[];
   /** The answers of the model before it was converted or quantised, if they are known. */
   original: HostTensor[];
-}
-
-export interface ModelFiles {
-  description: unknown;
-  shards: ArrayBuffer[];
 }
 
 /** On a shipped page, where each of its files has an address of its own. */
@@ -64,9 +59,9 @@ export async function tokenizerOf(
   model: Model,
 ): Promise<(given: readonly HostTensor[], texts: Record<string, unknown>) => HostTensor[]> {
   const { inputs, text } = model.manifest;
-  // The query keeps this fetch apart from the one that is timed.
-  const json = text.length ? await download(model, "model.json", "default", "?text") : null;
-  const tokenize = json && (await createTokenizer(JSON.parse(new TextDecoder().decode(json)).userDefinedMetadata));
+  const tokenize = text.length
+    ? await (await import("../../../runtime/text/index")).createTokenizer(await downloadMetadata(model))
+    : null;
   return (given, texts) => {
     const batchOf = (port?: string): number => inputs.find(({ name }) => name === port)?.shape?.[0] ?? 1;
     const batches = text.map(({ input, ports }) => [input, new Array(batchOf(ports[0])).fill(texts[input])]);
@@ -77,6 +72,15 @@ export async function tokenizerOf(
     });
   };
 }
+
+export async function downloadJson<Value>(model: Model, name: string, query = ""): Promise<Value> {
+  return JSON.parse(new TextDecoder().decode(await download(model, name, "default", query)));
+}
+
+/** The query keeps this fetch apart from the one that is timed. */
+export const downloadMetadata = async (model: Model): Promise<Record<string, unknown>> =>
+  (await downloadJson<{ userDefinedMetadata?: Record<string, unknown> }>(model, "model.json", "?metadata"))
+    .userDefinedMetadata ?? {};
 
 /** For the first samples, what each node gave in Python. Null if the conversion did not keep that. */
 export async function downloadIntermediates(model: Model): Promise<HostTensor[][] | null> {

@@ -15,6 +15,7 @@ import type {
 import type { HostTensor, Infer, Runtime } from "../../runtimes/runtime";
 import type { Method } from "../method";
 import type { Example, Expected } from "./bundle";
+import { checkCases } from "./cases";
 import { passed, provesNothing, toleranceFor, worstLoss, worstOutput } from "./compare";
 import { gzipSize } from "./gzip-size";
 import { saltShaders } from "./salt";
@@ -51,7 +52,7 @@ export type Task<Of = ModelOrLab> = Setup<Of> & {
   shaderCache: Trial["shader_cache"];
   sustainMs: number;
   saltShaders: boolean;
-  /** A run's first trial checks every sample afterwards, and the others only the first few. */
+  /** A run's first trial checks every sample and raw case afterwards, and the others only a few samples. */
   isFirstTrial: boolean;
   /** For a model with no reference. */
   cpuAnswers: Expected[][] | null;
@@ -123,10 +124,14 @@ export async function runTrial(task: Task, around: Surroundings): Promise<Tried>
     proves_nothing: task.cpuAnswers !== null && provesNothing(task.cpuAnswers, tolerance),
   });
   const checks = [check("first", [firstAnswer]), check("last", lastAnswers)];
+  const disputed = task.cpuAnswers && !checks.every(passed) ? [[firstAnswer], lastAnswers] : null;
+  const gpu_peak_bytes = peakBytes();
+  const wholeWay = task.isFirstTrial && task.model ? await checkCases(task.model, infer, around) : null;
+  await runtime.checkHealth();
   return {
     engine,
     exhibit: workload.exhibit?.(firstAnswer) ?? null,
-    disputed: task.cpuAnswers && !checks.every(passed) ? [[firstAnswer], lastAnswers] : null,
+    disputed,
     trial: {
       visit: task.visit,
       http_cache: workload.httpCache(),
@@ -137,10 +142,11 @@ export async function runTrial(task: Task, around: Surroundings): Promise<Tried>
       settled: warmup.settled,
       steady_ms,
       gpu_bytes: usage.gpuBytes,
-      gpu_peak_bytes: peakBytes(),
+      gpu_peak_bytes,
       shaders: usage.shaders,
       leaked_tensors: Math.max(0, usage.tensors - tensorsBefore),
-      checks,
+      checks: wholeWay ? [...checks, wholeWay.check] : checks,
+      task_times: wholeWay?.times ?? null,
     },
   };
 }

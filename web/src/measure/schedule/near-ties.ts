@@ -9,7 +9,7 @@ export function withoutNearTies(checks: Check[], answers: HostTensor[][][], samp
   const examples = samples.map((outputs) => ({ outputs }));
   const judged = checks.map((check, at) => {
     const given = answers[at] ?? [];
-    if (passed(check)) return check;
+    if (passed(check) || check.when === "answer") return check;
     return { ...check, ...worstOutput(given, examples), left_out: leftOut(samples.slice(0, given.length)) };
   });
   const unproven = samples[0]?.find((_, index) => isMostlyUnsteady(samples.flatMap((outputs) => outputs[index] ?? [])));

@@ -1,6 +1,6 @@
 // Every setting has a form in the URL, so that a link reproduces a benchmark.
 import { BACKENDS, type Backend, type Model, type Recipe, type Run, type RuntimeName } from "../../api/types";
-import { DEFAULT_RUNTIME, type Pair, pairsOf, RUNTIME_NAMES, RUNTIMES } from "../../runtimes/table";
+import { DEFAULT_RUNTIME, type Pair, pairsOf, RUNTIME_NAMES, RUNTIMES, shippedPair } from "../../runtimes/table";
 import { chainRecipe, defaultsOf, formatFlags, formatRecipe, items, parseFlags, parseRecipe } from "./recipe";
 
 export const MAX_LABEL_LENGTH = 200;
@@ -10,6 +10,8 @@ export interface Settings {
   readonly models: readonly string[];
   readonly backends: readonly Backend[];
   readonly runtimes: readonly RuntimeName[];
+  /** In place of `runtimes`, each backend has the one that a package uses there. */
+  readonly shipped: boolean;
   readonly flags: Recipe["flags"];
   /** If there are any, they stand in for `backends`, `runtimes` and `flags`. */
   readonly recipes: readonly Recipe[];
@@ -35,6 +37,7 @@ export const DEFAULTS: Settings = {
   models: [],
   backends: BACKENDS,
   runtimes: RUNTIME_NAMES,
+  shipped: false,
   flags: {},
   recipes: [],
   chain: [],
@@ -62,6 +65,7 @@ const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
   models: { name: "model", parse: (texts) => texts, format: (models) => [...models] },
   backends: single("backends", (text) => someOf(text, BACKENDS)),
   runtimes: single("runtimes", (text) => (/^\s*all\s*$/i.test(text) ? RUNTIME_NAMES : someOf(text, RUNTIME_NAMES))),
+  shipped: toggle("shipped"),
   flags: single("flags", parseFlags, formatFlags),
   recipes: { name: "recipe", parse: (texts) => texts.map(parseRecipe), format: (recipes) => recipes.map(formatRecipe) },
   chain: single<readonly Backend[]>("chain", (text) => items(text).map((name) => oneOf(name, BACKENDS))),
@@ -123,7 +127,7 @@ export function formatSettings(settings: Settings): string {
 }
 
 /** A flag that is named after a backend goes to that backend alone. */
-export function recipesOf({ recipes, backends, runtimes, flags }: Settings): readonly Recipe[] {
+export function recipesOf({ recipes, backends, runtimes, shipped, flags }: Settings): readonly Recipe[] {
   const recipeFor = (pair: Pair): Recipe => {
     const owner = (name: string): string => /^(WEBGPU|WEBGL|WASM)_/.exec(name)?.[1]?.toLowerCase() ?? pair.backend;
     const own = Object.entries(flags).filter(([name]) => owner(name) === pair.backend);
@@ -132,7 +136,7 @@ export function recipesOf({ recipes, backends, runtimes, flags }: Settings): rea
       flags: Object.fromEntries(RUNTIMES[pair.runtime].settings.includes("flags") ? own : []),
     };
   };
-  return recipes.length ? recipes : pairsOf(runtimes, backends).map(recipeFor);
+  return recipes.length ? recipes : (shipped ? backends.map(shippedPair) : pairsOf(runtimes, backends)).map(recipeFor);
 }
 
 /** If the models are all split alike, unless recipes say what to run. By default, lookups run on WASM and the rest on a GPU. */

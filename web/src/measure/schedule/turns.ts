@@ -71,6 +71,11 @@ export async function takeTurn(benchmark: Benchmark, host: Host): Promise<void> 
   }
   benchmark.underWay = false;
   if (fault && (await isWorthRetaking(turn, fault, host))) return;
+  // A package hands a model that our runtime declines to TF.js.
+  if (fault?.kind === "unsupported" && benchmark.settings.shipped && !entry.outcome && runtime !== "tfjs") {
+    entry.recipe = plainRecipe(entry.recipe.backend);
+    return;
+  }
   if (fault) noteFailure(benchmark, turn, entry, fault);
   benchmark.next++;
 }

@@ -1,9 +1,9 @@
 // What this browser offers each backend, and how to turn on what it lacks.
 import { simd, threads } from "wasm-feature-detect";
+import { type Renderer, requestAdapter } from "../../../loader/renderers";
 import type { Backend } from "../../api/types";
 import { formatBytes, formatMs } from "../../format";
 import type { Survey } from "../../measure/device";
-import { type Renderer, requestAdapter } from "../../measure/gpu";
 import { clockStep } from "../../measure/realm/timing";
 
 export interface Ability {

@@ -24,7 +24,7 @@ export function ModelPage({
   const model = models?.find((each) => each.id === id);
   useTitle(model?.name ?? "Model");
   if (!model) return models && <Notice tone="bad">This server has no such model. Check the link.</Notice>;
-  const { description, image, inputs, labels } = model.manifest;
+  const { description, image, inputs, labels, task, text } = model.manifest;
   const mayTakePhotos = inputs.some(({ shape }) => shape?.length === 4);
   return (
     <div class="stack">
@@ -59,7 +59,9 @@ export function ModelPage({
           </p>
         )}
       </section>
-      {model.runnable && (image || labels) && <TryIt key={id} model={model} survey={survey} />}
+      {model.runnable && (task || image || labels || text.length > 0) && (
+        <TryIt key={id} model={model} survey={survey} />
+      )}
       {model.runnable && <Usage model={model} />}
     </div>
   );

@@ -1,16 +1,33 @@
 // The converter's report on a model, and what can be done with it.
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Model } from "../../api/types";
-import { formatBytes, formatMs, formatPercent, formatScore, formatShare, plural, SCORE_TITLES } from "../../format";
+import {
+  formatBytes,
+  formatMs,
+  formatPercent,
+  formatScore,
+  formatShare,
+  formatTask,
+  plural,
+  SCORE_TITLES,
+} from "../../format";
 import { Remarks } from "../../reports/run-parts";
+import { formatPair, shippedPair } from "../../runtimes/table";
 import { FactList, type Facts } from "../../ui/fact-list";
 
 const TONES = { ok: "good", doubtful: "warn", fails: "bad" };
 
 export function ModelSummary({ model }: { model: Model }): VNode {
   const verdicts = BACKENDS.flatMap((backend) => {
-    const expected = model.manifest.backends[backend];
-    return expected ? { title: BACKEND_TITLES[backend], ...expected } : [];
+    const [own, onTfjs] = [shippedPair(backend), { runtime: "tfjs", backend } as const].map(
+      (pair) => model.manifest.backends[formatPair(pair)],
+    );
+    const title = BACKEND_TITLES[backend];
+    const shipped = own ?? onTfjs;
+    // TF.js is named only where it fares otherwise than a package does.
+    const other =
+      onTfjs && JSON.stringify(onTfjs) !== JSON.stringify(shipped) ? [{ title: `TF.js ${title}`, ...onTfjs }] : [];
+    return shipped ? [{ title, ...shipped }, ...other] : [];
   });
   const expectation = verdicts.map(({ title, verdict }) => (
     <span key={title} class="expected">
@@ -56,8 +73,8 @@ export function ModelActions({ model: { id } }: { model: Model }): VNode {
   );
 }
 
-function facts({ manifest, making, download_bytes, gzip_bytes, native_ms }: Model): Facts {
-  const { inputs, outputs, image, text, score, quantisation: price } = manifest;
+function facts({ manifest, making, download_bytes, gzip_bytes, native_ms, photos }: Model): Facts {
+  const { task, inputs, outputs, text, score, quantisation: price } = manifest;
   const listed = (ports: typeof inputs): string =>
     ports
       .map(({ name, dtype, shape }) => `${name} ${dtype}[${shape?.map((size) => size ?? "?").join(", ") ?? "…"}]`)
@@ -67,11 +84,11 @@ function facts({ manifest, making, download_bytes, gzip_bytes, native_ms }: Mode
     ...(price.error === null ? [] : [`an error of ${formatShare(price.error)}`]),
     ...(price.top1_agreement === null ? [] : [`${formatPercent(price.top1_agreement)} top-1 agreement`]),
   ];
-  const channels = image?.channels === "grey" ? "grey" : image?.channels.toUpperCase();
   return [
+    ["Task", task && formatTask(task.name)],
     ["Takes", listed(inputs)],
     ["Gives", listed(outputs)],
-    ["Photos", image && `${image.resize} to ${image.width}×${image.height}, ${channels}, range ${image.range}`],
+    ["Photos", photos],
     ["Text", text.map(({ input, ports }) => `${input} is tokenised into ${ports.join(", ")}`).join("; ")],
     [
       SCORE_TITLES[score?.metric ?? "accuracy"],

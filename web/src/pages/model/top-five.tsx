@@ -1,42 +1,45 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import type { Model as Shipped } from "../../../loader/index";
+import { bestFirst, labelOf } from "../../../loader/tasks/scores";
 import { formatMs } from "../../format";
-import { type OpenModel, useAnswer } from "../../open-model";
-import type { HostTensor } from "../../runtimes/runtime";
-import { areShares, classScores, topClasses } from "./scores";
+import { foundIn, useReply } from "../../trying/asking";
+import { formatChance } from "../../trying/reply";
+import { Notice } from "../../ui/notice";
+
+const TOP = 5;
 
 export interface ClassifierInput {
   title: string;
-  inputs: HostTensor[];
-  picture: ImageData | null;
-  /** Python's outputs; none for a dropped photo. */
-  original: HostTensor[];
+  picture: (() => ImageData) | null;
+  /** Each class's score. */
+  python: Float32Array | null;
+  here(shipped: Shipped): Promise<Float32Array>;
 }
 
 interface Props {
   subject: ClassifierInput;
-  opened: OpenModel;
-  labels: string[] | null;
+  shipped?: Shipped;
+  labels: string[];
 }
 
-export function TopFive({ subject, opened, labels }: Props): VNode {
-  const answer = useAnswer(opened, subject.inputs);
-  const here = answer && classScores(answer.outputs, labels);
-  const python = classScores(subject.original, labels);
-  const ranked = here ?? python ?? [];
-  const asShares = areShares(ranked);
+export function TopFive({ subject, shipped, labels }: Props): VNode {
+  const reply = useReply(shipped, subject.here, []);
+  const [here, { python }] = [foundIn(reply), subject];
+  const ranked = here ?? python ?? new Float32Array();
+  const asShares = ranked.every((score) => score >= 0 && score <= 1);
   const text = (score: number | undefined): string =>
-    score === undefined ? "…" : asShares ? `${(100 * score).toFixed(1)}%` : score.toPrecision(3).replace("-", "−");
+    score === undefined ? "…" : asShares ? formatChance(score) : score.toPrecision(3).replace("-", "−");
   return (
     <li class="subject">
       <header>
-        {subject.picture && <Picture picture={subject.picture} title={subject.title} />}
+        {subject.picture && <Picture pixels={subject.picture} title={subject.title} />}
         <div>
           <h3>{subject.title}</h3>
-          <p class="quiet">{answer ? formatMs(answer.ms) : "Waiting…"}</p>
+          <p class="quiet">{reply ? "ms" in reply && formatMs(reply.ms) : "Waiting…"}</p>
         </div>
       </header>
-      {answer && !here && <p class="quiet">No output of this model is a row of scores.</p>}
+      {reply && "problem" in reply && <Notice tone="bad">{reply.problem}</Notice>}
       {ranked.length > 0 && (
         <table aria-label={`Top classes for ${subject.title}`}>
           <thead>
@@ -47,16 +50,18 @@ export function TopFive({ subject, opened, labels }: Props): VNode {
             </tr>
           </thead>
           <tbody>
-            {topClasses(ranked).map((index) => (
-              <tr key={index}>
-                <th scope="row">
-                  {labels?.[index] ?? `Class ${index}`}
-                  {asShares && <progress value={ranked[index]} aria-hidden="true" />}
-                </th>
-                <td>{text(here?.[index])}</td>
-                {python && <td>{text(python[index])}</td>}
-              </tr>
-            ))}
+            {bestFirst(ranked)
+              .slice(0, TOP)
+              .map((index) => (
+                <tr key={index}>
+                  <th scope="row">
+                    {labelOf(index, labels)}
+                    {asShares && <progress value={ranked[index]} aria-hidden="true" />}
+                  </th>
+                  <td>{text(here?.[index])}</td>
+                  {python && <td>{text(python[index])}</td>}
+                </tr>
+              ))}
           </tbody>
         </table>
       )}
@@ -64,9 +69,12 @@ export function TopFive({ subject, opened, labels }: Props): VNode {
   );
 }
 
-function Picture({ picture, title }: { picture: ImageData; title: string }): VNode {
+function Picture({ pixels, title }: { pixels(): ImageData; title: string }): VNode {
   const canvas = useRef<HTMLCanvasElement>(null);
-  useEffect(() => canvas.current?.getContext("2d")?.putImageData(picture, 0, 0), [picture]);
-  const { width, height } = picture;
-  return <canvas ref={canvas} width={width} height={height} role="img" aria-label={`${title}, as the model sees it`} />;
+  useEffect(() => {
+    const [picture, element] = [pixels(), canvas.current as HTMLCanvasElement];
+    Object.assign(element, { width: picture.width, height: picture.height });
+    element.getContext("2d")?.putImageData(picture, 0, 0);
+  }, []);
+  return <canvas ref={canvas} role="img" aria-label={`${title}, as the model sees it`} />;
 }

@@ -7,6 +7,9 @@ export const FIELD_TITLES = {
   "max-error": "Quantisation",
   "image-range": "Image range",
   labels: "Labels",
+  task: "Task",
+  "task-output": "Output",
+  activation: "Activation",
 };
 
 /** The converter's messages name options. Those that follow a command in its line are left to it. */

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { upload } from "../../api/client";
-import { formatBytes, formatPercent } from "../../format";
+import { formatBytes, formatPercent, TASK_TITLES } from "../../format";
 import { useActivity } from "../../hooks";
 import { DropZone } from "../../ui/drop-zone";
 import { Notice } from "../../ui/notice";
@@ -24,6 +24,15 @@ const IMAGE_RANGES = {
   "0,255": "0 to 255",
   torch: "ImageNet's mean and deviation (torch)",
   caffe: "BGR, less ImageNet's mean (caffe)",
+};
+
+const TASKS = { "": "As the model's files or labels show", ...TASK_TITLES, none: "None: tensors alone" };
+
+const ACTIVATIONS = {
+  "": "As the model shows",
+  softmax: "Softmax: one class",
+  sigmoid: "Sigmoid: any number of classes",
+  none: "None: the values as they are",
 };
 
 type Sending = { name: "sending"; share: number } | { name: "sent" };
@@ -96,6 +105,9 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
         {text("signature", `${FIELD_TITLES.signature}, for a SavedModel`, "serving_default")}
         {text("shape", `${FIELD_TITLES.shape} of each input, with ; between`, "image=1,224,224,3")}
         {choice("quantising", FIELD_TITLES.quantize, QUANTISING)}
+        {choice("task", FIELD_TITLES.task, TASKS)}
+        {text("task_output", `${FIELD_TITLES["task-output"]} that holds the answer`, "The only one that fits")}
+        {choice("activation", `${FIELD_TITLES.activation} for its scores`, ACTIVATIONS)}
         {choice("image_range", `${FIELD_TITLES["image-range"]}, to try it on photos`, IMAGE_RANGES)}
         <label>
           {FIELD_TITLES.labels}, one a line or as JSON
@@ -141,7 +153,7 @@ function queryOf(file: File, fields: FormData): URLSearchParams {
       .slice(-200)
       .join(""),
   );
-  for (const name of ["name", "signature", "image_range", "intermediates"])
+  for (const name of ["name", "signature", "task", "task_output", "activation", "image_range", "intermediates"])
     if (value(name)) query.set(name, value(name));
   for (const shape of value("shape").split(";")) if (shape.trim()) query.append("shape", shape.trim());
   return query;

@@ -43,7 +43,7 @@ export function UploadPage({ catalogue }: { catalogue: Catalogue }): VNode {
     <div class="stack">
       <header>
         <h1>Add a model</h1>
-        <p class="quiet">The server converts it for TensorFlow.js, and checks the result against Python's answers.</p>
+        <p class="quiet">The server converts it for the browser, and checks the result against Python's answers.</p>
       </header>
       {status?.manages && <UploadForm maxBytes={status.upload_bytes} onSent={changed} />}
       {status && !status.manages && (

@@ -1,7 +1,8 @@
 // tensorlap's own runtime, from the very files that users get.
+
+import type { Renderer } from "../../../loader/renderers";
 import type * as library from "../../../runtime";
 import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
-import type { Renderer } from "../../measure/gpu";
 import { addressOf } from "../../measure/realm/bundle";
 import { MOST_SHAPES, nodeNamer } from "../node-names";
 import {

@@ -1,3 +1,8 @@
+import { probeWebgl } from "../../../loader/renderers";
+import type { Tf } from "../../../loader/tfjs/library";
+import type { ModelFiles } from "../../../loader/tfjs/models";
+import { asHostTensor, asTensors, type Loaded, loadModel } from "../../../loader/tfjs/models";
+import { precompile } from "../../../loader/tfjs/precompile";
 import {
   type Backend,
   backendsOf,
@@ -8,8 +13,7 @@ import {
   type Recipe,
   type Stages,
 } from "../../api/types";
-import { probeWebgl } from "../../measure/gpu";
-import { downloadModel, type ModelFiles } from "../../measure/realm/bundle";
+import { downloadModel } from "../../measure/realm/bundle";
 import {
   asFault,
   type Description,
@@ -23,12 +27,10 @@ import {
 } from "../runtime";
 import { requireWebgpu } from "../webgpu";
 import { type Chain, loadChain } from "./chain";
-import { loadTfjs, scriptsFor, type Tf, wasmBinary } from "./library";
-import { asHostTensor, asTensors, type Loaded, loadModel } from "./models";
+import { loadTfjs, scriptsFor, wasmBinary } from "./library";
 import { MONITORS, type Monitor } from "./monitors";
 import { captureNodes } from "./nodes";
 import { nudgeKernels } from "./nudge";
-import { precompile } from "./precompile";
 import { profile } from "./profiler";
 
 export class Adapter implements Runtime {

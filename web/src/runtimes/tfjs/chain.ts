@@ -1,11 +1,12 @@
 // A split model: each part on a backend of its own, with tensors handed on by name through JavaScript's arrays.
+
+import type { Tf } from "../../../loader/tfjs/library";
+import type { ModelFiles } from "../../../loader/tfjs/models";
+import { asHostTensor, asTensors, type Loaded, loadModel } from "../../../loader/tfjs/models";
 import type { Backend, Manifest, Stages } from "../../api/types";
-import type { ModelFiles } from "../../measure/realm/bundle";
 import { inRounds, rounded } from "../../measure/realm/timing";
 import type { HostTensor, Infer, Pause } from "../runtime";
 import { gpuAccess } from "./gpu-access";
-import type { Tf } from "./library";
-import { asHostTensor, asTensors, type Loaded, loadModel } from "./models";
 
 export interface Chain {
   infer: Infer;

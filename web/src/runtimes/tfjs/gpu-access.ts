@@ -1,7 +1,7 @@
 // The inner parts of TF.js 4.22's two GPU backends that tell where a tensor is, and when the GPU has finished.
 import type { Tensor } from "@tensorflow/tfjs-core";
+import type { Tf } from "../../../loader/tfjs/library";
 import type { Transfer } from "../../api/types";
-import type { Tf } from "./library";
 
 type DataId = Tensor["dataId"];
 

@@ -1,29 +1,39 @@
 // TF.js exactly as published. Bundling it again breaks threaded WASM, whose worker is built from a function's text.
 import cpuScript from "@tensorflow/tfjs-backend-cpu/dist/tf-backend-cpu.es2017.min.js?url";
-import type * as wasm from "@tensorflow/tfjs-backend-wasm";
 import wasmScript from "@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.es2017.min.js?url";
 import plainBinary from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm.wasm?url";
 import simdBinary from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm?url";
 import threadedBinary from "@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-threaded-simd.wasm?url";
 import webglScript from "@tensorflow/tfjs-backend-webgl/dist/tf-backend-webgl.es2017.min.js?url";
 import webgpuScript from "@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.es2017.min.js?url";
-import type * as converter from "@tensorflow/tfjs-converter";
 import converterScript from "@tensorflow/tfjs-converter/dist/tf-converter.es2017.min.js?url";
-import type * as core from "@tensorflow/tfjs-core";
 import coreScript from "@tensorflow/tfjs-core/dist/tf-core.es2017.min.js?url";
-import type * as layers from "@tensorflow/tfjs-layers";
 import layersScript from "@tensorflow/tfjs-layers/dist/tf-layers.es2017.min.js?url";
+import { addChainedOps } from "../../../loader/tfjs/chained-ops";
+import type { Tf } from "../../../loader/tfjs/library";
 import type { Backend, Layout } from "../../api/types";
 import { Fault, type LoadScript } from "../runtime";
-import { addChainedOps } from "./chained-ops";
-
-export type Tf = typeof core & typeof converter & Pick<typeof layers, "loadLayersModel"> & { wasm: typeof wasm };
 
 const BACKEND_SCRIPTS: Record<Backend, string> = {
   webgpu: webgpuScript,
   webgl: webglScript,
   wasm: wasmScript,
   cpu: cpuScript,
+};
+
+const BINARIES = {
+  "tfjs-backend-wasm.wasm": plainBinary,
+  "tfjs-backend-wasm-simd.wasm": simdBinary,
+  "tfjs-backend-wasm-threaded-simd.wasm": threadedBinary,
+};
+
+/** By the names that the loader asks for. */
+export const TFJS_FILES = {
+  "tf-core": coreScript,
+  "tf-converter": converterScript,
+  "tf-layers": layersScript,
+  ...Object.fromEntries(Object.entries(BACKEND_SCRIPTS).map(([backend, url]) => [`tf-backend-${backend}`, url])),
+  ...BINARIES,
 };
 
 export const scriptsFor = (backends: readonly Backend[], layout: Layout): string[] => [
@@ -47,12 +57,6 @@ export async function loadTfjs(backends: readonly Backend[], layout: Layout, loa
   }
   const { tf } = globalThis as unknown as { tf: Tf };
   if (layout === "layers") addChainedOps(tf);
-  if (backends.includes("wasm")) {
-    tf.wasm.setWasmPaths({
-      "tfjs-backend-wasm.wasm": plainBinary,
-      "tfjs-backend-wasm-simd.wasm": simdBinary,
-      "tfjs-backend-wasm-threaded-simd.wasm": threadedBinary,
-    });
-  }
+  if (backends.includes("wasm")) tf.wasm.setWasmPaths(BINARIES);
   return tf;
 }

@@ -1,9 +1,10 @@
 // What TF.js 4.22 knows about each backend but does not publish, and the GPU faults that it does not notice.
+
+import { probeWebgpu, webglRenderer } from "../../../loader/renderers";
+import type { Tf } from "../../../loader/tfjs/library";
 import type { Backend, StartedBackend } from "../../api/types";
-import { probeWebgpu, webglRenderer } from "../../measure/gpu";
 import { Fault } from "../runtime";
 import { whenLost } from "../webgpu";
-import type { Tf } from "./library";
 
 export interface Monitor {
   traits: Pick<StartedBackend, "renderer" | "software" | "threads" | "precision">;

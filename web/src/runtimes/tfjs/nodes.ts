@@ -1,11 +1,11 @@
 // Which of the user's nodes is running, and what each gave. TF.js publishes the second, and only for graph models.
 import type { GraphModel } from "@tensorflow/tfjs-converter";
 import type { Tensor } from "@tensorflow/tfjs-core";
+import type { Tf } from "../../../loader/tfjs/library";
+import { asHostTensor, type Loaded } from "../../../loader/tfjs/models";
 import type { Manifest } from "../../api/types";
 import { LONGEST_NAME, MOST_SHAPES, nodeNamer } from "../node-names";
 import type { NodeValues } from "../runtime";
-import type { Tf } from "./library";
-import { asHostTensor, type Loaded } from "./models";
 
 export interface Origin {
   node: string;

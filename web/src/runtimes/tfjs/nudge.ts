@@ -1,6 +1,6 @@
 // Makes the cpu backend round as another backend might. Inputs may be whole numbers, so it is results that are nudged.
 import type { KernelConfig, TensorInfo } from "@tensorflow/tfjs-core";
-import type { Tf } from "./library";
+import type { Tf } from "../../../loader/tfjs/library";
 
 /** Those whose last digits vary between backends. The rest are exact: a model may rely on `x == max(x)`. */
 const INEXACT = new Set(

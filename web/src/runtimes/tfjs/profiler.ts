@@ -3,14 +3,14 @@
 // Real inferences give each kernel's place, transfers and time in JavaScript. Its time on the GPU comes from running
 // it again alone, on the inputs that it had, because an inference cannot wait for the GPU halfway.
 import type { NamedAttrMap, NamedTensorMap, Tensor } from "@tensorflow/tfjs-core";
+import type { Tf } from "../../../loader/tfjs/library";
+import type { Loaded } from "../../../loader/tfjs/models";
 import { timeOneRun } from "../../../runtime/run/coarse-timer";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
 import { inRounds, rounded } from "../../measure/realm/timing";
 import type { Pause } from "../runtime";
 import { storableProfile } from "../storable-profile";
 import { type GpuAccess, gpuAccess, intercept } from "./gpu-access";
-import type { Tf } from "./library";
-import type { Loaded } from "./models";
 import { followNodes, type Origin, shapesOf } from "./nodes";
 
 const [QUICK_MS, EXTRA_RUNS] = [20, 3];

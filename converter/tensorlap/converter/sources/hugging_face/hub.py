@@ -5,11 +5,21 @@ import os
 from pathlib import Path
 
 from tensorlap.common.errors import ConversionError, summary_of
-from tensorlap.converter.sources.hugging_face.importer import CONFIG, PICKLED_WEIGHTS, SAFE_WEIGHTS, TOKENIZER_FILES
+from tensorlap.converter.sources.hugging_face import importer
 from tensorlap.converter.sources.pytorch.installation import HUGGING_FACE, require_pytorch
 
 PREFIX = "hf:"
-SETTINGS = [CONFIG, "preprocessor_config.json", "*.index.json", "*.py", *TOKENIZER_FILES]
+MODULE_FOLDERS = "[0-9]_*/"  # of sentence-transformers, as in 1_Pooling
+SETTINGS = [
+    *(
+        importer.CONFIG,
+        importer.MODULES,
+        importer.SENTENCE_CONFIG,
+        *importer.PROCESSOR_FILES,
+        *importer.TOKENIZER_FILES,
+    ),
+    *("sentence_*_config.json", f"{MODULE_FOLDERS}*.json", "*.index.json", "*.py"),
+]
 
 
 def download(source: str) -> Path:
@@ -21,10 +31,9 @@ def download(source: str) -> Path:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     name, _, revision = source.removeprefix(PREFIX).partition("@")
     try:
-        for weights in (SAFE_WEIGHTS, PICKLED_WEIGHTS):
-            folder = Path(
-                huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=[*SETTINGS, weights])
-            )
+        for weights in (importer.SAFE_WEIGHTS, importer.PICKLED_WEIGHTS):
+            wanted = [*SETTINGS, weights, MODULE_FOLDERS + weights]
+            folder = Path(huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=wanted))
             if any(folder.glob(weights)):
                 return folder
     except Exception as error:  # those of its HTTP client too

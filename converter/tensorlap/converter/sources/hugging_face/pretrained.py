@@ -1,66 +1,106 @@
-"""Load a model of `transformers` or `timm`, with the inputs that its kind takes."""
+"""Load a model of `transformers` or `timm`, with the inputs that its kind takes, and all that its files say of it."""
 
 import inspect
-import json
-import shutil
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 
+from tensorlap.bundle.images import ImagePreprocessing
 from tensorlap.common.errors import ConversionError, first_few, summary_of
-from tensorlap.common.scratch import scratch_folder
-from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.sources.hugging_face.importer import CONFIG, TOKENIZER_FILES, VOCABULARIES, read_config
-from tensorlap.converter.sources.hugging_face.settings import image_settings, labels_of
+from tensorlap.converter.options import LoadOptions, SampleOptions
+from tensorlap.converter.pictures.generated import USUAL_PHOTO
+from tensorlap.converter.pictures.placement import placement
+from tensorlap.converter.sources.hugging_face.heads import HEADS, labels_of, task_name_of, task_of
+from tensorlap.converter.sources.hugging_face.importer import CONFIG, is_cross_encoder, modules_in, read_config
+from tensorlap.converter.sources.hugging_face.pipelines import Pipeline
+from tensorlap.converter.sources.hugging_face.processor import INPUT, MASK, describe_processor, load_processor
+from tensorlap.converter.sources.hugging_face.sentences import load_sentence_model
+from tensorlap.converter.sources.hugging_face.tokenizer import load_tokenizer, positions_of, tokenizer_settings
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors
 from tensorlap.converter.sources.pytorch.program import Program, from_module
 
-LENGTH, LONGEST_TEXT = 7, 512
-# By the end of a class's name. Any other is loaded without a head.
-HEADS = (
-    "ForImageClassification", "ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering",
-    "ForMaskedLM",
-)  # fmt: skip
+LENGTH, USUAL_SIDE = 7, 224
 
 
 def load_pretrained(folder: Path, options: LoadOptions) -> Program:
-    config = read_config(folder / CONFIG)
-    model = _load(folder, config, options.trust)
-    accepted = inspect.signature(model.forward).parameters
-    settings, size = image_settings(config, read_config(folder / "preprocessor_config.json"))
-    if (model.config.is_encoder_decoder and model.main_input_name != "pixel_values") or not {
-        "input_ids",
-        "pixel_values",
-    } & {*accepted}:
+    is_described = options.task != "none"
+    is_sentence_encoder = is_described and bool(modules_in(folder)) and not is_cross_encoder(folder)
+    is_bare = options.task == "feature-extraction" or (is_sentence_encoder and not options.task)
+    model = _load(folder, read_config(folder / CONFIG), is_bare, options.trust)
+    model.config.use_cache = False
+    accepted = set(inspect.signature(model.forward).parameters)
+    _refuse_other_kinds(model, accepted)
+    if not is_described:
+        return _program(model, accepted, None, options)
+
+    name = task_name_of(model, accepted, options.task)
+    sentence_model = load_sentence_model(folder, options.trust) if is_sentence_encoder == is_bare else None
+    processor = load_processor(folder, options.trust) if INPUT in accepted else None
+    image = processor and describe_processor(processor, takes_mask=MASK in accepted)
+    tokenizer = None
+    if "input_ids" in accepted:
+        tokenizer = sentence_model.tokenizer if sentence_model else load_tokenizer(folder)
+    task = name and task_of(name, model, processor, tokenizer, sentence_model)
+
+    program = _program(model, accepted, image, options)
+    program.settings, program.task = SampleOptions(labels=labels_of(model), image=image), task
+    if tokenizer:
+        program.tokenizer = tokenizer_settings(tokenizer, positions_of(model))
+        # The pipeline then cuts a text where the converted model must.
+        [*_, length] = options.shapes.get("input_ids", options.shapes.get("", [None]))
+        tokenizer.model_max_length = min(length or program.tokenizer["longest"], program.tokenizer["longest"])
+    if name and task and (tokenizer or processor):
+        program.pipeline = Pipeline(name, model, tokenizer, processor, sentence_model)
+    return program
+
+
+def _refuse_other_kinds(model: Any, accepted: set[str]) -> None:
+    is_classifier = model.main_input_name == INPUT or "ForSequenceClassification" in type(model).__name__
+    if (model.config.is_encoder_decoder and not is_classifier) or not accepted & {"input_ids", INPUT}:
         raise ConversionError(
             f"{type(model).__name__} is not an encoder or classifier of text or images. Export the part that you need "
             "with torch.export, and give that."
         )
-    examples = _text(model) if "input_ids" in accepted else {}
-    examples = {name: x for name, x in examples.items() if name in accepted}
+
+
+def _program(model: Any, accepted: set[str], image: ImagePreprocessing | None, options: LoadOptions) -> Program:
+    examples = {name: x for name, x in _text(model).items() if name in accepted} if "input_ids" in accepted else {}
     free = {name: [0, 1] for name in examples}
-    if "pixel_values" in accepted:
-        given = options.shapes.get("pixel_values", options.shapes.get("", ()))
-        shape = [BATCH, getattr(model.config, "num_channels", 3), *size]
-        shape[1:] = (
-            [own or usual for own, usual in zip(given[1:], shape[1:], strict=False)] if len(given) == 4 else shape[1:]
-        )
-        examples["pixel_values"] = torch.randn(shape)
-        free["pixel_values"] = [0, *(axis for axis, own in enumerate(given) if own is None and axis > 1)]
-    model.config.use_cache = False
+    if INPUT in accepted:
+        given = options.shapes.get(INPUT, options.shapes.get("", ()))
+        examples[INPUT], free[INPUT] = _pictures(model, image, given)
+        if image and image.mask:
+            examples[MASK], free[MASK] = torch.ones_like(examples[INPUT][:, 0], dtype=torch.int64), [0]
     program = from_module(model, examples, free)
-    program.settings = replace(settings if "pixel_values" in accepted else type(settings)(), labels=labels_of(model))
-    if "input_ids" in examples:
-        program.settings = replace(program.settings, tokenizer=_tokenizer_settings(folder, model))
     program.versions = {"transformers": transformers.__version__}
     return program
 
 
-def _load(folder: Path, config: dict[str, Any], trust: bool) -> Any:
+def _pictures(
+    model: Any, image: ImagePreprocessing | None, given: Sequence[int | None]
+) -> tuple[torch.Tensor, list[int]]:
+    """An example, and its free axes. `given` is the user's shape, if any."""
+    if image:
+        sides = [span.size for span in placement(USUAL_PHOTO, image)][::-1]
+    else:
+        timm = getattr(model.config, "pretrained_cfg", None) or {}
+        stated = timm.get("input_size", [])[1:] or getattr(model.config, "image_size", None) or USUAL_SIDE
+        sides = np.broadcast_to(stated, 2).tolist()
+    shape = [BATCH, getattr(model.config, "num_channels", 3), *sides]
+    if len(given) != len(shape):
+        return torch.randn(shape), [0, 2, 3] if image and image.height is None else [0]
+    shape[1:] = [own or usual for own, usual in zip(given[1:], shape[1:], strict=True)]
+    return torch.randn(shape), [0, *(axis for axis in (2, 3) if given[axis] is None)]
+
+
+def _load(folder: Path, config: dict[str, Any], is_bare: bool, trust: bool) -> Any:
+    """`is_bare` leaves out any head that it was saved with."""
     [named, *_] = config.get("architectures") or ["TimmForImageClassification" if config.get("num_classes") else ""]
+    named = "" if is_bare and ("For" in named or "Head" in named) else named
     head = next((head for head in HEADS if named.endswith(head)), "")
     is_own_class = isinstance(own := getattr(transformers, named, None), type) and issubclass(
         own, transformers.PreTrainedModel
@@ -87,29 +127,6 @@ def _load(folder: Path, config: dict[str, Any], trust: bool) -> Any:
             f"{folder} lacks the weights {first_few(missing)}, which would be random. Save the trained model again."
         )
     return model.eval()
-
-
-def _tokenizer_settings(folder: Path, model: Any) -> dict[str, Any] | None:
-    """As transformers completes tokenizer.json from the other files, or makes one of an older vocabulary."""
-    if not any((folder / name).is_file() for name in VOCABULARIES):
-        return None
-    with scratch_folder() as copy:
-        for name in (CONFIG, *TOKENIZER_FILES):
-            if (folder / name).is_file():
-                shutil.copyfile(folder / name, copy / name)
-        # Without the settings that name other files or code.
-        settings = read_config(folder / "tokenizer_config.json")
-        kept = {key: value for key, value in settings.items() if "file" not in key and key != "auto_map"}
-        (copy / "tokenizer_config.json").write_text(json.dumps(kept), encoding="ascii")
-        try:
-            own = transformers.AutoTokenizer.from_pretrained(copy, trust_remote_code=False)
-            document = json.loads(own.backend_tokenizer.to_str())
-        except Exception:  # the model still takes ids, and the report shows that no text is tokenised
-            return None
-    # RoBERTa and its like count positions from after the padding's.
-    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None)
-    positions = getattr(model.config, "max_position_embeddings", LONGEST_TEXT) - (0 if padding is None else padding + 1)
-    return {"tokenizer": document, "longest": min(own.model_max_length, positions), "pad_id": own.pad_token_id or 0}
 
 
 def _text(model: Any) -> Tensors:

@@ -19,6 +19,7 @@ from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, Framework, Lo
 from tensorlap.converter.sources.onnx.files import OnnxModel, parts_of, read_model
 from tensorlap.converter.sources.onnx.ops.table import OPS
 from tensorlap.converter.sources.onnx.tracing import declared_type, trace
+from tensorlap.converter.sources.onnx.ultralytics import ultralytics_settings
 from tensorlap.converter.sources.pins import pin_flags
 from tensorlap.converter.sources.unshaped import no_shape
 
@@ -35,6 +36,7 @@ def load_onnx(
     own_names = {shown: own for own, shown in input_names.items()}
     types = {input_names[own]: each for own, each in _input_types(first).items()}
     batch_axes, is_quantised = _batch_axes(first), _is_quantised(first)
+    metadata = {entry.key: entry.value for entry in first.proto.metadata_props}
     framework, run = original or _onnx_runtime(name, path)
 
     def answer(feed: Feed) -> dict[str, Array]:
@@ -74,6 +76,7 @@ def load_onnx(
         framework=framework,
         is_quantised=is_quantised,
         warnings=warnings,
+        settings=ultralytics_settings(metadata, next(iter(types), "")),
     )
 
 

@@ -30,9 +30,10 @@ def load_in_worker(source: ModelFile, options: LoadOptions) -> LoadedModel:
 def load_remote(name: str, program: Channel, options: LoadOptions) -> LoadedModel:
     with ExitStack() as cleanup:
         path = cleanup.enter_context(scratch_folder()) / "model.onnx"
-        versions, settings = program.call("export", path)
-        framework = Framework("PyTorch", versions, partial(program.call, "time"))
+        framework = Framework("PyTorch", program.call("export", path), partial(program.call, "time"))
         model = load_onnx(name, path, options, (framework, partial(program.call, "answer")))
-        if settings.tokenizer:
-            model = replace(model, tokenizers=partial(tokenizers_of, settings.tokenizer))
-        return replace(model, settings=settings, close=cleanup.pop_all().close)
+        settings, task, tokenizer, has_pipeline = program.call("describe")
+        if tokenizer:
+            model = replace(model, tokenizers=partial(tokenizers_of, tokenizer))
+        pipeline = partial(program.call, "pipeline") if has_pipeline else None
+        return replace(model, settings=settings, task=task, pipeline=pipeline, close=cleanup.pop_all().close)

@@ -12,9 +12,10 @@ from typing import Any
 import torch
 from torch.utils import _pytree
 
+from tensorlap.bundle.tasks import Task
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.progress import Announce
-from tensorlap.converter.arrays import Array, Feed
+from tensorlap.converter.arrays import Array, Feed, RawPipeline
 from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors, as_array, examples_for, free_axes, input_names
 from tensorlap.converter.sources.shared.structures import named
@@ -31,13 +32,21 @@ class Program:
     outputs: list[str]
     write_onnx: Callable[..., object]  # takes the path, and the names of the inputs and outputs
     settings: SampleOptions = field(default_factory=SampleOptions)
+    task: Task | None = None
+    tokenizer: dict[str, Any] | None = None  # its settings
+    pipeline: RawPipeline | None = None
     versions: dict[str, str] = field(default_factory=dict)
     announce: Announce = lambda step: None
 
-    def export(self, path: Path) -> tuple[dict[str, str], SampleOptions]:
+    def export(self, path: Path) -> dict[str, str]:
+        """Returns the versions of what made it."""
         with exporting():
             self.write_onnx(str(path), input_names=list(self.dtypes), output_names=self.outputs)
-        return {"torch": str(torch.__version__), **self.versions}, self.settings
+        return {"torch": str(torch.__version__), **self.versions}
+
+    def describe(self) -> tuple[SampleOptions, Task | None, dict[str, Any] | None, bool]:
+        """What came with the model, and whether that includes a pipeline."""
+        return self.settings, self.task, self.tokenizer, self.pipeline is not None
 
     def answer(self, feed: Feed) -> dict[str, Array]:
         try:

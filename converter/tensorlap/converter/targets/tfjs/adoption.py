@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from tensorlap.bundle.manifest import Port
-from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model
+from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model, state_of
 from tensorlap.bundle.tfjs_ports import declared_ports, id_limit, stored_extras
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.arrays import NUMPY_TYPES, Array, Case, check_sample_size
-from tensorlap.converter.options import ConvertOptions, LoadOptions, WriteOptions
+from tensorlap.converter.options import ConvertOptions, LoadOptions, SampleOptions, WriteOptions
 from tensorlap.converter.report import Report
 from tensorlap.converter.samples.slot import Slot, show
 from tensorlap.converter.samples.user_samples import read_user_samples
 from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.targets.packing import Draft, pack
+from tensorlap.converter.tasks.choosing import Evidence, choose_task
+from tensorlap.converter.tasks.outputs import outputs_in
 
 SAMPLE_COUNT, FREE_SIZE, FREE_IMAGE_SIZE, TOLERANCE = 3, 64, 224, 1e-3
 WORDS = np.array([b"lorem", b"ipsum", b"dolor"], object)
@@ -25,17 +27,26 @@ def adopt(source: ModelFile, options: ConvertOptions) -> Report:
     reading = (options.load.signature, options.load.inputs, options.load.outputs, options.load.tags)
     if any(reading) or options.write != WriteOptions():
         raise ConversionError(
-            f"{source.path} is a TF.js model already, so it takes only --name, --shape, --sample, --labels and the "
-            "--image options. To change the model itself, convert the one that it was made from."
+            f"{source.path} is a TF.js model already, so it takes only --name, --shape, --sample, --labels, and the "
+            "--task and --image options. To change the model itself, convert the one that it was made from."
         )
     model = read_tfjs_model(source.path)
     inputs, outputs = declared_ports(model)
     inputs = list(_with_shapes(inputs, options.load))
     slots = [Slot(port.name, NUMPY_TYPES[port.dtype], port.shape or ()) for port in inputs]
-    own, (labels, image) = read_user_samples(options.samples, slots), stored_extras(model)
+    extras = stored_extras(model)
+    own = read_user_samples(options.samples.over(SampleOptions(labels=extras.labels, image=extras.image)), slots)
     if own.data_set.truths:
         own.cautions.append("A TF.js model is scored in a browser: give the samples to `tensorlap bench --sample`.")
-    user_samples = replace(own, labels=own.labels or labels, image=own.image or image)
+    user_samples = replace(own, columns=own.columns or extras.columns)
+    state = {each[side] for each in state_of(model.document) for side in ("input", "output")}
+    evidence = Evidence(
+        inputs=[port for port in inputs if port.name not in state],
+        outputs=outputs_in(model.document, [port for port in outputs if port.name not in state], {}),
+        labels=user_samples.labels,
+        image=user_samples.image,
+        columns=user_samples.columns,
+    )
     draft = Draft(
         document={key: value for key, value in model.document.items() if key != "weightsManifest"},
         write_weights=model.copy_weights,
@@ -46,6 +57,7 @@ def adopt(source: ModelFile, options: ConvertOptions) -> Report:
         against="cpu",
         layout=model.layout,
         engine=None,
+        task=choose_task(evidence, options.samples, extras.task),
     )
     return pack(draft, user_samples, source.name, options)
 

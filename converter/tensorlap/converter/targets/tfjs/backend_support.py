@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.bundle.manifest import BackendSupport
+from tensorlap.bundle.manifest import OWN_RUNTIME, BackendSupport
 from tensorlap.common.errors import first_few
 from tensorlap.converter.arrays import too_large
 from tensorlap.converter.graph.kernels import ANY_RANK, GPUS, LARGEST_GPU_INTEGER, MAX_RANK
@@ -15,10 +15,14 @@ from tensorlap.converter.targets.assessment import Caveat
 from tensorlap.converter.targets.tfjs.obstacles import EVERY_BACKEND, MISSING_KERNELS
 
 TEXTURE_SIDE, BUFFER_BYTES, LARGEST_HALF = 4096, 128 * 2**20, 65_504
+OWN_BACKENDS = (f"{OWN_RUNTIME}webgpu", f"{OWN_RUNTIME}wasm")
 
 Risk = tuple[Sequence[str], str]  # the backends that it concerns, and the warning
 TOO_LARGE_FOR_TEXTURE = ("webgl",), f"A tensor does not fit the {TEXTURE_SIDE} px textures of many phones"
-TOO_LARGE_FOR_BUFFER = ("webgpu",), "A tensor is past the 128 MiB that WebGPU promises for a buffer"
+TOO_LARGE_FOR_BUFFER = (
+    ("webgpu", f"{OWN_RUNTIME}webgpu"),
+    "A tensor is past the 128 MiB that WebGPU promises for a buffer",
+)
 OVERFLOWS_HALF = ("webgl",), f"Values past {LARGEST_HALF:,} overflow the half precision of some phones"
 INEXACT_INTEGER = GPUS, f"A GPU rounds integers past {LARGEST_GPU_INTEGER:,}"
 TOO_DEEP = GPUS, f"A tensor of unknown rank turns out to have more than {MAX_RANK} dimensions, which breaks shaders"
@@ -62,22 +66,28 @@ class Observer:
 
 
 def judge_backends(graph: Graph, observer: Observer, caveats: Sequence[Caveat]) -> dict[str, BackendSupport]:
+    """TF.js's, and then our runtime's."""
     nodes, verdicts = graph.all_nodes(), {}
-    for backend, missing in MISSING_KERNELS.items():
+    for backend, missing in [*MISSING_KERNELS.items(), *((name, ()) for name in OWN_BACKENDS)]:
         lacking: dict[str, list[str]] = defaultdict(list)
         for node in nodes:
             if node.op in missing:
                 lacking[node.op].append(node.name)
         faults = [f"It has no kernel for {op} ({first_few(names)})." for op, names in lacking.items()]
-        doubts = [each.text for each in caveats if each.is_doubt and backend in each.backends]
+        doubts = [each.text for each in caveats if each.is_doubt and _concerns(each.backends, backend)]
         doubts += [
             f"{text} ({first_few(list(at))})."
             for (backends, text), at in observer.risks.items()
-            if backend in backends and not any(doubt.startswith(text) for doubt in doubts)
+            if _concerns(backends, backend) and not any(doubt.startswith(text) for doubt in doubts)
         ]
         verdict = BackendSupport(verdict="fails" if faults else "doubtful" if doubts else "ok", reasons=faults + doubts)
         verdicts[backend] = verdict
     return verdicts
+
+
+def _concerns(backends: Sequence[str], backend: str) -> bool:
+    """What every backend of TF.js has is a limit of browsers, or of the graph. The rest are faults of its own."""
+    return backend in backends or backends == EVERY_BACKEND
 
 
 def _peak(tensor: tf.Tensor) -> float:

@@ -10,7 +10,7 @@ from tensorlap.server.benchmarking.headless.browsers import Browser
 from tensorlap.server.benchmarking.headless.driver import benchmarks
 from tensorlap.server.records.backends import Backend
 from tensorlap.server.records.models import Model
-from tensorlap.server.records.runtimes import Runtime
+from tensorlap.server.records.runtimes import RUNTIMES, Runtime
 from tensorlap.server.records.tunings import Goal, Tuning
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.tuning.outcome import Outcome, conclude
@@ -22,13 +22,13 @@ def run_tuning(
     model: Model,
     browser: Browser,
     goal: Goal,
-    runtimes: Sequence[Runtime],
+    runtimes: Sequence[Runtime] | None,
     backends: Sequence[Backend],
     budget_seconds: float,
     timeout_seconds: int,
     announce: Callable[[str], None],
 ) -> tuple[list[Attempt], Outcome]:
-    """Only the confirming runs are stored."""
+    """With no `runtimes`, each backend has the one that a package uses. Only the confirming runs are stored."""
     started, title = time.monotonic(), "Starting"
     tried: list[Result] = []
     confirmation: list[Result] = []
@@ -40,7 +40,8 @@ def run_tuning(
                     bundle=model.id,
                     goal=goal,
                     backends=list(backends),
-                    runtimes=list(runtimes),
+                    runtimes=list(runtimes or RUNTIMES),
+                    as_shipped=runtimes is None,
                     budget_seconds=budget_seconds,
                     spent_seconds=time.monotonic() - started,
                     tried=[*tried],

@@ -26,6 +26,7 @@ from tensorlap.server.records.lab import LabExperiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import ExperimentName
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, Runtime
+from tensorlap.server.shipping.description import Description, describe
 from tensorlap.server.storage.store import RunFilter
 from tensorlap.server.storage.tokens import digest_of
 
@@ -43,8 +44,11 @@ class BenchmarkResults(Record):
     models: list[ModelResults]
 
 
-class SnippetQuery(Record):
+class BundleQuery(Record):
     bundle: BundleId
+
+
+class SnippetQuery(BundleQuery):
     runtime: Runtime = DEFAULT_RUNTIME
 
 
@@ -137,6 +141,13 @@ def get_snippet(query: SnippetQuery) -> Snippet:
         return Snippet(code=snippet_for(query.runtime, model.manifest, context().store.document_of(model)))
     except UserError as error:
         raise ApiError(400, "invalid_query", str(error)) from error
+
+
+@api.route("GET", "/api/page/description", "run")
+def get_description(query: BundleQuery) -> Description:
+    """What a shipped package's loader is told of a model."""
+    model = runnable_model(query.bundle)
+    return describe(model.manifest, context().store.bundle_folder(model.id))
 
 
 @api.route("GET", "/api/page/revision", "run")

@@ -1,0 +1,65 @@
+"""What a package's `answer` takes and gives, as its types and its example say it."""
+
+from dataclasses import dataclass, replace
+
+from tensorlap.bundle.snippets.javascript import as_js
+from tensorlap.bundle.tasks import FillMask, Tabular
+from tensorlap.server.shipping.description import Description
+
+PHOTO, SENTENCE = 'document.querySelector("img")', '"Some text"'
+NO_OPTIONS = "Record<string, never>"
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The types are those of web/loader/types.ts. With no `input`, it takes what `predict` does."""
+
+    answer: str
+    options: str = NO_OPTIONS
+    input: str | None = None
+    example: str | None = None  # the arguments of a call
+
+
+SIGNATURES = {
+    "classification": Signature("Scored[]", "ClassOptions"),
+    "image-classification": Signature("Scored[]", "ClassOptions", "Picture", f"{PHOTO}, {{ topK: 5 }}"),
+    "text-classification": Signature("Scored[]", "ClassOptions", "string", SENTENCE),
+    "zero-shot-classification": Signature(
+        "LabelScores", "LabelOptions", "string", f'{SENTENCE}, {{ labels: ["sport", "music"] }}'
+    ),
+    "feature-extraction": Signature("Float32Array"),
+    "token-classification": Signature("Entity[]", input="string", example='"Ada moved to Lisbon."'),
+    "question-answering": Signature(
+        "Span", input="Question", example='{ question: "Who moved?", context: "Ada moved to Lisbon." }'
+    ),
+    "fill-mask": Signature("Suggestion[]", "ClassOptions", "string"),
+    "object-detection": Signature("Detection[]", "DetectionOptions", "Picture", PHOTO),
+    "image-segmentation": Signature("Segment[]", input="Picture", example=PHOTO),
+    "depth-estimation": Signature("Depth", input="Picture", example=PHOTO),
+    "tabular": Signature("Scored[]", "ClassOptions"),
+}
+
+
+def signature_of(description: Description) -> Signature | None:
+    if (task := description.task) is None or description.outdated:
+        return None
+    signature = SIGNATURES[task.name]
+    takes_pairs = any(each.kind == "hugging_face" for each in description.text)
+    if task.name == "text-classification" and takes_pairs:
+        return replace(signature, input="string | TextPair")
+    if task.name == "feature-extraction" and (description.image or description.text):
+        return replace(signature, input="Picture" if description.image else "string")
+    if isinstance(task, FillMask):
+        return replace(signature, example=as_js(f"The ferry {task.mask_token} at dawn."))
+    if isinstance(task, Tabular):
+        ports = [port for port in description.inputs if port.name not in description.state]
+        cells = [
+            (as_js(title), x.dtype == "string") for x in ports for title in description.columns.get(x.name, [x.name])
+        ]
+        return Signature(
+            signature.answer if task.activation else "number[]",
+            signature.options if task.activation else NO_OPTIONS,
+            "{ " + "; ".join(f"{title}: {'string' if is_text else 'number'}" for title, is_text in cells) + " }",
+            "{ " + ", ".join(f"{title}: {as_js('' if is_text else 0)}" for title, is_text in cells) + " }",
+        )
+    return signature

@@ -1,0 +1,59 @@
+// Fetches the code of a model's task, and checks what `answer` is given.
+import { checkOptions } from "../runtime/options";
+import type { Interface } from "./description";
+import type { Feeder } from "./feeding";
+import type { Options, Steps, Task } from "./tasks/task";
+import { refuse } from "./values";
+
+const classification = () => import("./tasks/classification");
+/** Each is a file of its own, which only a model with that task fetches. */
+const TASKS: Record<Task["name"], () => Promise<{ steps(setting: never): Steps }>> = {
+  classification,
+  "image-classification": classification,
+  "text-classification": classification,
+  "zero-shot-classification": () => import("./tasks/zero-shot-classification"),
+  "feature-extraction": () => import("./tasks/feature-extraction"),
+  "token-classification": () => import("./tasks/token-classification"),
+  "question-answering": () => import("./tasks/question-answering"),
+  "fill-mask": () => import("./tasks/fill-mask"),
+  "object-detection": () => import("./tasks/object-detection"),
+  "image-segmentation": () => import("./tasks/image-segmentation"),
+  "depth-estimation": () => import("./tasks/depth-estimation"),
+  tabular: () => import("./tasks/tabular"),
+};
+
+const OPTION_KINDS: Record<keyof Options, string> = {
+  topK: "Number",
+  threshold: "Number",
+  labels: "Array",
+  multiLabel: "Boolean",
+  hypothesisTemplate: "String",
+};
+
+export const labelsIn = (metadata: Record<string, unknown>): readonly string[] | null =>
+  (metadata.tensorlap as { labels?: string[] } | undefined)?.labels ?? null;
+
+export async function stepsOf(
+  task: Task,
+  { columns }: Interface,
+  feeder: Feeder,
+  labels: readonly string[] | null,
+): Promise<Steps> {
+  return (await TASKS[task.name]()).steps({ ...feeder, task, columns, labels } as never);
+}
+
+export function checkAnswerOptions(options: Options, steps: Steps): void {
+  const [stray] = Object.entries(options).find(([, value]) => value !== undefined) ?? [];
+  if (stray && !steps.options.length) refuse(`There is no option ${stray}. This model's task has none.`);
+  checkOptions(options, Object.fromEntries(steps.options.map((name) => [name, OPTION_KINDS[name]])));
+  const { topK = 1, threshold = 0 } = options;
+  if (!Number.isInteger(topK) || topK < 1) refuse(`The option topK is ${topK}. Give a whole number from 1 up.`);
+  if (!(threshold >= 0 && threshold <= 1)) refuse(`The option threshold is ${threshold}. Give a score from 0 to 1.`);
+}
+
+/** An array is several inputs, unless it is the numbers of one. */
+export function isSeveral(input: unknown, { ports }: Feeder): input is unknown[] {
+  let [leaf, depth] = [input, 0];
+  for (; Array.isArray(leaf); depth++) leaf = leaf[0];
+  return depth > 0 && (typeof leaf !== "number" || depth >= (ports[0]?.shape?.length ?? 0));
+}

@@ -1,0 +1,10 @@
+// Each class with its score, best first, for a picture, a text, a pair of texts or any other input.
+
+import { classesIn, fed } from "./items";
+import type { Setting, Steps } from "./task";
+
+export const steps = (setting: Setting<"classification" | "image-classification" | "text-classification">): Steps => ({
+  options: ["topK"],
+  prepare: (input) => fed(setting, input),
+  finish: ([outputs], _, { topK }) => classesIn(outputs, setting.task, setting, topK),
+});

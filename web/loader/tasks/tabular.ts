@@ -1,0 +1,44 @@
+// Classes or values for one row of a table, which is an object by the columns' titles.
+import { kindOf } from "../../runtime/inputs";
+import type { Port } from "../description";
+import { filling } from "../feeding";
+import { refuse } from "../values";
+import { classesIn, fed, itemIn } from "./items";
+import type { Setting, Steps } from "./task";
+
+export function steps(setting: Setting<"tabular">): Steps {
+  const { ports, columns, task } = setting;
+  const titlesOf = ({ name }: Port): string[] => (Object.hasOwn(columns, name) && columns[name]) || [name];
+  const titles = ports.flatMap(titlesOf);
+
+  function cellIn(row: Record<string, unknown>, title: string, { dtype }: Port): unknown {
+    const cell = Object.hasOwn(row, title) ? row[title] : undefined;
+    if (cell === undefined || cell === null)
+      refuse(`The row has no ${title}. Its columns must be ${titles.join(", ")}.`);
+    const isNumber = ["number", "bigint", "boolean"].includes(typeof cell) && Number.isFinite(Number(cell));
+    if (dtype === "string" ? typeof cell === "string" : isNumber) return cell;
+    const shown = typeof cell === "string" ? JSON.stringify(cell.slice(0, 40)) : String(cell).slice(0, 40);
+    return refuse(`The column ${title} takes ${dtype === "string" ? "text" : "a number"}, and was given ${shown}.`);
+  }
+
+  return {
+    options: task.activation ? ["topK"] : [],
+
+    async prepare(row) {
+      if (kindOf(row) !== "Object") refuse(`Give a row as an object, with the keys ${titles.join(", ")}.`);
+      const inputs = ports.map((port) => {
+        const rows = filling(
+          [titlesOf(port).map((title) => cellIn(row as Record<string, unknown>, title, port))],
+          port,
+        );
+        return [port.name, { data: rows.flat(), shape: port.shape?.map((size) => size ?? 1) }];
+      });
+      return fed(setting, Object.fromEntries(inputs));
+    },
+
+    finish: ([outputs], _, { topK }) =>
+      task.activation
+        ? classesIn(outputs, { ...task, activation: task.activation }, setting, topK)
+        : [...itemIn(outputs, task.output, setting)],
+  };
+}

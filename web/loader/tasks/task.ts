@@ -1,0 +1,66 @@
+// A model's task, as the converter's bundle/tasks.py describes it, and what the file of each task must export.
+import type { Inputs, Output } from "../../runtime/index";
+import type { Interface } from "../description";
+import type { Feeder } from "../feeding";
+
+export type Activation = "softmax" | "sigmoid" | "none";
+/** What an output's coordinates span: the whole picture, or the model's input with any padding. */
+export type Extent = "picture" | "input";
+
+export interface QueryLayout {
+  kind: "queries";
+  boxes: string;
+  activation: "softmax" | "sigmoid";
+  most: number;
+}
+
+export interface YoloLayout {
+  kind: "yolo";
+  row: "classes" | "objectness" | "corners" | "indexed";
+  is_transposed: boolean;
+  is_normalised: boolean;
+}
+
+export type Task =
+  | { name: "classification" | "image-classification" | "text-classification"; output: string; activation: Activation }
+  | { name: "zero-shot-classification"; output: string; activation: Activation; entailment: number }
+  | { name: "tabular"; output: string; activation: Activation | null }
+  | { name: "feature-extraction"; output: string; prompt: string }
+  | { name: "token-classification"; output: string; activation: Activation }
+  | { name: "question-answering"; start: string; end: string }
+  | { name: "fill-mask"; output: string; mask_token: string; mask_id: number }
+  | { name: "object-detection"; output: string; layout: QueryLayout | YoloLayout; extent: Extent }
+  | { name: "image-segmentation"; output: string; channels_first: boolean; threshold: number | null; extent: Extent }
+  | { name: "depth-estimation"; output: string; filter: "bilinear" | "bicubic"; extent: Extent };
+
+export interface Setting<Name extends Task["name"] = Task["name"]> extends Feeder, Pick<Interface, "columns"> {
+  task: Task & { name: Name };
+  labels: readonly string[] | null;
+}
+
+export interface Options {
+  topK?: number;
+  threshold?: number;
+  labels?: string[];
+  multiLabel?: boolean;
+  hypothesisTemplate?: string;
+}
+
+export type Outputs = Record<string, Output>;
+
+/** One for each time that the model ran. */
+export type Runs = [Outputs, ...Outputs[]];
+
+export interface Prepared<Context> {
+  /** One for each time that the model must run. */
+  inputs: Inputs[];
+  context: Context;
+}
+
+export interface Steps<Context = unknown> {
+  /** The options that it takes. */
+  options: (keyof Options)[];
+  /** It has read its arrays and frames by the time that it returns. */
+  prepare(input: unknown, options: Options): Promise<Prepared<Context>>;
+  finish(outputs: Runs, context: Context, options: Options): unknown;
+}

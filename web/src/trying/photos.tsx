@@ -1,0 +1,90 @@
+// For a model that takes a picture: any number of photos, or the camera.
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { taskOf, type ViewProps } from "./asking";
+import { Camera } from "./camera";
+import { plainAnswer } from "./outputs";
+import { type Photo, PhotoView } from "./photo";
+
+const MOST_PHOTOS = 60;
+/** How strongly each kind of map covers its picture at first. */
+const STRENGTHS: Record<string, number> = { "image-segmentation": 0.55, "depth-estimation": 0.9 };
+
+let photosAdded = 0;
+
+export function Photos({ model, description, isPaused }: ViewProps & { isPaused?: boolean }): VNode {
+  const task = taskOf(description)?.name;
+  const [photos, setPhotos] = useState<Photo[]>([]);
+  const [isFilming, setFilming] = useState(false);
+  const [isOver, setOver] = useState(false);
+  const [strength, setStrength] = useState(STRENGTHS[task ?? ""]);
+  const answer = useMemo(
+    () => (model ? (picture: unknown) => plainAnswer(model, description, picture) : null),
+    [model],
+  );
+  const add = (files: FileList | null | undefined): void => {
+    const added = [...(files ?? [])].map((file) => ({ id: photosAdded++, file }));
+    // Vectors are held to the first photo's, which so stays in front.
+    setPhotos((task === "feature-extraction" ? [...photos, ...added] : [...added, ...photos]).slice(0, MOST_PHOTOS));
+  };
+  const isDrawnOn = task === "object-detection" || strength !== undefined;
+  const isEmpty = !photos.length && !isFilming;
+  return (
+    <section
+      class={`stack ${isOver ? "over" : ""} ${isDrawnOn ? "drawn-on" : ""}`}
+      style={{ "--strength": strength ?? 1 }}
+      aria-label="Photos"
+      onDragOver={(event) => {
+        event.preventDefault();
+        setOver(true);
+      }}
+      onDragLeave={() => setOver(false)}
+      onDrop={(event) => {
+        event.preventDefault();
+        setOver(false);
+        add(event.dataTransfer?.files);
+      }}
+    >
+      <div class={`sources ${isEmpty ? "empty" : ""}`}>
+        <h2>Drop photos here</h2>
+        <p class="actions">
+          {strength !== undefined && !isEmpty && (
+            <label class="inline quiet">
+              Overlay
+              <input
+                type="range"
+                max={1}
+                step={0.05}
+                value={strength}
+                onInput={({ currentTarget }) => setStrength(currentTarget.valueAsNumber)}
+              />
+            </label>
+          )}
+          <label class="button primary">
+            Choose photos
+            <input
+              type="file"
+              accept="image/*"
+              multiple
+              onChange={({ currentTarget }) => {
+                add(currentTarget.files);
+                currentTarget.value = "";
+              }}
+            />
+          </label>
+          <button type="button" onClick={() => setFilming(!isFilming)}>
+            {isFilming ? "Stop the camera" : "Use the camera"}
+          </button>
+        </p>
+      </div>
+      {isFilming && <Camera task={task} answer={isPaused ? null : answer} />}
+      {photos.length > 0 && (
+        <ul class="photos">
+          {photos.map((photo) => (
+            <PhotoView key={photo.id} {...{ photo, task, answer }} first={photos[0] as Photo} />
+          ))}
+        </ul>
+      )}
+    </section>
+  );
+}
