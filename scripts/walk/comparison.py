@@ -83,7 +83,7 @@ def compare(
             feeds = [{report.text[0].input: feed[0]} for feed in example.feeds]
         faults = {}
         for backend in backends:
-            if only_if_ok and report.backends[JUDGED_AS.get(backend, backend)].verdict != "ok":
+            if only_if_ok and report.tfjs_backends[JUDGED_AS.get(backend, backend)].verdict != "ok":
                 continue
             try:
                 found = stock.run(report, backend, feeds)
@@ -99,6 +99,6 @@ def compare(
             if errors:
                 faults[backend] = ", ".join(f"{name} differs by {share:.2g}" for name, share in errors.items())
                 stock.forget(backend)
-    if any(backend in OWN_RUNTIME or report.backends[backend].verdict != "fails" for backend in faults):
+    if any(backend in OWN_RUNTIME or report.tfjs_backends[backend].verdict != "fails" for backend in faults):
         return Outcome("wrong", "; ".join(f"{backend}: {fault}" for backend, fault in faults.items()))
     return Outcome("partly", f"Not on {', '.join(faults)}.") if faults else Outcome("matches")

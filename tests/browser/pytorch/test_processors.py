@@ -66,6 +66,5 @@ def test_the_browser_gives_each_processors_pixels(stock, tmp_path):
         levels = [np.abs(ours - theirs) / np.reshape(image["scale"], (3, 1, 1)) for (ours, *_), theirs in pairs]
         errors[path.stem] = round(float(max(each.max() for each in levels)), 2)
     assert len(errors) == 24
-    # On a processor with no AVX2, torchvision resizes in floats, and so rounds a few pixels the other way.
+    # A pixel may be one level off, since how torchvision rounds depends on the instructions that the processor has.
     assert {name: error for name, error in errors.items() if error > 1} == {}
-    print(errors)

@@ -11,8 +11,9 @@ import { refuse } from "../values";
 import { classScores, ranked } from "./scores";
 import type { Activation, Outputs, Prepared, Setting } from "./task";
 
-export async function fed({ feed }: Setting, input: unknown): Promise<Prepared<null>> {
-  return { inputs: [await feed(input)], context: null };
+export async function fed({ feed, texts }: Setting, input: unknown): Promise<Prepared<null>> {
+  // One item that is an array of texts is a pair, and no batch.
+  return { inputs: [await feed(texts.length && Array.isArray(input) ? [input] : input)], context: null };
 }
 
 export async function fedPicture({ task, readPictures }: Setting, input: unknown): Promise<Prepared<Placement>> {

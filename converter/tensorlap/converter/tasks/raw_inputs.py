@@ -14,6 +14,8 @@ from tensorlap.converter.tasks.answering import Answerer
 from tensorlap.converter.tasks.choosing import Evidence
 
 PICTURES = (USUAL_PHOTO, (151, 203))
+# An exporter may bake in that a free size is even, or that the two differ.
+FURTHER_PICTURES = ((211, 211), (373, 139))
 STORY = "😀 Zoë Okafor left the Café Müller in São Paulo to join UNESCO in 2019, and Ἀθῆναι after that."
 QUESTION = "Which body did she join?"
 LONGEST_TRIED = 1024  # tokens; past that, one inference would take too long to be part of every benchmark
@@ -26,6 +28,7 @@ class RawInput:
     title: str
     value: Any
     options: dict[str, Any] = field(default_factory=dict)
+    is_kept: bool = True  # for browsers to be checked by, and not only the conversion
 
 
 def raw_inputs(answerer: Answerer, evidence: Evidence, generate: Callable[[int], Feed]) -> Iterator[RawInput]:
@@ -34,8 +37,9 @@ def raw_inputs(answerer: Answerer, evidence: Evidence, generate: Callable[[int],
     options: dict[str, Any] = {"topK": TOP} if tasks.classes_output(task) else {}
     if evidence.takes_a_picture:
         options |= {"threshold": 0} if isinstance(task, tasks.ObjectDetection) else {}
-        for seed, (width, height) in enumerate(PICTURES):
-            yield RawInput(f"a picture of {width}×{height}", generated_picture((width, height), seed), options)
+        is_free = evidence.image is not None and evidence.image.height is None
+        for seed, size in enumerate([*PICTURES, *(FURTHER_PICTURES if is_free else ())]):
+            yield RawInput("a picture of {}×{}".format(*size), generated_picture(size, seed), options, size in PICTURES)
     elif evidence.takes_a_text:
         yield from _texts(answerer, options)
     elif isinstance(task, tasks.Tabular):

@@ -42,7 +42,7 @@ class CaseChecker:
     is_quantised: bool
 
     def cases(self, raws: Iterable[RawInput]) -> list[Json]:
-        return [case for raw in raws if (case := self._case(raw))]
+        return [case for raw in raws if (case := self._case(raw)) and raw.is_kept]
 
     def _case(self, raw: RawInput) -> Json | None:
         try:
@@ -118,8 +118,7 @@ class CaseChecker:
         found = self._answer(raw, outputs, ours)
         if original is not None and distance(found, original) > ANSWER_LEEWAY * self.tolerance:
             raise ConversionError(
-                f"For {raw.title}, the model answers {_shown(original)}, and the converted graph {_shown(found)}. "
-                f"{advice}"
+                f"For {raw.title}, the converted graph's answer is not the model's own. {advice}"
             )
         return original
 

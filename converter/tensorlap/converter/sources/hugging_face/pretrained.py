@@ -14,6 +14,7 @@ from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.pictures.generated import USUAL_PHOTO
 from tensorlap.converter.pictures.placement import placement
+from tensorlap.converter.sources.hugging_face.free_sizes import sizes_kept_free
 from tensorlap.converter.sources.hugging_face.heads import HEADS, labels_of, task_name_of, task_of
 from tensorlap.converter.sources.hugging_face.importer import CONFIG, is_cross_encoder, modules_in, read_config
 from tensorlap.converter.sources.hugging_face.pipelines import Pipeline
@@ -75,7 +76,8 @@ def _program(model: Any, accepted: set[str], image: ImagePreprocessing | None, o
         examples[INPUT], free[INPUT] = _pictures(model, image, given)
         if image and image.mask:
             examples[MASK], free[MASK] = torch.ones_like(examples[INPUT][:, 0], dtype=torch.int64), [0]
-    program = from_module(model, examples, free)
+    with sizes_kept_free(model):
+        program = from_module(model, examples, free)
     program.versions = {"transformers": transformers.__version__}
     return program
 

@@ -51,8 +51,9 @@ def describe_processor(processor: Any, takes_mask: bool) -> ImagePreprocessing:
     order = slice(None, None, -1 if is_reversed else 1)
     named = range_name(black[order], white[order])
     scale, offset = (each[order] for each in scaling(named))
-    if fields["sizing"].anchor == "corner":  # it is padded last, with zeros
-        fields |= {"fill": (-offset / scale).tolist(), "mask": MASK if takes_mask else None}
+    is_at_corner = fields["sizing"].anchor == "corner"
+    if is_at_corner or fields["sizing"].pad_multiple > 1:  # it is padded last, with zeros
+        fields |= {"fill": (-offset / scale).tolist(), "mask": MASK if takes_mask and is_at_corner else None}
     image = ImagePreprocessing(
         input=INPUT,
         resize="processor",
