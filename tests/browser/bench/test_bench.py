@@ -30,12 +30,16 @@ def runs_in(path):
 def test_bench_converts_runs_cold_stores_and_reports(trained_file, tmp_path):
     options = ["--trials", 1, "--repeat-visit", "--label", LABEL, "--budget", "first=600s,size=1MB"]
     done = tensorlap("bench", trained_file, *options, "--json", tmp_path / "r.json", "--markdown", tmp_path / "r.md")
-    assert "All 4 backends give Python's answers." in done.stdout
+    assert "All 4 runs give Python's answers." in done.stdout
     assert "Every budget is met." in done.stdout
-    assert "| WASM | ok |" in (tmp_path / "r.md").read_text(encoding="utf-8")
+    assert "| tensorlap WASM | ok |" in (tmp_path / "r.md").read_text(encoding="utf-8")
     runs = runs_in(tmp_path / "r.json")
     assert runs == json.loads(tensorlap("export").stdout)["runs"]
     assert [(run["outcome"]["verdict"], run["label"]) for run in runs] == [("ok", LABEL)] * 4
+    assert {run["recipe"]["backend"]: run["recipe"]["runtime"] for run in runs} == {
+        **dict.fromkeys(["webgpu", "wasm"], "tensorlap"),
+        **dict.fromkeys(["webgl", "cpu"], "tfjs"),
+    }
     for run in runs:
         caches = [(t["visit"], t["http_cache"], t["shader_cache"]) for t in run["outcome"]["trials"]]
         assert caches == [
@@ -66,6 +70,14 @@ def test_a_baseline_is_timed_in_turns_and_a_far_heavier_model_fails(bundle, tmp_
     turns = [line.split()[0] for line in done.stderr.splitlines() if "trial" in line]
     assert turns == ["halves", "heavy", "heavy", "halves"] * 2
     assert "The new run is slower." in done.stdout
+
+
+@pytest.mark.thorough
+def test_a_baseline_that_needs_tfjs_is_compared_on_tfjs(bundle, trained_file, tmp_path):
+    old = convert(trained_file, tmp_path / "old", layout="layers").path
+    tensorlap("bench", bundle, "--baseline", old, "--backends", "wasm", "--trials", 2, "--threshold", "900%")
+    runs = json.loads(tensorlap("export").stdout)["runs"]
+    assert [(run["recipe"]["runtime"], run["outcome"]["verdict"]) for run in runs] == [("tfjs", "ok")] * 2
 
 
 @pytest.mark.thorough

@@ -25,7 +25,8 @@ USE = """async ([code, given, photo]) => {
   const tensors = tf.memory().numTensors;
   // This page has TF.js as a global. tests/browser/ship/test_apps.py builds the snippet as it is printed.
   const script = code.replace(/^import .*|^export /gm, "").replace(/await import\\(.*?\\)/, "tf.wasm").replace(/setWasmPaths\\([^;]*;/, "");
-  const model = await new Function("loadGraphModel", "loadLayersModel", `${script}\nreturn loadModel`)(tf.loadGraphModel, tf.loadLayersModel)();
+  const imports = {loadGraphModel: tf.loadGraphModel, loadLayersModel: tf.loadLayersModel, ...await import("/runtime/pictures/index.js")};
+  const model = await new Function(...Object.keys(imports), `${script}\nreturn loadModel`)(...Object.values(imports))();
   const bytes = photo && Uint8Array.from(atob(photo), (c) => c.charCodeAt(0));
   const answer = await model.predict(photo ? {[given]: await createImageBitmap(new Blob([bytes]))} : given);
   model.dispose();
@@ -39,7 +40,7 @@ def snippet_of(folder):
 
 @pytest.fixture(scope="module")
 def photo(tmp_path_factory):
-    """Smooth, because browsers and Pillow resample differently; wide, and stored on its side."""
+    """Wide, and stored on its side."""
     colours = np.random.default_rng(0).integers(0, 256, (3, 4, 3), "uint8")
     exif, path = Image.Exif(), tmp_path_factory.mktemp("photo") / "<i>holiday.jpg"
     exif[0x0112] = 6
@@ -69,7 +70,7 @@ def test_the_snippet_takes_a_photo_to_pythons_answer(model, options, photo, stoc
     )
     [(_, expected)] = reference_of(tmp_path)
     np.testing.assert_allclose(
-        found["answer"]["scores"], expected["scores"], atol=0.05 * np.abs(expected["scores"]).max()
+        found["answer"]["scores"], expected["scores"], atol=1e-3 * np.abs(expected["scores"]).max()
     )
     assert (found["labels"], found["backend"], found["leaked"]) == (LABELS, "wasm", 0)
 
@@ -96,11 +97,11 @@ def test_a_dropped_photo_gets_its_top_five_and_a_sample_pythons_too(page, photo,
     }
     report = convert(classifier(), tmp_path / "out", **options)
     [(_, expected)] = reference_of(report.path)
-    scores = expected["scores"][0]
-    order = np.argsort(-scores)[:5]
+    shares = keras.ops.softmax(expected["scores"][0]).numpy()
+    order = np.argsort(-shares)[:5]
 
     def column(table, number):
-        return [float(text.replace("−", "-")) for text in table.locator(f"td:nth-child({number})").all_inner_texts()]
+        return [float(text.rstrip("%")) for text in table.locator(f"td:nth-child({number})").all_inner_texts()]
 
     with serve(report.path) as server:
         page.goto(server.url)
@@ -108,18 +109,17 @@ def test_a_dropped_photo_gets_its_top_five_and_a_sample_pythons_too(page, photo,
         tables = page.get_by_role("table", name=f"Top classes for {photo.name}")
         expect(tables.locator("tbody th")).to_have_text([LABELS[index] for index in order])
         expect(tables).not_to_contain_text("…")
-        assert column(tables, 2) == column(tables, 3) == pytest.approx(scores[order], rel=0.01)
+        assert column(tables, 2) == column(tables, 3) == pytest.approx(100 * shares[order], abs=0.051)
 
         script = "([bytes, name]) => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(bytes)], name)); return d }"
         dropped = page.evaluate_handle(script, [list(photo.read_bytes()), photo.name])
-        page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
-        expect(tables).to_have_count(2)
-        assert column(tables.first, 2) == pytest.approx(scores[order], abs=0.05 * float(np.abs(scores).max()))
+        page.get_by_role("region", name="Photos").dispatch_event("drop", {"dataTransfer": dropped})
+        expect(page.locator(".photos .classes li")).to_have_text([f"{LABELS[at]}{shares[at]:.1%}" for at in order])
         expect(page.locator("pre")).to_have_text(snippet_of(report.path))
         assert serious_axe_findings(page) == []
 
         page.locator("input[type=file]").set_input_files(report.path / "model.json")
-        expect(page.get_by_text("cannot read model.json as a photo")).to_be_visible()
+        expect(page.get_by_text("cannot read it as a photo")).to_be_visible()
 
 
 def test_a_quantised_models_loss_is_told_from_a_backends_fault(page, trained_file, tmp_path):
@@ -165,7 +165,8 @@ def test_a_model_that_tfjs_itself_saved_is_benchmarked_beside_a_bundle(stock, bu
     done = tensorlap(
         "bench", tmp_path / "my.json", bundle, "--backends", "wasm", "--trials", 1, "--json", tmp_path / "r.json"
     )
-    rows = [line for line in done.stdout.splitlines() if line.startswith("WASM  ")]
+    rows = [line for line in done.stdout.splitlines() if line.startswith(("TF.js WASM  ", "tensorlap WASM  "))]
+    assert [row.split()[0] for row in rows] == ["TF.js", "tensorlap"]  # as each would be shipped
     assert ["TF.js files, layers" in rows[0], "cpu backend" in rows[0], "cpu backend" in rows[1]] == [True, True, False]
     assert "It gives the cpu backend's answers. There is no reference from Python." in done.stdout
     assert [

@@ -117,8 +117,8 @@ def test_tune_tries_the_other_tiling_and_its_recipe_runs(bundle, stock, tmp_path
 def test_tune_tries_wasm_without_threads_on_a_model_that_uses_them(tmp_path):
     keras.utils.set_random_seed(0)
     convert(keras.Sequential([keras.Input((64, 64, 32)), keras.layers.Conv2D(32, 3)]), tmp_path / "model")
-    done = tensorlap("tune", tmp_path / "model", "--runtimes", "tensorlap", "--backends", "wasm", cwd=tmp_path)
-    assert "no threads" in done.stdout
+    done = tensorlap("tune", tmp_path / "model", "--backends", "wasm", cwd=tmp_path)
+    assert ("no threads" in done.stdout, "tensorlap WASM" in done.stdout, "TF.js WASM" in done.stdout) == (True, True, False)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_the_snippet_takes_a_photo_to_pythons_answer(stock, shape, options, tmp_
     report = convert(model, tmp_path / "out", samples=photo, labels=["cat", "dog"], **options)
     code = tensorlap("inspect", report.path, "--snippet", "--runtime", "tensorlap").stdout
     use = """async ([code, name, photo]) => {
-      const module = new Blob([code.replace('"tensorlap";', `"${location.origin}/runtime/index.js";`)], {type: "text/javascript"});
+      const module = new Blob([code.replace(/"tensorlap(\\/pictures)?";/g, (_, part) => `"${location.origin}/runtime${part ?? ""}/index.js";`)], {type: "text/javascript"});
       const model = await (await import(URL.createObjectURL(module))).loadModel("/model/model.json");
       const bytes = Uint8Array.from(atob(photo), (c) => c.charCodeAt(0));
       const {scores} = await model.predict({[name]: await createImageBitmap(new Blob([bytes]))});

@@ -43,6 +43,9 @@ def test_from_a_dropped_keras_file_to_a_stored_run(page, server, trained_file, t
 
     drop(page, "2 kB", NAME, trained_file.read_bytes())
     page.get_by_role("combobox", name="Quantisation").select_option("quantize=float16")
+    page.get_by_role("combobox", name="Task").select_option("image-classification")
+    page.get_by_role("combobox", name="Activation").select_option("sigmoid")
+    page.get_by_role("combobox", name="on photos").select_option("0,1")
     page.get_by_role("button", name="Convert").click()
     card = page.get_by_role("region", name=f"Conversion of {NAME}")
     expect(card).to_contain_text("Starting TensorFlow")
@@ -51,6 +54,8 @@ def test_from_a_dropped_keras_file_to_a_stored_run(page, server, trained_file, t
     with page.expect_download() as download:
         card.get_by_role("link", name="Download the bundle").click()
     zipfile.ZipFile(download.value.path()).extractall(tmp_path / "web")
+    task = read_bundle(tmp_path / "web").manifest.task
+    assert (task.name, task.activation) == ("image-classification", "sigmoid")
 
     card.get_by_role("link", name="Benchmark it").click()
     page.goto(f"{page.url}&backends=wasm&trials=1")

@@ -16,10 +16,12 @@ from playwright.sync_api import expect
 from tensorlap.converter import convert
 from tensorlap.server.benchmarking.headless.locate import find_browser
 from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FLAGS
+from tests.support.answers import answers_of, as_blob
 from tests.support.browser import MEASURE_BRIEFLY, serious_axe_findings
 from tests.support.classifiers import photo_folder, review_classifier
 from tests.support.commands import error_of, serve, tensorlap
 from tests.support.graphs import contents, floats, function_of
+from tests.support.pictures import saved
 from tests.support.sites import static_site
 
 
@@ -40,6 +42,17 @@ def test_photos_get_pythons_answers_from_little_code_and_nothing_from_elsewhere(
         assert [each.url for each in fetched if not (each.url.startswith(address) and each.ok)] == []
         code = [each.body() for each in fetched if "/model/" not in each.url]
     assert 30_000 < sum(len(gzip.compress(body)) for body in code) <= 80_000
+
+
+def test_an_image_classifiers_package_is_small_and_fetches_no_other_task(page, colour_site):
+    responses = []
+    page.on("response", lambda response: responses.append(response))
+    [found] = answers_of(page, colour_site, [(as_blob(saved(Image.new("RGB", (9, 9), "red"))), {"topK": 1})])
+    assert [each["label"] for each in found] == ["red"]
+    code = [each.body() for each in responses if each.url.endswith(".js")]
+    assert 30_000 < sum(len(gzip.compress(body)) for body in code) <= 50_000
+    others = [b"entity_group", b"predicted_depth", b"token_str", b"xmin"]
+    assert [word for word in others if word in b"".join(code)] == []
 
 
 def test_the_camera_gives_live_answers(playwright, colour_site):

@@ -11,11 +11,12 @@ import tensorflow as tf
 from keras import layers
 from PIL import Image, ImageOps
 
+from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
 from tensorlap.server import bench
 from tests.support.answers import answers_of, as_blob, assert_same_answer, shipped
-from tests.support.commands import tensorlap
-from tests.support.graphs import floats, function_of, refusal
+from tests.support.commands import ROOT, tensorlap
+from tests.support.graphs import floats, function_of, reference_of, refusal
 from tests.support.pictures import noise, saved
 from tests.support.sites import static_site
 
@@ -196,6 +197,14 @@ def test_a_wrong_setting_in_the_manifest_makes_bench_say_wrong(classifier, part,
     path.write_text(json.dumps(manifest | {part: manifest[part] | planted}))
     [run] = bench(tmp_path / "bundle", backends="wasm", trials=1).runs
     assert (run.verdict, problem in run.problem) == ("wrong", True), run.problem
+
+
+def test_a_bundle_from_before_tasks_is_shipped_with_one(page, tmp_path):
+    bundle = shutil.copytree(ROOT / "tests/fixtures/format-8/bundle", tmp_path / "bundle")
+    manifest, [(feed, outputs), *_] = read_bundle(bundle).manifest, reference_of(bundle)
+    row = dict(zip(manifest.columns["measures"], feed["measures"][0].tolist(), strict=True))
+    [[best, *_]] = answers_of(page, shipped(bundle), [(row, {})])
+    assert best == {"label": manifest.labels[outputs["kind"].argmax()], "score": pytest.approx(outputs["kind"].max())}
 
 
 def test_a_hugging_face_bundle_of_an_earlier_format_says_to_convert_it_again(page, classifier, tmp_path):

@@ -94,11 +94,23 @@ def test_a_shape_that_cannot_be_read(texts):
 def test_each_backend_gets_a_verdict(formula, expected, reason, tmp_path, monkeypatch):
     monkeypatch.setattr(backend_support, "TEXTURE_SIDE", 10)
     monkeypatch.setattr(backend_support, "BUFFER_BYTES", 1000)
-    backends = convert(function_of(formula, floats(1, 8)), tmp_path).backends
-    assert {name: each.verdict for name, each in backends.items()} == dict.fromkeys(
-        ["webgpu", "webgl", "wasm", "cpu"], "ok"
-    ) | expected
-    assert reason in " ".join(text for each in backends.values() for text in each.reasons)
+    report = convert(function_of(formula, floats(1, 8)), tmp_path)
+    on_tfjs = dict.fromkeys(["webgpu", "webgl", "wasm", "cpu"], "ok") | expected
+    assert {name: each.verdict for name, each in report.tfjs_backends.items()} == on_tfjs
+    assert reason in " ".join(text for each in report.tfjs_backends.values() for text in each.reasons)
+    # Our runtime shares WebGPU's limit on a buffer, and none of TF.js's own faults.
+    as_shipped = on_tfjs | {"webgpu": "doubtful" if reason == "128 MiB" else "ok"}
+    assert {name: each.verdict for name, each in report.backends.items()} == as_shipped
+
+
+@pytest.mark.parametrize(("dropped_below", "verdict"), [(1, "ok"), (0, "doubtful")])
+def test_an_undefined_cast_is_a_doubt_only_if_the_model_uses_it(dropped_below, verdict, tmp_path):
+    def bucket(n):
+        large = tf.minimum(8 + tf.cast(tf.math.log(n), tf.int64), 15)
+        return tf.cast(tf.where(n < dropped_below, tf.cast(n, tf.int64), large) > 8, tf.float32)
+
+    n = np.float32([[0, 1, 30]])
+    assert convert(function_of(bucket, n), tmp_path, samples=n).backends["wasm"].verdict == verdict
 
 
 def test_inspect_shows_a_model_or_its_bundle_and_writes_nothing(trained_file, bundle, tmp_path):

@@ -8,7 +8,6 @@ from collections import OrderedDict
 from fractions import Fraction
 
 import pytest
-from tensorlap.converter.sources.hugging_face.settings import image_settings
 
 from tensorlap.converter import ConversionError
 from tensorlap.converter.sources.detect import detect
@@ -95,26 +94,21 @@ def test_a_hugging_face_upload_names_no_code_and_no_other_file(tmp_path, weights
 
 
 @pytest.mark.parametrize(
-    ("processor", "expected"),
+    ("module", "name", "settings", "words"),
     [
-        (
-            {"size": 224, "crop_pct": 0.875, "image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]},
-            ("torch", "crop", [224, 224]),
-        ),
-        (
-            {"size": {"height": 32, "width": 48}, "image_mean": [0.5] * 3, "image_std": [0.5] * 3},
-            ("-1,1", "stretch", [32, 48]),
-        ),
-        (
-            {"do_center_crop": True, "crop_size": 64, "image_mean": [0, 0.5, 1], "image_std": [1, 1, 2]},
-            ("0,1,-0.5,0.5,-0.5,0", "crop", [64, 64]),
-        ),
-        ({"size": {"shortest_edge": 96}, "do_normalize": False}, ("0,1", "crop", [96, 96])),
+        ("own.Pooling", "unused.json", {}, "Python code of its own"),
+        ("sentence_transformers.models.Dense", "2_Dense/pytorch_model.bin", {}, "a pickle"),
+        ("sentence_transformers.models.Dense", "sentence_bert_config.json", {"tokenizer_name_or_path": "/"}, "may not"),
     ],
 )
-def test_image_settings_come_from_the_processor(processor, expected):
-    options, size = image_settings({}, processor)
-    assert (options.image_range, options.image_resize, size) == expected
+def test_nor_does_an_upload_of_sentence_transformers(tmp_path, module, name, settings, words):
+    (tmp_path / "2_Dense").mkdir()
+    (tmp_path / "model.safetensors").write_bytes(b"weights")
+    files = {"config.json": {"model_type": "bert"}, "modules.json": [{"type": module, "path": "2_Dense"}], name: settings}
+    for path, content in files.items():
+        (tmp_path / path).write_text(json.dumps(content))
+    with pytest.raises(ConversionError, match=words):
+        screen(tmp_path)
 
 
 def test_a_missing_extra_is_named_or_installed(tmp_path, monkeypatch):

@@ -38,8 +38,8 @@ export function tapsOf(span: Span, { filter = "bilinear", resampler = "pillow", 
   const [reach, height] = shape;
   // The filter widens as the picture shrinks, so that every pixel counts. OpenCV's does not.
   const width = resampler === "opencv" ? 1 : Math.max(scale, 1);
-  const all = Array.from({ length: end - first }, (_, pixel): Taps => {
-    const centre = start + (skipped + pixel + 0.5) * scale;
+  const tapsAt = (pixel: number): Taps => {
+    const centre = start + (pixel + 0.5) * scale;
     const low = Math.max(Math.trunc(centre - reach * width + 0.5), 0);
     const high = Math.min(Math.trunc(centre + reach * width + 0.5), span.own);
     const heights = new Float64Array(high - low).map((_, tap) => {
@@ -48,9 +48,12 @@ export function tapsOf(span: Span, { filter = "bilinear", resampler = "pillow", 
     });
     const total = heights.reduce((sum, each) => sum + each, 0);
     return { first: low, weights: heights.map((each) => each / total) };
-  });
+  };
+  const all = Array.from({ length: end - first }, (_, pixel) => tapsAt(skipped + pixel));
   if (resampler === "opencv") return all;
-  const largest = all.reduce((most, { weights }) => weights.reduce((a, b) => Math.max(a, b), most), 0);
+  // The largest weight is often at the picture's edge, and counts even if a processor's crop leaves that out.
+  const edges = resize === "processor" ? [tapsAt(0), tapsAt(span.length - 1)] : [];
+  const largest = [...all, ...edges].reduce((most, { weights }) => weights.reduce((a, b) => Math.max(a, b), most), 0);
   const unit =
     2 ** (resampler === "pillow" ? PLACES : Math.min(Math.ceil(15 - Math.log2(largest + 2 ** -16)) - 1, PLACES));
   return all.map(({ first, weights }) => ({ first, weights: weights.map((each) => Math.round(each * unit) / unit) }));

@@ -36,7 +36,7 @@ def print_report(report: Report, with_passes: bool) -> None:
         rows.append(
             (report.native_framework or "", f"{format_ms(report.native_ms)} an inference ({report.native_device})")
         )
-    rows.append(("Run it with", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
+    rows.append(("On TF.js", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
     if done := [f"{log.name} {log.rewrites}" for log in report.passes if log.is_for_speed and log.rewrites]:
         rows.append(("Optimised", ", ".join(done)))
     rows += backend_rows(report.backends, report.tfjs_backends, report.limits)

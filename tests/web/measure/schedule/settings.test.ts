@@ -10,6 +10,7 @@ test("every setting survives a round trip through the URL", () => {
     models: ["Mön, (final) & v2", "b"],
     backends: ["webgl", "cpu"],
     runtimes: ["tensorlap"],
+    shipped: true,
     flags: { WEBGL_PACK: false, WEBGL_FLUSH_THRESHOLD: -1.5 },
     recipes: [
       { ...plainRecipe("webgl", { WEBGL_PACK: false }), precompile: true, readback: "sync" },

@@ -15,6 +15,18 @@ const STORY =
 /** With the text that it is about, since that may have changed by the time that it is shown. */
 type About<Found> = { text: string; found: Found };
 
+/** A model may start a new entity in the middle of a word, and that reads better as one mark. */
+function inWholeWords(entities: Entity[]): Entity[] {
+  const joined: Entity[] = [];
+  for (const entity of entities) {
+    const last = joined.at(-1);
+    const goesOn = last?.entity_group === entity.entity_group && entity.word.startsWith("##");
+    if (last && goesOn && last.end === entity.start) last.end = entity.end;
+    else joined.push({ ...entity });
+  }
+  return joined;
+}
+
 export function Entities({ model }: ViewProps): VNode {
   const [text, setText] = useState(STORY);
   const find = async (own: Model): Promise<About<Entity[]>> => ({ text, found: (await own.answer(text)) as Entity[] });
@@ -22,7 +34,7 @@ export function Entities({ model }: ViewProps): VNode {
   const shown = ({ text, found }: About<Entity[]>): VNode => (
     <Marked
       text={text}
-      stretches={found.map(({ entity_group: tag, score, start, end }) => ({
+      stretches={inWholeWords(found).map(({ entity_group: tag, score, start, end }) => ({
         ...{ start, end, tag },
         colour: colourOf(tag),
         title: formatChance(score),

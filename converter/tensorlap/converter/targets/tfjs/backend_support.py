@@ -13,6 +13,7 @@ from tensorlap.converter.graph.kernels import ANY_RANK, GPUS, LARGEST_GPU_INTEGE
 from tensorlap.converter.graph.nodes import CONSTANT, LOOKUP, Graph, Node
 from tensorlap.converter.targets.assessment import Caveat
 from tensorlap.converter.targets.tfjs.obstacles import EVERY_BACKEND, MISSING_KERNELS
+from tensorlap.converter.targets.tfjs.undefined_values import UndefinedValues
 
 TEXTURE_SIDE, BUFFER_BYTES, LARGEST_HALF = 4096, 128 * 2**20, 65_504
 OWN_BACKENDS = (f"{OWN_RUNTIME}webgpu", f"{OWN_RUNTIME}wasm")
@@ -35,17 +36,23 @@ UNDEFINED_CAST = (
 class Observer:
     """Call it with each node as it runs."""
 
-    def __init__(self) -> None:
-        self.risks: dict[Risk, dict[str, None]] = defaultdict(dict)
+    def __init__(self, graph: Graph) -> None:
+        self._undefined = UndefinedValues(graph)
+        self._risks: dict[Risk, dict[str, None]] = defaultdict(dict)
+
+    @property
+    def risks(self) -> dict[Risk, dict[str, None]]:
+        """With the nodes at which each was seen."""
+        return self._risks | ({UNDEFINED_CAST: self._undefined.used_at} if self._undefined.used_at else {})
 
     def __call__(self, node: Node, inputs: Sequence[tf.Tensor], outputs: Sequence[tf.Tensor]) -> None:
         found: list[Risk] = []
         if node.op not in ANY_RANK and any(len(tensor.shape) > MAX_RANK for tensor in [*inputs, *outputs]):
             found.append(TOO_DEEP)
-        if node.op == "Cast" and inputs[0].dtype.is_floating and (dtype := outputs[0].dtype).is_integer:
-            values = np.trunc(np.asarray(inputs[0], np.float64))
-            found += [UNDEFINED_CAST] if ((values < dtype.min) | (values > dtype.max)).any() else []
-        for tensor in outputs if UNDEFINED_CAST not in found else ():
+        self._undefined.follow(node, inputs, outputs)
+        inputs = [self._undefined.zeroed(value.node, tensor) for value, tensor in zip(node.inputs, inputs, strict=True)]
+        outputs = [self._undefined.zeroed(node, tensor) for tensor in outputs]
+        for tensor in outputs:
             count, peak = tensor.shape.num_elements(), _peak(tensor)
             found += [TOO_LARGE_FOR_TEXTURE] if count > TEXTURE_SIDE**2 else []
             found += [TOO_LARGE_FOR_BUFFER] if 4 * count > BUFFER_BYTES else []
@@ -62,7 +69,7 @@ class Observer:
             ):
                 found.append(INEXACT_INTEGER)
         for risk in found:
-            self.risks[risk][node.name] = None
+            self._risks[risk][node.name] = None
 
 
 def judge_backends(graph: Graph, observer: Observer, caveats: Sequence[Caveat]) -> dict[str, BackendSupport]:

@@ -51,11 +51,11 @@ def check(
         return True
 
     try:
-        check_against_reference(lowered.graph, answers, observer := Observer())
+        check_against_reference(lowered.graph, answers, observer := Observer(lowered.graph))
     except Mismatch:
         announce("Looking for the rewrite that changed the answers")
         lowered, faults = without_faults(lowered, relower, is_right)
-        check_against_reference(lowered.graph, answers, observer := Observer())
+        check_against_reference(lowered.graph, answers, observer := Observer(lowered.graph))
         named = ", ".join(f"{name} at {node}" if node else name for name, node in faults)
         warnings.append(f"It may be a little slower without these rewrites, which changed its answers: {named}.")
     caveats = lowered.assessment.caveats
