@@ -118,7 +118,11 @@ def test_tune_tries_wasm_without_threads_on_a_model_that_uses_them(tmp_path):
     keras.utils.set_random_seed(0)
     convert(keras.Sequential([keras.Input((64, 64, 32)), keras.layers.Conv2D(32, 3)]), tmp_path / "model")
     done = tensorlap("tune", tmp_path / "model", "--backends", "wasm", cwd=tmp_path)
-    assert ("no threads" in done.stdout, "tensorlap WASM" in done.stdout, "TF.js WASM" in done.stdout) == (True, True, False)
+    assert ("no threads" in done.stdout, "tensorlap WASM" in done.stdout, "TF.js WASM" in done.stdout) == (
+        True,
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 import transformers as hf
 from PIL import Image
+from tokenizers import pre_tokenizers
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "ferry", "dawn", *".,?!", *LETTERS, *(f"##{x}" for x in LETTERS)]  # fmt: skip
@@ -42,8 +43,17 @@ def multi_label(folder):
 
 
 def zero_shot(folder):
-    config = named("contradiction", "neutral", "entailment")
-    run = hf.pipeline("zero-shot-classification", save_bert(hf.BertForSequenceClassification, folder, **config))
+    """A BART, as most such models are. It reads the token that ends a text, and its tokenizer is of byte pairs."""
+    sizes = {f"{side}_{size}": count for side in ("encoder", "decoder") for size, count in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 16))}  # fmt: skip
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    labels = named("contradiction", "neutral", "entailment")
+    config = hf.BartConfig(
+        vocab_size=len(pieces), d_model=16, max_position_embeddings=96, init_std=0.5, **sizes, **labels
+    )
+    hf.BartForSequenceClassification(config).save_pretrained(folder)
+    vocab = {piece: id for id, piece in enumerate(pieces)}
+    hf.RobertaTokenizer(vocab=vocab, merges=[], model_max_length=96).save_pretrained(folder)
+    run = hf.pipeline("zero-shot-classification", str(folder))
     labels, calls = ["sea", "a war", "fun"], []
     for text, ours, theirs in [
         (STORY, {}, {}),

@@ -125,6 +125,12 @@ class Fixed(nn.Module):
 
 print(*convert(Fixed(), "fixed", samples=torch.randn(3, 4)).inputs)
 
+class Counting(nn.Module):
+    def forward(self, x):
+        return x.reshape(len(x), 6).tanh()
+
+print(*convert(Counting(), "counting", samples=torch.randn(1, 2, 3)).inputs)
+
 class Unfaithful(nn.Module):
     def forward(self, x):
         return x * (2 if torch.compiler.is_exporting() else 3)
@@ -143,9 +149,9 @@ for module, samples in ((Unfaithful(), torch.ones(2, 3)), (Branching(), torch.on
 
 def test_a_module_in_memory_is_left_as_it_was_and_is_its_own_reference(tmp_path):
     (tmp_path / "network.py").write_text(NETWORK)
-    converted, fixed, unfaithful, branching, unexampled = python(IN_MEMORY, tmp_path).splitlines()
+    converted, fixed, counting, unfaithful, branching, unexampled = python(IN_MEMORY, tmp_path).splitlines()
     assert converted == "image float32[?, 3, ?, ?]; shift float32[?, 4]; PyTorch; True; False"
-    assert fixed == "x float32[3, 4]"
+    assert (fixed, counting) == ("x float32[3, 4]", "x float32[1, 2, 3]")
     assert "differs from the model's own" in unfaithful
     assert "PyTorch cannot export the model" in branching
     assert "samples=x" in unexampled

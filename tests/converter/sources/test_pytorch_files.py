@@ -104,7 +104,11 @@ def test_a_hugging_face_upload_names_no_code_and_no_other_file(tmp_path, weights
 def test_nor_does_an_upload_of_sentence_transformers(tmp_path, module, name, settings, words):
     (tmp_path / "2_Dense").mkdir()
     (tmp_path / "model.safetensors").write_bytes(b"weights")
-    files = {"config.json": {"model_type": "bert"}, "modules.json": [{"type": module, "path": "2_Dense"}], name: settings}
+    files = {
+        "config.json": {"model_type": "bert"},
+        "modules.json": [{"type": module, "path": "2_Dense"}],
+        name: settings,
+    }
     for path, content in files.items():
         (tmp_path / path).write_text(json.dumps(content))
     with pytest.raises(ConversionError, match=words):

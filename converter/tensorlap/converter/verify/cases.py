@@ -117,9 +117,7 @@ class CaseChecker:
             return self._steady_answer(raw, outputs, ours)
         found = self._answer(raw, outputs, ours)
         if original is not None and distance(found, original) > ANSWER_LEEWAY * self.tolerance:
-            raise ConversionError(
-                f"For {raw.title}, the converted graph's answer is not the model's own. {advice}"
-            )
+            raise ConversionError(f"For {raw.title}, the converted graph's answer is not the model's own. {advice}")
         return original
 
     def _answer(self, raw: RawInput, outputs: Outputs, ours: Prepared) -> Any:

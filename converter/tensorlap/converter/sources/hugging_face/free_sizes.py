@@ -1,6 +1,6 @@
-"""Keep a picture's size free through models that call `int` on it, as Depth Anything's head does.
+"""Keep sizes free through models that call `int` on one, as Depth Anything does, or `len` on a tensor, as RT-DETR does.
 
-PyTorch's exporter takes `int(size)` for the example's size. This can go once transformers has no such call.
+PyTorch's exporter takes either for the example's size. This can go once transformers has no such call.
 """
 
 import sys
@@ -23,14 +23,18 @@ class _SymbolicInt(metaclass=_IntLike):
     """Stands in for `int`."""
 
 
+def _symbolic_len(value: Any) -> Any:
+    return value.shape[0] if isinstance(value, torch.Tensor) and value.ndim else len(value)
+
+
 @contextmanager
 def sizes_kept_free(model: Any) -> Iterator[None]:
     names = {type(each).__module__ for each in model.modules()}
     scopes = [vars(sys.modules[name]) for name in names if name.startswith("transformers.models.")]
     for scope in scopes:
-        scope["int"] = _SymbolicInt
+        scope.update(int=_SymbolicInt, len=_symbolic_len)
     try:
         yield
     finally:
         for scope in scopes:
-            del scope["int"]
+            del scope["int"], scope["len"]

@@ -135,6 +135,8 @@ def _text(model: Any) -> Tensors:
     """One row is padded, so that no shortcut for a full mask is exported."""
     ids = torch.arange(BATCH * LENGTH).reshape(BATCH, LENGTH) % 5 + 3
     mask = (torch.arange(LENGTH) < torch.tensor([[LENGTH], [LENGTH - 2]])).long()
+    if model.config.is_encoder_decoder:  # its classifier reads the token that ends each text
+        ids[torch.arange(BATCH), mask.sum(1) - 1] = model.config.eos_token_id
     has_types = getattr(model.config, "type_vocab_size", 0) > 1
     return {
         "input_ids": ids,

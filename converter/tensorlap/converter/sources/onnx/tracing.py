@@ -32,10 +32,14 @@ def declared_type(value: onnx.ValueInfoProto) -> TensorType:
     if not value.type.HasField("tensor_type"):
         raise Decline("it is a sequence, a map or optional")
     own = value.type.tensor_type
-    shape = tuple(
-        size.dim_value if size.HasField("dim_value") and size.dim_value >= 0 else None for size in own.shape.dim
-    )
-    return TensorType(dtype_of(own.elem_type), shape if own.HasField("shape") else None)
+    return TensorType(dtype_of(own.elem_type), tuple(map(_size_of, own.shape.dim)) if own.HasField("shape") else None)
+
+
+def _size_of(size: onnx.TensorShapeProto.Dimension) -> int | None:
+    """PyTorch gives a size that it could not keep free a name, which is its number."""
+    if size.dim_param.isdecimal():
+        return int(size.dim_param)
+    return size.dim_value if size.HasField("dim_value") and size.dim_value >= 0 else None
 
 
 def trace(model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequence[str]) -> dict[str, Value]:

@@ -136,19 +136,32 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         positional, keywords = arguments(tensors, fixed)
         return module(*positional, **keywords)
 
+    def export(axes: FreeAxes) -> torch.export.ExportedProgram:
+        grown, shapes = _grown(examples, axes, lambda size: max(size, BATCH)), torch.export.ShapesCollection()
+        for name, x in grown.items():
+            shapes[x] = dict.fromkeys(axes[name], torch.export.Dim.AUTO)
+        with exporting():
+            return torch.export.export(module, *arguments(grown, fixed), dynamic_shapes=shapes)
+
     _try_out(call, examples)
+    with_own_batch = {name: {*axes} - {0} for name, axes in free.items()}
     try:
         _try_out(call, _grown(examples, {name: {0} & {*axes} for name, axes in free.items()}, lambda size: size + 1))
     except ConversionError:  # it takes only the example's own batch
-        free = {name: {*axes} - {0} for name, axes in free.items()}
-    examples = _grown(examples, free, lambda size: max(size, BATCH))
-    shapes = torch.export.ShapesCollection()
-    for name, x in examples.items():
-        shapes[x] = dict.fromkeys(free[name], torch.export.Dim.AUTO)
+        free = with_own_batch
+    exported = export(free)
+    # A call such as len(x) fixes the batch, which must then be the example's and not the one that it was grown to.
+    if any(0 in axes for axes in free.values()) and not _has_free_batch(exported):
+        exported = export(with_own_batch)
     with exporting():
-        program = from_exported(torch.export.export(module, *arguments(examples, fixed), dynamic_shapes=shapes))
+        program = from_exported(exported)
     program.call, program.dtypes = call, {name: x.dtype for name, x in examples.items()}
     return program
+
+
+def _has_free_batch(program: torch.export.ExportedProgram) -> bool:
+    values = [node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"]
+    return any(not str(x.shape[0]).isdecimal() for x in values if isinstance(x, torch.Tensor) and x.ndim)
 
 
 def _grown(examples: Tensors, free: FreeAxes, resize: Callable[[int], int]) -> Tensors:

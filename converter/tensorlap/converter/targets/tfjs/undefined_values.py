@@ -32,7 +32,7 @@ class UndefinedValues:
         return tf.where(self._masks[node], tf.zeros_like(output), output) if node in self._masks else output
 
     def follow(self, node: Node, inputs: Sequence[tf.Tensor], outputs: Sequence[tf.Tensor]) -> None:
-        masks = [self._masks.get(value.node, np.False_) for value in node.inputs]
+        masks = [self._masks.get(value.node, np.array(False)) for value in node.inputs]
         if node.op == "Cast" and inputs[0].dtype.is_floating and (dtype := outputs[0].dtype).is_integer:
             values = np.trunc(np.asarray(inputs[0], np.float64))
             masks.append(~((values >= dtype.min) & (values <= dtype.max)))
