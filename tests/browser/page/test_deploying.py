@@ -114,7 +114,8 @@ def test_a_dropped_photo_gets_its_top_five_and_a_sample_pythons_too(page, photo,
         script = "([bytes, name]) => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(bytes)], name)); return d }"
         dropped = page.evaluate_handle(script, [list(photo.read_bytes()), photo.name])
         page.get_by_role("region", name="Photos").dispatch_event("drop", {"dataTransfer": dropped})
-        expect(page.locator(".photos .classes li")).to_have_text([f"{LABELS[at]}{shares[at]:.1%}" for at in order])
+        bars = [f"{LABELS[at]}{shares[at]:.1%}" for at in np.argsort(-shares)]
+        expect(page.locator(".photos .classes li")).to_have_text(bars)
         expect(page.locator("pre")).to_have_text(snippet_of(report.path))
         assert serious_axe_findings(page) == []
 

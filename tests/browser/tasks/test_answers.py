@@ -73,10 +73,14 @@ def yolo_file(folder, table, **metadata):
 @pytest.mark.parametrize("layout", ["v8", *(pytest.param(name, marks=thorough) for name in list(LAYOUTS)[1:])])
 def test_yolos_boxes_are_suppressed_and_put_back_on_the_photo(page, layout, tmp_path):
     if layout == "v8":
-        source = yolo_file(tmp_path, LAYOUTS[layout], task="detect", names=str(dict(enumerate(NAMES))), imgsz="[32, 32]")
+        source = yolo_file(
+            tmp_path, LAYOUTS[layout], task="detect", names=str(dict(enumerate(NAMES))), imgsz="[32, 32]"
+        )
         report = convert(source, tmp_path / "bundle")
     else:
-        report = convert(yolo_file(tmp_path, LAYOUTS[layout]), tmp_path / "bundle", task="object-detection", labels=NAMES)
+        report = convert(
+            yolo_file(tmp_path, LAYOUTS[layout]), tmp_path / "bundle", task="object-detection", labels=NAMES
+        )
     photo = as_blob(saved(noise((128, 64))))
     expected = [
         {"label": label, "score": score, "box": dict(zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True))}
@@ -197,6 +201,12 @@ def test_a_wrong_setting_in_the_manifest_makes_bench_say_wrong(classifier, part,
     path.write_text(json.dumps(manifest | {part: manifest[part] | planted}))
     [run] = bench(tmp_path / "bundle", backends="wasm", trials=1).runs
     assert (run.verdict, problem in run.problem) == ("wrong", True), run.problem
+
+
+@thorough
+def test_the_cases_that_a_release_stored_still_pass():
+    assert (results := bench(ROOT / "tests/fixtures/format-9/bundle", backends="wasm", trials=1)), results
+    assert "for a picture of 640×480" in str(results)
 
 
 def test_a_bundle_from_before_tasks_is_shipped_with_one(page, tmp_path):
