@@ -61,7 +61,9 @@ def one_round(data: str) -> dict[str, float]:
         models(address)
         times["a second npm start"] = time.perf_counter() - start
     bundle = Path(data, "bundles", trained[0]["id"])
-    times["quick preset, all backends"] = seconds([*TENSORLAP, "bench", str(bundle), "--data", data])
+    times["quick preset, all backends"] = seconds(
+        [*TENSORLAP, "bench", str(bundle), "--runtimes", "tfjs", "--data", data]
+    )
     return times
 
 

@@ -1,4 +1,5 @@
 // Fetches the code of a model's task, and checks what `answer` is given.
+import { kindOf } from "../runtime/inputs";
 import { checkOptions } from "../runtime/options";
 import type { Interface } from "./description";
 import type { Feeder } from "./feeding";
@@ -43,6 +44,7 @@ export async function stepsOf(
 }
 
 export function checkAnswerOptions(options: Options, steps: Steps): void {
+  if (kindOf(options) !== "Object") refuse("Give the options as an object, as in { topK: 5 }, or leave them out.");
   const [stray] = Object.entries(options).find(([, value]) => value !== undefined) ?? [];
   if (stray && !steps.options.length) refuse(`There is no option ${stray}. This model's task has none.`);
   checkOptions(options, Object.fromEntries(steps.options.map((name) => [name, OPTION_KINDS[name]])));

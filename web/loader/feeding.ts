@@ -48,8 +48,9 @@ export async function feeder(model: Interface, metadata: Record<string, unknown>
       refuse(`Give the inputs by name, in an object with the keys ${names.join(", ")}.`);
     }
     const inputs = (isByName ? given : { [names[0] as string]: given }) as Record<string, unknown>;
-    const stray = Object.keys(inputs).find((name) => ![...names, ...optional].includes(name) && !portOf(name));
-    if (stray !== undefined) refuse(`The model has no input ${stray}. Its inputs are ${names.join(", ")}.`);
+    const known = [...names, ...optional];
+    const stray = Object.keys(inputs).find((name) => !known.includes(name) && !portOf(name));
+    if (stray !== undefined) refuse(`The model has no input ${stray}. Its inputs are ${known.join(", ")}.`);
     return inputs;
   }
 

@@ -1,11 +1,13 @@
 """Give a draft its task, and the raw cases that check it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from tensorlap.bundle.tasks import classes_output
+from tensorlap.common.errors import ConversionError
 from tensorlap.common.progress import Announce
-from tensorlap.converter.arrays import Feed
+from tensorlap.converter.arrays import Array, Feed
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.user_samples import UserSamples
@@ -16,6 +18,9 @@ from tensorlap.converter.tasks.choosing import Evidence, choose_task
 from tensorlap.converter.tasks.outputs import outputs_in
 from tensorlap.converter.tasks.raw_inputs import raw_inputs
 from tensorlap.converter.verify.cases import CaseChecker
+from tensorlap.converter.verify.reference import MODEL_REFUSALS
+
+LOUDNESSES = (1, 30, -30, 1000, -1000)
 
 
 def with_task(
@@ -28,9 +33,10 @@ def with_task(
     announce: Announce,
 ) -> Draft:
     state = {name for each in model.state for name in (each.input, each.output)}
+    ports = [port for port in draft.outputs if port.name not in state]
     evidence = Evidence(
         inputs=[port for port in draft.inputs if port.name not in state],
-        outputs=outputs_in(draft.document, [x for x in draft.outputs if x.name not in state], draft.cases[0].outputs),
+        outputs=outputs_in(draft.document, ports, _answers(draft, model, generate)),
         labels=samples.labels,
         image=samples.image,
         text=samples.text,
@@ -51,3 +57,12 @@ def with_task(
         pipeline, is_quantised = model.pipeline if is_as_it_came else None, draft.quantisation is not None
         checker = CaseChecker(answerer, model.answer, converted, pipeline, draft.tolerance, is_quantised)
         return replace(draft, task=task, raw_cases=checker.cases(raw_inputs(answerer, evidence, generate)))
+
+
+def _answers(draft: Draft, model: LoadedModel, generate: Callable[[int], Feed]) -> Iterator[Mapping[str, Array]]:
+    """For the samples, and then for ever larger inputs, on which a logit leaves the range of a share."""
+    yield from (case.outputs for case in draft.cases)
+    for seed, loudness in enumerate(LOUDNESSES):
+        with suppress(*MODEL_REFUSALS, ConversionError):  # the last: a sample would be too large
+            feed = {name: x * loudness if x.dtype.kind == "f" else x for name, x in generate(seed).items()}
+            yield model.answer(feed)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 from filelock import FileLock
 from playwright.sync_api import expect
@@ -116,9 +117,21 @@ torch.onnx.export(model, (), "model.onnx", kwargs=example, dynamic_shapes=free, 
 """
 
 
-def test_an_exported_text_model_takes_the_tokenizer_beside_it(page, models, tmp_path):
+def test_an_exported_text_model_takes_the_tokenizer_and_config_beside_it(page, models, tmp_path):
     python(EXPORT, folder := shutil.copytree(models / "entities", tmp_path / "exported"))
-    labels = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
-    report = convert(folder / "model.onnx", tmp_path / "bundle", task="token-classification", labels=labels)
+    report = convert(folder / "model.onnx", tmp_path / "bundle", task="token-classification")
     calls = json.loads((folder / "calls.json").read_text())
     assert_same_answer(answers_of(page, shipped(report.path), calls), [expected for *_, expected in calls])
+
+
+def test_an_exported_multi_label_model_gets_the_sigmoid_of_its_config(models, tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17]> head (int64[batch, length] input_ids) => (float[batch, 3] logits) {
+      weights = Constant<value = float[1, 3] {0.1, -0.2, 0.3}>()
+      ids = Cast<to = 1>(input_ids)
+      mean = ReduceMean<axes = [1]>(ids)
+      logits = MatMul(mean, weights)
+    }"""
+    folder = shutil.copytree(models / "multi_label", tmp_path / "exported")
+    onnx.save(onnx.parser.parse_model(text), folder / "model.onnx")
+    manifest = read_bundle(convert(folder / "model.onnx", tmp_path / "out", task="text-classification").path).manifest
+    assert (manifest.task.activation, manifest.labels) == ("sigmoid", ["spam", "rude", "urgent"])

@@ -98,6 +98,25 @@ def test_a_detector_of_another_layout_is_refused(tmp_path):
     assert "with 3 labels" in refusal(source, tmp_path, task="object-detection", labels=[*NAMES, "eel"])
 
 
+def test_a_detector_that_could_be_misread_is_refused(tmp_path):
+    rt_detr = yolo_file(tmp_path, np.full((1, 300, 6), 0.25), task="detect", names="{0: 'a', 1: 'b'}", imgsz="[32, 32]")
+    assert "RT-DETR" in refusal(rt_detr, tmp_path)
+    x = keras.Input((4, 4, 3))
+    queries = layers.Reshape((8, 6))(x)
+    model = keras.Model(x, {"logits": layers.Dense(3)(queries), "boxes": layers.Dense(4, "sigmoid")(queries)})
+    options = {"task": "object-detection", "image_range": "0,1"}
+    assert "--activation softmax if it does" in refusal(model, tmp_path, **options)
+    for last, activation in (("eel", "sigmoid"), ("no object", "softmax")):
+        assert convert(model, tmp_path / "out", labels=[*NAMES, last], **options).task.layout.activation == activation
+
+
+@pytest.mark.parametrize(("ending", "activation"), [(tf.negative, "sigmoid"), (lambda y: 1 - tf.sigmoid(y), "none")])
+def test_a_logit_is_not_taken_for_a_share_by_its_samples(ending, activation, tmp_path):
+    rows = np.float32([[0.1, 0.4], [0.2, 0.3]])
+    source = function_of(lambda x: ending(x[:, 0] - x[:, 1]), rows)
+    assert convert(source, tmp_path, samples=rows, labels=NAMES).task.activation == activation
+
+
 def plane(values):
     return {"data": np.ravel(values).tolist(), "width": values.shape[1], "height": values.shape[0]}
 

@@ -18,7 +18,7 @@ export async function fed({ feed, texts }: Setting, input: unknown): Promise<Pre
 
 export async function fedPicture({ task, readPictures }: Setting, input: unknown): Promise<Prepared<Placement>> {
   if (!isPicture(input) || !readPictures)
-    refuse(`For ${task.name}, the input is a ${kindOf(input)}. ${GIVE_A_PICTURE}`);
+    refuse(`For ${task.name}, the input is of the type ${kindOf(input)}. ${GIVE_A_PICTURE}`);
   const { inputs, placement } = await readPictures([input]);
   return { inputs: [inputs], context: placement };
 }

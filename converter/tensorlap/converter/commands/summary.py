@@ -51,7 +51,7 @@ def task_rows(task: Task | None) -> list[Row]:
 
     if task is None:
         return []
-    activation = getattr(task, "activation", None)
+    activation = getattr(getattr(task, "layout", task), "activation", None)
     through = f", through a {activation}" if activation in ("softmax", "sigmoid") else ""
     return [("Task", f"{task.name}, from {' and '.join(outputs_of(task))}{through}")]
 

@@ -26,6 +26,8 @@ def check_labels(labels: Sequence[str], ports: Sequence[Port], outputs: Mapping[
     widths = [x.shape[-1] for x in outputs.values() if x.ndim] or [(port.shape or [None])[-1] for port in ports]
     if any(port.dtype == "int32" for port in ports) or {None, len(labels)} & {*widths}:
         return
+    if maps := [name for name, y in outputs.items() if y.ndim == 4 and y.shape[1] == len(labels)]:
+        raise ConversionError(f"The labels fit the channels of {maps[0]}. For masks, add --task image-segmentation.")
     if not (len(labels) == 2 and 1 in widths):
         raise ConversionError(
             f"There are {len(labels):,} labels, and the model gives {' and '.join(map(str, widths)) or 'no'} scores. "

@@ -57,7 +57,7 @@ def _load(source: object, options: LoadOptions, cleanup: ExitStack) -> LoadedMod
     if options.task == "none":
         imported = replace(imported, settings=SampleOptions())
     elif options.task and isinstance(source, ModelFile) and source.path.is_file():
-        imported = with_tokenizer_beside(imported, source.path)
+        imported = with_tokenizer_beside(imported, source.path, options.task)
     return with_options(imported, options)
 
 

@@ -1,4 +1,4 @@
-"""The tokenizer.json that lies beside an exported text model, for a task that the user has named."""
+"""The tokenizer.json and config.json that lie beside an exported text model, for a task that the user has named."""
 
 import json
 from dataclasses import replace
@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tensorlap.bundle.names import Activation, TaskName
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.text_files import read_text
+from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.sources.hugging_face.importer import CONFIG, read_config
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.sources.pytorch.installation import require_pytorch
@@ -15,15 +17,28 @@ from tensorlap.converter.sources.shared.tokenizer_json import longest_of, tokeni
 
 # These count positions from after the padding's.
 SKIP_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet"}
+ACTIVATIONS: dict[str, Activation] = {"multi_label_classification": "sigmoid", "regression": "none"}
 
 
-def with_tokenizer_beside(model: LoadedModel, path: Path) -> LoadedModel:
+def with_tokenizer_beside(model: LoadedModel, path: Path, task: TaskName) -> LoadedModel:
     """On the hub, an ONNX file is in a folder `onnx` below its tokenizer."""
     folder = path.parent.parent if path.absolute().parent.name == "onnx" else path.parent
     folder = path.parent if (path.parent / "tokenizer.json").is_file() else folder
     if "input_ids" not in model.pinnable or not (folder / "tokenizer.json").is_file():
         return model
-    return replace(model, tokenizers=partial(tokenizers_of, _settings_in(folder)))
+    head = _head_in(read_config(folder / CONFIG), task)
+    return replace(model, tokenizers=partial(tokenizers_of, _settings_in(folder)), settings=head.over(model.settings))
+
+
+def _head_in(config: dict[str, Any], task: TaskName) -> SampleOptions:
+    by_id = config.get("id2label")
+    if not task.endswith("classification"):
+        return SampleOptions()
+    is_named = isinstance(by_id, dict) and not all(str(name).startswith("LABEL_") for name in by_id.values())
+    return SampleOptions(
+        labels=[by_id.get(str(number)) for number in range(len(by_id))] if by_id and is_named else None,
+        activation=ACTIVATIONS.get(str(config.get("problem_type"))) if task == "text-classification" else None,
+    )
 
 
 def _settings_in(folder: Path) -> dict[str, Any]:

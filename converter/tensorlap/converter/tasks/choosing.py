@@ -136,7 +136,7 @@ class _Chooser:
         """What the task needs of the inputs, if they are otherwise."""
         evidence = self._evidence
         if name in PICTURE_TASKS and not evidence.takes_a_picture:
-            return "a picture as the model's only input. Fix any other with --pin"
+            return "a picture as the model's only input. Fix any other with convert's --pin"
         if name in (*TOKEN_TASKS, "text-classification") and not evidence.takes_a_text:
             return "a text as the model's only input. If it takes input_ids, put its tokenizer.json beside it"
         if name in TOKEN_TASKS and not evidence.tokenizer:

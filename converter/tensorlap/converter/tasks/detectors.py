@@ -1,5 +1,6 @@
 """Tell a detector's layout from its outputs for one sample."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from tensorlap.bundle.names import Activation
 from tensorlap.bundle.tasks import ObjectDetection, QueryDetection, YoloDetection
-from tensorlap.common.errors import ConversionError
+from tensorlap.common.errors import TENSORS_ALONE, ConversionError
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.tasks.outputs import Output
 
 Row = Literal["classes", "objectness", "corners", "indexed"]
 NORMALISED_AT_MOST = 2  # a box may reach past the picture's edge
+RT_DETR_QUERIES = 300
+NO_OBJECT = re.compile(r"(?i)[\W_]*(no.?object|background|n/a|none)[\W_]*")
 
 
 def detection_task(
@@ -43,11 +46,21 @@ def _with_queries(
     scores = [each for each in scores if "logit" in each.name.lower()] or scores
     if len(scores) != 1 or scores[0].is_activated or not boxes.holds_shares or activation == "none":
         return None
-    kind = activation or ("sigmoid" if labels and scores[0].width == len(labels) else "softmax")
+    kind = activation or _activation_by(labels, scores[0])
     if labels and len(labels) not in (scores[0].width, (scores[0].width or 0) - (kind == "softmax")):
         return None
     layout = QueryDetection(boxes=boxes.name, activation=kind, most=queries[1])
     return ObjectDetection(output=scores[0].name, layout=layout, extent="input")
+
+
+def _activation_by(labels: Sequence[str] | None, logits: Output) -> Literal["softmax", "sigmoid"]:
+    """Only a softmax has a class for no object."""
+    if not labels:
+        raise ConversionError(
+            f"Nothing shows whether the last class of {logits} means no object. Give the classes' names with --labels, "
+            "or give --activation softmax if it does, as in DETR, and sigmoid if not, as in RT-DETR."
+        )
+    return "sigmoid" if logits.width == len(labels) and not NO_OBJECT.fullmatch(labels[-1]) else "softmax"
 
 
 def _yolo(output: Output, labels: Sequence[str] | None) -> ObjectDetection | None:
@@ -60,6 +73,11 @@ def _yolo(output: Output, labels: Sequence[str] | None) -> ObjectDetection | Non
         has_sizes = row in ("corners", "indexed") or (coordinates[:, 2:] >= 0).all()
         if has_sizes and ((scores >= 0) & (scores <= 1)).all():
             is_normalised = bool(0 < np.abs(coordinates).max(initial=0) <= NORMALISED_AT_MOST)
+            if is_normalised and rows.shape[0] == RT_DETR_QUERIES and not is_transposed:
+                raise ConversionError(
+                    f"The output {output} is that of Ultralytics' RT-DETR, whose steps tensorlap cannot reproduce. "
+                    f"{TENSORS_ALONE}"
+                )
             layout = YoloDetection(row=row, is_transposed=is_transposed, is_normalised=is_normalised)
             return ObjectDetection(output=output.name, layout=layout, extent="input")
     return None

@@ -1,8 +1,9 @@
 """What is known of a model's outputs, and which of them the labels belong to."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tensorlap.converter.arrays import Array
 from tensorlap.converter.tasks.endings import is_activated
 
 NAMED_AS_CLASSES = re.compile(r"(?i)logit|prob|class|label")
+ROUNDING = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +23,7 @@ class Output:
     name: str
     shape: Sequence[int | None] | None
     values: Array | None = None  # for a sample, if Python gave any
-    is_activated: bool | None = None  # whether it ends in a softmax or a sigmoid, if its graph shows that
+    is_activated: bool | None = None  # whether it ends in a softmax or a sigmoid, if its graph or values show that
 
     @property
     def width(self) -> int | None:
@@ -60,18 +62,21 @@ def float_outputs(answers: Mapping[str, Array]) -> list[Output]:
     return [Output(name, y.shape, y) for name, y in answers.items() if y.dtype.kind == "f"]
 
 
-def outputs_in(document: Json, ports: Sequence[Port], answers: Mapping[str, Array]) -> list[Output]:
-    """Those of floats. `document` is model.json, and `answers` are Python's for one sample, if there are any."""
-    return [
-        Output(
-            port.name,
-            answers[port.name].shape if port.name in answers else port.shape,
-            answers.get(port.name),
-            is_activated(document, port.name),
-        )
-        for port in ports
-        if port.dtype == "float32"
-    ]
+def outputs_in(document: Json, ports: Sequence[Port], answers: Iterable[Mapping[str, Array]]) -> list[Output]:
+    """Those of floats. `document` is model.json, and `answers` are Python's for any number of inputs.
+
+    Those after the first are read only while it is open whether an output holds shares.
+    """
+    rest = iter(answers)
+    first = next(rest, {})
+    endings = {port.name: is_activated(document, port.name) for port in ports if port.dtype == "float32"}
+    for each in chain([first], rest):
+        unsure = [name for name, ending in endings.items() if ending is None and name in each]
+        endings |= {name: False for name in unsure if (np.abs(each[name] - 0.5) > 0.5 + ROUNDING).any()}
+        if None not in endings.values():
+            break
+    shapes = {port.name: port.shape for port in ports} | {name: y.shape for name, y in first.items()}
+    return [Output(name, shapes[name], first.get(name), ending) for name, ending in endings.items()]
 
 
 def labelled_output(outputs: Sequence[Output], labels: Sequence[str]) -> Output | None:

@@ -7,6 +7,7 @@ from tensorlap.bundle.tasks import FillMask, Tabular
 from tensorlap.server.shipping.description import Description
 
 PHOTO, SENTENCE = 'document.querySelector("img")', '"Some text"'
+PAIR = '{ text: "Who moved?", text_pair: "Ada moved to Lisbon." }'
 NO_OPTIONS = "Record<string, never>"
 
 
@@ -46,7 +47,9 @@ def signature_of(description: Description) -> Signature | None:
     signature = SIGNATURES[task.name]
     takes_pairs = any(each.kind == "hugging_face" for each in description.text)
     if task.name == "text-classification" and takes_pairs:
-        return replace(signature, input="string | TextPair")
+        # A lone score is nearly always how well a passage answers a query.
+        ranks = any(port.name == task.output and (port.shape or [])[1:] == [1] for port in description.outputs)
+        return replace(signature, input="string | TextPair", example=PAIR if ranks else SENTENCE)
     if task.name == "feature-extraction" and (description.image or description.text):
         return replace(signature, input="Picture" if description.image else "string")
     if isinstance(task, FillMask):

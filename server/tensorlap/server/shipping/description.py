@@ -56,7 +56,9 @@ def _task_of_earlier(manifest: Manifest, document: Json, state: Collection[str],
     from tensorlap.converter.tasks.choosing import Evidence, choose_task
     from tensorlap.converter.tasks.outputs import outputs_in
 
-    answers = {y.name: read_stored(y, folder / REFERENCE_FILE) for y in manifest.reference.samples[0].outputs}
+    answers = (
+        {y.name: read_stored(y, folder / REFERENCE_FILE) for y in each.outputs} for each in manifest.reference.samples
+    )
     evidence = Evidence(
         inputs=[port for port in manifest.inputs if port.name not in state],
         outputs=outputs_in(document, [port for port in manifest.outputs if port.name not in state], answers),

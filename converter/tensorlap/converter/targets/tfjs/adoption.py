@@ -42,7 +42,7 @@ def adopt(source: ModelFile, options: ConvertOptions) -> Report:
     state = {each[side] for each in state_of(model.document) for side in ("input", "output")}
     evidence = Evidence(
         inputs=[port for port in inputs if port.name not in state],
-        outputs=outputs_in(model.document, [port for port in outputs if port.name not in state], {}),
+        outputs=outputs_in(model.document, [port for port in outputs if port.name not in state], []),
         labels=user_samples.labels,
         image=user_samples.image,
         columns=user_samples.columns,
