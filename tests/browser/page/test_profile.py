@@ -170,7 +170,7 @@ def test_the_gpus_own_timer_is_used_where_there_is_one(page, with_intermediates,
 def test_bench_reports_a_profile_and_writes_a_trace(trained_file, tmp_path):
     options = ["--backends", "wasm", "--trials", 1, "--trace", tmp_path / "t.json", "--json", tmp_path / "r.json"]
     done = tensorlap("bench", trained_file, *options)
-    for words in ("Where the time goes on WASM", "logits", "Batched", "Findings"):
+    for words in ("Where the time goes on tensorlap WASM", "logits", "Batched", "Findings"):
         assert words in done.stdout
     [run] = json.loads((tmp_path / "r.json").read_bytes())["runs"]
     assert [point["size"] for point in run["throughputs"] if point["feeding"] == "batched"] == [1, 4, 16, 64, 256]
