@@ -38,4 +38,4 @@ def test_each_command_succeeds_and_prints_what_is_shown(tmp_path):
             for shown in without_figures(block):
                 assert shown in without_figures(printed[-1]), printed[-1]
     [usage] = re.findall(r"```js\n(.*?)```", TUTORIAL, re.S)
-    assert without_figures(printed[-1])[-4:] == without_figures(usage)
+    assert without_figures(printed[-1])[-3:] == without_figures(usage)

@@ -63,7 +63,7 @@ def test_the_upload_form_takes_labels_and_a_range_and_its_errors_name_its_fields
     (tmp_path / "classes.txt").write_text("top\nbottom\n")
     page.goto(f"{server.url}/upload?token={server.token}")
     choose(page, trained_file)
-    page.get_by_label("Labels").set_input_files(tmp_path / "classes.txt")
+    page.get_by_label("Labels, one a line").set_input_files(tmp_path / "classes.txt")
     page.get_by_role("combobox", name="Image range").select_option("-1,1")
     page.get_by_label("Shape").fill("wide")
     page.get_by_role("button", name="Convert").click()
