@@ -30,9 +30,8 @@ def test_this_is_the_oldest_tensorflow_that_is_supported():
 
 
 def test_bench_shows_both_engines_in_one_table(trained_file):
-    done = tensorlap(
-        "bench", trained_file, "--engine", "tensorlap,tensorflowjs", "--backends", "webgl,wasm", "--trials", 1
-    )
+    options = ["--runtimes", "tfjs", "--backends", "webgl,wasm", "--trials", 1]
+    done = tensorlap("bench", trained_file, "--engine", "tensorlap,tensorflowjs", *options)
     rows = [line.replace("(software)", "").split() for line in done.stdout.splitlines() if " ok " in line]
     assert [(row[0], row[3]) for row in rows] == [
         (b, e) for b in ("WebGL", "WASM") for e in ("tensorlap", "tensorflowjs")
