@@ -80,12 +80,15 @@ def altered_bundle(bundle, tmp_path_factory):
 
     import numpy as np
 
+    from tests.support.graphs import rehash
+
     copy = shutil.copytree(bundle, tmp_path_factory.mktemp("altered") / "bundle")
     [group] = json.loads((copy / "model.json").read_text())["weightsManifest"]
     sizes = [math.prod(weight["shape"]) for weight in group["weights"]]
     weights = np.fromfile(copy / group["paths"][0], "<f4")
     weights[sum(sizes[: sizes.index(200)]) + 7] += 0.5
     weights.tofile(copy / group["paths"][0])
+    rehash(copy)
     return copy
 
 

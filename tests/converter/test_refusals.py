@@ -210,7 +210,6 @@ def test_an_earlier_bundle_is_replaced_whole(bundle, tmp_path):
 @pytest.mark.parametrize("moment", ["writing", "moving"])
 def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_path, monkeypatch):
     out = shutil.copytree(bundle, tmp_path / "out")
-    rename = Path.rename
 
     def fail(*_):
         raise failure
@@ -218,8 +217,7 @@ def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_p
     if moment == "writing":
         monkeypatch.setattr(packing, "write_reference", fail)
     else:
-        last = ("new", "model.json")
-        monkeypatch.setattr(Path, "rename", lambda old, new: (fail if old.parts[-2:] == last else rename)(old, new))
+        monkeypatch.setattr(Path, "rename", fail)
     with pytest.raises(ConversionError if isinstance(failure, OSError) else KeyboardInterrupt):
         convert(function_of(tf.tanh, floats(1, 2)), out)
     assert contents(out) == contents(bundle)
@@ -229,6 +227,7 @@ def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_p
     ("file", "damage", "message"),
     [
         ("group1-shard1of1.bin", lambda data: data[:-4], "group1-shard1of1.bin is cut short, by 4 bytes"),
+        ("group1-shard1of1.bin", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "group1-shard1of1.bin has changed"),
         ("tensorlap/reference.bin", lambda data: data[:-4], "reference.bin is cut short"),
         ("model.json", lambda data: data[:100], "model.json is not valid JSON"),
         ("model.json", lambda data: data.replace(b"group1-shard1of1.bin", b"../secret"), "not a shard"),

@@ -1,6 +1,7 @@
 """What an upload may not do."""
 
 import json
+import re
 import shutil
 import sys
 import zipfile
@@ -15,6 +16,7 @@ import tf_keras
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.confinement import IS_CONFINED
 from tensorlap.converter.uploads import convert_upload
+from tests.support.graphs import refusal
 from tests.support.onnx_models import RESIDUAL
 from tests.support.onnx_models import saved as saved_onnx
 
@@ -87,6 +89,22 @@ def test_a_configuration_cannot_name_code(upload, tmp_path, activation):
     with_last_layer(tmp_path / "m.keras", lambda layer: layer["config"].update(activation=activation))
     with pytest.raises(ConversionError, match=r"^sent\.zip .* which an upload may not"):
         upload(tmp_path / "m.keras")
+    assert re.search("--(trust|import)", refusal(tmp_path / "m.keras", tmp_path))
+
+
+@pytest.mark.parametrize("registered_name", ["Planted", "Other", None])
+def test_a_file_on_the_command_line_cannot_import_a_module_either(tmp_path, monkeypatch, registered_name):
+    (tmp_path / "planted.py").write_text("open(__file__ + '.ran', 'w').close()")
+    (tmp_path / "mine.py").write_text("from tf_keras.layers import Dense\nclass Planted(Dense): pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    small(tf_keras).save(path := tmp_path / "m.keras")
+    with_last_layer(
+        path, lambda layer: layer.update(module="planted", class_name="Planted", registered_name=registered_name)
+    )
+    assert "uses Planted, which is not part of Keras" in refusal(path, tmp_path)
+    if registered_name != "Planted":  # Keras would not find it among what --import defines
+        assert "uses Planted" in refusal(path, tmp_path, imports=[str(tmp_path / "mine.py")])
+    assert not (tmp_path / "planted.py.ran").exists()
 
 
 def test_a_vocabulary_cannot_be_a_path(upload, tmp_path):

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from scripts.walk.arrays import floats as floats
 from tensorlap.bundle.reading import REFERENCE_FILE, read_bundle
+from tensorlap.bundle.tfjs_model import with_hashes
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.rewrite import run_passes
@@ -83,6 +84,13 @@ def reference_of(folder):
 
 def model_json(folder):
     return json.loads((folder / "model.json").read_text())
+
+
+def rehash(folder):
+    """Makes a change to the shards look like the converter's own work."""
+    document = model_json(folder)
+    document["weightsManifest"] = with_hashes(document["weightsManifest"], folder)
+    (folder / "model.json").write_text(json.dumps(document))
 
 
 def contents(folder):

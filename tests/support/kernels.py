@@ -156,7 +156,6 @@ LOWERED = {
         "AvgPool3D",
         "CropAndResize",
         "FloorDiv",
-        "FloorMod",
         "MaxPool3D",
         "NonMaxSuppressionV2",
         "NonMaxSuppressionV4",

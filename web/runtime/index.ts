@@ -1,5 +1,6 @@
 // Runs a TF.js graph model on WebGPU or WebAssembly, by a plan that is made once for each set of input shapes.
 import { messageOf, TensorlapError } from "./errors.js";
+import { checkGuards } from "./guards.js";
 import { readShapes } from "./inputs.js";
 import { loadedModel, type Model } from "./loaded-model.js";
 import { downloader, fetchModelJson } from "./model/files.js";
@@ -39,6 +40,8 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
     const graph = readGraph(json, tensorsOf(ports.inputs), tensorsOf(ports.outputs));
     requireSupport(graph);
     const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
+    const metadata = json.userDefinedMetadata ?? {};
+    if (shapes) checkGuards(metadata, (name) => shapes[name] ?? []);
 
     const weights = placeWeights(arriving, graph, starting);
     weights.placed.catch(() => {});
@@ -55,7 +58,7 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
     await weights.placed;
     if (shapes) await prepared;
     backend.check();
-    return loadedModel({ graph, backend, device, executor, inputs, outputs, metadata: json.userDefinedMetadata ?? {} });
+    return loadedModel({ graph, backend, device, executor, inputs, outputs, metadata });
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();

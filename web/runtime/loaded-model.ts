@@ -1,5 +1,6 @@
 import { at, type DType, type Shape, type Values } from "./arrays.js";
 import { TensorlapError } from "./errors.js";
+import { checkGuards } from "./guards.js";
 import { type Inputs, readInputs, type Tensor } from "./inputs.js";
 import { type Graph, nodeOf } from "./model/graph.js";
 import type { Port } from "./model/ports.js";
@@ -64,6 +65,7 @@ export function loadedModel({ graph, backend, device, executor, ...declared }: P
   const execute = async (which: Graph, inputs: Inputs, request: Request): Promise<Value<GPUBuffer>[]> => {
     backend.check();
     const given = readInputs(declared.inputs, inputs);
+    checkGuards(declared.metadata, (name) => (inputs[name] as Tensor<unknown>).shape);
     if (backend.name === "webgpu" || !(request.staysOnDevice || given.some(({ buffer }) => buffer))) {
       return executor.run(which, given, request);
     }

@@ -1,18 +1,18 @@
-"""The output folder: what may be replaced, and how a failed write leaves it as it was."""
+"""The output folder: what a bundle may replace."""
 
+import json
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from tensorlap.bundle.reading import EXTRAS, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, SHARD_NAME
 from tensorlap.bundle.tfjs_model import Damage, read_json
 from tensorlap.common.errors import ConversionError, summary_of
-from tensorlap.common.scratch import scratch_folder
+from tensorlap.common.finishing import finish_replacing
+from tensorlap.common.replacing import entries_of, replacing
 
-STAGING_PREFIX = ".tensorlap-"
-LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".gitignore"}
 # What these wrote can be made again. A model that a browser trained and saved cannot.
 CONVERTERS = ("tensorlap", "TensorFlow.js Converter")
 
@@ -26,6 +26,7 @@ def check_destination(out: Path, beside_other_files: bool, source: Path | None =
             raise ConversionError(f"{nearest} is a file. Give a new or empty folder for the bundle.")
         if not os.access(nearest, os.W_OK):
             raise ConversionError(f"You may not write to {nearest}. Give another folder for the bundle.")
+        finish_replacing(out)
         foreign = _foreign_entries(out) if out.exists() else []
         if beside_other_files:
             foreign = [name for name in foreign if _is_ours_to_write(out, name.partition("/")[0])]
@@ -40,59 +41,31 @@ def check_destination(out: Path, beside_other_files: bool, source: Path | None =
 
 @contextmanager
 def staged(out: Path, beside_other_files: bool) -> Iterator[Path]:
-    """Yield an empty folder whose contents replace the earlier conversion in `out` if the block succeeds.
-
-    It lies inside `out`, which may be a mount point or the working directory and so cannot itself be renamed.
-    """
+    """Yield an empty folder whose contents replace the earlier conversion in `out` if the block succeeds."""
     check_destination(out, beside_other_files)
-    created = [path for path in [out, *out.parents] if not path.exists()]
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        for abandoned in out.glob(f"{STAGING_PREFIX}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)  # its own cleaner may be at work too
-        with scratch_folder(STAGING_PREFIX, out) as staging:
-            new, old = staging / "new", staging / "old"
-            new.mkdir()
-            old.mkdir()
+        with replacing(out, partial(_is_ours_to_write, out), [MODEL_FILE], _pointing_into) as new:
             yield new
-            move_all(
-                [(entry, old / entry.name) for entry in _entries(out) if _is_ours_to_write(out, entry.name)]
-                + [(entry, out / entry.name) for entry in reversed(_entries(new))]
-            )
-    except BaseException as error:
-        with suppress(OSError):
-            for folder in created:
-                folder.rmdir()
-        if isinstance(error, OSError):
-            raise _unwritable(out, error) from error
-        raise
+    except OSError as error:
+        raise _unwritable(out, error) from error
 
 
-def move_all(moves: list[tuple[Path, Path]]) -> None:
-    done = []
-    try:
-        for source, target in moves:
-            done.append((source, target))
-            source.rename(target)
-    except BaseException:
-        for source, target in reversed(done):
-            if not source.exists():
-                target.rename(source)
-        raise
-
-
-def _entries(folder: Path) -> list[Path]:
-    """model.json first: it is the first to leave and the last to arrive, so it never names absent shards."""
-    entries = [e for e in folder.iterdir() if e.name not in LITTER and not e.name.startswith(STAGING_PREFIX)]
-    return sorted(entries, key=lambda entry: (entry.name != MODEL_FILE, entry.name))
+def _pointing_into(new: Path, path: str) -> dict[str, bytes]:
+    """New shards have the old ones' names. While those are swapped, model.json names the new ones where they wait."""
+    if not (new / MODEL_FILE).is_file():
+        return {}
+    document = json.loads((new / MODEL_FILE).read_bytes())
+    for group in document["weightsManifest"]:
+        group["paths"] = [f"{path}/{name}" for name in group["paths"]]
+    return {MODEL_FILE: json.dumps(document).encode()}
 
 
 def _foreign_entries(out: Path) -> list[str]:
-    names = [entry.name for entry in _entries(out)]
+    names = sorted((entry.name for entry in entries_of(out)), key=lambda name: name != MODEL_FILE)
     if (out / MANIFEST_FILE).is_file():
         if _was_saved_over(out):
             return [MODEL_FILE]
-        inner = [f"{EXTRAS_FOLDER}/{entry.name}" for entry in _entries(out / EXTRAS_FOLDER)]
+        inner = [f"{EXTRAS_FOLDER}/{entry.name}" for entry in entries_of(out / EXTRAS_FOLDER)]
         strays = [name for name in inner if name not in EXTRAS]
         strays += [f"{part}/{name}" for part in _parts(out) if part in names for name in _foreign_entries(out / part)]
         return [name for name in names if not _is_ours_to_write(out, name)] + strays

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from tensorlap.bundle.manifest import FORMAT, Manifest
-from tensorlap.bundle.tfjs_model import Damage, check_shards, needs_async, read_json, refuse_web_page
+from tensorlap.bundle.tfjs_model import Damage, check_shards, digest_of, needs_async, read_json, refuse_web_page
 from tensorlap.common.errors import UserError
+from tensorlap.common.finishing import latest_output
 
 MODEL_FILE = "model.json"
 EXTRAS_FOLDER = "tensorlap"
@@ -48,8 +49,8 @@ class Bundle:
 
 def bundle_folder(path: Path) -> Path | None:
     """The bundle that `path` means, by its folder or its model.json."""
-    folder = path.parent if path.name == MODEL_FILE else path
     try:
+        folder = latest_output(path.parent if path.name == MODEL_FILE else path)
         return folder if (folder / MANIFEST_FILE).is_file() else None
     except OSError:
         return None
@@ -58,7 +59,7 @@ def bundle_folder(path: Path) -> Path | None:
 def read_bundle(folder: Path) -> Bundle:
     try:
         manifest = _read_manifest(folder)
-        shards = _whole_shards(folder)
+        shards, shard_digests = _whole_shards(folder)
         tensors = [tensor for sample in manifest.reference.samples for tensor in sample.tensors]
         if not (folder / REFERENCE_FILE).is_file():
             raise Damage(f"{REFERENCE_FILE} is missing")
@@ -82,9 +83,9 @@ def read_bundle(folder: Path) -> Bundle:
         digest.update(to_json(known))
     if manifest.format >= 3:
         digest.update(to_json([manifest.task, manifest.image, manifest.labels, manifest.columns]))
-    for name in [MODEL_FILE, *shards, REFERENCE_FILE, *cases]:
-        with (folder / name).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+    digest.update(digest_of(folder / MODEL_FILE) + b"".join(shard_digests))
+    for name in [REFERENCE_FILE, *cases]:
+        digest.update(digest_of(folder / name))
     parts = [read_bundle(folder / part.folder) for part in manifest.parts]
     digest.update("".join(part.id for part in parts).encode())
     return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards, parts)
@@ -103,10 +104,10 @@ def _read_manifest(folder: Path) -> Manifest:
         raise Damage(f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
 
 
-def _whole_shards(folder: Path) -> list[str]:
+def _whole_shards(folder: Path) -> tuple[list[str], list[bytes]]:
     document = read_json(folder / MODEL_FILE)
-    check_shards(folder, document)
+    digests = check_shards(folder, document)
     shards = [name for group in document["weightsManifest"] for name in group["paths"]]
     if strays := [name for name in shards if not SHARD_NAME.fullmatch(name)]:
         raise Damage(f"{MODEL_FILE} names {strays[0]!r}, which is not a shard")
-    return shards
+    return shards, digests

@@ -1,5 +1,7 @@
 """Read a TF.js model.json, whoever wrote it, and check that its shards are whole."""
 
+import base64
+import hashlib
 import json
 import math
 import shutil
@@ -7,14 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pydantic import ValidationError
+
+from tensorlap.bundle.guards import Guard
 from tensorlap.bundle.manifest import Layout
 from tensorlap.bundle.names import OWN_METADATA
-from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.errors import ConversionError, UserError, summary_of
 from tensorlap.common.text_files import WEB_PAGE, is_web_page
 
 Json = dict[str, Any]
 
 MAX_JSON_BYTES = 2**28
+HASHES = "sha256"  # the key in a group of weights
 VALUE_BYTES = {"float32": 4, "int32": 4, "bool": 1, "complex64": 8, "float16": 2, "uint16": 2, "uint8": 1}
 # With one of these in its graph, a model needs `executeAsync`.
 ASYNCHRONOUS = (
@@ -84,7 +90,22 @@ def refuse_web_page(path: Path) -> None:
         raise Damage(f"{path.name} is {WEB_PAGE}, so it must be downloaded as a raw file")
 
 
-def check_shards(folder: Path, document: Any) -> None:
+def digest_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def with_hashes(groups: list[Json], folder: Path) -> list[Json]:
+    """A list of weights that records each shard's SHA-256. TF.js ignores those."""
+    return [
+        group | {HASHES: [base64.b64encode(digest_of(folder / name)).decode() for name in group["paths"]]}
+        for group in groups
+    ]
+
+
+def check_shards(folder: Path, document: Any) -> list[bytes]:
+    """Returns each one's SHA-256."""
+    digests = []
     try:
         for group in document["weightsManifest"]:
             sizes = {name: _shard_size(folder, name) for name in group["paths"]}
@@ -93,8 +114,13 @@ def check_shards(folder: Path, document: Any) -> None:
                 raise Damage(f"{' or '.join(_short_ones(sizes))} is cut short, by {missing:,} bytes")
             if missing:
                 raise Damage(f"its shards hold {sum(sizes.values()):,} bytes, and the weights need {needed:,}")
-    except (KeyError, TypeError, AttributeError) as error:
+            for at, name in enumerate(group["paths"]):
+                digests.append(digest_of(folder / name))
+                if HASHES in group and base64.b64encode(digests[-1]).decode() != group[HASHES][at]:
+                    raise Damage(f"{name} has changed since it was written, as its hash shows")
+    except (LookupError, TypeError, AttributeError) as error:
         raise Damage("its list of weights is not valid") from error
+    return digests
 
 
 def nodes_of(document: Json) -> list[Json]:
@@ -119,8 +145,19 @@ def layers_of(document: Json) -> list[Json]:
 
 def state_of(document: Json) -> list[Json]:
     """What the converter recorded of each variable that a call updates."""
+    return _own_list(document, "state")
+
+
+def guards_in(document: Json) -> list[Guard]:
+    try:
+        return list(map(Guard.model_validate, _own_list(document, "guards")))
+    except ValidationError as error:
+        raise UserError("The guards in model.json are not valid. Convert the model again.") from error
+
+
+def _own_list(document: Json, key: str) -> list[Json]:
     own = (document.get("userDefinedMetadata") or {}).get(OWN_METADATA)
-    return list(own.get("state") or ()) if isinstance(own, dict) else []
+    return list(own.get(key) or ()) if isinstance(own, dict) else []
 
 
 def needs_async(document: Json) -> bool:

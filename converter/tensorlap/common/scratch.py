@@ -20,16 +20,23 @@ for _ in range(4):
 @contextmanager
 def scratch_folder(prefix: str = "tensorlap-", parent: Path | None = None) -> Iterator[Path]:
     temporary = tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True)
-    with ExitStack() as cleaning, temporary as folder:
+    with if_killed("-c", CLEANER, temporary.name), temporary as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def if_killed(*arguments: str) -> Iterator[None]:
+    """Keeps a Python with these arguments beside the block. Its input ends only if this process dies within it."""
+    with ExitStack() as cleanup:
         # An upload's converter may start no program. Its folders lie in one that the server clears.
         with suppress(PermissionError):
-            cleaner = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", CLEANER, folder],
+            helper = subprocess.Popen(
+                [sys.executable, "-I", "-S", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-            cleaning.enter_context(cleaner)
-            cleaning.callback(cleaner.kill)
-        yield Path(folder)
+            cleanup.enter_context(helper)
+            cleanup.callback(helper.kill)
+        yield

@@ -27,6 +27,7 @@ def convert(
     trust: bool = False,
     samples: Any = None,
     truth: Any = None,
+    columns: Sequence[str] | Mapping[str, Sequence[str]] | None = None,
     task: TaskName | None = None,
     task_output: str | None = None,
     activation: Activation | None = None,
@@ -64,6 +65,7 @@ def convert(
         trust: Run Python code that a file holds.
         samples: Real inputs: an array or the path of a file or folder, or those by input name. A module needs one.
         truth: The samples' right answers, or the name of their column. Class folders and `y` are found without it.
+        columns: The titles of a table's columns to take, in the model's order, or those by input name.
         task: What the model is for, as in "object-detection", if its own files do not say.
         task_output: The output that holds the answer, and that the labels belong to, if several could.
         activation: What turns that output into scores. "sigmoid" is for the logits of a multi-label classifier.
@@ -102,6 +104,7 @@ def convert(
             task,
             task_output,
             activation,
+            columns=columns,
         ),
         WriteOptions(
             layout,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tensorlap.bundle.manifest import BackendSupport, Port, as_shipped, on_tfjs
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
 from tensorlap.bundle.tasks import Task
-from tensorlap.bundle.tfjs_model import layers_of, nodes_of, read_json
+from tensorlap.bundle.tfjs_model import guards_in, layers_of, nodes_of, read_json
 from tensorlap.common.progress import Announce
 from tensorlap.common.record import Record
 from tensorlap.converter.options import LoadOptions
@@ -45,6 +45,7 @@ class Inspection(Record):
     tfjs_backends: dict[str, BackendSupport]
     task: Task | None = None
     limits: Sequence[str] = ()
+    guards: Sequence[str] = ()
     warnings: list[str]
 
 
@@ -55,6 +56,7 @@ def inspect_bundle(bundle: Bundle) -> Inspection:
     return Inspection(
         format="bundle" if manifest.engine else f"tfjs_{manifest.layout}_model",
         ops=_counts(kinds),
+        guards=[each.text for each in guards_in(document)],
         backends=as_shipped(manifest.backends),
         tfjs_backends=on_tfjs(manifest.backends),
         **manifest.model_dump(include=shared),
@@ -106,6 +108,7 @@ def inspect_model(
         backends=as_shipped(checked.backends) if checked else refused,
         tfjs_backends=on_tfjs(checked.backends) if checked else refused,
         task=model.task,
+        guards=[each.text for each in model.guards_on(graph)],
         warnings=checked.warnings if checked else model.warnings,
     )
 

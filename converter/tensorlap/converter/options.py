@@ -56,12 +56,21 @@ class SampleOptions:
     task_output: str | None = None
     activation: Activation | None = None
     image: ImagePreprocessing | None = None  # as it came with the model
+    columns: Sequence[str] | Mapping[str, Sequence[str]] | None = None  # titles, for the only input or by its name
 
     def __post_init__(self) -> None:
         check_choice("image_resize", self.image_resize, (None, *get_args(Resize)))
         check_choice("task", self.task, (None, *get_args(TaskName)))
         check_choice("activation", self.activation, (None, *get_args(Activation)))
         check_choice("image_channels", self.image_channels, (None, "rgb", "bgr"))
+        for titles in self.columns_by_input.values():
+            if isinstance(titles, str) or len({str(title).casefold() for title in titles}) < max(len(titles), 1):
+                raise ConversionError(f"columns is {titles!r}. Give a list of titles, each once, as in age,height.")
+
+    @property
+    def columns_by_input(self) -> Mapping[str, Sequence[str]]:
+        """Where "" stands for the only input."""
+        return self.columns if isinstance(self.columns, Mapping) else {} if self.columns is None else {"": self.columns}
 
     def over(self, defaults: SampleOptions) -> SampleOptions:
         return replace(defaults, **{name: value for name, value in vars(self).items() if value is not None})

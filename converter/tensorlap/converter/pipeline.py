@@ -12,6 +12,7 @@ from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.describing import with_task
+from tensorlap.converter.graph.choices import choices_of
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import ConvertOptions, SampleOptions
 from tensorlap.converter.report import Report
@@ -57,6 +58,7 @@ def drafted(
     """`feeds` stand in for the user's samples."""
     graph = read_graph(model, options.load)
     slots, generate = slots_of(model, graph), partial(Sampler(graph).feed, Guess())  # before any pass changes it
+    choices = choices_of(graph)
     user_samples = UserSamples(list(feeds)) if feeds else samples_for(model, graph, options)
     examiner, user_samples = _examiner(model, graph, user_samples, options, announce)
     target = TARGETS[options.write.engine, options.write.layout]
@@ -75,7 +77,7 @@ def drafted(
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
     native = time_native(model, first, timing_device(options.device))
     versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **model.framework.versions, **draft.versions}
-    return replace(draft, native=native, versions=versions), user_samples
+    return replace(draft, native=native, versions=versions, choices=choices), user_samples
 
 
 def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> UserSamples:

@@ -48,10 +48,11 @@ class Report:
     image: ImagePreprocessing | None = None
     quantisation: Quantisation | None = None
     samples_read: list[str] = field(default_factory=list)  # as in "3 rows of age: 31, 45, 27"
-    limits: list[str] = field(default_factory=list)  # the inputs that an `ok` does not cover
+    limits: list[str] = field(default_factory=list)  # the inputs on which TF.js may be wrong
     state: dict[str, str] = field(default_factory=dict)  # for each input of state, the output that it takes next
     native_framework: str | None = None
     score: Score | None = None  # if the samples had their truth
     text: list[TextPreprocessing] = field(default_factory=list)
     task: Task | None = None
     tfjs_backends: dict[str, BackendSupport] = field(default_factory=dict)
+    guards: list[str] = field(default_factory=list)  # as in "x.shape[1] <= 128"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tensorlap.server.benchmarking.request import Request
 
 FilePath = str | os.PathLike[str]
-SAMPLE_OPTIONS = ("labels", "image_range", "image_resize", "image_channels", "truth")
+SAMPLE_OPTIONS = ("labels", "image_range", "image_resize", "image_channels", "truth", "columns")
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,9 @@ def near(ends, shape, seed):
 @pytest.mark.parametrize(
     ("backends", "ends", "left_out"),
     [
-        (["wasm", OWN_WASM[0]], EXTREMES, {"BatchMatMulV2", "MatMul"}),
+        (["wasm", OWN_WASM[0], OWN_WEBGPU[0]], EXTREMES, {"BatchMatMulV2", "MatMul"}),
         (["cpu"], EXTREMES, PRODUCTS),
-        (["webgl", "webgpu", *OWN_WEBGPU], [-LARGEST_GPU_INTEGER, 7, 5_000_001, LARGEST_GPU_INTEGER], PRODUCTS | SUMS),
+        (["webgl", "webgpu"], [-LARGEST_GPU_INTEGER, 7, 5_000_001, LARGEST_GPU_INTEGER], PRODUCTS | SUMS),
     ],
     ids=["wasm", "cpu", "gpus"],
 )

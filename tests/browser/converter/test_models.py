@@ -131,8 +131,7 @@ def test_the_page_checks_a_model_from_text_to_text(page, tmp_path):
 @pytest.mark.thorough
 def test_verify_runs_the_bundle_in_a_browser(trained_file, tmp_path):
     assert (
-        "All 4 backends give Python's answers."
-        in tensorlap("convert", trained_file, tmp_path / "out", "--verify").stdout
+        "All 4 runs give Python's answers." in tensorlap("convert", trained_file, tmp_path / "out", "--verify").stdout
     )
     assert not (tmp_path / "data").exists()
 

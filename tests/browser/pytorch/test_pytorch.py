@@ -85,7 +85,7 @@ def test_each_kind_of_file_gives_pytorchs_answers(stock, files, tmp_path, name):
     )
     assert report.native_framework == "PyTorch"
     assert "torch" not in sys.modules
-    assert name == "traced.pt" or {"stem.2", "norm", "head"} <= set(read_bundle(tmp_path).manifest.layers)
+    assert name == "traced.pt" or {"stem.0", "stem.2", "norm", "head"} <= set(read_bundle(tmp_path).manifest.layers)
     assert_runs(stock, report, dict(np.load(files / "inputs.npz")), np.load(files / "outputs.npz").values())
 
 

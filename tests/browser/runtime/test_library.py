@@ -169,10 +169,13 @@ def test_a_fault_in_the_callers_function_is_reported_as_theirs(js):
 
 
 @on_both
-def test_an_index_out_of_range_rejects_as_in_tensorflow(js, tmp_path):
+@pytest.mark.parametrize("outputs", ["arrays", "buffers"])
+def test_an_index_out_of_range_rejects_as_in_tensorflow(js, outputs, tmp_path):
     convert(function_of(lambda ids: tf.gather(floats(10, 4), ids), integers(1)), tmp_path)
     found = js(
-        """const model = await load(url), run = (id) => failure(model.run({x0: {data: Int32Array.of(id), shape: [1]}}));
+        f"const outputs = '{outputs}';"
+        """const model = await load(url, {backend: backend === "wasm" ? undefined : backend});
+        const run = (id) => failure(model.run({x0: {data: Int32Array.of(id), shape: [1]}}, {outputs}));
         return [await run(10), await run(-1), await run(9)];""",
         tmp_path,
     )
@@ -184,6 +187,7 @@ def test_an_index_out_of_range_rejects_as_in_tensorflow(js, tmp_path):
     [
         (lambda shard: shard.write_bytes(shard.read_bytes()[:-4]), "download: group1-shard2of5.bin is too short"),
         (lambda shard: shard.write_bytes(shard.read_bytes() * 2), "download: group1-shard2of5.bin is too long"),
+        (lambda shard: shard.write_bytes(shard.read_bytes()[::-1]), "group1-shard2of5.bin is damaged"),
         (lambda shard: shard.unlink(), "group1-shard2of5.bin could not be downloaded: the server answered 404"),
         (lambda shard: shard.with_name("model.json").write_text("<html>"), "model.json is not a TF.js model"),
     ],
@@ -192,6 +196,15 @@ def test_an_index_out_of_range_rejects_as_in_tensorflow(js, tmp_path):
 def test_a_damaged_file_is_named(js, product, damage, cause, tmp_path):
     damage(shutil.copytree(product, tmp_path / "copy") / "group1-shard2of5.bin")
     assert cause in js("return failure(load(url));", tmp_path / "copy")
+
+
+def test_a_page_that_is_no_secure_context_checks_the_shards_too(js, product, tmp_path):
+    shard = shutil.copytree(product, tmp_path / "copy") / "group1-shard2of5.bin"
+    body = """Object.defineProperty(crypto, "subtle", {value: undefined, configurable: true});
+      return failure(load(url)).finally(() => delete crypto.subtle);"""
+    assert js(body, shard.parent) == "no failure"
+    shard.write_bytes(shard.read_bytes()[::-1])
+    assert "group1-shard2of5.bin could not be downloaded" in js(body, shard.parent)
 
 
 def test_every_op_that_it_lacks_is_named_in_one_error(js, product, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from tensorlap.converter import convert
-from tests.support.commands import tensorlap
+from tests.support.commands import ROOT, tensorlap
 from tests.support.graphs import floats, function_of, reference_of
 from tests.support.sites import static_site
 
@@ -124,6 +124,17 @@ def test_a_missing_file_is_named_by_its_real_address(page, colour_site):
     body = """const fetch = (url, init) => window.fetch(url.replace(/shard/, "gone"), init);
       return failure(load({fetch}));"""
     assert "/some/place/model/group1-shard1of1-" in evaluate(page, colour_site, body)
+
+
+@pytest.mark.parametrize(
+    "source", [lambda trained, tmp: ROOT / "tests/fixtures/format-1/bundle", lambda trained, tmp: convert(trained, tmp, layout="layers").path],
+    ids=["an earlier release's", "on TF.js"],
+)  # fmt: skip
+def test_one_flipped_bit_in_a_package_is_named(page, trained_file, source, tmp_path):
+    tensorlap("ship", source(trained_file, tmp_path / "bundle"), tmp_path / "site")
+    [shard] = tmp_path.glob("site/model/group1-*")
+    shard.write_bytes(shard.read_bytes()[:-1] + bytes([shard.read_bytes()[-1] ^ 1]))
+    assert f"/some/place/model/{shard.name} is damaged" in evaluate(page, tmp_path / "site", "return failure(load());")
 
 
 def test_a_canvass_bytes_and_an_address_are_not_taken_for_photos(page, colour_site):

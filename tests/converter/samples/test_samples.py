@@ -15,7 +15,6 @@ from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.commands.summary import print_report
 from tensorlap.converter.options import SampleOptions
-from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.user_samples import read_user_samples
 from tests.support.graphs import contents, floats, model_json, reference_of, refusal
@@ -357,16 +356,3 @@ def test_a_large_set_is_thinned_evenly():
 def test_a_sample_that_the_model_rejects_is_named(tmp_path):
     model = keras.Sequential([keras.Input((2,), dtype="int32"), keras.layers.Embedding(5, 2)])
     assert "on the sample sample #2" in refusal(model, tmp_path, samples=[[1, 2], [3, 99]])
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("l.txt", "\ufeffcat, tabby\r\n dög \r\n\r\n"),
-        ("l.json", '["cat, tabby", " dög "]'),
-        ("l.json", '{"1": ["n02", "dög"], "0": ["n01", "cat, tabby"]}'),
-        ("l.json", '{"dög": 1, "cat, tabby": 0}'),
-    ],
-)
-def test_labels(name, content, tmp_path):
-    assert read_labels(written(tmp_path, name, content)) == ["cat, tabby", "dög"]

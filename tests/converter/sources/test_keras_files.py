@@ -79,7 +79,7 @@ def test_custom_layers_load_through_import(suffix, tmp_path, monkeypatch):
     path, module = tmp_path / f"m{suffix}", f"my_layers_{suffix[1:]}"
     keras.Sequential([keras.Input((2,)), own["Triple"](), keras.layers.Activation(own["bend"])]).save(path)
     (tmp_path / f"{module}.py").write_text(code)
-    assert "uses Triple, which is not part of Keras" in refusal(path, tmp_path)
+    assert "uses bend, which is not part of Keras" in refusal(path, tmp_path)
     assert "--import nowhere failed: ModuleNotFoundError" in refusal(path, tmp_path, imports=["nowhere"])
     monkeypatch.chdir(tmp_path)
     for given in (module, str(tmp_path / f"{module}.py")):

@@ -3,10 +3,11 @@
 import json
 
 import pytest
+import tensorflow as tf
 
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tests.support.graphs import contents, floats, model_json, ports, refusal
+from tests.support.graphs import contents, floats, function_of, model_json, ports, refusal
 
 
 @pytest.fixture
@@ -85,3 +86,10 @@ def test_a_broken_model_json(files, change, message, tmp_path):
 
 def test_it_cannot_be_changed(files, tmp_path):
     assert "convert the one that it was made from" in refusal(files, tmp_path, quantize="uint8")
+
+
+def test_scores_that_could_be_logits_or_probabilities_are_asked_about(tmp_path):
+    function = function_of(lambda x: tf.nn.softmax(x)[:, 1:], floats(1, 3))
+    files = convert(function, tmp_path / "files", model_only=True).path
+    assert "could hold logits or probabilities" in refusal(files, tmp_path, labels=["a", "b"])
+    assert convert(files, tmp_path / "out", labels=["a", "b"], activation="none").task.activation == "none"

@@ -1,6 +1,9 @@
 // A shipped model on TF.js, whose published scripts are files of the package. They set the global `tf`.
 import { messageOf, TensorlapError } from "../../runtime/errors";
+import { checkGuards } from "../../runtime/guards";
 import type { Output } from "../../runtime/index";
+import type { WeightGroup } from "../../runtime/model/format";
+import { checkHash, checkingAsItFetches } from "../../runtime/model/hashes";
 import type { Backend, Description, Files } from "../description";
 import type { Engine } from "../engine";
 import { probeWebgl, probeWebgpu } from "../renderers";
@@ -67,11 +70,11 @@ async function startBackend({ tfjs, recipe }: Description, files: Files, options
 export async function startTfjs(
   description: Description,
   files: Files,
-  get: (name: string) => Promise<Response>,
+  get: (name: string, init?: RequestInit) => Promise<Response>,
   options: LoadOptions,
 ): Promise<Engine> {
-  const download = async (name: string): Promise<Response> => {
-    const response = await get(name).catch(messageOf);
+  const download = async (name: string, init?: RequestInit): Promise<Response> => {
+    const response = await get(name, init).catch(messageOf);
     if (typeof response !== "string" && response.ok) return response;
     const cause = typeof response === "string" ? response : `the server answered ${response.status}`;
     throw new TensorlapError("download", `${files[name]} could not be downloaded: ${cause}.`);
@@ -80,9 +83,15 @@ export async function startTfjs(
     startBackend(description, files, options),
     download("model.json").then((response) => response.json()),
   ]);
-  const names: string[] = json.weightsManifest.flatMap((group: { paths: string[] }) => group.paths);
+  const shard = async (name: string, hash?: string): Promise<ArrayBuffer> => {
+    const bytes = await (await download(name, checkingAsItFetches(hash))).arrayBuffer();
+    await checkHash(String(files[name]).slice(0, 200), bytes, hash);
+    return bytes;
+  };
+  const groups: WeightGroup[] = json.weightsManifest;
+  const metadata = json.userDefinedMetadata ?? {};
   const [shards] = await Promise.all([
-    Promise.all(names.map(async (name) => (await download(name)).arrayBuffer())),
+    Promise.all(groups.flatMap(({ paths, sha256 }) => paths.map((name, index) => shard(name, sha256?.[index])))),
     runScript(String(files[description.layout === "layers" ? "tf-layers" : "tf-converter"])),
   ]);
   if (description.layout === "layers") addChainedOps(tf);
@@ -93,9 +102,10 @@ export async function startTfjs(
   return {
     runtime: "tfjs",
     backend,
-    metadata: json.userDefinedMetadata ?? {},
+    metadata,
     dispose: () => void model.dispose(),
     async run(given) {
+      checkGuards(metadata, (name) => given[name]?.shape ?? []);
       const inputs = description.inputs.map(
         ({ name, dtype }) => ({ name, dtype, shape: given[name]?.shape, values: given[name]?.data }) as HostTensor,
       );

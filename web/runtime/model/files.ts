@@ -1,16 +1,21 @@
 // Fetching a model's files. All shards download at once, and are read as one stream of bytes.
 import { messageOf, TensorlapError } from "../errors.js";
-import type { ModelJson } from "./format.js";
+import type { ModelJson, WeightGroup } from "./format.js";
+import { checkHash, checkingAsItFetches } from "./hashes.js";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 /** Fetches a file, and hands its response to `read`. */
-export type Download = <Content>(url: URL, read: (response: Response) => Promise<Content>) => Promise<Content>;
+export type Download = <Content>(
+  url: URL,
+  read: (response: Response) => Promise<Content>,
+  init?: RequestInit,
+) => Promise<Content>;
 
 export function downloader(fetch: Fetch, signal: AbortSignal): Download {
-  return async (url, read) => {
+  return async (url, read, init) => {
     try {
-      const response = await fetch(url.href, { signal });
+      const response = await fetch(url.href, { ...init, signal });
       if (!response.ok) throw Error(`the server answered ${response.status}`);
       return await read(response);
     } catch (error) {
@@ -46,16 +51,20 @@ export class ShardStream {
   /** Resolves once every download has ended, with whether they all succeeded. */
   readonly arrived: Promise<boolean>;
   readonly #shards: Shard[];
+  readonly #checks: Promise<void>[] = [];
   #taken = new Uint8Array();
+  #joined = new Uint8Array();
   #failure: unknown;
   #wake = (): void => {};
 
-  constructor(paths: readonly string[], base: URL, download: Download) {
+  constructor({ paths, sha256 = [] }: WeightGroup, base: URL, download: Download) {
     this.#shards = paths.map((name) => ({ name, chunks: [], bytes: 0, isComplete: false }));
-    const downloads = this.#shards.map((shard) => {
+    const downloads = this.#shards.map((shard, index) => {
       // A signed address needs its query on the shards too.
       const url = Object.assign(new URL(shard.name, base), { search: base.search });
-      return download(url, (response) => this.#drain(response, shard))
+      const hash = sha256[index];
+      return download(url, (response) => this.#drain(response, shard), checkingAsItFetches(hash))
+        .then((chunks) => hash && this.#check(url, chunks, hash))
         .catch((error) => {
           this.#failure ??= error;
         })
@@ -80,19 +89,39 @@ export class ShardStream {
     return bytes;
   }
 
+  /** Rejects if there are more bytes, or if any were damaged. */
   async expectEnd(): Promise<void> {
+    await this.arrived;
     if (await this.#waitingChunks()) throw this.#wrongSize("long");
+    await Promise.all(this.#checks);
   }
 
-  async #drain(response: Response, shard: Shard): Promise<void> {
+  #check(url: URL, chunks: Uint8Array[], hash: string): void {
+    const size = chunks.reduce((sum, { length }) => sum + length, 0);
+    if (size > this.#joined.length) this.#joined = new Uint8Array(size);
+    let filled = 0;
+    for (const chunk of chunks) {
+      this.#joined.set(chunk, filled);
+      filled += chunk.length;
+    }
+    const checking = checkHash(url, this.#joined.subarray(0, size), hash);
+    checking.catch(() => {}); // it rejects at the end, unless a wrong size is found first
+    this.#checks.push(checking);
+  }
+
+  /** Gives all of the shard's chunks. */
+  async #drain(response: Response, shard: Shard): Promise<Uint8Array[]> {
+    const all: Uint8Array[] = [];
     for (const reader = response.body?.getReader(); reader; ) {
       const { value } = await reader.read();
       if (!value) break;
       if (value.length) shard.chunks.push(value);
+      all.push(value);
       shard.bytes += value.length;
       this.#wake();
     }
     shard.isComplete = true;
+    return all;
   }
 
   /** Undefined at the end of the last shard. */

@@ -48,6 +48,8 @@ export interface WeightSpec {
 
 export interface WeightGroup {
   paths: string[];
+  /** Of each shard, in base64. Only our converter writes them. */
+  sha256?: string[];
   weights: WeightSpec[];
 }
 

@@ -13,7 +13,7 @@ export interface ArrivingGroup {
 }
 
 export const requestWeights = (groups: readonly WeightGroup[], base: URL, download: Download): ArrivingGroup[] =>
-  groups.map(({ paths, weights }) => ({ weights, stream: new ShardStream(paths, base, download) }));
+  groups.map((group) => ({ weights: group.weights, stream: new ShardStream(group, base, download) }));
 
 /** Calls back with each weight as soon as its bytes have arrived. Its array is lent only until that call has ended. */
 export async function readWeights(

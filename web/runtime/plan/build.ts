@@ -29,7 +29,7 @@ const FOLDS: Partial<Record<Formula, (a: number, b: number, c: number) => number
   Equal: (a, b) => a === b,
   Floor: Math.floor,
   FloorDiv: (a, b) => Math.floor(a / b),
-  FloorMod: (a, b) => a - Math.floor(a / b) * b,
+  FloorMod: (a, b) => (a % b && a < 0 !== b < 0 ? (a % b) + b : a % b),
   Greater: (a, b) => a > b,
   GreaterEqual: (a, b) => a >= b,
   Less: (a, b) => a < b,

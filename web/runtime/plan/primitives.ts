@@ -13,8 +13,8 @@ export const BINARY = [
   ...["Minimum", "Mul", "NotEqual", "Pow", "Prelu", "RealDiv", "Sub"],
 ] as const;
 
-/** `Cast` to the same type is a copy. */
-export type Formula = (typeof UNARY)[number] | (typeof BINARY)[number] | "Cast" | "Clamp" | "Select";
+/** `Cast` to the same type is a copy. `ExactDiv` is `RealDiv` to the last digit. `FloorDiv` is for integers alone. */
+export type Formula = (typeof UNARY)[number] | (typeof BINARY)[number] | "Cast" | "Clamp" | "ExactDiv" | "Select";
 export type Reducer = "Add" | "Mul" | "Maximum" | "Minimum";
 
 /** One axis along which a window slides. */
@@ -44,8 +44,8 @@ export interface Kinds {
   resize: { isNearest: boolean; scales: number[]; shift: number; rounds: boolean };
   /** Of a contiguous tensor. `mirror` is 1 if the edge is repeated and 0 if not; if null, the second input fills. */
   pad: { before: number[]; mirror: 0 | 1 | null };
-  /** A contiguous [batch, outer, rows, inner] at contiguous indices [batch, count]. */
-  gather: object;
+  /** A contiguous [batch, outer, rows, inner] at contiguous indices [batch, count]. A stray one means `problem`. */
+  gather: { problem?: string };
   /** Adds contiguous updates [count, inner] to the rows of zeros that the contiguous indices [count] name. */
   scatter: object;
   /** Along the rows of a matrix. */

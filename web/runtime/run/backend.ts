@@ -1,7 +1,8 @@
 // What a backend does. Everything else, from model.json to plans, is shared.
 import { at, type DType, type Shape, type Values } from "../arrays.js";
 import { TensorlapError } from "../errors.js";
-import type { Head, Kernel } from "../plan/fusion.js";
+import type { Kernel } from "../plan/fusion.js";
+import type { Step } from "../plan/schedule.js";
 import type { Plan, Target } from "../plan/stage.js";
 
 /** A tensor while a model runs. It has `values`, `buffer` or `weight`. */
@@ -21,10 +22,9 @@ export interface Program<Buffer> {
   readonly compiling: Promise<void> | null;
   /**
    * Has read its feeds by the time that it returns. Gives the plan's results: in JavaScript where `toHost` says so, and
-   * otherwise in new buffers, if the backend has any. With `staysOnDevice` it reads nothing else back, not even whether
-   * an index was stray.
+   * otherwise in new buffers, if the backend has any. Rejects if an index was stray.
    */
-  run(feeds: Value<Buffer>[], toHost: boolean[], staysOnDevice: boolean): Promise<Value<Buffer>[]>;
+  run(feeds: Value<Buffer>[], toHost: boolean[]): Promise<Value<Buffer>[]>;
   /** Each kernel's milliseconds. */
   time(feeds: Value<Buffer>[]): Promise<number[]>;
   /** Frees its buffers. It takes new ones if it runs again. */
@@ -69,10 +69,9 @@ export const disposal = (): TensorlapError =>
   new TensorlapError("disposed", "The model has been disposed of. Load it again.");
 
 export function strayIndex({ head }: Kernel): TensorlapError {
-  const { kind, inputs, output, origin } = head as Head;
-  const length = kind === "gather" ? at(inputs, 0).shape[2] : output.shape[0];
-  return new TensorlapError(
-    "input",
-    `The node ${origin.node} (${origin.op}) was given an index that is not within ${length}. Check the model's inputs.`,
-  );
+  const step = head as Step<"gather" | "scatter">;
+  const length = step.kind === "gather" ? at(step.inputs, 0).shape[2] : step.output.shape[0];
+  const problem = (step.kind === "gather" && step.problem) || `was given an index that is not within ${length}`;
+  const { node, op } = step.origin;
+  return new TensorlapError("input", `The node ${node} (${op}) ${problem}. Check the model's inputs.`);
 }

@@ -97,7 +97,7 @@ export class Executor<Buffer> {
   async #runStage(
     stage: CompiledStage<Buffer>,
     values: Named<Buffer>,
-    { profile, staysOnDevice, buffers }: Inference<Buffer>,
+    { profile, buffers }: Inference<Buffer>,
     wantedOnHost: readonly string[],
   ): Promise<Named<Buffer>> {
     const { program, plan } = stage;
@@ -112,7 +112,7 @@ export class Executor<Buffer> {
         profile?.steps.push(
           ...kernelSteps(plan, await program.time(feeds), this.#backend.timer === "cpu" ? "cpu" : "gpu"),
         );
-        results = await program.run(feeds, toHost, staysOnDevice);
+        results = await program.run(feeds, toHost);
       } finally {
         if (!stage.isCached) program.release();
       }

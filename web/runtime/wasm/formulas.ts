@@ -29,7 +29,6 @@ const common = (type: typeof f32x4 | typeof i32x4): Writers => ({
   Add: (_, a, b) => type.add(a, b),
   Clamp: (_, a, lowest, highest) => type.max(type.min(a, highest), lowest),
   Equal: (f, a, b) => asBool(f, type.eq(a, b)),
-  FloorMod: byLane(type, (a, b) => f64.sub(a, f64.mul(floorDivide(a, b), b))),
   Greater: (f, a, b) => asBool(f, type.lt(b, a)),
   GreaterEqual: (f, a, b) => asBool(f, type.le(b, a)),
   Less: (f, a, b) => asBool(f, type.lt(a, b)),
@@ -45,16 +44,30 @@ const { abs, add, div, eq, lt, max, min, mul, ne, neg } = f32x4;
 
 const ifPositive = (f: Routine, a: Vector, otherwise: Vector): Vector => v128.select(lt(f.floats(0), a), a, otherwise);
 
+/** JavaScript's remainder is exact, and has the sign of `a`. */
+const floorRemainder: Writer = (f, a, b) => {
+  const rest = f.vector(byLane(f32x4, (...lanes) => callMath("remainder", lanes))(f, a, b, b));
+  const isOpposite = v128.select(lt(b, f.floats(0)), lt(f.floats(0), rest), lt(rest, f.floats(0)));
+  return v128.select(isOpposite, add(rest, b), rest);
+};
+
+/** JavaScript gives NaN for 1 to the power of NaN, and for ±1 to that of infinity. */
+const power: Writer = (f, a, b) => {
+  const isOne = eq(v128.select(eq(abs(b), f.floats(Infinity)), abs(a), a), f.floats(1));
+  return v128.select(isOne, f.floats(1), byLane(f32x4, (...lanes) => callMath("pow", lanes))(f, a, b, b));
+};
+
 /** Any that is not here is the function of that name in JavaScript's `Math`. */
 const ON_FLOATS: Writers = {
   ...common(f32x4),
   Ceil: (_, a) => f32x4.ceil(a),
   Elu: (f, a) => ifPositive(f, a, expm1(f, a)),
   Erf: erf,
+  ExactDiv: (_, a, b) => div(a, b),
   Exp: exp,
   Expm1: expm1,
   Floor: (_, a) => f32x4.floor(a),
-  FloorDiv: (_, a, b) => f32x4.floor(div(a, b)),
+  FloorMod: floorRemainder,
   IsFinite: (f, a) => asBool(f, lt(abs(a), f.floats(Infinity))),
   IsInf: (f, a) => asBool(f, eq(abs(a), f.floats(Infinity))),
   IsNan: (f, a) => asBool(f, ne(a, a)),
@@ -63,6 +76,7 @@ const ON_FLOATS: Writers = {
   // A mask with all its bits set is NaN.
   Maximum: (_, a, b) => v128.or(max(a, b), ne(b, b)),
   Minimum: (_, a, b) => v128.or(min(a, b), ne(b, b)),
+  Pow: power,
   Prelu: (f, a, b) => ifPositive(f, a, mul(a, b)),
   RealDiv: (_, a, b) => div(a, b),
   Reciprocal: (f, a) => div(f.floats(1), a),
@@ -81,6 +95,7 @@ const divideIntegers = byLane(i32x4, f64.div);
 const ON_INTEGERS: Writers = {
   ...common(i32x4),
   FloorDiv: byLane(i32x4, floorDivide),
+  FloorMod: byLane(i32x4, (a, b) => f64.sub(a, f64.mul(floorDivide(a, b), b))),
   LogicalNot: (f, a) => i32x4.sub(f.integers(1), a),
   Maximum: (_, a, b) => i32x4.max(a, b),
   Minimum: (_, a, b) => i32x4.min(a, b),

@@ -47,15 +47,17 @@ export function tanh(f: Routine, x: Vector): Vector {
 }
 
 export function log(f: Routine, x: Vector): Vector {
-  // x = 2^exponent × m, with m between √½ and √2.
-  const exponent = f.vector(i32x4.shiftRight(i32x4.sub(x, f.floats(Math.SQRT1_2)), 23));
-  const m = f.vector(i32x4.sub(x, i32x4.shiftLeft(exponent, 23)));
+  // x = 2^exponent × m, with m between √½ and √2. A subnormal number is its bits times 2⁻¹⁴⁹.
+  const isSubnormal = f.vector(lt(x, f.floats(SMALLEST_NORMAL)));
+  const normal = f.vector(v128.select(isSubnormal, f32x4.fromIntegers(x), x));
+  const exponent = f.vector(i32x4.shiftRight(i32x4.sub(normal, f.floats(Math.SQRT1_2)), 23));
+  const m = f.vector(i32x4.sub(normal, i32x4.shiftLeft(exponent, 23)));
   const s = f.vector(div(sub(m, f.floats(1)), add(m, f.floats(1))));
   const series = mul(s, polynomial(f, f.vector(mul(s, s)), [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9]));
-  const finite = f.multiplyAdd(f32x4.fromIntegers(exponent), f.floats(Math.LN2), series);
-  const whole = v128.select(lt(x, f.floats(Infinity)), finite, x);
+  const twos = f32x4.fromIntegers(i32x4.sub(exponent, v128.and(isSubnormal, f.integers(149))));
+  const whole = v128.select(lt(x, f.floats(Infinity)), f.multiplyAdd(twos, f.floats(Math.LN2), series), x);
   const notPositive = v128.or(f.floats(-Infinity), lt(x, f.floats(0))); // all bits set is NaN
-  return v128.select(lt(x, f.floats(SMALLEST_NORMAL)), notPositive, whole);
+  return v128.select(f32x4.le(x, f.floats(0)), notPositive, whole);
 }
 
 /** The quotient makes up for what was rounded off in adding 1. */

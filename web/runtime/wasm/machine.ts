@@ -114,7 +114,8 @@ export class Machine {
   }
 
   #instantiate(module: WebAssembly.Module): void {
-    const imports = { Math: Math as never, model: { memory: this.#memory, table: this.#table } };
+    const remainder = (a: number, b: number): number => a % b;
+    const imports = { Math: Math as never, model: { memory: this.#memory, table: this.#table, remainder } };
     new WebAssembly.Instance(module, imports);
   }
 

@@ -13,13 +13,14 @@ export interface Linking {
 
 // Text and not a function, since a bundler would rename what a function refers to, or add helpers of its own to it.
 const WORKER = `const table = new WebAssembly.Table({ element: "anyfunc", initial: 0 });
+const remainder = (a, b) => a % b;
 let control;
 onmessage = ({ data }) => {
   if (data.memory) {
     const { memory, modules, tableLength } = data;
     control = new Int32Array(memory.buffer, 0, ${CONTROL.end / 4});
     table.grow(tableLength - table.length);
-    for (const module of modules) new WebAssembly.Instance(module, { Math, model: { memory, table } });
+    for (const module of modules) new WebAssembly.Instance(module, { Math, model: { memory, table, remainder } });
     return postMessage(0);
   }
   try {

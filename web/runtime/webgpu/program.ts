@@ -48,7 +48,7 @@ export class WebGpuProgram implements Program<GPUBuffer> {
     this.compiling.catch(() => {}); // whoever runs it hears of that
   }
 
-  run(feeds: Value<GPUBuffer>[], toHost: boolean[], staysOnDevice: boolean): Promise<Value<GPUBuffer>[]> {
+  run(feeds: Value<GPUBuffer>[], toHost: boolean[]): Promise<Value<GPUBuffer>[]> {
     const { device, buffers } = this.#backend;
     const made: GPUBuffer[] = [];
     const work = async (): Promise<Value<GPUBuffer>[]> => {
@@ -70,7 +70,7 @@ export class WebGpuProgram implements Program<GPUBuffer> {
         encoder.copyBufferToBuffer(source, 0, buffer, 0, 4 * size);
         return { dtype, shape, buffer };
       });
-      const stray = copies.length || !staysOnDevice ? bound.stray : undefined;
+      const { stray } = bound;
       if (stray) copies.push([stray, 1]);
       if (!copies.length) {
         device.queue.submit([encoder.finish()]);

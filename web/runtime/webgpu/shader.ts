@@ -4,7 +4,7 @@
 // Addresses are unsigned, and wrap: so a negative stride works, and one comparison finds both ends of a range.
 import { type DType, times } from "../arrays.js";
 import type { Extent, Storage } from "../plan/tensor.js";
-import { helpersOf } from "./formulas.js";
+import { functionsIn } from "./functions.js";
 
 export const WORKGROUP_SIZE = 64;
 
@@ -110,7 +110,7 @@ fn ${name}_every(i: u32, step: u32) -> ${vector} { return vec4(${times(4, (lane)
     });
     const code = `@group(0) @binding(0) var<uniform> parameters: array<vec4u, ${parameters.length / 4}>;
 ${bindings.join("\n")}
-${this.#globals}${helpersOf(body)}
+${this.#globals}${functionsIn(body)}
 @compute @workgroup_size(${WORKGROUP_SIZE})
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) local: u32) {
 let thread = (group.y * groups.x + group.x) * ${WORKGROUP_SIZE}u + local;

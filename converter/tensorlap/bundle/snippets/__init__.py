@@ -3,11 +3,12 @@
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.snippets import tensorlap, tfjs
 from tensorlap.bundle.snippets.javascript import Facts
-from tensorlap.bundle.tfjs_model import Json, needs_async, state_of
+from tensorlap.bundle.tfjs_model import Json, guards_in, needs_async, state_of
 
 WRITERS = {"tfjs": tfjs.snippet, "tensorlap": tensorlap.snippet}
 
 
 def snippet_for(runtime: str, manifest: Manifest, document: Json) -> str:
     """`document` is model.json."""
-    return WRITERS[runtime](manifest, Facts(needs_async(document), [each["input"] for each in state_of(document)]))
+    facts = Facts(needs_async(document), [each["input"] for each in state_of(document)], guards_in(document))
+    return WRITERS[runtime](manifest, facts)

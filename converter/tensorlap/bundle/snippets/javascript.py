@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tensorlap.bundle.guards import Guard
 from tensorlap.bundle.manifest import Manifest, Port, StoredTensor
 
 IMPORT_PICTURES = 'import { preparePictures } from "tensorlap/pictures";'
@@ -16,6 +17,7 @@ class Facts:
 
     is_async: bool  # whether TF.js needs `executeAsync`
     state: Sequence[str] = ()  # the inputs that carry it
+    guards: Sequence[Guard] = ()
 
 
 def as_js(value: object) -> str:

@@ -1,5 +1,6 @@
 """A loader for TF.js."""
 
+from tensorlap.bundle.guards import Guard, Operations, evaluate
 from tensorlap.bundle.manifest import Manifest, StoredTensor
 from tensorlap.bundle.snippets.javascript import (
     IMPORT_PICTURES,
@@ -18,6 +19,17 @@ BACKENDS = ("webgpu", "webgl", "wasm", "cpu")
 VERSION = "4.22.0"
 BINARIES = ("tfjs-backend-wasm.wasm", "tfjs-backend-wasm-simd.wasm", "tfjs-backend-wasm-threaded-simd.wasm")
 SOFTWARE = "const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render/i;"
+MOST_AXES = 32
+AS_CODE: Operations = {
+    "+": "({} + {})".format,
+    "-": "({} - {})".format,
+    "*": "({} * {})".format,
+    "//": "Math.floor({} / {})".format,
+    "min": "Math.min({}, {})".format,
+    "max": "Math.max({}, {})".format,
+    "<=": "({} <= {})".format,
+    "==": "({} == {})".format,
+}
 # How each is fetched, and whether it is worth a try.
 STARTERS = {
     "webgpu": [
@@ -140,6 +152,7 @@ def _predict(manifest: Manifest, facts: Facts) -> list[str]:
         f"    {closing};",
         "    let outputs = [];",
         "    try {",
+        *(line for guard in facts.guards for line in _checking(guard)),
         f"      const result = {'model.predict(feed)' if manifest.layout == 'layers' else run};",
         "      outputs = result instanceof tf.Tensor ? [result] : Object.values(result);",
         *(keeping if facts.state else []),
@@ -149,6 +162,16 @@ def _predict(manifest: Manifest, facts: Facts) -> list[str]:
         "      tf.dispose([feed, outputs]);",
         "    }",
         "  }",
+    ]
+
+
+def _checking(guard: Guard) -> list[str]:
+    shapes = {name: [f"feed[{as_js(name)}].shape[{axis}]" for axis in range(MOST_AXES)] for name in guard.inputs}
+    message = f"The model was exported only for {guard.text}. Check the shape of {' and '.join(guard.inputs)}."
+    return [
+        f"      if (!{evaluate(guard.holds, shapes, AS_CODE)}) {{",
+        f"        throw Error({as_js(message)});",
+        "      }",
     ]
 
 

@@ -26,6 +26,7 @@ def convert(
     verify: Annotated[bool, typer.Option("--verify", help="Also check the answers in a headless browser.")] = False,
     sample: shared.Sample = None,
     truth: shared.Truth = None,
+    columns: shared.Columns = None,
     task: shared.Task = None,
     task_output: shared.TaskOutput = None,
     activation: shared.Activation = None,
@@ -82,6 +83,7 @@ def convert(
             task,
             task_output,
             activation,
+            columns=shared.named_titles(columns),
         ),
         WriteOptions(
             layout or "graph",

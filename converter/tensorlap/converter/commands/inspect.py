@@ -79,7 +79,7 @@ def inspect(
 
     rows = [("Signatures", ", ".join(found.signatures))] if len(found.signatures) > 1 else []
     rows += task_rows(found.task)
-    rows += signature_rows(found.inputs, found.outputs, found.weight_bytes)
+    rows += signature_rows(found.inputs, found.outputs, found.guards, found.weight_bytes)
     rows += [("Source ops", counted(found.source_ops))] if found.source_ops else []
     if found.obstacles:
         rows += [("Refused", obstacle) for obstacle in found.obstacles]

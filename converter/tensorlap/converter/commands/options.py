@@ -29,6 +29,9 @@ Quantize = Annotated[
     Literal["float16", "uint16", "uint8"] | None, typer.Option(metavar="TYPE", help="float16, uint16 or uint8.")
 ]
 Truth = Annotated[str | None, typer.Option(metavar="NAME", help="The samples' column or array of right answers.")]
+Columns = Annotated[
+    list[str] | None, typer.Option(metavar="[NAME=]TITLES", help="A table's columns to take, in the model's order.")
+]
 Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="Class names, one a line or as JSON.")]
 ImageRange = Annotated[
     str | None, typer.Option(metavar="RANGE", help="What pixels become: 0,1 or -1,1 or 0,255, torch or caffe.")
@@ -84,6 +87,11 @@ def names(lists: list[str] | None) -> list[str]:
 def named_paths(texts: list[str] | None) -> list[tuple[str, str]]:
     pieces = [(text, *text.partition("=")) for text in texts or ()]
     return [(name, path) if mark and not os.path.exists(text) else ("", text) for text, name, mark, path in pieces]  # noqa: PTH110
+
+
+def named_titles(texts: list[str] | None) -> dict[str, list[str]] | None:
+    pieces = [text.partition("=") if "=" in text.partition(",")[0] else ("", "", text) for text in texts or ()]
+    return {name.strip(): names([titles]) for name, _, titles in pieces} or None
 
 
 def parse_shape(text: str) -> tuple[str, list[int | None]]:

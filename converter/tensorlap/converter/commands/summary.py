@@ -21,7 +21,7 @@ LABEL_WIDTH = 15
 
 def print_report(report: Report, with_passes: bool) -> None:
     execute = "model.executeAsync()" if report.needs_async else "model.execute()"
-    rows = [*task_rows(report.task), *signature_rows(report.inputs, report.outputs, report.weight_bytes)]
+    rows = [*task_rows(report.task), *signature_rows(report.inputs, report.outputs, report.guards, report.weight_bytes)]
     rows += _price_rows(report)
     if report.state:
         pairs = ", ".join(f"{output} as {name}" for name, output in report.state.items())
@@ -78,12 +78,19 @@ def _price_rows(report: Report) -> list[Row]:
     return rows
 
 
-def signature_rows(inputs: Sequence[Port | str], outputs: Sequence[Port | str], weight_bytes: int) -> list[Row]:
+def signature_rows(
+    inputs: Sequence[Port | str], outputs: Sequence[Port | str], guards: Sequence[str], weight_bytes: int
+) -> list[Row]:
     return [
         *(("Input", str(port)) for port in inputs),
+        *guard_rows(guards),
         *(("Output", str(port)) for port in outputs),
         ("Weights", format_bytes(weight_bytes)),
     ]
+
+
+def guard_rows(guards: Sequence[str]) -> list[Row]:
+    return [("Sizes", f"It refuses an input unless {' and '.join(guards)}.")] if guards else []
 
 
 def backend_rows(
@@ -92,7 +99,7 @@ def backend_rows(
     """TF.js has rows of its own only where it fares otherwise than a package does."""
     verdicts = {**shipped, **{f"TF.js {name}": each for name, each in on_tfjs.items() if each != shipped[name]}}
     rows = [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in verdicts.items()]
-    return [*rows, *(("" if index else "Not covered", limit) for index, limit in enumerate(limits))]
+    return [*rows, *(("" if index else "TF.js limits", limit) for index, limit in enumerate(limits))]
 
 
 def print_rows(title: str, rows: Iterable[Row]) -> None:

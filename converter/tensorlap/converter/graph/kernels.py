@@ -38,8 +38,8 @@ ELEMENTWISE = {
     ),
     **_each(FLOAT, "Neg Softplus Sqrt Square Tan Tanh"),
     **_each(NUMBER, "Add AddV2 BiasAdd Equal Greater GreaterEqual Less LessEqual Maximum Minimum Mul NotEqual"),
-    **_each(NUMBER, "SelectV2 SquaredDifference Sub"),
-    **_each(INTEGER, "FloorDiv FloorMod"),
+    **_each(NUMBER, "FloorMod SelectV2 SquaredDifference Sub"),
+    **_each(INTEGER, "FloorDiv"),
     **_each(BOOL, "LogicalAnd LogicalNot LogicalOr"),
     **_each(PLAIN, "Cast OnesLike ZerosLike"),
 }

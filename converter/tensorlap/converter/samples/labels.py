@@ -1,7 +1,9 @@
 """A classifier's class names."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,29 +12,91 @@ from tensorlap.common.errors import ConversionError
 from tensorlap.common.text_files import parse_json, read_text
 from tensorlap.converter.arrays import Array
 
+NUMBER_FIRST = re.compile(r"""["']?(?P<number>\d{1,7})["']?(\s*[,;:=|]\s*|[.)]?\s+(-\s+)?)(?P<name>\S.*)""")
+NUMBER_LAST = re.compile(r"""(?P<name>.*\S)\s*[,;:=|\t]\s*["']?(?P<number>\d{1,7})["']?""")
+TITLE = re.compile(r"(?i)\W*(class|label|category|categorie|name|target)(e?s)?([ _]?(name|label)s?)?\W*")
+LEAST_DISTINCT_SHARE = 0.9  # ImageNet has two classes called crane
+AS_JSON = "give the names as a JSON list, from class 0 on"
 
-def read_labels(given: object) -> list[str]:
+
+def read_labels(given: object, doubts: list[str] | None = None) -> list[str]:
+    """`doubts` gains whatever could shift the classes, and only the model's count of them can settle."""
     if not isinstance(given, str | os.PathLike):
         return _listed(list(given) if isinstance(given, Iterable) and not isinstance(given, dict) else given, "labels")
     path = Path(given).expanduser()
     text = read_text(path)
     if path.suffix.lower() == ".json":
         return _listed(parse_json(text, path), str(path))
-    return _listed([line.strip() for line in text.split("\n") if line.strip()], str(path))
+    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    if numbered := _by_their_numbers(path, lines):
+        return numbered
+    names = _listed(list(lines.values()), str(path))
+    if doubts is not None and TITLE.fullmatch(names[0]):
+        doubts.append(f"{path}, line {min(lines)}, could be a header or a class")
+    if doubts is not None and (empty := set(range(1, max(lines))) - lines.keys()):
+        doubts.append(f"{path}, line {min(empty)}, is empty, and could be a class with no name")
+    return names
 
 
-def check_labels(labels: Sequence[str], ports: Sequence[Port], outputs: Mapping[str, Array]) -> None:
-    """One score stands for two classes. An output of integers may be a class's number, and any count suits it."""
-    widths = [x.shape[-1] for x in outputs.values() if x.ndim] or [(port.shape or [None])[-1] for port in ports]
-    if any(port.dtype == "int32" for port in ports) or {None, len(labels)} & {*widths}:
-        return
-    if maps := [name for name, y in outputs.items() if y.ndim == 4 and y.shape[1] == len(labels)]:
-        raise ConversionError(f"The labels fit the channels of {maps[0]}. For masks, add --task image-segmentation.")
-    if not (len(labels) == 2 and 1 in widths):
+@dataclass(frozen=True)
+class LabelledOutputs:
+    """What a model's outputs show of its count of classes."""
+
+    ports: Sequence[Port]
+    values: Mapping[str, Array]  # for a sample, if Python gave any
+    choices: Mapping[str, int]  # for an output that is a class's number, among how many
+
+    @property
+    def widths(self) -> list[int | None]:
+        floats = [port for port in self.ports if port.dtype == "float32"]
+        shapes = [self.values[port.name].shape if port.name in self.values else port.shape for port in floats]
+        return [*(shape[-1] if shape else None for shape in shapes if shape is None or shape), *self.choices.values()]
+
+    def confirm(self, labels: Sequence[str]) -> bool:
+        """One score stands for two classes."""
+        return len(labels) in self.widths or (len(labels) == 2 and 1 in self.widths)
+
+    def check_doubts(self, labels: Sequence[str], doubts: Sequence[str]) -> None:
+        if doubts and not self.confirm(labels):
+            raise ConversionError(f"{doubts[0]}. Remove that line, or {AS_JSON}.")
+
+    def check_count(self, labels: Sequence[str]) -> None:
+        # Integers that stand alone, or beside a score each as a detector's do, may number any count of classes.
+        scored = [port.shape for port in self.ports if port.dtype == "float32"]
+        is_open = any(port.dtype == "int32" and (port.shape in scored or not scored) for port in self.ports)
+        if self.confirm(labels) or None in self.widths or (is_open and not self.choices):
+            return
+        if maps := [name for name, y in self.values.items() if y.ndim == 4 and y.shape[1] == len(labels)]:
+            raise ConversionError(
+                f"The labels fit the channels of {maps[0]}. For masks, add --task image-segmentation."
+            )
+        counts = " and ".join(map(str, dict.fromkeys(self.widths))) or "no"
         raise ConversionError(
-            f"There are {len(labels):,} labels, and the model gives {' and '.join(map(str, widths)) or 'no'} scores. "
+            f"There are {len(labels):,} labels, and the model gives {counts} scores. "
             "Give one name for each class, in order, with no header."
         )
+
+
+def _by_their_numbers(path: Path, lines: Mapping[int, str]) -> list[str] | None:
+    """As in `0 cat` or `cat,0`, perhaps below a header. Names such as `20 km/h` count from neither 0 nor 1."""
+    for pattern in (NUMBER_FIRST, NUMBER_LAST):
+        found = {line: pattern.fullmatch(text.removesuffix(",")) for line, text in lines.items()}
+        rows = {line: match for line, match in found.items() if match}
+        if len(rows) < 2 or found.keys() - rows.keys() - {min(lines)}:
+            continue
+        numbers = [int(match["number"]) for match in rows.values()]
+        if min(numbers) > 1:
+            continue
+        names = [re.sub(r"""^(["'])(.*)\1$""", r"\2", match["name"].strip()) for match in rows.values()]
+        if missing := set(range(len(numbers))) - set(numbers):
+            raise ConversionError(
+                f"{path} has a number on each line, and no line for class {min(missing)}. Number the classes from 0, "
+                f"with no gap. If the numbers are part of the names, {AS_JSON}."
+            )
+        if len(set(names)) < LEAST_DISTINCT_SHARE * len(names):
+            raise ConversionError(f"The numbers in {path} could be the classes', or part of their names. So {AS_JSON}.")
+        return [name for _, name in sorted(zip(numbers, names, strict=True))]
+    return None
 
 
 def _listed(document: Any, where: str) -> list[str]:

@@ -21,7 +21,8 @@ class Slot:
     dtype: Any  # NumPy's; object for text
     shape: Shape
     scales_pixels: bool = False  # whether the model itself scales it down from 0 to 255
-    columns: Sequence[str] = ()  # the titles along its last axis, if a bundle knows them
+    columns: Sequence[str] = ()  # the titles along its last axis, if they are known
+    are_columns_chosen: bool = False  # by the user just now, so that a table must have them
 
     @property
     def is_text(self) -> bool:

@@ -14,11 +14,13 @@ from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.text_files import read_text
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.samples.cells import Row, is_number, is_value, numbers, refusal
+from tensorlap.converter.samples.features import rows_under_titles, without_ids
 from tensorlap.converter.samples.slot import Slot
 
 SAMPLED = 100_000  # characters: under csv's limit for one cell
 ONE_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d+(,\d+([eE][-+]?\d+)?)?\s*")
 
+PANDAS_INDEX = ("", "Unnamed: 0")  # its titles
 TRUTH = ""  # no input has this name
 Table = tuple[list[str], Array]  # the columns' titles, if any, and the rows
 
@@ -39,6 +41,11 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
         rows, truths[TRUTH] = _without_column(path, rows, truth, delimiter)
     elif delimiter == "," and not others and not has_text and slot.shape[-1:] != (2,):
         rows = _with_decimal_commas(path, rows)
+    if not others and (chosen := rows_under_titles(path, rows, slot)) and chosen[1:]:
+        cells = np.array([row.cells for row in chosen[1:]], object)
+        return {
+            slot.name: (list(slot.columns), cells if slot.is_text else numbers(path, chosen[1:], delimiter))
+        } | truths
     if (named := _naming_row(rows, slots)) is None and others and rows:
         raise ConversionError(
             f"The model has the inputs {', '.join(slot.name for slot in slots)}. Write --sample NAME={path}, "
@@ -50,7 +57,11 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
         rows, has_header = (rows, False) if has_text else _table(path, rows)
     if not rows[has_header:]:
         raise ConversionError(f"{path} holds no values. Give it a row for each sample.")
-    first, *_ = rows = _rectangle(path, rows)
+    rows = _rectangle(path, rows)
+    if has_header and named is None:
+        rows = [Row(row.line, row.cells[1:]) for row in rows] if rows[0].cells[0].strip() in PANDAS_INDEX else rows
+        rows = without_ids(path, rows, slot)
+    first = rows[0]
     gaps = [row.line + 1 for row, below in itertools.pairwise(rows) if below.line > row.line + 1]
     if gaps and len(first.cells) == 1 and not has_text:
         warnings.append(f"{path}, line {gaps[0]}, is empty, and was left out. If a value is missing there, add it.")
@@ -71,16 +82,16 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
                 f"{path}, line {rows[-1].line}, may be totals, and was taken as a sample. If so, remove it."
             )
         return found | truths
-    start = 1 if titles[:1] in ([""], ["Unnamed: 0"]) else 0  # pandas's index
-    if slot.item_size == 1 and (cells := first.cells[start:])[1:] and (rows[1:] or has_text):
+    if slot.item_size == 1 and (cells := first.cells)[1:] and (rows[1:] or has_text):
         advice = f"{slot.name} takes one value. Keep one column, or title it {slot.name}."
         raise refusal(path, first.line, f"has the columns {first_few(cells)}, and {advice}")
-    if has_header and not truths and len(titles[start:]) - 1 == slot.item_size:
-        advice = f"{slot.name} takes {slot.item_size}. If one holds the right answers, add --truth with its title."
-        raise refusal(path, first.line, f"has {len(titles[start:])} columns, ending in {titles[-1]}, and {advice}")
+    if len(slot.shape) == 2 and slot.item_size and len(titles) > slot.item_size:
+        advice = f"{slot.name} takes {slot.item_size}. List those with --columns, in the model's order."
+        advice += "" if truths else " If one holds the right answers, add --truth with its title."
+        raise refusal(path, first.line, f"has {len(titles)} columns, from {titles[0]} to {titles[-1]}, and {advice}")
     if not has_header and (has_text or _could_be_titles(rows)):
         warnings.append(f"{path}, line {first.line}, may be a header, and was taken as a sample. If it is, remove it.")
-    return {slot.name: columns(slot, start, None)} | truths
+    return {slot.name: columns(slot, 0, None)} | truths
 
 
 def _without_column(path: Path, rows: list[Row], title: str, delimiter: str) -> tuple[list[Row], Table]:
@@ -114,10 +125,12 @@ def _rows(path: Path, text: str, delimiter: str, strict: bool = False) -> list[R
 
 
 def _merit(path: Path, text: str, delimiter: str, slots: Sequence[Slot]) -> tuple[bool, int]:
-    """The right delimiter shows the inputs' names. Then it gives the most numbers or, for text, the most columns."""
+    """The right delimiter shows the known titles. Then it gives the most numbers or, for text, the most columns."""
     head, tail = _rows(path, text[:SAMPLED], delimiter), _rows(path, text[-SAMPLED:], delimiter)
     counts = [row.width for row in head[:1]] if slots[0].is_text else [sum(map(is_number, row.cells)) for row in tail]
-    return _naming_row(head, slots) is not None, sum(counts)
+    titles = {title.casefold() for title in slots[0].columns}
+    shows_titles = bool(titles) and any(titles <= {cell.casefold() for cell in row.filled} for row in head)
+    return shows_titles or _naming_row(head, slots) is not None, sum(counts)
 
 
 def _naming_row(rows: list[Row], slots: Sequence[Slot]) -> int | None:

@@ -18,7 +18,7 @@ from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.pictures.preparing import prepared
 from tensorlap.converter.pictures.ranges import scaling
 from tensorlap.converter.samples.array_files import as_arrays, only, read_json, read_numpy
-from tensorlap.converter.samples.columns import Columns
+from tensorlap.converter.samples.columns import Columns, with_chosen_columns
 from tensorlap.converter.samples.data_set import DataSet, Item
 from tensorlap.converter.samples.images import (
     as_feed,
@@ -52,6 +52,7 @@ class UserSamples:
     columns: dict[str, list[str]] = field(default_factory=dict)  # their titles, by input
     texts: Sequence[dict[str, str]] = ()  # for each feed, what it was tokenised from
     tokenizers: Sequence[Tokenizer] = ()
+    label_doubts: Sequence[str] = ()
 
     @property
     def text(self) -> list[TextPreprocessing]:
@@ -77,7 +78,7 @@ def check_paths(options: SampleOptions) -> None:
 
 
 def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamples:
-    reader = _Reader(options, slots)
+    reader = _Reader(options, with_chosen_columns(slots, options.columns_by_input))
     for name, source in options.given:
         reader.add(name, source)
     data_set, image, warnings = reader.data_set(), reader.preprocessing, reader.warnings
@@ -88,8 +89,11 @@ def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamp
     elif image is None and len(shown := list(filter(shows_its_range, slots))) == 1:
         image = preprocessing_for(shown[0], options)
     warnings += [each for slot in slots for each in range_warnings(slot, image, [x[slot.name] for _, x in feeds])]
-    labels = None if options.labels is None else read_labels(options.labels)
-    return UserSamples(feeds, labels, image, warnings, reader.readings, data_set, reader.columns.titles)
+    doubts: list[str] = []
+    labels = None if options.labels is None else read_labels(options.labels, doubts)
+    return UserSamples(
+        feeds, labels, image, warnings, reader.readings, data_set, reader.columns.titles, label_doubts=doubts
+    )
 
 
 def _selection(data_set: DataSet) -> list[tuple[str, Feed]]:

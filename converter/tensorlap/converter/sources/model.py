@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tensorlap.bundle.guards import Guard
 from tensorlap.bundle.tasks import Task
 from tensorlap.converter.arrays import Array, Feed, Predictor, RawPipeline, State, Tokenizer
 from tensorlap.converter.graph.nodes import Graph, TensorType
@@ -54,6 +55,11 @@ class LoadedModel:
     pipeline: RawPipeline | None = None  # the user's own Python code, from a raw input to the answer
     tokenizers: Callable[[Graph], Sequence[Tokenizer]] = lambda graph: ()  # for those of its inputs that need one
     close: Callable[[], None] = lambda: None
+    guards: Sequence[Guard] = ()
+
+    def guards_on(self, graph: Graph) -> list[Guard]:
+        """Those that a cut or a pin has left their inputs."""
+        return [guard for guard in self.guards if set(guard.inputs) <= graph.inputs.keys()]
 
 
 def read_ahead(model: LoadedModel) -> tuple[LoadedModel, Graph]:

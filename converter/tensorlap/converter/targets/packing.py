@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from tensorlap.bundle.destination import staged
+from tensorlap.bundle.guards import Guard
 from tensorlap.bundle.manifest import (
     BackendSupport,
     Engine,
@@ -31,11 +32,11 @@ from tensorlap.bundle.manifest import (
 from tensorlap.bundle.names import OWN_METADATA, usable_name
 from tensorlap.bundle.reading import CASES_FILE, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tasks import Task
-from tensorlap.bundle.tfjs_model import Json, needs_async
+from tensorlap.bundle.tfjs_model import Json, guards_in, needs_async, with_hashes
 from tensorlap.converter.arrays import Array, Case, Predictor, State, encoded, stored_type
 from tensorlap.converter.options import ConvertOptions
 from tensorlap.converter.report import PassLog, Report
-from tensorlap.converter.samples.labels import check_labels
+from tensorlap.converter.samples.labels import LabelledOutputs
 from tensorlap.converter.samples.user_samples import UserSamples
 
 BROWSER_BYTES = 2**31
@@ -62,6 +63,8 @@ class Draft:
     warnings: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
     state: Sequence[State] = ()
+    guards: Sequence[Guard] = ()
+    choices: dict[str, int] = field(default_factory=dict)  # for an output that is a class's number, among how many
     versions: dict[str, str] = field(default_factory=dict)
     scopes: list[str] | None = None  # the user's layers or name scopes
     score: Score | None = None
@@ -72,10 +75,13 @@ class Draft:
 
 
 def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOptions) -> Report:
-    if user_samples.labels and not draft.task:
-        check_labels(user_samples.labels, draft.outputs, draft.cases[0].outputs)
+    if user_samples.labels:
+        outputs = LabelledOutputs(draft.outputs, draft.cases[0].outputs, draft.choices)
+        outputs.check_doubts(user_samples.labels, user_samples.label_doubts)
+        if not draft.task:
+            outputs.check_count(user_samples.labels)
     with staged(options.out, options.write.beside_other_files) as folder:
-        groups = draft.write_weights(folder)
+        groups = with_hashes(draft.write_weights(folder), folder)
         document = {**draft.document, **_metadata(draft, user_samples, options), "weightsManifest": groups}
         (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
         weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
@@ -144,6 +150,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         quantisation=draft.quantisation,
         samples_read=user_samples.readings,
         limits=draft.limits,
+        guards=[each.text for each in guards_in(document)],
         state={each.input: each.output for each in draft.state},
     )
 
@@ -188,10 +195,11 @@ def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) 
         "image": user_samples.image and user_samples.image.model_dump(),
         "text": [{"kind": x.kind, "input": x.input, "ports": x.ports, **x.settings} for x in user_samples.tokenizers],
         "state": list(map(_described, draft.state)),
+        "guards": [each.model_dump() for each in draft.guards],
     }
     metadata = {**(draft.document.get("userDefinedMetadata") or {}), **options.write.metadata}
     if any(own.values()):
-        # A TF.js model that is being adopted keeps its state and its tokenizers.
+        # A TF.js model that is being adopted keeps its state, its guards and its tokenizers.
         before = metadata.get(OWN_METADATA)
         metadata[OWN_METADATA] = (before if isinstance(before, dict) else {}) | {
             key: value for key, value in own.items() if value

@@ -61,7 +61,8 @@ def choose_task(evidence: Evidence, options: SampleOptions, own: tasks.Task | No
     chooser = _Chooser(evidence, options)
     is_own = own and options.task in (None, own.name) and set(tasks.outputs_of(own)) <= set(names)
     task = chooser.over(own) if own and is_own else chooser.task()
-    if options.activation and getattr(getattr(task, "layout", task), "activation", None) != options.activation:
+    is_used = getattr(getattr(task, "layout", task), "activation", None) == options.activation
+    if options.activation and not is_used and getattr(task, "threshold", None) is None:
         raise ConversionError("--activation is for a model that scores classes. Give its --labels, or leave that out.")
     if options.task_output and not task:
         raise ConversionError("--task-output says where a task's answer is. Name the task with --task.")
@@ -160,7 +161,7 @@ class _Chooser:
         is_first = first == count if (first == count) != (last == count) else bool(image and image.channels_first)
         classes = first if is_first else last
         self._with_labels(Output(output.name, [1, classes]))
-        threshold = None if classes > 1 else 0.5 if output.holds_shares else 0.0
+        threshold = None if classes > 1 else 0.5 if self._activation(output) == "none" else 0.0
         return tasks.ImageSegmentation(output=output.name, channels_first=is_first, threshold=threshold, extent="input")
 
     def _on_tokens(self, name: str) -> tasks.Task:

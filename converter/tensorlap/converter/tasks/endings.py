@@ -11,7 +11,8 @@ HAND_ON = {
     "Add", "AddN", "AddV2", "ConcatV2", "ExpandDims", "Identity", "Max", "Mean", "Mul", "Pack", "RealDiv", "Reshape",
     "ResizeBilinear", "Squeeze", "Transpose",
 }  # fmt: skip
-TAKE_SETTINGS = {"ExpandDims", "Max", "Mean", "RealDiv", "Reshape", "ResizeBilinear", "Transpose"}
+# Their other inputs are settings, or nodes to wait for.
+READ_ONE = {"ExpandDims", "Identity", "Max", "Mean", "RealDiv", "Reshape", "ResizeBilinear", "Transpose"}
 
 
 def is_activated(document: Json, output: str) -> bool | None:
@@ -29,7 +30,7 @@ def is_activated(document: Json, output: str) -> bool | None:
             continue
         seen.add(name)
         if op in HAND_ON:
-            pending += node["input"][:1] if op in TAKE_SETTINGS else node["input"]
+            pending += node["input"][:1] if op in READ_ONE else node["input"]
         else:
             findings.add(True if op in ACTIVATIONS else _fuses_a_sigmoid(node) if op in PRODUCTS else None)
     return False if False in findings else True if findings == {True} else None

@@ -48,6 +48,11 @@ class Output:
 
     @property
     def activation(self) -> Activation:
+        if self.is_activated is None and self.values is None:
+            raise ConversionError(
+                f"The output {self.name} could hold logits or probabilities, and no Python model shows which. "
+                "Convert it with --activation softmax or sigmoid for logits, or else with --activation none."
+            )
         return "none" if self.holds_shares else "sigmoid" if self.width == 1 else "softmax"
 
     def fits(self, labels: Sequence[str]) -> bool:

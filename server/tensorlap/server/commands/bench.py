@@ -9,6 +9,7 @@ from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress
 from tensorlap.converter.commands.options import (
     Activation,
+    Columns,
     ImageChannels,
     ImageRange,
     ImageResize,
@@ -21,6 +22,7 @@ from tensorlap.converter.commands.options import (
     TaskOutput,
     Truth,
     named_paths,
+    named_titles,
 )
 from tensorlap.converter.options import SampleOptions
 from tensorlap.server.commands.options import (
@@ -60,6 +62,7 @@ def bench(
     quantize: Quantize = None,
     sample: Sample = None,
     truth: Truth = None,
+    columns: Columns = None,
     task: Task = None,
     task_output: TaskOutput = None,
     activation: Activation = None,
@@ -116,7 +119,16 @@ def bench(
         shapes=shape,
         quantize=quantize,
         samples=SampleOptions(
-            named_paths(sample), labels, image_range, image_resize, image_channels, truth, task, task_output, activation
+            named_paths(sample),
+            labels,
+            image_range,
+            image_resize,
+            image_channels,
+            truth,
+            task,
+            task_output,
+            activation,
+            columns=named_titles(columns),
         ),
         preset=preset.value,
         trials=trials,

@@ -24,6 +24,7 @@ def ship(
     name: shared.Name = None,
     sample: shared.Sample = None,
     truth: shared.Truth = None,
+    columns: shared.Columns = None,
     task: shared.Task = None,
     task_output: shared.TaskOutput = None,
     activation: shared.Activation = None,
@@ -60,6 +61,7 @@ def ship(
         task,
         task_output,
         activation,
+        columns=shared.named_titles(columns),
     )
     write = WriteOptions(quantize={quantize: ()} if quantize else {}, max_accuracy_loss=max_accuracy_loss)
     check_folder(out)

@@ -12,6 +12,7 @@ import psutil
 
 from tensorlap.bundle.reading import Bundle, read_bundle
 from tensorlap.common.errors import UserError
+from tensorlap.converter.sources.pytorch.installation import INSTALLER
 
 Kind = Literal["model", "upload", "demo"]
 
@@ -23,7 +24,11 @@ class Child:
         # -P keeps a keras.py in the user's folder from being imported in place of Keras.
         command = [sys.executable, "-P", "-m", "tensorlap.converter.child", kind, source, str(out)]
         # The server's settings hold passwords. Temporary files go where they are cleared even if it is killed.
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(("TENSORLAP_", "PG"))}
+        private = {name for name in os.environ if name.startswith(("TENSORLAP_", "PG"))} - {
+            INSTALLER,
+            "TENSORLAP_PYTHON",
+        }
+        environment = {name: value for name, value in os.environ.items() if name not in private}
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [*command, json.dumps({**options, "verbose": verbose}), str(os.getpid())],

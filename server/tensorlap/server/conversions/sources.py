@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from tensorlap.bundle.manifest import Encoding, Engine
 from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
-from tensorlap.bundle.tfjs_model import read_tfjs_model
+from tensorlap.bundle.tfjs_model import digest_of, read_tfjs_model
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.progress import Announce
 from tensorlap.converter.options import ConvertOptions, SampleOptions
@@ -108,8 +108,7 @@ def _fingerprint(source: ModelFile, options: Mapping[str, object]) -> str:
     try:
         for path in [*(path for package in packages for path in sorted(package.rglob("*.py"))), *files]:
             if path.is_file():
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
+                digest.update(digest_of(path))
     except OSError as error:
         raise UserError(f"{error.filename} cannot be read: {summary_of(error)}. Check its permissions.") from error
     return digest.hexdigest()

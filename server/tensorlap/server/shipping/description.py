@@ -39,8 +39,8 @@ def describe(manifest: Manifest, folder: Path, recipe: Recipe | None = None) -> 
     if manifest.format < 3:
         try:
             task = _task_of_earlier(manifest, document, state, folder)
-        except ConversionError:
-            outdated = "Its labels fit several outputs. Convert it again, and name the right one with --task-output."
+        except ConversionError as error:
+            outdated = f"An earlier release converted it. {error}"
     needs_tfjs = not manifest.is_own_graph or (recipe and recipe.runtime == "tfjs")
     return Description.model_validate(
         {name: getattr(manifest, name) for name in ("name", "layout", "inputs", "outputs", "image", "columns", "text")}

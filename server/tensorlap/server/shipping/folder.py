@@ -4,15 +4,17 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from tensorlap.bundle.destination import LITTER, STAGING_PREFIX, move_all
 from tensorlap.bundle.tfjs_model import Damage, read_json
 from tensorlap.common.errors import UserError, summary_of
-from tensorlap.common.scratch import scratch_folder
+from tensorlap.common.finishing import finish_replacing
+from tensorlap.common.replacing import LITTER, entries_of, replacing
 from tensorlap.server.shipping.package import Content
 from tensorlap.server.shipping.texts import MARK
 
 ADVICE = "Give a new or empty folder."
-OWN = ("package.json", "index.js", "index.d.ts", "index.html", "README.md", "model", "lib", "demo")
+ENTRY_FILES = ("package.json", "index.js", "index.d.ts", "index.html", "README.md")
+# The files in these have hashes in their names, so new ones never take the place of old ones that are in use.
+OWN = (*ENTRY_FILES, "model", "lib", "demo")
 
 
 def check_folder(out: Path) -> None:
@@ -20,14 +22,11 @@ def check_folder(out: Path) -> None:
     try:
         if out.exists() and not out.is_dir():
             raise UserError(f"{out} is a file. {ADVICE}")
-        entries = sorted(out.iterdir()) if out.exists() else []
+        finish_replacing(out)
+        entries = entries_of(out) if out.exists() else []
         written = _written_in(out)
         if written is None:
-            present = [
-                each
-                for each in entries
-                if each.name not in LITTER and not each.name.startswith((".git", STAGING_PREFIX))
-            ]
+            present = [each for each in entries if not each.name.startswith(".git")]
         else:
             inside = [path for each in entries if each.name in OWN for path in each.rglob("*") if path.is_file()]
             present = [
@@ -43,26 +42,18 @@ def check_folder(out: Path) -> None:
 
 def write_folder(out: Path, files: Mapping[str, Content]) -> None:
     check_folder(out)
-    is_new = not out.exists()
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(STAGING_PREFIX, out) as staging:
+        with replacing(out, OWN.__contains__, ENTRY_FILES) as new:
             for name, content in files.items():
-                (target := staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
+                (target := new / name).parent.mkdir(parents=True, exist_ok=True)
                 if isinstance(content, Path):
                     shutil.copyfile(content, target)
                 else:
                     target.write_bytes(content)
-            old = [(out / name, staging / name) for name in OWN if (out / name).exists()]
-            move_all([*old, *((staging / "new" / name, out / name) for name in reversed(OWN))])
-    except BaseException as error:
-        if is_new:
-            shutil.rmtree(out, ignore_errors=True)
-        if isinstance(error, OSError):
-            raise UserError(
-                f"Could not write to {out}: {summary_of(error)}. Free some space or give another folder."
-            ) from error
-        raise
+    except OSError as error:
+        raise UserError(
+            f"Could not write to {out}: {summary_of(error)}. Free some space or give another folder."
+        ) from error
 
 
 def _written_in(out: Path) -> set[str] | None:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from tensorlap.bundle.reading import CASES_FILE, MODEL_FILE, REFERENCE_FILE
 from tensorlap.bundle.tasks import Classification
-from tensorlap.bundle.tfjs_model import read_json
+from tensorlap.bundle.tfjs_model import HASHES, digest_of, read_json, with_hashes
 from tensorlap.common.errors import UserError
 from tensorlap.server.page_files import SHIP_FOLDER, require_page
 from tensorlap.server.records.models import Model
@@ -50,6 +50,9 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
 
     shards = [name for group in document["weightsManifest"] for name in group["paths"]]
     contents: dict[str, Content] = {name: folder / name for name in [MODEL_FILE, *shards]}
+    if any(HASHES not in group for group in document["weightsManifest"]):  # an earlier release converted it
+        document["weightsManifest"] = with_hashes(document["weightsManifest"], folder)
+        contents[MODEL_FILE] = json.dumps(document, separators=(",", ":")).encode()
     paths = {name: _hashed(name, content) for name, content in contents.items()}
     # The cases are all generated, so they hold nothing of the user's samples.
     contents |= {REFERENCE_FILE: reference, **({CASES_FILE: folder / CASES_FILE} if manifest.reference.cases else {})}
@@ -126,10 +129,6 @@ def _check_recipe(recipe: Recipe | None, model: Model) -> None:
 
 
 def _hashed(name: str, content: Content) -> str:
-    if isinstance(content, Path):
-        with content.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256")
-    else:
-        digest = hashlib.sha256(content)
+    digest = digest_of(content) if isinstance(content, Path) else hashlib.sha256(content).digest()
     path = PurePosixPath(name)
-    return f"model/{path.stem}-{digest.hexdigest()[:10]}{path.suffix}"
+    return f"model/{path.stem}-{digest.hex()[:10]}{path.suffix}"

@@ -4,6 +4,7 @@ import { apply, cast, filled, reshape } from "../build.js";
 import { BINARY, identityOf, UNARY } from "../primitives.js";
 import { dtypeOf, isImmediate, type Tensor } from "../tensor.js";
 import { broadcast, broadcastShape } from "../views.js";
+import { unlessByZero } from "./integers.js";
 import { writeRow } from "./lists.js";
 import { attr, named, type Op, type Ops } from "./op.js";
 
@@ -12,16 +13,30 @@ const sum: Op = (inputs) => inputs.reduce((total, x) => apply("Add", total, x));
 /** Both bounds are parameters, so that Relu and Relu6 share their shaders. */
 const clamp = (x: Tensor, highest = identityOf("Minimum", dtypeOf(x))): Tensor => apply("Clamp", x, 0, highest);
 
+/** Before a quotient is rounded to a whole number: a GPU's is a little off, and would then be off by 1. */
+function toLastDigit(x: Tensor): Tensor {
+  const { writer, dtype } = x.storage;
+  if (writer?.kind === "elementwise" && writer.formula === "RealDiv" && dtype === "float32")
+    writer.formula = "ExactDiv";
+  return x;
+}
+
 export const ELEMENTWISE: Ops = {
   ...Object.fromEntries([...UNARY, ...BINARY].map((name): [string, Op] => [name, (inputs) => apply(name, ...inputs)])),
   ...named("AddN AddV2 BiasAdd", sum),
+  ...named("Ceil Floor Round", ([x], { op }) => apply(op as "Floor", toLastDigit(x))),
   ...named("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", ([x, scale, offset, mean, variance], node) => {
     const factor = apply("Mul", scale, apply("Rsqrt", apply("Add", variance, attr(node, "epsilon", 1e-4))));
     return apply("Add", apply("Mul", apply("Sub", x, mean), factor), offset);
   }),
-  Cast: ([x], node) => cast(x, heldAs(attr(node, "DstT", "")) as DType),
+  Cast: ([x], node) => cast(toLastDigit(x), heldAs(attr(node, "DstT", "")) as DType),
   ClipByValue: ([x, lowest, highest]) => apply("Clamp", x, lowest, highest),
   Div: ([a, b]) => apply("RealDiv", a, b),
+  FloorDiv: ([a, b]) =>
+    dtypeOf(a) === "float32"
+      ? apply("Floor", toLastDigit(apply("RealDiv", a, b)))
+      : unlessByZero(apply("FloorDiv", a, b), b),
+  FloorMod: ([a, b]) => unlessByZero(apply("FloorMod", a, b), b),
   LeakyRelu: ([x], node) => apply("Prelu", x, attr(node, "alpha", 0.2)),
   LogicalAnd: ([a, b]) => apply("Minimum", a, b),
   LogicalOr: ([a, b]) => apply("Maximum", a, b),

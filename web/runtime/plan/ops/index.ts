@@ -6,6 +6,7 @@ import { ELEMENTWISE } from "./elementwise.js";
 import { HOST } from "./host.js";
 import { IMAGES } from "./images.js";
 import { INDEXING } from "./indexing.js";
+import { unlessOverflowing } from "./integers.js";
 import { FUSABLE, LINEAR } from "./linear.js";
 import { attr, type Op } from "./op.js";
 import { REDUCTIONS } from "./reductions.js";
@@ -13,7 +14,9 @@ import { SHAPES } from "./shapes.js";
 import { SLICES } from "./slices.js";
 
 export const OPS = new Map<string, Op>(
-  [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LINEAR, REDUCTIONS, SHAPES, SLICES].flatMap(Object.entries),
+  [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LINEAR, REDUCTIONS, SHAPES, SLICES]
+    .flatMap(Object.entries)
+    .map(([name, op]) => [name, unlessOverflowing(op)]),
 );
 
 export const isHostOp = ({ op }: Node): boolean => Object.hasOwn(HOST, op);

@@ -53,7 +53,7 @@ function flatIndices(indices: Tensor, sizes: number[]): Tensor {
   return dense(apply("Select", reduce("Minimum", isInside, [1]), flat, -1), [at(rows.shape, 0)]);
 }
 
-/** The first position of the extreme value. */
+/** The first position of the extreme value. As in NumPy, NaN is more extreme than any. */
 const argExtreme =
   (reducer: "Maximum" | "Minimum"): Op =>
   ([x, along]) => {
@@ -61,7 +61,9 @@ const argExtreme =
     const length = at(x.shape, axis);
     check(length, () => "its axis is empty");
     const positions = x.shape.slice(axis + 1).reduce((view) => insertAxis(view, 1), range(length));
-    const candidates = apply("Select", apply("Equal", x, reduce(reducer, x, [axis])), positions, length - 1);
+    const isExtreme = apply("Equal", x, reduce(reducer, x, [axis]));
+    const isChosen = dtypeOf(x) === "float32" ? apply("Maximum", isExtreme, apply("IsNan", x)) : isExtreme;
+    const candidates = apply("Select", isChosen, positions, length - 1);
     return pick(reduce("Minimum", candidates, [axis]), axis, 0);
   };
 

@@ -3,10 +3,9 @@ import { times } from "../../arrays.js";
 import { type Code, type Double, f32x4, type Int, i32x4, int, unsigned, type Whole } from "./instructions.js";
 import { ARGUMENTS, Routine } from "./routine.js";
 
-/** Imported from JavaScript's `Math`. The last two take two arguments. */
-export const MATH = [
-  ...["acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "sin", "sinh", "tan", "atan2", "pow"],
-] as const;
+const UNARY_MATH = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "sin", "sinh", "tan"] as const;
+/** Imported from JavaScript: the functions of `Math`, and its operator `%` as `remainder`. */
+export const MATH = [...UNARY_MATH, "atan2", "pow", "remainder"] as const;
 
 export const MOST_PAGES = 2 ** 16;
 
@@ -49,7 +48,10 @@ export function assembleModule(
   const contents: Record<keyof typeof SECTIONS, Code> = {
     type: [signature(ARGUMENTS, I32, []), signature(1, F64, [F64]), signature(2, F64, [F64])],
     import: [
-      ...MATH.map((each) => [name("Math"), name(each), 0, Math[each].length > 1 ? TYPES.binary : TYPES.unary]),
+      ...MATH.map((each, index) => [
+        [name(each in Math ? "Math" : "model"), name(each)],
+        [0, index < UNARY_MATH.length ? TYPES.unary : TYPES.binary],
+      ]),
       [name("model"), name("table"), 1, FUNCTION_REFERENCE, 0, 0],
       [name("model"), name("memory"), 2, isShared ? [3, 0, unsigned(MOST_PAGES)] : [0, 0]],
     ],

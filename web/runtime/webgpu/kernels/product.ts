@@ -8,6 +8,9 @@ import { type Body, epilogue, gridOf } from "./chain.js";
 
 type Product = Step<"matmul" | "convolve">;
 
+/** Attention masks with this, and a row that is all masked then attends to everything alike. */
+const LOWEST_FLOAT = "-0x1.fffffep+127f";
+
 interface Tile {
   rows: number;
   /** Of four columns each. */
@@ -73,7 +76,7 @@ let endRow = (batch + 1u) * ${rowCount};
 let rightStart = ${shader.uint(right.offset)}${shader.offset(batchExtents, "batch")};
 ${eachRow((row) => `let row${row} = min(firstRow + ${row}u, endRow - 1u);`)}
 ${eachSum((sum) => `var ${sum} = vec4f();`)}
-${isSoftmax ? eachRow((row) => `var peak${row} = -3e38f;\nvar mass${row} = 0f;`) : ""}
+${isSoftmax ? eachRow((row) => `var peak${row} = ${LOWEST_FLOAT};\nvar mass${row} = 0f;`) : ""}
 ${walk}
 ${
   tile.team > 1
@@ -128,8 +131,8 @@ function innerLoop(shader: Shader, step: Product, tile: Tile, columnCount: strin
     if (step.kind === "matmul" && step.softmax) {
       // Powers are taken below the largest logit so far, and what has been summed is scaled down whenever that rises.
       code += `let peak = max(peak${index}, max(max(a.x, a.y), max(a.z, a.w)));
-let scale = exp(peak${index} - peak);
-a = exp(a - peak);
+let scale = exp(max(peak${index} - peak, -110.0));
+a = exp_up_to_zero(a - peak);
 peak${index} = peak;
 mass${index} = mass${index} * scale + ${span === 4 ? "a.x + a.y + a.z + a.w" : "a.x"};
 ${sums.map((sum) => `${sum} *= scale;`).join("\n")}\n`;

@@ -120,6 +120,13 @@ def _loadable(source: ModelFile, config: str | None) -> Iterator[str]:
         yield str(copy)
 
 
+def not_in_keras(path: Path, name: str) -> ConversionError:
+    return ConversionError(
+        f"{path} uses {name}, which is not part of Keras. "
+        "Run `tensorlap convert` with --import and the module that defines it."
+    )
+
+
 def _needs_trust(path: Path) -> ConversionError:
     return ConversionError(
         f"{path} holds Python code, such as a Lambda layer, which could do anything on this computer. "
@@ -132,10 +139,7 @@ def _explained(path: Path, error: Exception, lambdas: list[Lambda]) -> Conversio
     if "safe_mode" in text or "enable_unsafe_deserialization" in text:
         return _needs_trust(path)
     if custom := re.search(r"(?:Could not locate (?:class|function)|Unknown [\w ]+:?) '(.+?)'", text):
-        return ConversionError(
-            f"{path} uses {custom[1]}, which is not part of Keras. "
-            "Run `tensorlap convert` with --import and the module that defines it."
-        )
+        return not_in_keras(path, custom[1])
     if isinstance(error, zipfile.BadZipFile | EOFError | json.JSONDecodeError):
         return incomplete(path)
     # Keras puts each enclosing layer's whole configuration before the cause.

@@ -43,16 +43,19 @@ class KerasImporter(Importer):
         from tensorlap.converter.sources.keras.cudnn import with_plain_layers
         from tensorlap.converter.sources.keras.files import load_keras_file
         from tensorlap.converter.sources.keras.model import from_keras, part_between_layers
+        from tensorlap.converter.sources.keras.screening import screen_untrusted
 
+        if isinstance(source, ModelFile) and not options.trust:
+            screen_untrusted(source, options.imports)
         model = load_keras_file(source, options) if isinstance(source, ModelFile) else source
         if (part := part_between_layers(model, options)) is not None:
             return replace(from_keras(with_plain_layers(part), options.shapes), is_cut=True)
         return from_keras(with_plain_layers(model), options.shapes, cuts_text=not options.inputs)
 
     def screen(self, file: ModelFile, max_bytes: int) -> None:
-        from tensorlap.converter.sources.keras.screening import screen_keras_file
+        from tensorlap.converter.sources.keras.screening import screen_upload
 
-        screen_keras_file(file, max_bytes)
+        screen_upload(file, max_bytes)
 
 
 def _whole_hdf5_model(path: Path) -> ModelFile:

@@ -29,7 +29,7 @@ ROUNDS_ITS_VALUES = {"DynamicQuantizeLinear", "DynamicQuantizeMatMul", "QLinearC
 def load_onnx(
     name: str, path: Path, options: LoadOptions, original: tuple[Framework, Predictor] | None = None
 ) -> LoadedModel:
-    """`original` is what the file was exported from, if that is at hand."""
+    """`original` is the PyTorch model that the file was exported from, if that is at hand."""
     unread = [first := read_model(path, OPS)]
     input_names = _port_names([value.name for value in first.inputs], "input")
     output_names = _port_names([value.name for value in first.proto.graph.output], "output")
@@ -57,6 +57,7 @@ def load_onnx(
             {own_names[key]: value for key, value in inputs.items()},
             {own_names[key]: array for key, array in pins.items()},
             [*options.inputs, *options.outputs],
+            as_pytorch=original is not None,
         )
         return Graph(inputs, {output_names[own]: value for own, value in outputs.items()})
 

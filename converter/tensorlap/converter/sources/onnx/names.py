@@ -5,6 +5,7 @@ import re
 import onnx
 
 MODULES_KEY = "pkg.torch.onnx.name_scopes"
+TAKE_IN_NORMS = ("Conv", "ConvTranspose", "Gemm")
 
 
 def op_name(node: onnx.NodeProto) -> str:
@@ -14,7 +15,11 @@ def op_name(node: onnx.NodeProto) -> str:
 def scope_of(node: onnx.NodeProto) -> str:
     """As in `layer1.0.conv1`, in the letters that TensorFlow allows."""
     recorded = next((entry.value for entry in node.metadata_props if entry.key == MODULES_KEY), "")
-    if scopes := re.findall(r"'([^']*)'", recorded):  # each module from the outermost, and then the call
+    # An exporter that merges a batch norm into the layer before it leaves that layer's name only on its weight.
+    owner = re.fullmatch(r"(.+)\.weight", node.input[1]) if recorded and node.op_type in TAKE_IN_NORMS else None
+    if owner:
+        name = owner[1]
+    elif scopes := re.findall(r"'([^']*)'", recorded):  # each module from the outermost, and then the call
         name = "".join(scopes[-2:-1]) or scopes[-1]
     elif node.name.startswith("/"):
         name = _joined(node.name.split("/")[1:-1]) or node.name[1:]

@@ -42,9 +42,11 @@ def _size_of(size: onnx.TensorShapeProto.Dimension) -> int | None:
     return size.dim_value if size.HasField("dim_value") and size.dim_value >= 0 else None
 
 
-def trace(model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequence[str]) -> dict[str, Value]:
+def trace(
+    model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequence[str], as_pytorch: bool
+) -> dict[str, Value]:
     """Its outputs. The tensors that `marked` names get nodes of those names, to cut at. It empties `model.weights`."""
-    tracer, graph = _Tracer(model, marked), model.proto.graph
+    tracer, graph = _Tracer(model, marked, as_pytorch), model.proto.graph
 
     def whole(*arguments: tf.Tensor) -> list[tf.Tensor]:
         tensors = dict(zip(inputs, arguments, strict=True))
@@ -78,8 +80,8 @@ def _view(tensor: tf.Tensor) -> Array:
 
 
 class _Tracer:
-    def __init__(self, model: OnnxModel, marked: Sequence[str]) -> None:
-        self._model, self._marked = model.proto, marked
+    def __init__(self, model: OnnxModel, marked: Sequence[str], as_pytorch: bool) -> None:
+        self._model, self._marked, self._as_pytorch = model.proto, marked, as_pytorch
         self._opset = opset_of(model.proto)
         self.names: dict[int, str] = {}  # of the weights, by identity
         # Nodes that TensorFlow's graph cannot hold, with their inputs and the placeholders for their outputs there.
@@ -153,7 +155,8 @@ class _Tracer:
                 settings[name] = value
             elif name not in HINTS and value != defaults.get(name):
                 raise Decline(f"its attribute {name} is {value}")
-        asked = {"opset": self._opset, "outputs": max(at + 1 for at, name in enumerate(node.output) if name or not at)}
+        count = max(at + 1 for at, name in enumerate(node.output) if name or not at)
+        asked = {"opset": self._opset, "outputs": count, "as_pytorch": self._as_pytorch}
         return settings | {name: value for name, value in asked.items() if name in names}
 
     def _attribute(self, attribute: onnx.AttributeProto, tensors: Tensors) -> Any:

@@ -3,21 +3,24 @@
 import logging
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch.utils import _pytree
 
+from tensorlap.bundle.guards import Guard, check_guards
 from tensorlap.bundle.tasks import Task
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Feed, RawPipeline
 from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors, as_array, examples_for, free_axes, input_names
+from tensorlap.converter.sources.pytorch.guards import FreeSizes, Shapes
+from tensorlap.converter.sources.pytorch.whole_ops import for_torchscript, translations
 from tensorlap.converter.sources.shared.structures import named
 
 FreeAxes = Mapping[str, Collection[int]]
@@ -37,6 +40,7 @@ class Program:
     pipeline: RawPipeline | None = None
     versions: dict[str, str] = field(default_factory=dict)
     announce: Announce = lambda step: None
+    guards: list[Guard] = field(default_factory=list)
 
     def export(self, path: Path) -> dict[str, str]:
         """Returns the versions of what made it."""
@@ -44,11 +48,12 @@ class Program:
             self.write_onnx(str(path), input_names=list(self.dtypes), output_names=self.outputs)
         return {"torch": str(torch.__version__), **self.versions}
 
-    def describe(self) -> tuple[SampleOptions, Task | None, dict[str, Any] | None, bool]:
-        """What came with the model, and whether that includes a pipeline."""
-        return self.settings, self.task, self.tokenizer, self.pipeline is not None
+    def describe(self) -> tuple[SampleOptions, Task | None, dict[str, Any] | None, bool, list[Guard]]:
+        """What came with the model, whether that includes a pipeline, and its guards."""
+        return self.settings, self.task, self.tokenizer, self.pipeline is not None, self.guards
 
     def answer(self, feed: Feed) -> dict[str, Array]:
+        check_guards(self.guards, {name: x.shape for name, x in feed.items()})
         try:
             with torch.no_grad():
                 result = self.call({name: torch.tensor(feed[name]).to(dtype) for name, dtype in self.dtypes.items()})
@@ -98,7 +103,7 @@ def in_eval_mode(module: Any) -> Iterator[None]:
 
 def program_of(module: Any, options: LoadOptions) -> Program:
     if isinstance(module, torch.export.ExportedProgram):
-        return from_exported(module)
+        return from_exported(module, module._guards_code)
     if devices := {str(each.device) for each in module.parameters()} - {"cpu"}:
         raise ConversionError(f"The model is on {devices.pop()}. Give model.cpu().")
     examples = examples_for(module, options)
@@ -108,21 +113,25 @@ def program_of(module: Any, options: LoadOptions) -> Program:
     return from_module(module, examples, free)
 
 
-def from_exported(program: torch.export.ExportedProgram) -> Program:
-    given = program.graph_signature.user_inputs  # names, and the Python values that are part of the graph
-    values = {node.name: node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"}
-    dtypes = {str(name): values[name].dtype for name in given if isinstance(values.get(name), torch.Tensor)}
-    module, (inputs, outputs) = program.module(), program.call_spec
+def from_exported(
+    program: torch.export.ExportedProgram, guards_code: Iterable[str], input_names: Sequence[str] = ()
+) -> Program:
+    """Without `input_names`, its tensors keep the exporter's."""
+    sizes = FreeSizes(program, input_names)
+    dtypes = {name: x.dtype for name, x in sizes.tensors.items()}
+    module, outputs = program.module(check_guards=False), program.call_spec.out_spec
 
     def call(tensors: Tensors) -> Any:
-        positional, keywords = _pytree.tree_unflatten([tensors.get(str(each), each) for each in given], inputs)
+        positional, keywords = sizes.arguments(tensors)
         return module(*positional, **keywords)
 
     def write(path: str, **names: list[str]) -> None:
-        torch.onnx.export(program, (), path, opset_version=OPSET, external_data=True, verbose=False, **names)
+        settings = {"opset_version": OPSET, "custom_translation_table": translations(), "verbose": False}
+        torch.onnx.export(program, (), path, external_data=True, **settings, **names)
 
     results = [torch.empty(0) if isinstance(each, str) else None for each in program.graph_signature.user_outputs]
-    return Program(call, dtypes, _output_names(_pytree.tree_unflatten(results, outputs), dtypes), write)
+    names = _output_names(_pytree.tree_unflatten(results, outputs), dtypes)
+    return Program(call, dtypes, names, write, guards=sizes.guards(guards_code))
 
 
 def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fixed: object) -> Program:
@@ -136,12 +145,22 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         positional, keywords = arguments(tensors, fixed)
         return module(*positional, **keywords)
 
-    def export(axes: FreeAxes) -> torch.export.ExportedProgram:
+    def export(axes: FreeAxes) -> tuple[Program, bool]:
+        """And whether its batch is free, down to a single item."""
         grown, shapes = _grown(examples, axes, lambda size: max(size, BATCH)), torch.export.ShapesCollection()
         for name, x in grown.items():
             shapes[x] = dict.fromkeys(axes[name], torch.export.Dim.AUTO)
         with exporting():
-            return torch.export.export(module, *arguments(grown, fixed), dynamic_shapes=shapes)
+            exported = torch.export.export(module, *arguments(grown, fixed), dynamic_shapes=shapes)
+            program = from_exported(exported, exported._guards_code, list(grown))
+
+        def is_right(smaller: Shapes) -> bool:
+            cut = {name: x[tuple(map(slice, smaller[name]))].contiguous() for name, x in grown.items()}
+            return _agree(call, program.call, cut)
+
+        sizes, own = FreeSizes(exported, list(grown)), {name: list(x.shape) for name, x in grown.items()}
+        guards = sizes.needed_guards(program.guards, own, is_right)
+        return replace(program, call=call, guards=guards), sizes.take_one_item(guards, own)
 
     _try_out(call, examples)
     with_own_batch = {name: {*axes} - {0} for name, axes in free.items()}
@@ -149,19 +168,21 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         _try_out(call, _grown(examples, {name: {0} & {*axes} for name, axes in free.items()}, lambda size: size + 1))
     except ConversionError:  # it takes only the example's own batch
         free = with_own_batch
-    exported = export(free)
+    program, is_batch_free = export(free)
     # A call such as len(x) fixes the batch, which must then be the example's and not the one that it was grown to.
-    if any(0 in axes for axes in free.values()) and not _has_free_batch(exported):
-        exported = export(with_own_batch)
-    with exporting():
-        program = from_exported(exported)
-    program.call, program.dtypes = call, {name: x.dtype for name, x in examples.items()}
-    return program
+    return program if is_batch_free or all(0 not in axes for axes in free.values()) else export(with_own_batch)[0]
 
 
-def _has_free_batch(program: torch.export.ExportedProgram) -> bool:
-    values = [node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"]
-    return any(not str(x.shape[0]).isdecimal() for x in values if isinstance(x, torch.Tensor) and x.ndim)
+def _agree(original: Callable[[Tensors], Any], exported: Callable[[Tensors], Any], inputs: Tensors) -> bool:
+    """Where the original fails, there is no answer to differ from."""
+    expected = None
+    try:
+        with torch.no_grad():
+            expected = _tensors_in(original(inputs))
+            torch.testing.assert_close(_tensors_in(exported(inputs)), expected, rtol=1e-3, atol=1e-4, equal_nan=True)
+    except Exception:  # a model may raise anything
+        return expected is None
+    return True
 
 
 def _grown(examples: Tensors, free: FreeAxes, resize: Callable[[int], int]) -> Tensors:
@@ -181,9 +202,10 @@ def _from_torchscript(module: torch.jit.ScriptModule, examples: Tensors, free: F
     def write(path: str, **names: list[str]) -> None:
         axes = {name: {axis: f"{name}_{axis}" if axis else "batch" for axis in own} for name, own in free.items()}
         given = tuple(examples.values())
-        torch.onnx.export(
-            module, given, path, opset_version=TORCHSCRIPT_OPSET, dynamo=False, dynamic_axes=axes, **names
-        )
+        with for_torchscript(TORCHSCRIPT_OPSET):
+            torch.onnx.export(
+                module, given, path, opset_version=TORCHSCRIPT_OPSET, dynamo=False, dynamic_axes=axes, **names
+            )
 
     dtypes = {name: x.dtype for name, x in examples.items()}
     return Program(call, dtypes, _output_names(_try_out(call, examples), dtypes), write)

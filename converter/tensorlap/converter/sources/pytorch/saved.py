@@ -11,7 +11,8 @@ import torch
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.model_file import ModelFile
-from tensorlap.converter.sources.pytorch.program import Program, program_of
+from tensorlap.converter.sources.pytorch.program import Program, from_exported, program_of
+from tensorlap.converter.sources.pytorch.screening import guards_code_in
 from tensorlap.converter.sources.shared.user_modules import custom_objects
 
 # Kinds of output and ops that PyTorch knows only once their package is imported.
@@ -33,6 +34,8 @@ def load_saved(source: ModelFile, loadable: Path, options: LoadOptions) -> Progr
         ) from error
     if not isinstance(model, torch.nn.Module | torch.export.ExportedProgram):
         raise ConversionError(f"{source.path} holds a {type(model).__name__}, and no model. Save it with torch.export.")
+    if loadable != source.path:
+        return from_exported(model, guards_code_in(source.path))
     return program_of(model.eval() if isinstance(model, torch.nn.Module) else model, options)
 
 

@@ -1,7 +1,7 @@
 """Make a .pt2 safe to load without --trust.
 
 `torch.export.load` unpickles the example inputs, evaluates the sizes and the guards as Python, and writes the graph's
-names into source code. So the examples and guards are left out, and all else must be of a plain form.
+names into source code. So the examples and guards are left out of the copy, and all else must be of a plain form.
 """
 
 import ast
@@ -46,6 +46,13 @@ def write_screened(path: Path, copy: Path) -> None:
                     shutil.copyfileobj(source, target)
             except (zipfile.BadZipFile, zlib.error) as error:
                 raise incomplete(path) from error
+
+
+def guards_code_in(path: Path) -> list[str]:
+    """What the screened copy lacks. It is to be read, and never run."""
+    with zipfile.ZipFile(path) as archive:
+        graphs = [name for name in archive.namelist() if name.endswith("/models/model.json")]
+        return [str(line) for name in graphs for line in json.loads(archive.read(name)).get("guards_code") or ()]
 
 
 def screened_program(archive: zipfile.ZipFile, path: Path) -> dict[str, str]:

@@ -12,11 +12,10 @@ from tensorlap.converter.arrays import too_large
 from tensorlap.converter.graph.kernels import ANY_RANK, GPUS, LARGEST_GPU_INTEGER, MAX_RANK
 from tensorlap.converter.graph.nodes import CONSTANT, LOOKUP, Graph, Node
 from tensorlap.converter.targets.assessment import Caveat
-from tensorlap.converter.targets.tfjs.obstacles import EVERY_BACKEND, MISSING_KERNELS
+from tensorlap.converter.targets.tfjs.obstacles import BOTH_RUNTIMES, MISSING_KERNELS, OWN_BACKENDS
 from tensorlap.converter.targets.tfjs.undefined_values import UndefinedValues
 
 TEXTURE_SIDE, BUFFER_BYTES, LARGEST_HALF = 4096, 128 * 2**20, 65_504
-OWN_BACKENDS = (f"{OWN_RUNTIME}webgpu", f"{OWN_RUNTIME}wasm")
 
 Risk = tuple[Sequence[str], str]  # the backends that it concerns, and the warning
 TOO_LARGE_FOR_TEXTURE = ("webgl",), f"A tensor does not fit the {TEXTURE_SIDE} px textures of many phones"
@@ -28,7 +27,7 @@ OVERFLOWS_HALF = ("webgl",), f"Values past {LARGEST_HALF:,} overflow the half pr
 INEXACT_INTEGER = GPUS, f"A GPU rounds integers past {LARGEST_GPU_INTEGER:,}"
 TOO_DEEP = GPUS, f"A tensor of unknown rank turns out to have more than {MAX_RANK} dimensions, which breaks shaders"
 UNDEFINED_CAST = (
-    EVERY_BACKEND,
+    BOTH_RUNTIMES,
     "A float is cast to an integer type that cannot hold it, with no defined result",
 )
 
@@ -81,20 +80,15 @@ def judge_backends(graph: Graph, observer: Observer, caveats: Sequence[Caveat]) 
             if node.op in missing:
                 lacking[node.op].append(node.name)
         faults = [f"It has no kernel for {op} ({first_few(names)})." for op, names in lacking.items()]
-        doubts = [each.text for each in caveats if each.is_doubt and _concerns(each.backends, backend)]
+        doubts = [each.text for each in caveats if each.is_doubt and backend in each.backends]
         doubts += [
             f"{text} ({first_few(list(at))})."
             for (backends, text), at in observer.risks.items()
-            if _concerns(backends, backend) and not any(doubt.startswith(text) for doubt in doubts)
+            if backend in backends and not any(doubt.startswith(text) for doubt in doubts)
         ]
         verdict = BackendSupport(verdict="fails" if faults else "doubtful" if doubts else "ok", reasons=faults + doubts)
         verdicts[backend] = verdict
     return verdicts
-
-
-def _concerns(backends: Sequence[str], backend: str) -> bool:
-    """What every backend of TF.js has is a limit of browsers, or of the graph. The rest are faults of its own."""
-    return backend in backends or backends == EVERY_BACKEND
 
 
 def _peak(tensor: tf.Tensor) -> float:

@@ -1,4 +1,4 @@
-"""The inputs for which a backend is not sure to give Python's answer, whatever the samples showed."""
+"""The inputs for which TF.js is not sure to give Python's answer, whatever the samples showed."""
 
 from collections.abc import Collection, Iterable
 
@@ -31,6 +31,8 @@ def assess(graph: Graph) -> Assessment:
         found.append(Caveat(EVERY_BACKEND, "An input of NaN, infinity or more than 1e20 may give an ordinary number."))
     if angles := [node.name for node in named({"Cos", "Sin", "Tan"}) if range_of(node.inputs[0]).peak > LARGEST_ANGLE]:
         found.append(Caveat(GPUS, f"{first_few(angles)} can be wrong for angles past ±{LARGEST_ANGLE:,}."))
+    if remainders := [node.name for node in named({"FloorMod"}) if node.types[0].dtype.is_floating]:
+        found.append(Caveat(GPUS, f"{first_few(remainders)} can be wrong at or near a multiple of its divisor."))
     if coarse := sorted({node.op for node in named(COARSE_NEAR_ZERO)}):
         found.append(
             Caveat(EVERY_BACKEND, f"{first_few(coarse)} may be off by 1e-7, which shows in results below 1e-4.")

@@ -11,7 +11,23 @@ from google.protobuf.json_format import MessageToDict
 from tensorlap.bundle.tfjs_model import Json
 from tensorlap.converter.graph.attributes import to_proto
 from tensorlap.converter.graph.kernels import browser_type
-from tensorlap.converter.graph.nodes import DOWNLOAD, IF, INPUT, LOOKUP, Graph, Node, Value, placeholder
+from tensorlap.converter.graph.nodes import DOWNLOAD, IF, INPUT, LOOKUP, Graph, Node, Value, placeholder, upstream
+from tensorlap.converter.graph.ranges import Range, range_of
+
+WIDER_THAN_INT32 = (tf.int64, tf.uint32, tf.uint64)
+CAN_OVERFLOW = {
+    "Add",
+    "AddV2",
+    "BiasAdd",
+    "Cast",
+    "Cumprod",
+    "Cumsum",
+    "Mul",
+    "Prod",
+    "SquaredDifference",
+    "Sub",
+    "Sum",
+}
 
 
 @dataclass(frozen=True)
@@ -21,8 +37,9 @@ class Export:
     names: dict[Node, str]  # of the nodes outside loops and branches
 
 
-def for_tfjs(graph: Graph) -> Export:
-    return _Exporter().export(graph)
+def for_tfjs(graph: Graph, check: Value | None = None) -> Export:
+    """TF.js computes `check` before any output."""
+    return _Exporter().export(graph, check)
 
 
 def plain_name(wanted: str) -> str:
@@ -41,13 +58,17 @@ class _Exporter:
         self._functions: list[Json] = []
         self._setup: dict[str, Json] = {}
 
-    def export(self, graph: Graph) -> Export:
+    def export(self, graph: Graph, check: Value | None) -> Export:
         # Inputs and outputs have first claim on their names.
         inputs = {name: self._name(value.node, name) for name, value in graph.inputs.items()}
         ends = _ends(graph, "")
         outputs = {name: self._name(node, name) for name, node in zip(graph.outputs, ends, strict=True)}
         versions = {"producer": tf.version.GRAPH_DEF_VERSION}
-        topology = {"node": self._nodes([*graph.nodes(), *ends]), "versions": versions}
+        nodes = self._nodes([*graph.nodes(), *upstream([check] if check else []), *ends])
+        for node in nodes:
+            if check and node["name"] in outputs.values():
+                node["input"].append(f"^{self._names[check.node]}")
+        topology: Json = {"node": nodes, "versions": versions}
         if self._functions:
             topology["library"] = {"function": self._functions}
         signature = {"inputs": _signature(graph.inputs, inputs), "outputs": _signature(graph.outputs, outputs)}
@@ -78,7 +99,7 @@ class _Exporter:
             )
             return [_node_json(name, IF, inputs * 2, both)]
         functions = {key: self._function(f"{name}/{key}", body) for key, body in node.bodies.items()}
-        return [_node_json(name, node.op, inputs, node.attrs | functions)]
+        return [_node_json(name, node.op, inputs, node.attrs | functions | _overflow_mark(node))]
 
     def _table(self, keys: Value, values: Value) -> Json:
         name = self._name((keys, values), f"{keys.node.name}/table")
@@ -119,6 +140,16 @@ class _Exporter:
             self._taken.add(name)
             self._names[thing] = name
         return self._names[thing]
+
+
+def _overflow_mark(node: Node) -> Json:
+    """tensorlap's runtime refuses an input that makes such a node overflow. TF.js ignores the mark."""
+    if node.types[0].dtype not in WIDER_THAN_INT32 or node.op not in CAN_OVERFLOW:
+        return {}
+    if node.op == "Cast" and not node.inputs[0].type.dtype.is_floating:
+        return {}
+    exact = range_of(node.inputs[0] if node.op == "Cast" else Value(node))
+    return {} if exact == exact.within(Range.of_type(tf.int32)) else {"_is_64_bit": True}
 
 
 def _signature(values: Mapping[str, Value], node_names: Mapping[str, str]) -> Json:

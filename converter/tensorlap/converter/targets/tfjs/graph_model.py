@@ -22,6 +22,7 @@ from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.intermediates import write_intermediates
 from tensorlap.converter.targets.tfjs.obstacles import describe, find_obstacles, refusal
 from tensorlap.converter.targets.tfjs.shards import planned_first, write_shards
+from tensorlap.converter.targets.tfjs.size_check import size_check
 
 # A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
 DECIDES = (
@@ -46,7 +47,8 @@ def graph_model(context: DraftContext) -> Draft:
             for name, was in backends.items()
         }
 
-    export = for_tfjs(graph)
+    guards = context.model.guards_on(graph)
+    export = for_tfjs(graph, size_check(graph, guards))
     weights = {name: node.array for name, node in export.constants.items() if node.array is not None}
     deciding = {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
     exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
@@ -78,6 +80,7 @@ def graph_model(context: DraftContext) -> Draft:
         warnings=[*checked.warnings, *quantised.warnings],
         limits=checked.limits,
         state=context.model.state,
+        guards=guards,
         scopes=scopes,
         running=running,
         write_intermediates=capture,

@@ -28,13 +28,13 @@ from tensorlap.converter.graph.ranges import (
     ranges_of,
 )
 from tensorlap.converter.targets.assessment import Assessment, Caveat
-from tensorlap.converter.targets.tfjs.obstacles import EVERY_BACKEND
+from tensorlap.converter.targets.tfjs.obstacles import BOTH_RUNTIMES, EVERY_BACKEND
 
 Flaw = tuple[Sequence[str], str]  # the backends that have it, and what they do
 ROUNDED = GPUS, f"A GPU rounds integers past {LARGEST_GPU_INTEGER:,}"
-OVERFLOWED = EVERY_BACKEND, "A 64-bit integer overflows the 32 bits of a browser"
+OVERFLOWED = EVERY_BACKEND, "A 64-bit integer overflows the 32 bits of a browser"  # our runtime refuses that
 UNWRAPPED = GPUS, "A GPU does not wrap an int32 that overflows"
-AS_FLOATS = EVERY_BACKEND, "Powers and matrix products of integers are computed as floats"
+AS_FLOATS = BOTH_RUNTIMES, "Powers and matrix products of integers are computed as floats"
 AS_DOUBLES = ("cpu",), "JavaScript rounds products past 2⁵³ before it wraps them"
 
 COMPARISONS = {"Equal", "Greater", "GreaterEqual", "Less", "LessEqual", "LowerBound", "NotEqual", "UpperBound"}

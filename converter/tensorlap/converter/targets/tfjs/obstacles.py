@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from importlib import resources
 
+from tensorlap.bundle.manifest import OWN_RUNTIME
 from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.converter.graph.assignments import CHANGED_BY
 from tensorlap.converter.graph.attributes import from_proto
@@ -18,6 +19,8 @@ ATTRIBUTES_READ: dict[str, list[str]] = _TABLE["ops"]
 PARAMETERS: dict[str, list[int]] = _TABLE["parameters"]
 MISSING_KERNELS: dict[str, list[str]] = _TABLE["missingKernels"]
 EVERY_BACKEND = tuple(MISSING_KERNELS)
+OWN_BACKENDS = (f"{OWN_RUNTIME}webgpu", f"{OWN_RUNTIME}wasm")
+BOTH_RUNTIMES = (*EVERY_BACKEND, *OWN_BACKENDS)
 
 # TF.js ignores these attributes, and the answer stays the same.
 HINTS = {"use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "bad_indices_policy"}

@@ -12,10 +12,14 @@ from tensorlap.converter.graph.rewrite import rewrite
 
 
 def _truncated_quotient(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    if x.dtype.is_floating:
+        return tf.where(x / y < 0, tf.math.ceil(x / y), tf.floor(x / y))
     return x // y if x.dtype.is_unsigned else tf.sign(x) * tf.sign(y) * (tf.abs(x) // tf.abs(y))
 
 
 def _truncated_remainder(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    if x.dtype.is_floating:
+        return tf.where(x < 0, -(-x % tf.abs(y)), x % tf.abs(y))
     return x - y * _truncated_quotient(x, y)
 
 
@@ -62,10 +66,7 @@ FORMULAS: dict[str, Callable[..., tf.Tensor]] = {
     "Xlogy": lambda x, y: _unless_zero(x, x * tf.math.log(y)),
 }
 # TF.js rounds the operands of FloorDiv to integers.
-FOR_FLOATS: dict[str, Callable[..., tf.Tensor]] = {
-    "FloorDiv": lambda x, y: tf.floor(x / y),
-    "FloorMod": lambda x, y: x - y * tf.floor(x / y),
-}
+FOR_FLOATS: dict[str, Callable[..., tf.Tensor]] = {"FloorDiv": lambda x, y: tf.floor(x / y)}
 FOR_INTEGERS: dict[str, Callable[..., tf.Tensor]] = {
     "Abs": lambda x: tf.maximum(x, -x),
     "Neg": lambda x: 0 - x,  # WASM's goes through a float

@@ -30,10 +30,12 @@ def _pow(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
 
 
 def _mod(x: tf.Tensor, y: tf.Tensor, *, fmod: int) -> tf.Tensor:
-    if x.dtype.is_integer:
-        return tf.truncatemod(x, y) if fmod and not x.dtype.is_unsigned else x % y
-    is_whole = tf.math.is_inf(y) & (bool(fmod) | (tf.sign(x) * tf.sign(y) >= 0))
-    return tf.where(is_whole, x, tf.sign(x) * (tf.abs(x) % tf.abs(y)) if fmod else x % y)
+    return tf.truncatemod(x, y) if fmod and not x.dtype.is_unsigned else x % y
+
+
+def _sign(x: tf.Tensor, *, as_pytorch: bool) -> tf.Tensor:
+    """PyTorch's sign of NaN is 0."""
+    return tf.cast(x > 0, x.dtype) - tf.cast(x < 0, x.dtype) if as_pytorch else tf.sign(x)
 
 
 def _clip(x: tf.Tensor, low: tf.Tensor | None = None, high: tf.Tensor | None = None) -> tf.Tensor:
@@ -104,7 +106,7 @@ ACTIVATIONS: Ops = {
     "Tanh": tf.tanh,
     "ThresholdedRelu": lambda x, *, alpha=1: tf.where(x > alpha, x, tf.zeros([], x.dtype)),
 }
-SAME_NAME = "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Reciprocal Round Sign Sin"
+SAME_NAME = "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Reciprocal Round Sin"
 OPS: Ops = {
     **ACTIVATIONS,
     **{name: getattr(tf.math, name.lower()) for name in f"{SAME_NAME} Sinh Sqrt Tan Equal Greater Less".split()},
@@ -138,6 +140,7 @@ OPS: Ops = {
     "PRelu": lambda x, slope: tf.nn.relu(x) + -slope * tf.nn.relu(-x),
     "Selu": lambda x, *, alpha, gamma: _elu(x, alpha=alpha) * gamma,
     "Shrink": lambda x, *, bias, lambd: tf.where(tf.abs(x) > lambd, x - tf.sign(x) * bias, tf.zeros([], x.dtype)),
+    "Sign": _sign,
     "Sub": tf.subtract,
     "Sum": _of_all(tf.add),
     "Where": lambda condition, x, y: tf.where(condition, x, y),

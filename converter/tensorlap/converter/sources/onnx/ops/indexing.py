@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tensorlap.converter.graph.formulas import Size, fixed, product, rank, reshaped, sizes
+from tensorlap.converter.graph.formulas import Size, fixed, larger, product, rank, reshaped, sizes
 from tensorlap.converter.graph.rewrite import Decline
 from tensorlap.converter.sources.onnx.ops.operands import (
     Ops,
@@ -41,7 +41,10 @@ def _slice(x: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor, axes: Setting = Non
     strides = [1] * len(firsts) if steps is None else [number(step, "step") for step in sizes_in(steps)]
     picks = [slice(None)] * rank(x)
     for axis, first, last, step in zip(chosen, firsts, sizes_in(ends), strides, strict=True):
-        is_open = isinstance(last, int) and last * (1 if step > 0 else -1) >= tf.int32.max
+        # ONNX Runtime takes the largest integer for "to the end" in either direction.
+        is_open = isinstance(last, int) and (last if step > 0 else abs(last)) >= tf.int32.max
+        if step < 0 and not (isinstance(first, int) and first >= -1):
+            first = larger(bound(first), -sizes(x)[axis])  # before the first element, Python would take nothing
         picks[axis] = slice(bound(first), None if is_open else bound(last), bound(step))
     return x[tuple(picks)]
 

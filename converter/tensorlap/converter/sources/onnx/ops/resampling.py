@@ -26,11 +26,12 @@ from tensorlap.converter.sources.onnx.ops.shapes import within
 
 Tap = tuple[tf.Tensor, tf.Tensor]  # for each point, a pixel's place and its weight
 
+TIE = 1e-6  # ONNX Runtime takes a point this near the middle of two pixels to lie on it
 ROUNDINGS = {
     "floor": tf.floor,
     "ceil": tf.math.ceil,
-    "round_prefer_floor": lambda x: tf.math.ceil(x - 0.5),
-    "round_prefer_ceil": lambda x: tf.floor(x + 0.5),
+    "round_prefer_floor": lambda x: tf.floor(x) + tf.cast(x - tf.floor(x) - 0.5 > TIE, x.dtype),
+    "round_prefer_ceil": lambda x: tf.floor(x) + tf.cast(x - tf.floor(x) - 0.5 >= -TIE, x.dtype),
 }
 BILINEAR = {"half_pixel": (False, True), "asymmetric": (False, False), "align_corners": (True, False)}
 
@@ -56,6 +57,9 @@ class _Axis:
     new: Size
     scale: float | None  # None where it is new ÷ old, and one of those is free
     region: Sequence[float]
+    as_pytorch: (
+        bool  # which multiplies by 1 / scale where ONNX Runtime divides, and so rounds some points the other way
+    )
 
     @property
     def is_exact(self) -> bool:
@@ -64,6 +68,13 @@ class _Axis:
             return True
         return isinstance(self.old, int) and math.isclose(self.old * self.scale, self.new, rel_tol=1e-6)
 
+    @property
+    def suits_nearest_op(self) -> bool:
+        """Whether TensorFlow's nearest neighbour, which multiplies by 1 / scale, takes the original's pixels."""
+        if self.as_pytorch:
+            return self.is_exact
+        return bool(self.scale and self.scale.is_integer() and float(np.float32(1 / self.scale)) >= 1 / self.scale)
+
     def points(self, transform: str) -> tf.Tensor:
         """Where each new pixel lies among the old."""
         x, old, new = (tf.cast(each, tf.float32) for each in (tf.range(self.new), self.old, self.new))
@@ -71,7 +82,7 @@ class _Axis:
         centred = (x + 0.5) / scale - 0.5
         return {
             "align_corners": lambda: x * (old - 1) / steps,
-            "asymmetric": lambda: x / scale,
+            "asymmetric": lambda: x * (old / new if self.is_exact else 1 / scale) if self.as_pytorch else x / scale,
             "half_pixel": lambda: centred,
             "half_pixel_symmetric": lambda: centred + (old - new / scale) / 2,
             "pytorch_half_pixel": lambda: tf.where(new > 1, centred, 0),
@@ -81,8 +92,17 @@ class _Axis:
             "tf_half_pixel_for_nn": lambda: centred + 0.5,
         }[transform]()
 
+    def symmetric_points(self) -> tf.Tensor:
+        """To the last digit, which decides the nearest pixel. ONNX Runtime works these out in 64 bits."""
+        old, new = np.float32(fixed(self.old)), np.float32(fixed(self.new))
+        scale = np.float32(self.scale or new / old)
+        offset = old / 2 * (1 - new / (scale * old))
+        return tf.constant(offset + (np.arange(int(new)) + 0.5) / scale - 0.5, tf.float32)
 
-def _axes(x: tf.Tensor, roi: Setting, scales: Setting, target: Setting, axes: Setting, policy: str) -> dict[int, _Axis]:
+
+def _axes(
+    x: tf.Tensor, roi: Setting, scales: Setting, target: Setting, axes: Setting, policy: str, as_pytorch: bool
+) -> dict[int, _Axis]:
     chosen = list(range(rank(x))) if axes is None else axes_of(axes, rank(x))
     olds = [sizes(x)[axis] for axis in chosen]
     bounds = [0] * len(chosen) + [1] * len(chosen) if roi is None else setting(roi, "region")
@@ -102,7 +122,14 @@ def _axes(x: tf.Tensor, roi: Setting, scales: Setting, target: Setting, axes: Se
         ratios = [fixed(new) / fixed(old) for old, new in zip(olds, sizes_in(target), strict=True)]
         factors = [(min if policy == "not_larger" else max)(ratios)] * len(olds)
         news = [int(old * factors[0] + 0.5) for old in olds]
-    every = map(_Axis, olds, news, factors, (bounds[at :: len(chosen)] for at in range(len(chosen))))
+    every = map(
+        _Axis,
+        olds,
+        news,
+        factors,
+        (bounds[at :: len(chosen)] for at in range(len(chosen))),
+        itertools.repeat(as_pytorch),
+    )
     return {axis: each for axis, each in zip(chosen, every, strict=True) if each.scale != 1 or each.region != [0, 1]}
 
 
@@ -128,7 +155,7 @@ def _as_image_op(x: tf.Tensor, axes: dict[int, _Axis], mode: str, transform: str
         corners, centres = BILINEAR[transform]
         resize = functools.partial(tf.raw_ops.ResizeBilinear, align_corners=corners, half_pixel_centers=centres)
     elif (mode, transform, rounding) == ("nearest", "asymmetric", "floor") and all(
-        each.scale is None or each.scale.is_integer() for each in axes.values()
+        each.suits_nearest_op for each in axes.values()
     ):
         resize = tf.raw_ops.ResizeNearestNeighbor
     else:
@@ -151,17 +178,19 @@ def _resize(
     antialias: int = 0,
     axes: Setting = None,
     keep_aspect_ratio_policy: str = "stretch",
+    as_pytorch: bool,
 ) -> tf.Tensor:
     transform = coordinate_transformation_mode
     crops = transform == "tf_crop_and_resize"
     if mode != "nearest" and not x.dtype.is_floating:
         raise Decline("it interpolates integers")
-    changed = _axes(x, roi if crops else None, scales, target, axes, keep_aspect_ratio_policy)
+    changed = _axes(x, roi if crops else None, scales, target, axes, keep_aspect_ratio_policy, as_pytorch)
     if not antialias and (image := _as_image_op(x, changed, mode, transform, nearest_mode)) is not None:
         return image
     outside = []
     for axis, each in changed.items():
-        points, last = each.points(transform), each.old - 1
+        is_delicate = (mode, transform) == ("nearest", "half_pixel_symmetric")
+        points, last = each.symmetric_points() if is_delicate else each.points(transform), each.old - 1
         outside.append(along_axis((points < 0) | (points > tf.cast(last, tf.float32)), axis, rank(x)))
         if mode == "nearest":
             x = tf.gather(x, within(tf.cast(ROUNDINGS[nearest_mode](points), tf.int32), each.old, "edge"), axis=axis)

@@ -21,7 +21,7 @@ def guard_edge_cases(found: Match) -> list[Value] | None:
 
     def atan2(y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
         half_turn = tf.where(1 / y < 0, tf.constant(-math.pi, x.dtype), tf.constant(math.pi, x.dtype))
-        return tf.where(tf.equal(y, 0), tf.where(x < 0, half_turn, 0), tf.atan2(y, x))
+        return tf.where(tf.equal(y, 0) & ~tf.math.is_nan(x), tf.where(x + 1 / x < 0, half_turn, 0), tf.atan2(y, x))
 
     def top_k(x: tf.Tensor, k: tf.Tensor) -> list[tf.Tensor]:
         return list(same_op(node, tf.pad(x, [*[[0, 0]] * (rank(x) - 1), [0, 1]], constant_values=-math.inf), k))

@@ -1,6 +1,6 @@
 """Functions that some backend gets wrong for very small or very large arguments → forms that all get right
 
-Sign(x)            → (x > 0) - (x < 0); WASM gives 0 below 1e-7
+Sign(x)            → 1, -1 or x, by comparing; WASM gives 0 below 1e-7
 Log1p(x), Expm1(x) → their series near 0, where TF.js takes log(1 + x) and exp(x) - 1
 Asinh(x), Acosh(x) → log 2x for large x, which a GPU would square; Asinh is taken of |x|, and by its series near 0
 Pow(0, y)          → 0 for y > 0; WebGPU gives nearly 1 for a small y
@@ -31,7 +31,7 @@ FORMULAS: dict[str, Callable[..., tf.Tensor]] = {
     "Expm1": lambda x: tf.where(tf.abs(x) < NEAR_ZERO, x * (1 + x * 0.5), tf.math.expm1(x)),
     "Log1p": lambda x: tf.where(tf.abs(x) < NEAR_ZERO, x * (1 - x * 0.5), tf.math.log1p(x)),
     "Pow": lambda x, y: tf.where(tf.equal(x, 0) & (y > 0), tf.zeros([], x.dtype), tf.pow(x, y)),
-    "Sign": lambda x: tf.cast(x > 0, x.dtype) - tf.cast(x < 0, x.dtype),
+    "Sign": lambda x: tf.where(x > 0, tf.ones([], x.dtype), tf.where(x < 0, -tf.ones([], x.dtype), x)),
 }
 
 
