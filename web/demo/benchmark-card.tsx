@@ -91,7 +91,7 @@ function RunView({ run }: { run: Run }): VNode {
       {first && outcome.verdict === "ok" && (
         <dl>
           <div>
-            <dt>First result</dt>
+            <dt>First result, {first.shader_cache === "warm" ? "warm" : "probably cold"}</dt>
             <dd>{formatMs(first.backend_ms + first.download_ms + first.load_ms + first.first_ms)}</dd>
           </div>
           <div>

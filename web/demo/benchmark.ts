@@ -1,6 +1,7 @@
 // Times the visitor's device as tensorlap's own page does, with no server behind it.
 import type { Description, Model, Recipe, Run } from "../src/api/types";
 import { tagged } from "../src/browser/identity";
+import { keep, recall } from "../src/browser/storage";
 import { watchVisibility } from "../src/browser/visibility";
 import { surveyDevice } from "../src/measure/device";
 import type { ShippedModel } from "../src/measure/realm/bundle";
@@ -53,12 +54,14 @@ export async function timeThisDevice(
   const recipes = [...new Map(all.map((recipe) => [formatRecipe(recipe), recipe])).values()];
   const benchmark = plan({ ...DEFAULTS, recipes }, [shipped], tagged(device));
 
+  const timedKey = `timed.${shipped.id}`;
+  const hasRun = recall(timedKey);
   const running = new AbortController();
   const host: Host = {
     signal: running.signal,
     spawnOnMainThread: spawnWorker,
     wasHidden: watchVisibility(running.signal),
-    shaderCache: () => "unknown",
+    shaderCache: () => (hasRun ? "warm" : "unknown"),
     waitedForServer: async () => false,
     save() {},
     onPhase() {},
@@ -74,6 +77,7 @@ export async function timeThisDevice(
   } finally {
     running.abort();
   }
+  keep(timedKey, true);
   const [runs, { files: _, ...model }] = [runsOf(benchmark), shipped];
   const received_at = new Date().toISOString();
   const contents = {

@@ -13,6 +13,7 @@ import { DrawPage } from "./pages/draw/page";
 import { TunePage } from "./pages/tune/page";
 import { useTuner } from "./pages/tune/tuner";
 import { usePlace } from "./router";
+import { DeadEnd } from "./ui/dead-end";
 import { lazy } from "./ui/lazy";
 import { Notice } from "./ui/notice";
 import { OutboxNotice } from "./ui/outbox-notice";
@@ -39,7 +40,7 @@ const SECTIONS: Record<string, string[]> = {
   device: ["device"],
 };
 
-const noSuchPage = (): VNode => <Notice tone="bad">This server has nothing at that address. Check the link.</Notice>;
+const noSuchPage = (): VNode => <DeadEnd title="This server has nothing at that address">Check the link.</DeadEnd>;
 
 export function App(): VNode {
   const runner = useRunner();

@@ -6,6 +6,8 @@ export interface Fetched<Answer> {
   error: string | null;
   /** Whether the error is for want of a token. */
   isLocked?: boolean;
+  /** Whether the error is that the address names nothing. */
+  isMissing?: boolean;
 }
 
 /** Fetches `path`. Then again every `everyMs` while the tab is in view, after a passing fault, and when `revision` changes. */
@@ -28,6 +30,7 @@ export function useFetch<Answer>(path: string | null, everyMs = 0, revision: unk
             data: before.path === path && status !== 404 ? before.data : null,
             error: message,
             isLocked: status === 401,
+            isMissing: [400, 404, 422].includes(status),
             path,
           }));
         if (status !== 401) later(everyMs || (mayPass ? RETRY_MS : 0));

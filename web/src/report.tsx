@@ -3,6 +3,7 @@ import { render } from "preact";
 import type { Model, ModelResults, Result } from "./api/types";
 import { ModelReport } from "./reports/model-report";
 import { RunReport } from "./reports/run-report";
+import { Prose } from "./ui/prose";
 import "./styles/base.css";
 import "./styles/report.css";
 import "./styles/controls.css";
@@ -24,7 +25,7 @@ render(
         <ul class="card remarks">
           {data.notes.map(({ text, tone }) => (
             <li key={text} class={tone}>
-              {text}
+              <Prose text={text} />
             </li>
           ))}
         </ul>

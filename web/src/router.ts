@@ -7,13 +7,16 @@ export interface Place {
 
 const here = (): Place => ({ path: location.pathname, search: location.search });
 
-export function navigate(url: string, { replace = false } = {}): void {
+export function navigate(url: string, { replace = false, scroll = true } = {}): void {
   history[replace ? "replaceState" : "pushState"](null, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
-  if (!replace) scrollTo(0, 0);
+  if (scroll && !replace) scrollTo(0, 0);
 }
 
-/** Follows the address, and turns clicks on links within the page into changes of it. While `isHeld`, it stays put. */
+/**
+ * Follows the address, and turns clicks on links within the page into changes of it. While `isHeld`, it stays put,
+ * and the browser asks before it reloads or leaves.
+ */
 export function usePlace(isHeld: boolean): Place {
   const [place, setPlace] = useState(here);
   useLayoutEffect(() => {
@@ -26,6 +29,7 @@ export function usePlace(isHeld: boolean): Place {
     };
     addEventListener("popstate", onMove, { signal: listening.signal });
     addEventListener("click", onClick, { signal: listening.signal });
+    if (isHeld) addEventListener("beforeunload", (event) => event.preventDefault(), { signal: listening.signal });
     return () => listening.abort();
   }, [isHeld]);
   return place;

@@ -146,3 +146,12 @@ def _options(
 def _fail(message: str, exit_status: int) -> None:
     stderr.print(Text.assemble(("Error: ", "bold red"), printable(message)))
     sys.exit(exit_status)
+
+
+def format_factor(ratio: float) -> str:
+    """Of a ratio above 1, as in "1.25 times"."""
+    return f"{ratio:,.{0 if ratio >= 100 else 1 if ratio > 2 else 2}f} times"
+
+
+def format_slowdown(ratio: float) -> str:
+    return f"{format_factor(ratio)} as slow" if ratio >= 2 else f"{ratio - 1:.0%} slower"

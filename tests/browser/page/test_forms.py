@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import finished
+from tests.support.onnx_models import RESIDUAL, saved
 
 
 def choose(page, path):
@@ -19,7 +20,7 @@ def test_a_double_click_on_run_starts_one_benchmark(page, server):
     assert len(server.runs()) == 1
 
 
-def test_a_mended_file_keeps_its_options_and_another_file_does_not(page, server, tmp_path):
+def test_the_options_stay_while_files_are_mended_and_swapped(page, server, tmp_path):
     page.goto(f"{server.url}/upload?token={server.token}")
     name, quantisation = page.get_by_label("Name"), page.get_by_role("combobox", name="Quantisation")
     first, second = tmp_path / "first.keras", tmp_path / "second.keras"
@@ -38,8 +39,26 @@ def test_a_mended_file_keeps_its_options_and_another_file_does_not(page, server,
     second.write_bytes(bytes(400))
     choose(page, second)
     expect(page.get_by_text("first.keras is empty")).to_be_hidden()
-    expect(name).to_have_value("")
-    expect(quantisation).to_have_value("")
+    expect(name).to_have_value("mine")
+    expect(quantisation).to_have_value("quantize=uint8")
+
+
+@pytest.mark.thorough
+def test_a_model_of_several_files_goes_as_it_is_and_the_next_model_gets_a_new_form(page, server, tmp_path):
+    (folder := tmp_path / "exported").mkdir()
+    saved(RESIDUAL, folder / "net.onnx", save_as_external_data=True, location="net.data", size_threshold=0)
+    page.goto(f"{server.url}/upload?token={server.token}")
+    choose(page, sorted(folder.iterdir()))
+    expect(page.locator(".drop")).to_contain_text("net2 files")
+    page.get_by_label("Name").fill("mine")
+    page.get_by_role("button", name="Convert").click()
+    expect(page.get_by_role("link", name="Benchmark it")).to_be_visible()
+
+    page.get_by_label("Choose a folder").set_input_files(folder)
+    expect(page.get_by_label("Name")).to_have_value("")
+    with page.expect_request("**/api/conversions?filename=exported.zip") as sent:
+        page.get_by_role("button", name="Convert").click()
+    assert sent.value.response().ok
 
 
 @pytest.mark.thorough

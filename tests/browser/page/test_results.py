@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tensorlap.bundle.reading import read_bundle
 from tests.support.browser import serious_axe_findings
-from tests.support.runs import stored
+from tests.support.runs import stored, trial
 
 pytestmark = pytest.mark.thorough
 
@@ -72,3 +72,51 @@ def test_an_older_version_and_a_wrong_one_are_marked(page, store, model, altered
     expect(rows).to_contain_text([re.compile(f"old phone.*older version, {model.id[:8]}.*ok"), "wrong"])
     expect(rows.last).not_to_contain_text("older")
     expect(page.get_by_role("img", name=re.compile(f"WASM, {newer.id[:8]}: wrong")).first).to_contain_text("✕ wrong")
+
+
+def test_filters_reach_the_matrix_list_every_device_and_follow_back(page, store, model, other_model, server):
+    stored(store, other_model, label="phone")
+    stored(store, model, backend="webgl")
+    stored(store, model, verdict="failed")
+    page.goto(f"{server.url}/results")
+    cells = page.get_by_role("table", name="Devices by backends").get_by_role("link")
+    expect(cells).to_have_count(2)
+    expect(page.get_by_role("combobox", name="Device")).to_contain_text("phone")
+    page.get_by_role("combobox", name="Verdict").select_option("failed")
+    expect(cells).to_have_text(["failed"])
+    page.get_by_role("combobox", name="Backend").select_option("webgl")
+    expect(cells).to_have_count(0)
+    page.go_back()
+    expect(cells).to_have_text(["failed"])
+
+    page.goto(f"{server.url}/results?model=halves&bundle={'0' * 20}")
+    expect(page.get_by_role("combobox", name="Version")).to_contain_text("One that is gone")
+    page.get_by_role("link", name="Clear the filters").click()
+    expect(cells).to_have_count(2)
+
+
+def test_a_warm_first_result_is_labelled_and_hides_no_cold_one(page, store, model, server):
+    def visits(first, cache):
+        return [trial(first=first, shader_cache=cache), *(trial(first=ms, visit="repeat") for ms in (99, 100, 101))]
+
+    cold = stored(store, model, taken=visits(556, "unknown"))
+    warm = stored(store, model, taken=visits(337, "warm"), started_at="2026-01-03T00:00:00Z")
+    page.goto(f"{server.url}/results")
+    expect(page.get_by_role("table", name="Devices by backends")).to_contain_text(re.compile(r"337 ms\s+warm.*556 ms"))
+    expect(page.get_by_role("table", name="Runs")).to_contain_text(re.compile(r"337 ms\s+warm.*556 ms\s+probably cold"))
+    page.goto(f"{server.url}/benchmarks/{warm.benchmark}")
+    expect(page.get_by_role("heading", name=re.compile("337 ms with warm caches"))).to_be_visible()
+    page.goto(f"{server.url}/compare?base={cold.id}&new={warm.id}")
+    expect(page.get_by_role("heading", name="No slowdown over 10%.")).to_be_visible()
+    expect(page.get_by_text("The first results are not compared")).to_be_visible()
+    expect(page.get_by_role("main")).not_to_contain_text("`")
+
+
+def test_no_link_is_a_dead_end(page, server):
+    gone = "00000000-0000-4000-8000-000000000000"
+    for path in (f"runs/{gone}", "runs/cut", f"benchmarks/{gone}", f"tunings/{gone}", "models/0", "compare", "nowhere"):
+        page.goto(f"{server.url}/{path}")
+        expect(page.get_by_role("alert").get_by_role("link", name="See all results")).to_be_visible()
+        expect(page.get_by_role("main")).not_to_contain_text("openapi")
+    page.goto(f"{server.url}/tune?model=unknown")
+    expect(page.get_by_role("alert")).to_contain_text("This server has no model “unknown”")

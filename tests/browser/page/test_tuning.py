@@ -1,6 +1,7 @@
 """Recipes and the tuner, in a real browser."""
 
 import json
+import re
 import shlex
 
 import numpy as np
@@ -125,7 +126,14 @@ def test_the_button_on_the_page(page, server):
     page.get_by_role("group", name="Runtimes").get_by_role("checkbox", name="tensorlap").uncheck()
     page.get_by_role("radio", name="First result").check()
     page.get_by_role("button", name="Tune").click()
+    expect(page.get_by_role("timer")).to_have_text(re.compile("^[12] of 180 s"))
+    assert not page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
     expect(page.get_by_role("img", name="WASM, the defaults")).to_be_visible()
+    page.get_by_role("link", name="Tune it again").click()
+    page.reload()
+    expect(page.get_by_role("radio", name="First result")).to_be_checked()
+    expect(page.get_by_role("checkbox", name="WebGL")).not_to_be_checked()
+    page.get_by_role("link", name="First result").click()
     expect(page.get_by_role("table", name="Recipes tried")).to_contain_text("+ no threads")
     assert serious_axe_findings(page) == []
     with page.expect_download() as download:

@@ -145,5 +145,7 @@ def test_a_wrong_or_forgotten_column_of_truth_is_pointed_out(tmp_path):
     assert convert(total, tmp_path / "right", samples=table, truth="price").warnings == []
     [warning] = convert(total, tmp_path / "wrong", samples=table, truth="rooms").warnings
     assert "always answering the mean" in warning
-    assert "from age to price, and x0 takes 2. List those with --columns" in refusal(total, tmp_path / "out", samples=table)
+    assert "from age to price, and x0 takes 2. List those with --columns" in refusal(
+        total, tmp_path / "out", samples=table
+    )
     assert "It starts with age, rooms" in refusal(total, tmp_path / "out", samples=table, truth="prise")

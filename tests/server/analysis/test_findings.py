@@ -69,8 +69,8 @@ def test_first_and_repeat_visits_are_not_pooled():
         (trials(10.5), "slightly_slower", False, "No slowdown over 10%"),
         (trials(10), "same", False, "No slowdown over 10%"),
         (trials(5), "faster", False, "2.00 times as fast"),
-        ([trial(9.0), trial(30.0), trial(14.0)], "unclear", False, "the data cannot tell"),
-        ([trial(50.0)], "unclear", False, "the data cannot tell"),
+        ([trial(9.0), trial(30.0), trial(14.0)], "unclear", False, "seems 56% slower (too few trials to be sure)"),
+        ([trial(11.0)], "unclear", False, "the data cannot tell"),
     ],
 )
 def test_only_a_significant_and_large_slowdown_fails(new, finding, fails, said):

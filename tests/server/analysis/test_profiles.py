@@ -74,3 +74,20 @@ def test_there_are_at_most_three_findings_and_an_idle_gpu_comes_first():
 )
 def test_the_size_from_which_a_gpu_wins(gpu, wrong, words):
     assert crossover([swept("wasm", {1: 1, 4: 4, 16: 16}), swept("webgl", gpu, wrong)]) == words
+
+
+def test_one_item_is_never_called_a_queue():
+    points = [
+        {"feeding": feeding, "size": 1, "samples_ms": [ms], "matches": True}
+        for feeding, ms in (("single", 1.6), ("queued", 1.0))
+    ]
+    profile = profiled("wasm", step("a", 1.0)).outcome.profile.model_dump()
+    run = result(extras={"profile": profile, "sweep": {"points": points, "unbatched": None}})
+    assert not any("queued" in each.text for each in findings([run]))
+
+
+def test_wasms_times_are_pointed_to_only_where_they_are_shown():
+    profile = profiled("webgl", step("a", 0.1, 1.0)).outcome.profile.model_dump()
+    software = result(backend="webgl", engine={"software": True}, extras={"profile": profile})
+    steps = [" ".join(each.next_step for each in findings(runs)) for runs in ([software], [software, result()])]
+    assert ["go by WASM's times" in each for each in steps] == [False, True]

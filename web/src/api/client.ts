@@ -64,7 +64,8 @@ export function upload<Answer>(
     sending.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
     sending.onload = () =>
       sending.status < 300 ? resolve(sending.response) : reject(refusal(sending.status, sending.response));
-    sending.onerror = () => reject(new ApiError(0, "The file could not be sent. If it is a folder, zip it first."));
+    sending.onerror = () =>
+      reject(new ApiError(0, "The file could not be sent. Check the network, and choose it again."));
     sending.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => sending.abort());
     sending.send(body);

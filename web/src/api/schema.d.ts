@@ -53,12 +53,14 @@ export interface components {
             software: boolean;
             started_at: string;
             first: components["schemas"]["Estimate"] | null;
+            first_cache: ("cold" | "warm" | "unknown") | null;
+            cold_first: components["schemas"]["Estimate"] | null;
             steady: components["schemas"]["Estimate"] | null;
             gpu_bytes: number | null;
         };
         Change: {
             subject: string;
-            metric: "first" | "steady";
+            metric: "first" | "repeat" | "steady";
             base_ms: number;
             new_ms: number;
             ratio: components["schemas"]["Estimate"];
@@ -153,6 +155,9 @@ export interface components {
             headless: boolean;
             tag: string | null;
         };
+        Devices: {
+            environments: components["schemas"]["Environment"][];
+        };
         Divergence: {
             against: "python" | "cpu";
             first: components["schemas"]["DivergentNode"] | null;
@@ -200,6 +205,7 @@ export interface components {
         };
         FinishedTuning: {
             model: components["schemas"]["Model"];
+            asked: components["schemas"]["ListedTuning"];
             attempts: components["schemas"]["Attempt"][];
             outcome: components["schemas"]["Outcome"];
         };
@@ -272,6 +278,16 @@ export interface components {
             values: number;
             total: number;
             void_samples: number[];
+        };
+        ListedTuning: {
+            id: string;
+            goal: "first" | "steady" | "memory";
+            backends: ("webgpu" | "webgl" | "wasm" | "cpu")[];
+            runtimes: ("tfjs" | "tensorlap")[];
+            budget_seconds: number;
+            started_at: string | null;
+            device_name: string | null;
+            label: string | null;
         };
         Manifest: {
             format: 1 | 2 | 3;
@@ -560,6 +576,7 @@ export interface components {
         };
         Summary: {
             first: components["schemas"]["Estimate"];
+            first_cache: "cold" | "warm" | "unknown";
             repeat: components["schemas"]["Estimate"] | null;
             steady: components["schemas"]["Estimate"];
             p90: number | null;
@@ -661,6 +678,9 @@ export interface components {
             step: components["schemas"]["Step"] | null;
             attempts: components["schemas"]["Attempt"][];
             outcome: components["schemas"]["Outcome"] | null;
+        };
+        TuningList: {
+            tunings: components["schemas"]["ListedTuning"][];
         };
         Unmeasured: {
             verdict: "failed" | "unavailable";

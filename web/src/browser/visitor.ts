@@ -2,6 +2,7 @@
 import { get, persistently } from "../api/client";
 import { measured, type Run } from "../api/types";
 import { type Benchmark, type Entry, ownerOf, runsOf, upcoming } from "../measure/schedule/benchmark";
+import { compilesAfresh } from "../measure/schedule/plan";
 import { formatRecipe } from "../measure/schedule/recipe";
 import { type Host, noteCrash, takeTurn } from "../measure/schedule/turns";
 import { spawnFrame } from "./frame";
@@ -50,11 +51,12 @@ async function runAll(
   benchmark: Benchmark,
   signal: AbortSignal,
   onPhase: Host["onPhase"],
-  saltShaders: boolean,
+  isSearch: boolean,
 ): Promise<void> {
   const running = new AbortController();
   // Closing or reloading the tab is no crash.
   addEventListener("pagehide", () => forget(NOTE), { signal: running.signal });
+  const saltsShaders = (entry: Entry): boolean => isSearch || compilesAfresh(benchmark.settings, entry);
   const host: Host = {
     signal,
     onPhase,
@@ -73,14 +75,15 @@ async function runAll(
       return waited;
     },
     save: (state) => keep(NOTE, { ...state, cpuAnswers: {} }),
-    saltShaders,
+    saltsShaders,
     // Another model or site may have compiled the same shaders, so a page can never vouch for a cold cache.
-    shaderCache: (entry) => (!saltShaders && recall(compiledKey(entry)) ? "warm" : "unknown"),
+    shaderCache: (entry) => (!saltsShaders(entry) && recall(compiledKey(entry)) ? "warm" : "unknown"),
   };
   try {
     for (let next = upcoming(benchmark); next; next = upcoming(benchmark)) {
       await takeTurn(benchmark, host);
-      if (!saltShaders && next.turn.kind === "first" && measured(next.entry)) keep(compiledKey(next.entry), true);
+      if (!saltsShaders(next.entry) && next.turn.kind === "first" && measured(next.entry))
+        keep(compiledKey(next.entry), true);
     }
   } finally {
     running.abort();

@@ -16,7 +16,7 @@ interface Props {
   cells: readonly Cell[];
 }
 
-export function HistoryChart({ metric, versions, cells }: Props): VNode {
+export function HistoryChart({ metric, versions, cells }: Props): VNode | null {
   const runs = versions.flatMap(({ id }) =>
     cells
       .filter(({ bundle }) => bundle === id)
@@ -26,11 +26,16 @@ export function HistoryChart({ metric, versions, cells }: Props): VNode {
         swatch: swatchOf(cell),
         verdict: cell.verdict,
         // A line has a gap where there is no figure.
-        ...(cell[metric] ?? { value: Number.NaN, low: null, high: null }),
+        ...((metric === "first" && cell.first_cache === "warm" ? cell.cold_first : cell[metric]) ?? {
+          value: Number.NaN,
+          low: null,
+          high: null,
+        }),
       })),
   );
-  const points = runs.filter(({ verdict }) => verdict === "ok");
+  const points = runs.filter(({ value }) => !Number.isNaN(value));
   const gaps = runs.filter(({ verdict }) => verdict !== "ok" && verdict !== "unavailable");
+  if (!points.length) return null;
   const domain = [...new Set(runs.map((run) => run.version))];
   const series = { x: "version", z: "swatch", stroke: (point: { swatch: string }) => colour(point.swatch) };
   const title = (point: (typeof points)[number]): string =>
@@ -40,7 +45,7 @@ export function HistoryChart({ metric, versions, cells }: Props): VNode {
   return (
     <Chart
       title={TITLES[metric]}
-      caption={`Oldest to newest, with 95% intervals. The scale is logarithmic.${gaps.length ? " A cross marks a run that has no figure." : ""}`}
+      caption={`Oldest to newest, with 95% intervals. The scale is logarithmic.${metric === "first" ? " Starts with warm caches are left out." : ""}${gaps.length ? " A cross marks a run that has no figure." : ""}`}
       description={[...points, ...gaps].map(title).join(". ")}
       legend={[...new Map([...points, ...gaps].map((point) => [point.backend_name, point.swatch]))].map(
         ([label, swatch]) => ({

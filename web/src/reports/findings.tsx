@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Insight } from "../api/types";
+import { Prose } from "../ui/prose";
 
 export function Findings({ findings, notes }: { findings: readonly Insight[]; notes: readonly string[] }): VNode {
   return (
@@ -10,7 +11,10 @@ export function Findings({ findings, notes }: { findings: readonly Insight[]; no
           <ol class="findings" aria-label="Findings">
             {findings.map(({ text, next_step }) => (
               <li key={text}>
-                {text} <span class="quiet">{withCode(next_step)}</span>
+                {text}{" "}
+                <span class="quiet">
+                  <Prose text={next_step} />
+                </span>
               </li>
             ))}
           </ol>
@@ -27,6 +31,3 @@ export function Findings({ findings, notes }: { findings: readonly Insight[]; no
     </>
   );
 }
-
-const withCode = (text: string): (string | VNode)[] =>
-  text.split("`").map((piece, at) => (at % 2 ? <code key={piece}>{piece}</code> : piece));

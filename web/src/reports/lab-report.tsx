@@ -10,6 +10,7 @@ import type { Experiment, Point } from "../lab/experiment";
 import { findExperiment } from "../lab/experiments";
 import { type Column, DataTable } from "../ui/data-table";
 import { Notice } from "../ui/notice";
+import { Prose } from "../ui/prose";
 import { deviceOf, figure, RunBackend, rankedSummary, STEADY, VERDICT } from "./run-parts";
 
 const COLUMNS: Column<Result>[] = [
@@ -57,7 +58,7 @@ export function LabReport({ runs }: ModelResults): VNode {
           {[...new Map(troubled.map((run) => [run.problem, run])).values()].map(
             ({ id, outcome, backend_name, problem }) => (
               <li key={id} class={outcome.verdict}>
-                <strong>{backend_name}:</strong> {problem}
+                <strong>{backend_name}:</strong> <Prose text={problem ?? ""} />
               </li>
             ),
           )}

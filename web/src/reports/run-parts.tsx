@@ -4,8 +4,9 @@ import { type Model, measured, type Result, type Summary } from "../api/types";
 import { formatBytes, formatInputs, formatMs, formatScore, SCORE_TITLES } from "../format";
 import { changesOf } from "../measure/schedule/recipe";
 import { formatPair } from "../runtimes/table";
-import { RunName, type RunNameProps, Time, VerdictBadge } from "../ui/badges";
+import { FirstTime, RunName, type RunNameProps, Time, VerdictBadge } from "../ui/badges";
 import type { Column } from "../ui/data-table";
+import { Prose } from "../ui/prose";
 
 /** A run that is not ok is never ranked, so tables and charts that compare runs show no figure of it. */
 export const rankedSummary = (run: Result): Summary | null => (run.outcome.verdict === "ok" ? run.summary : null);
@@ -50,7 +51,9 @@ export const SCORES = Object.entries(SCORE_TITLES).map(
     },
   }),
 );
-export const FIRST_RESULT = figure("First result", ({ first }) => <Time estimate={first} />);
+export const FIRST_RESULT = figure("First result", ({ first, first_cache }) => (
+  <FirstTime estimate={first} cache={first_cache} />
+));
 export const GPU_MEMORY = figure("GPU memory", ({ gpu_bytes: held, gpu_peak_bytes: peak }) =>
   held === null ? null : `${formatBytes(held)}${peak && peak > 1.01 * held ? `, peak ${formatBytes(peak)}` : ""}`,
 );
@@ -75,7 +78,7 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
     <ul class="remarks" aria-label="Problems and warnings">
       {[...remarks].map(([message, { tone, subjects }]) => (
         <li key={message} class={tone}>
-          <strong>{subjects.join(", ")}:</strong> {message}
+          <strong>{subjects.join(", ")}:</strong> <Prose text={message} />
         </li>
       ))}
     </ul>

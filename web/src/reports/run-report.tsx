@@ -8,7 +8,7 @@ import { SweepChart } from "../charts/sweep";
 import { WarmupChart } from "../charts/warmup";
 import { formatBytes, formatDate, formatMs, formatShare, formatVersion, plural } from "../format";
 import { changesOf, formatFlags } from "../measure/schedule/recipe";
-import { Time, VerdictBadge } from "../ui/badges";
+import { FirstTime, Time, VerdictBadge } from "../ui/badges";
 import { FactList, type Facts } from "../ui/fact-list";
 import { Findings } from "./findings";
 import { ProfileReport } from "./profile-report";
@@ -82,7 +82,7 @@ function figures(summary: Summary): Facts {
   const peak = summary.gpu_peak_bytes ?? 0;
   const withheld = <small>too few samples</small>;
   return [
-    ["First result", <Time key="first" estimate={summary.first} />],
+    ["First result", <FirstTime key="first" estimate={summary.first} cache={summary.first_cache} />],
     ["Repeat visit", summary.repeat && <Time key="repeat" estimate={summary.repeat} />],
     ["Steady", <Time key="steady" estimate={summary.steady} />],
     ["p90", optional(summary.p90) ?? withheld],

@@ -1,6 +1,7 @@
 // For a model that takes a picture: any number of photos, or the camera.
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { type Picked, pickedIn, useDropping } from "../ui/dropping";
 import { taskOf, type ViewProps } from "./asking";
 import { Camera } from "./camera";
 import { plainAnswer } from "./outputs";
@@ -16,17 +17,17 @@ export function Photos({ model, description, isPaused }: ViewProps & { isPaused?
   const task = taskOf(description)?.name;
   const [photos, setPhotos] = useState<Photo[]>([]);
   const [isFilming, setFilming] = useState(false);
-  const [isOver, setOver] = useState(false);
   const [strength, setStrength] = useState(STRENGTHS[task ?? ""]);
   const answer = useMemo(
     () => (model ? (picture: unknown) => plainAnswer(model, description, picture) : null),
     [model],
   );
-  const add = (files: FileList | null | undefined): void => {
-    const added = [...(files ?? [])].map((file) => ({ id: photosAdded++, file }));
+  const add = (picked: Picked[]): void => {
+    const added = picked.map(({ file }) => ({ id: photosAdded++, file }));
     // Vectors are held to the first photo's, which so stays in front.
     setPhotos((task === "feature-extraction" ? [...photos, ...added] : [...added, ...photos]).slice(0, MOST_PHOTOS));
   };
+  const { isOver, handlers } = useDropping(add);
   const isDrawnOn = task === "object-detection" || strength !== undefined;
   const isEmpty = !photos.length && !isFilming;
   return (
@@ -34,16 +35,7 @@ export function Photos({ model, description, isPaused }: ViewProps & { isPaused?
       class={`stack ${isOver ? "over" : ""} ${isDrawnOn ? "drawn-on" : ""}`}
       style={{ "--strength": strength ?? 1 }}
       aria-label="Photos"
-      onDragOver={(event) => {
-        event.preventDefault();
-        setOver(true);
-      }}
-      onDragLeave={() => setOver(false)}
-      onDrop={(event) => {
-        event.preventDefault();
-        setOver(false);
-        add(event.dataTransfer?.files);
-      }}
+      {...handlers}
     >
       <div class={`sources ${isEmpty ? "empty" : ""}`}>
         <h2>Drop photos here</h2>
@@ -67,7 +59,7 @@ export function Photos({ model, description, isPaused }: ViewProps & { isPaused?
               accept="image/*"
               multiple
               onChange={({ currentTarget }) => {
-                add(currentTarget.files);
+                add(pickedIn(currentTarget.files));
                 currentTarget.value = "";
               }}
             />

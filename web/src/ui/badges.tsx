@@ -7,6 +7,7 @@ import {
   type Recipe,
   type Result,
   type RuntimeName,
+  type Summary,
   type Verdict,
 } from "../api/types";
 import { formatMargin, formatMs } from "../format";
@@ -89,6 +90,25 @@ export function Time({ estimate }: { estimate: Estimate }): VNode {
   return (
     <span class="time" title={low && high ? `95% interval: ${formatMs(low)} to ${formatMs(high)}` : "One trial"}>
       {formatMs(value)} <small>{formatMargin(estimate)}</small>
+    </span>
+  );
+}
+
+const CACHES: Record<Summary["first_cache"], [label: string, meaning: string]> = {
+  cold: ["cold", "A new browser, with empty caches."],
+  unknown: ["probably cold", "Nothing of this model was in the browser's caches, as far as a page can tell."],
+  warm: ["warm", "This browser had run the model before. A new visitor waits longer."],
+};
+
+/** A first result, which means little without the state of the browser's caches. */
+export function FirstTime({ estimate, cache }: { estimate: Estimate; cache: Summary["first_cache"] }): VNode {
+  const [label, meaning] = CACHES[cache];
+  return (
+    <span class="first">
+      <Time estimate={estimate} />{" "}
+      <small class={`cache ${cache}`} title={meaning}>
+        {label}
+      </small>
     </span>
   );
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Demo } from "../api/types";
 import type { Catalogue } from "../catalogue";
+import { Prose } from "./prose";
 
 /** For a built-in model that is not ready: how far it has got, or a button to build it. */
 export function DemoProgress({
@@ -29,7 +30,7 @@ export function DemoProgress({
     <>
       {demo.state === "failed" && (
         <span class="failure" role="alert">
-          {demo.message}
+          <Prose text={demo.message ?? ""} />
         </span>
       )}
       <button type="button" onClick={build} aria-label={`Build ${demo.name}`}>

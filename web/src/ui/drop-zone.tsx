@@ -1,32 +1,19 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { type Picked, useDropping } from "./dropping";
 import { FileInput } from "./file-input";
 
 interface Props {
   title: string;
   hint: string;
-  accept?: string;
   disabled?: boolean;
-  onFile(file: File | undefined): void;
+  onPicked(picked: Picked[]): void;
 }
 
-export function DropZone({ title, hint, accept, disabled, onFile }: Props): VNode {
-  const [over, setOver] = useState(false);
+export function DropZone({ title, hint, disabled, onPicked }: Props): VNode {
+  const { isOver, handlers } = useDropping((picked) => disabled || onPicked(picked));
   return (
-    <label
-      class={over ? "drop over" : "drop"}
-      onDragOver={(event) => {
-        event.preventDefault();
-        setOver(true);
-      }}
-      onDragLeave={() => setOver(false)}
-      onDrop={(event) => {
-        event.preventDefault();
-        setOver(false);
-        if (!disabled) onFile(event.dataTransfer?.files[0]);
-      }}
-    >
-      <FileInput accept={accept} disabled={disabled} onFile={onFile} />
+    <label class={isOver ? "drop over" : "drop"} {...handlers}>
+      <FileInput multiple disabled={disabled} onPicked={onPicked} />
       <strong>{title}</strong>
       <span class="quiet">{hint}</span>
     </label>

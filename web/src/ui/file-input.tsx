@@ -1,12 +1,15 @@
 import type { VNode } from "preact";
+import { type Picked, pickedIn } from "./dropping";
 
 interface Props {
   accept?: string;
   disabled?: boolean;
-  onFile(file: File | undefined): void;
+  multiple?: boolean;
+  webkitdirectory?: boolean;
+  onPicked(picked: Picked[]): void;
 }
 
-export function FileInput({ onFile, ...attributes }: Props): VNode {
+export function FileInput({ onPicked, ...attributes }: Props): VNode {
   return (
     <input
       type="file"
@@ -15,7 +18,7 @@ export function FileInput({ onFile, ...attributes }: Props): VNode {
       onClick={({ currentTarget }) => {
         currentTarget.value = "";
       }}
-      onChange={(event) => onFile(event.currentTarget.files?.[0])}
+      onChange={(event) => onPicked(pickedIn(event.currentTarget.files))}
     />
   );
 }

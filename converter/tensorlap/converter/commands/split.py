@@ -53,7 +53,7 @@ def split(
             parts = write(found, options, shared.names(at), show)
 
     for part in parts:
-        print_rows(str(options.out / part.folder), signature_rows(part.inputs, part.outputs, part.weight_bytes))
+        print_rows(str(options.out / part.folder), signature_rows(part.inputs, part.outputs, (), part.weight_bytes))
     for part in parts:
         for warning in part.warnings:
             warn(f"{part.folder}: {warning}")

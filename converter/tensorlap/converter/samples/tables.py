@@ -42,9 +42,9 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
     elif delimiter == "," and not others and not has_text and slot.shape[-1:] != (2,):
         rows = _with_decimal_commas(path, rows)
     if not others and (chosen := rows_under_titles(path, rows, slot)) and chosen[1:]:
-        cells = np.array([row.cells for row in chosen[1:]], object)
+        texts = np.array([row.cells for row in chosen[1:]], object)
         return {
-            slot.name: (list(slot.columns), cells if slot.is_text else numbers(path, chosen[1:], delimiter))
+            slot.name: (list(slot.columns), texts if slot.is_text else numbers(path, chosen[1:], delimiter))
         } | truths
     if (named := _naming_row(rows, slots)) is None and others and rows:
         raise ConversionError(

@@ -62,9 +62,8 @@ def split_into_bundles(source: object, options: ConvertOptions, at: Sequence[str
                     (case.name or "", {key: pool[key] for key in part.inputs})
                     for case, pool in zip(whole.cases, pools, strict=True)
                 ]
-                draft, _ = drafted(
-                    _as_model(own.name or name, part, read), own, _prefixed(announce, number), cleanup, feeds
-                )
+                as_model = replace(_as_model(own.name or name, part, read), guards=model.guards)
+                draft, _ = drafted(as_model, own, _prefixed(announce, number), cleanup, feeds)
                 cases = [replace(case, name=case.name or None) for case in draft.cases]
                 draft = replace(draft, cases=cases, tolerance=max(draft.tolerance, whole.tolerance))
                 report = pack(draft, UserSamples(), name, own)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tensorlap.bundle.manifest import ReferenceSource
 from tensorlap.common.record import Record
-from tensorlap.common.terminal import format_ms
+from tensorlap.common.terminal import format_ms, format_slowdown
 from tensorlap.server.analysis.statistics import trend
 from tensorlap.server.analysis.summary import Summary
 from tensorlap.server.records.runs import Cause, Measured, Run, Unmeasured
@@ -20,7 +20,7 @@ MIN_CLOCK_TICKS = 10
 NEXT_STEPS: dict[Cause, str] = {
     "missing": "Use another backend, or another browser.",
     "unsupported": "Use the runtime tfjs for this model.",
-    "timeout": "Try a smaller input, or raise the time-out.",
+    "timeout": "Try a smaller input, or a longer time-out: `--timeout`, or on the page under More options.",
     "lost": "The GPU was reset or ran out of memory. Try a smaller model or input, with other tabs closed.",
     "shader": "This backend cannot run one of the model's ops at this shape. Use another backend.",
     "memory": "Try a smaller model or input, with other tabs closed.",
@@ -57,7 +57,10 @@ class Caution(Record):
 def explain(run: Run, summary: Summary | None) -> str | None:
     """Why a run is not `ok`."""
     if isinstance(run.outcome, Unmeasured):
-        return f"{run.outcome.reason.rstrip('.')}. {NEXT_STEPS[run.outcome.cause]}"
+        is_fixed = run.lab and run.outcome.cause == "timeout"  # the lab has no such setting
+        return (
+            f"{run.outcome.reason.rstrip('.')}. {'Use another backend.' if is_fixed else NEXT_STEPS[run.outcome.cause]}"
+        )
     if run.outcome.verdict == "disturbed":
         return "The tab was hidden for a time, and browsers slow hidden tabs. Run it again with the tab in view."
     if run.outcome.verdict == "ok" or summary is None:
@@ -75,8 +78,8 @@ def explain(run: Run, summary: Summary | None) -> str | None:
     return f"{text} A profile finds the first node that goes wrong." if can_trace else text
 
 
-def cautions(outcome: Measured, summary: Summary) -> list[Caution]:
-    return [*_on_timing(outcome, summary), *_on_running(outcome, summary), *_on_near_ties(outcome)]
+def cautions(outcome: Measured, summary: Summary, has_longer_preset: bool) -> list[Caution]:
+    return [*_on_timing(outcome, summary, has_longer_preset), *_on_running(outcome, summary), *_on_near_ties(outcome)]
 
 
 def _on_near_ties(outcome: Measured) -> Iterator[Caution]:
@@ -94,22 +97,21 @@ def _on_near_ties(outcome: Measured) -> Iterator[Caution]:
     )
 
 
-def _on_timing(outcome: Measured, summary: Summary) -> Iterator[Caution]:
+def _on_timing(outcome: Measured, summary: Summary, has_longer_preset: bool) -> Iterator[Caution]:
     steady, clock = summary.steady, outcome.engine.clock_ms
+    calmer, longer = "Close other programs, and plug the device in.", "It may get faster still in long use."
+    if has_longer_preset:
+        calmer = "Close other programs, plug the device in, or use the thorough preset."
+        longer = "The thorough preset warms up for longer."
     if steady.low and steady.high and steady.high / steady.value > WIDE_INTERVAL:
-        yield Caution(
-            code="spread",
-            message="The trials disagree widely. Close other programs, plug the device in, or use the thorough preset.",
-        )
+        yield Caution(code="spread", message=f"The trials disagree widely. {calmer}")
     trends = [trend(t.steady_ms, clock) for t in outcome.trials if len(t.steady_ms) >= MIN_SAMPLES_FOR_DRIFT]
     if trends and median(trends) > DRIFT:
         yield Caution(code="drift", message="Times rose during the trials. Let the device cool, and run it again.")
     elif trends and median(trends) < 1 / DRIFT:
-        yield Caution(code="drift", message="Times still fell after warm-up. The thorough preset warms up for longer.")
+        yield Caution(code="drift", message=f"Times still fell after warm-up. {longer}")
     if 2 * sum(trial.settled for trial in outcome.trials) < len(outcome.trials):
-        yield Caution(
-            code="unsettled", message="Warm-up reached its cap before times settled. The thorough preset allows longer."
-        )
+        yield Caution(code="unsettled", message=f"Warm-up reached its cap before times settled. {longer}")
     if steady.value < MIN_CLOCK_TICKS * clock:
         yield Caution(
             code="clock",
@@ -135,7 +137,7 @@ def _on_running(outcome: Measured, summary: Summary) -> Iterator[Caution]:
     if summary.sustained_ratio and summary.sustained_ratio > THROTTLING:
         yield Caution(
             code="throttling",
-            message=f"Under sustained load an inference grew {summary.sustained_ratio - 1:.0%} slower, as on a hot "
+            message=f"Under sustained load an inference became {format_slowdown(summary.sustained_ratio)}, as on a hot "
             "device. Plan for the slower time, or run the model less often.",
         )
     if outcome.engine.precision == 16:

@@ -37,8 +37,8 @@ def sweep_notes(run: Run) -> list[str]:
     return [
         *filter(None, [sweep.unbatched]),
         *(
-            f"{FEEDING_TITLES[point.feeding]}, {point.size} items gave other answers than each does alone, so that "
-            "time is left out. Either the model mixes its items, or this backend has a fault past the first."
+            f"{FEEDING_TITLES[point.feeding]}, at a size of {point.size}, the answers were not each item's own, so "
+            "that time is left out. Either the model mixes its items, or this backend has a fault past the first."
             for point in sweep.points
             if not point.matches
         ),

@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
-from tensorlap.server.analysis.metrics import METRIC_TITLES, Metric, trial_values
+from tensorlap.common.terminal import format_factor, format_slowdown
+from tensorlap.server.analysis.metrics import CACHE_TITLES, METRIC_TITLES, Metric, first_cache, trial_values
 from tensorlap.server.analysis.results import Result, named_apart
-from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, paired_ratio, ratio
+from tensorlap.server.analysis.statistics import CLEAR_LEAD, Estimate, clock_error, estimate, paired_ratio, ratio
+from tensorlap.server.records.runs import Measured
 
 DEFAULT_THRESHOLD = 0.10
+MORE_TRIALS = "To be sure, run both again with more trials: `--trials`, or on the page under More options."
 
 Finding = Literal["slower", "slightly_slower", "faster", "same", "unclear"]
 
@@ -39,7 +42,7 @@ class Comparison(Record):
 
 def compare(pairs: Sequence[tuple[Result, Result]], threshold: float = DEFAULT_THRESHOLD) -> Comparison:
     several_models = len({new.model for _, new in pairs}) > 1
-    timed, warnings, broken = [], [], []
+    figures, warnings, broken = [], [], []
     named = named_apart([run for pair in pairs for run in pair])
     for base, new in zip(named[::2], named[1::2], strict=True):
         subject = f"{new.model} on {new.backend_name}" if several_models else new.backend_name
@@ -48,27 +51,38 @@ def compare(pairs: Sequence[tuple[Result, Result]], threshold: float = DEFAULT_T
         if new.outcome.verdict in ("wrong", "failed"):
             broken.append(subject)
         if base.measured and new.measured and base.outcome.verdict == new.outcome.verdict == "ok":
-            timed.append((subject, base.measured, new.measured, base.benchmark == new.benchmark))
+            outcomes, took_turns = (base.measured, new.measured), base.benchmark == new.benchmark
+            figures += [(subject, metric, outcomes, took_turns) for metric in _comparable(*outcomes)]
             warnings += _differences(base, new)
         else:
             verdicts = f"the base run is {base.outcome.verdict} and the new one {new.outcome.verdict}"
             warnings.append(f"{subject} is not compared: {verdicts}.")
-    family = len(timed) * len(METRIC_TITLES)
     changes = []
-    for subject, base_outcome, new_outcome, took_turns in timed:
-        for metric in METRIC_TITLES:
-            before, after = trial_values(base_outcome, metric), trial_values(new_outcome, metric)
-            method = paired_ratio if took_turns and len(before) == len(after) else ratio
-            rounding = math.hypot(
-                clock_error(before, base_outcome.engine.clock_ms), clock_error(after, new_outcome.engine.clock_ms)
-            )
-            changes.append(_change(subject, metric, before, after, method(before, after, family, rounding), threshold))
+    for subject, metric, outcomes, took_turns in figures:
+        before, after = sides = [trial_values(each, metric) for each in outcomes]
+        method = paired_ratio if took_turns and len(before) == len(after) else ratio
+        rounding = math.hypot(*map(clock_error, sides, (each.engine.clock_ms for each in outcomes)))
+        change = method(before, after, len(figures), rounding)
+        changes.append(_change(subject, metric, before, after, change, threshold))
+    is_one_version = all(base.bundle == new.bundle for base, new in pairs)
     return Comparison(
-        verdict=_verdict(changes, broken, threshold),
+        verdict=_verdict(changes, broken, threshold, "run" if is_one_version else "version"),
         changes=changes,
         warnings=list(dict.fromkeys(warnings)),
         broken=broken,
     )
+
+
+def _comparable(base: Measured, new: Measured) -> list[Metric]:
+    """A warm start is never compared with a cold one. Repeat visits stand in where first visits cannot tell."""
+
+    def have_intervals(metric: Metric) -> bool:
+        return all(trial_values(each, metric)[1:] for each in (base, new))
+
+    are_alike = (first_cache(base) == "warm") == (first_cache(new) == "warm")
+    if are_alike and (have_intervals("first") or not have_intervals("repeat")):
+        return ["first", "steady"]
+    return ["repeat", "steady"] if have_intervals("repeat") else ["steady"]
 
 
 def pair_up(base: Sequence[Result], new: Sequence[Result]) -> tuple[list[tuple[Result, Result]], list[Result]]:
@@ -109,16 +123,23 @@ def _judge(change: Estimate, threshold: float) -> Finding:
     return "same" if change.high <= 1 + threshold else "unclear"
 
 
+def _is_far_from_one(change: Estimate) -> bool:
+    return max(change.value, 1 / change.value) >= CLEAR_LEAD
+
+
 def _change(
     subject: str, metric: Metric, base: list[float], new: list[float], change: Estimate, threshold: float
 ) -> Change:
     finding = _judge(change, threshold)
+    gap = format_slowdown(change.value) if change.value > 1 else f"{format_factor(1 / change.value)} as fast"
+    doubt = "too few trials to be sure" if change.low else "by one trial"
+    unclear = "cannot tell" if change.low else "cannot tell from one trial"
     words = {
-        "slower": f"{change.value - 1:.0%} slower",
-        "slightly_slower": f"{change.value - 1:.0%} slower, within the threshold",
-        "faster": f"{1 / change.value:.2f} times as fast",
+        "slower": gap,
+        "slightly_slower": f"{gap}, within the threshold",
+        "faster": gap,
         "same": "no slower",
-        "unclear": "cannot tell" if change.low else "cannot tell from one trial",
+        "unclear": f"seems {gap} ({doubt})" if _is_far_from_one(change) else unclear,
     }
     return Change(
         subject=subject,
@@ -131,21 +152,25 @@ def _change(
     )
 
 
-def _verdict(changes: list[Change], broken: list[str], threshold: float) -> str:
-    def those(finding: Finding) -> str:
-        alike = [change for change in changes if change.finding == finding]
-        return "; ".join(f"{c.subject}, {METRIC_TITLES[c.metric]}: {c.words}" for c in alike)
+def _verdict(changes: list[Change], broken: list[str], threshold: float, thing: str) -> str:
+    def told(some: Iterable[Change]) -> str:
+        return "; ".join(f"{each.subject}, {METRIC_TITLES[each.metric]}: {each.words}" for each in some)
 
-    sentences = [f"The new version is wrong or fails on {', '.join(broken)}."] if broken else []
+    def those(finding: Finding) -> str:
+        return told(change for change in changes if change.finding == finding)
+
+    sentences = [f"The new {thing} is wrong or fails on {', '.join(broken)}."] if broken else []
     unclear = sum(change.finding == "unclear" for change in changes)
     if not changes:
         sentences.append("No times could be compared.")
     elif those("slower"):
         sentences.append(f"The new run is slower. {those('slower')}.")
+    elif seeming := [change for change in changes if change.finding == "unclear" and _is_far_from_one(change.ratio)]:
+        sentences.append(f"{told(seeming)}. {MORE_TRIALS}")
     elif unclear:
         sentences.append(
             f"No slowdown is shown, but for {unclear} of {len(changes)} figures the data cannot tell whether there "
-            f"is one over {threshold:.0%}. More trials would narrow that."
+            f"is one over {threshold:.0%}. {MORE_TRIALS}"
         )
     else:
         sentences.append(f"No slowdown over {threshold:.0%}.")
@@ -172,6 +197,9 @@ def _differences(base: Result, new: Result) -> list[str]:
     if (base.recipe.flags, base.recipe.steps) != (new.recipe.flags, new.recipe.steps):
         before, after = (", ".join(run.recipe.changes) or "the defaults" for run in (base, new))
         warnings.append(f"The runs set different TF.js flags or other settings. Base: {before}. New: {after}.")
-    if base.summary and new.summary and base.summary.http_cache != new.summary.http_cache:
-        warnings.append("The browser's caches were in different states, which affects the first result.")
+    states = [CACHE_TITLES[run.summary.first_cache] for run in (base, new) if run.summary]
+    if states.count("warm") == 1:
+        warnings.append(
+            f"The first results are not compared: the base run's was {states[0]}, the new one's {states[1]}."
+        )
     return warnings

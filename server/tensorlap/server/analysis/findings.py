@@ -30,10 +30,11 @@ def findings(runs: Sequence[Run]) -> list[Insight]:
     """Of one model's runs. Of two that matter alike, the one about the faster backend is told."""
     measured = [(run, run.measured) for run in runs if run.measured]
     measured.sort(key=lambda pair: median(trial_values(pair[1], "steady")))
+    shows_wasm = any(run.recipe.backend == "wasm" and outcome.verdict == "ok" for run, outcome in measured)
     candidates = [
         (kind, weight / (1 + rank / 2), text, next_step)
         for rank, (run, outcome) in enumerate(measured)
-        for kind, weight, text, next_step in _candidates(run, outcome)
+        for kind, weight, text, next_step in _candidates(run, outcome, shows_wasm)
     ]
     told: dict[str, Insight] = {}
     for kind, _, text, next_step in sorted(candidates, key=lambda each: -each[1]):
@@ -56,7 +57,7 @@ def handover(runs: Sequence[Run]) -> list[str]:
     ]
 
 
-def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
+def _candidates(run: Run, outcome: Measured, shows_wasm: bool) -> Iterator[Candidate]:
     name = run.backend_title
     if outcome.divergence and outcome.divergence.tie:
         yield _on_near_tie(name, outcome.divergence.tie, outcome.verdict == "wrong")
@@ -66,7 +67,7 @@ def _candidates(run: Run, outcome: Measured) -> Iterator[Candidate]:
         figures = break_down(outcome.profile, outcome.engine.software)
         yield from _on_hot_spots(name, outcome.profile, figures)
         if outcome.profile.timer != "cpu":
-            yield from _on_the_gpu(run, outcome, outcome.profile, figures)
+            yield from _on_the_gpu(run, outcome, outcome.profile, figures, shows_wasm)
         yield from _on_batches(run)
 
 
@@ -137,7 +138,9 @@ def _on_hot_spots(name: str, profile: Profile, figures: Breakdown) -> Iterator[C
         )
 
 
-def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdown) -> Iterator[Candidate]:
+def _on_the_gpu(
+    run: Run, outcome: Measured, profile: Profile, figures: Breakdown, shows_wasm: bool
+) -> Iterator[Candidate]:
     name, total = run.backend_title, figures.total_ms or 1
     if not figures.gpu_calls:
         text = f"{name} did not use the GPU: its tensors are so small that the runtime handed every kernel to the CPU."
@@ -145,7 +148,13 @@ def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdow
         return
     if outcome.engine.software:
         text = f"{name} did not use a GPU: it ran on {outcome.engine.renderer}, which does the work on the CPU."
-        yield "no gpu", 2, text, "The Device view says how to turn a GPU on. Until then, go by WASM's times."
+        meanwhile = "go by WASM's times" if shows_wasm else "time it on WASM, which suits such a device"
+        yield (
+            "no gpu",
+            2,
+            text,
+            f"The Device view of tensorlap's page says how to turn a GPU on. Until then, {meanwhile}.",
+        )
     if stalls := [move for move in profile.transfers if move.kind == "readback" and move.node]:
         count = sum(move.count for move in stalls)
         text = (
@@ -181,7 +190,8 @@ def _on_the_gpu(run: Run, outcome: Measured, profile: Profile, figures: Breakdow
 
 
 def _on_batches(run: Run) -> Iterator[Candidate]:
-    points = throughputs(run)
+    # One item, queued or batched, differs from one item alone only by noise.
+    points = [point for point in throughputs(run) if point.feeding == "single" or point.size > 1]
     if not (alone := [point.per_second for point in points if point.feeding == "single"]):
         return
     # The smallest size that gets most of what there is to get.

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from tensorlap.bundle.manifest import ReferenceSource
-from tensorlap.common.terminal import format_ms, format_share
-from tensorlap.server.analysis.metrics import Metric, trial_values
-from tensorlap.server.analysis.statistics import estimate, ratio
+from tensorlap.common.terminal import format_factor, format_ms, format_share
+from tensorlap.server.analysis.metrics import Metric, first_cache, trial_values
+from tensorlap.server.analysis.statistics import CLEAR_LEAD, estimate, ratio
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run, Verdict
 
 Title = Callable[[Run], str]
 
 BY_BACKEND: Title = attrgetter("backend_title")
-CLEAR_LEAD = 1.25  # stands in for an interval where there is one trial
 WHOSE: dict[ReferenceSource, str] = {
     "python": "Python's",
     "quantised": "the quantised model's",
@@ -62,12 +61,17 @@ class _Ranking:
 def _speed(runs: Sequence[Run]) -> str | None:
     if not runs:
         return None
-    start, steady = _rank(runs, "first"), _rank(runs, "steady")
-    starter = start.best.backend_title
+    # A warm start is never ranked against a cold one.
+    cold = [run for run in runs if run.measured and first_cache(run.measured) != "warm"]
+    start, steady = _rank(cold or runs, "first"), _rank(runs, "steady")
+    starter, time = start.best.backend_title, start.time + ("" if cold else " with warm caches")
     if len(runs) == 1:
-        return f"{starter} gives its first result in {start.time}, then takes {steady.time} an inference."
+        return f"{starter} gives its first result in {time}, then takes {steady.time} an inference."
+    fastest = f"{steady.best.backend_title} is fastest to run ({steady.time}{steady.margin})."
+    if cold and len(cold) < len(runs):
+        return f"{fastest} Some started with warm caches and some without, so the first results are not ranked."
     runner = " and" if steady.best is start.best else f"; {steady.best.backend_title} is fastest"
-    return f"{starter} is fastest to start ({start.time}{start.margin}){runner} to run ({steady.time}{steady.margin})."
+    return f"{starter} is fastest to start ({time}{start.margin}){runner} to run ({steady.time}{steady.margin})."
 
 
 def _rank(runs: Sequence[Run], metric: Metric, title: Title = BY_BACKEND) -> _Ranking:
@@ -78,7 +82,7 @@ def _rank(runs: Sequence[Run], metric: Metric, title: Title = BY_BACKEND) -> _Ra
     if tied := [run for run, gap in gaps if (gap.value < CLEAR_LEAD if gap.low is None else gap.low <= 1)]:
         margin = f", not clearly ahead of {_list(tied, title)}"
     elif gaps and metric == "steady":
-        margin = f", {gaps[0][1].value:.{1 if gaps[0][1].value > 2 else 2}f} times as fast as {title(gaps[0][0])}"
+        margin = f", {format_factor(gaps[0][1].value)} as fast as {title(gaps[0][0])}"
     return _Ranking(best, format_ms(estimate(best_values).value), margin)
 
 

@@ -1,16 +1,22 @@
-"""The two times by which runs are ranked and compared, as one number for each trial."""
+"""The times by which runs are ranked and compared, as one number for each trial."""
 
 from statistics import median
 from typing import Literal
 
-from tensorlap.server.records.runs import Measured
+from tensorlap.server.records.runs import Cache, Measured
 
-Metric = Literal["first", "steady"]
+Metric = Literal["first", "repeat", "steady"]
 
-METRIC_TITLES: dict[Metric, str] = {"first": "first result", "steady": "steady inference"}
+METRIC_TITLES: dict[Metric, str] = {"first": "first result", "repeat": "repeat visit", "steady": "steady inference"}
+CACHE_TITLES: dict[Cache, str] = {"cold": "cold", "unknown": "probably cold", "warm": "warm"}
 
 
-def trial_values(outcome: Measured, metric: Metric | Literal["repeat"]) -> list[float]:
+def first_cache(outcome: Measured) -> Cache:
+    states = {x for trial in outcome.trials if trial.visit == "first" for x in (trial.http_cache, trial.shader_cache)}
+    return "warm" if "warm" in states else "unknown" if "unknown" in states else "cold"
+
+
+def trial_values(outcome: Measured, metric: Metric) -> list[float]:
     if metric == "steady":
         # A repeat visit shares a browser with the visit before it, so it counts only if there is nothing better.
         first_visits = [trial for trial in outcome.trials if trial.visit == "first"]

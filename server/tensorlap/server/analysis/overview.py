@@ -10,7 +10,7 @@ from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
 from tensorlap.server.records.backends import Backend
-from tensorlap.server.records.runs import Verdict
+from tensorlap.server.records.runs import Cache, Verdict
 from tensorlap.server.records.runtimes import Runtime
 
 
@@ -24,6 +24,8 @@ class Cell(Record):
     software: bool
     started_at: AwareDatetime
     first: Estimate | None
+    first_cache: Cache | None
+    cold_first: Estimate | None = Field(None, description="If `first` is warm, the latest that was not.")
     steady: Estimate | None
     gpu_bytes: int | None
 
@@ -80,6 +82,7 @@ def _cell(result: Result) -> Cell:
         software=result.measured is not None and result.measured.engine.software,
         started_at=result.started_at,
         first=ranked.first if ranked else None,
+        first_cache=ranked.first_cache if ranked else None,
         steady=ranked.steady if ranked else None,
         gpu_bytes=ranked.gpu_bytes if ranked else None,
     )

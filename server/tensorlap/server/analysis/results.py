@@ -59,7 +59,7 @@ def analyse(run: Run, model_name: str, received_at: datetime) -> Result:
         backend_name=run.backend_title,
         summary=summary,
         problem=explain(run, summary),
-        cautions=cautions(measured, summary) if measured and summary else [],
+        cautions=cautions(measured, summary, run.preset == "quick" and not run.lab) if measured and summary else [],
         breakdown=break_down(measured.profile, measured.engine.software) if measured and measured.profile else None,
         throughputs=throughputs(run),
         sweep_notes=sweep_notes(run),

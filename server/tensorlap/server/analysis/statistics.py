@@ -12,6 +12,7 @@ from tensorlap.common.record import Record
 from tensorlap.server.analysis.student import critical_value
 
 CONFIDENCE = 0.95
+CLEAR_LEAD = 1.25  # stands in for an interval where there are too few trials
 SAMPLES_NEEDED = {90: 64, 99: 662}
 OUTLIER_FENCE = 3
 MIN_FOR_QUARTILES = 8

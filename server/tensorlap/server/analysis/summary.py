@@ -5,7 +5,7 @@ from statistics import fmean, median
 from pydantic import Field
 
 from tensorlap.common.record import Record
-from tensorlap.server.analysis.metrics import trial_values
+from tensorlap.server.analysis.metrics import first_cache, trial_values
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, outliers, percentile, trend
 from tensorlap.server.records.runs import Cache, Check, Measured, TaskTimes, Trial
 
@@ -24,6 +24,7 @@ class Phases(Record):
 
 class Summary(Record):
     first: Estimate = Field(description="Milliseconds to the first result, on a first visit.")
+    first_cache: Cache = Field(description="Warm if any of the browser's caches was, and cold if all are known to be.")
     repeat: Estimate | None = Field(description="The same on a repeat visit.")
     steady: Estimate = Field(description="The median inference, in milliseconds.")
     p90: float | None
@@ -55,6 +56,7 @@ def summarise(outcome: Measured) -> Summary:
     sustained = [stretch.median_ms for stretch in outcome.sustained or ()]
     return Summary(
         first=first,
+        first_cache=first_cache(outcome),
         repeat=estimate(repeats) if repeats else None,
         steady=estimate(medians, rounding=clock_error(medians, clock)),
         p90=percentile(steady, 90),

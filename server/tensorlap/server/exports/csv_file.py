@@ -57,6 +57,7 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "lab_size": _at("lab.size"),
     "runtime": _at("recipe.runtime"),
     "runtime_bytes": _at("outcome.engine.runtime_bytes"),
+    "first_cache": _at("summary.first_cache"),
 }
 
 

@@ -129,7 +129,7 @@ def _run_row(result: Result) -> Row:
         "Against": "cpu backend" if result.summary and result.summary.worst_check.against == "cpu" else None,
         "Quantising loss": f"{summary.loss:.2g}" if summary and summary.loss is not None else None,
         **_score_cell(result),
-        "First result": _time(summary.first) if summary else None,
+        "First result": _time(summary.first) + " (warm)" * (summary.first_cache == "warm") if summary else None,
         "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
         "Steady": _time(summary.steady) if summary else None,
         "p90": format_ms(summary.p90) if summary and summary.p90 else None,

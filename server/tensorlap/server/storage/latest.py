@@ -2,10 +2,11 @@
 
 import uuid
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, delete, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, delete, func, select
 
 from tensorlap.server.analysis.overview import Placed, place
 from tensorlap.server.analysis.results import Result
@@ -15,6 +16,7 @@ from tensorlap.server.storage.tables import bundles, latest, runs
 
 CELL = ("bundle", "environment", "backend", "runtime")
 CACHED_CELLS, CELLS_PER_READ = 20_000, 200
+RUNS_SEARCHED = 100  # for a cold start
 
 
 def precedence(run: Run, received_at: datetime) -> datetime:
@@ -51,13 +53,40 @@ class Latest:
 
     def of_model(self, name: str) -> list[Placed]:
         """In order of arrival."""
-        query = select(latest.c.position, latest.c.key).join(bundles).where(bundles.c.name == name)
+        return self._cells(bundles.c.name == name)
+
+    def one_of_each_environment(self, model: str | None) -> list[Placed]:
+        newest = select(func.max(latest.c.position)).join(bundles).group_by(latest.c.environment)
+        return self._cells(
+            latest.c.position.in_((newest.where(bundles.c.name == model) if model else newest).correlate(None))
+        )
+
+    def _cells(self, condition: ColumnElement[bool]) -> list[Placed]:
+        query = select(latest.c.position, latest.c.key).join(bundles).where(condition)
         keys = {row.position: row.key for row in self._database.rows(query.order_by(latest.c.position))}
         found = {position: self._cache.get(key) for position, key in keys.items()}
         missing = [position for position, cell in found.items() if cell is None]
         if len(self._cache) + len(missing) > CACHED_CELLS:
             self._cache = {keys[position]: cell for position, cell in found.items() if cell}
         for start in range(0, len(missing), CELLS_PER_READ):
-            for position, result in self._read(runs.c.position.in_(missing[start : start + CELLS_PER_READ])):
-                found[position] = self._cache[keys[position]] = place(result)
+            for position, result in list(self._read(runs.c.position.in_(missing[start : start + CELLS_PER_READ]))):
+                found[position] = self._cache[keys[position]] = self._with_cold_start(place(result))
         return [cell for cell in found.values() if cell]
+
+    def _with_cold_start(self, placed: Placed) -> Placed:
+        """Running a benchmark again must not hide what a new visitor waits for."""
+        cell = placed.cell
+        if cell.first_cache != "warm":
+            return placed
+        alike = {
+            "bundle": cell.bundle,
+            "environment": placed.environment,
+            "backend": cell.backend,
+            "runtime": cell.runtime,
+        }
+        earlier = select(runs.c.position).filter_by(**alike, verdict="ok").order_by(runs.c.started_at.desc())
+        for row in self._database.rows(earlier.limit(RUNS_SEARCHED)):
+            for _, result in self._read(runs.c.position == row.position):
+                if result.summary and result.summary.first_cache != "warm":
+                    return replace(placed, cell=cell.model_copy(update={"cold_first": result.summary.first}))
+        return placed

@@ -23,6 +23,7 @@ class Tunings:
         rows = self._database.rows(select(tunings.c.document).filter_by(id=str(tuning_id)))
         return Tuning.model_validate_json(rows[0].document) if rows else None
 
-    def all(self) -> Iterator[Tuning]:
+    def all(self, bundle: str | None = None) -> Iterator[Tuning]:
         """Read one at a time."""
-        return filter(None, (self.get(UUID(row.id)) for row in self._database.rows(select(tunings.c.id))))
+        ids = select(tunings.c.id).filter_by(bundle=bundle) if bundle else select(tunings.c.id)
+        return filter(None, (self.get(UUID(row.id)) for row in self._database.rows(ids)))

@@ -34,7 +34,8 @@ export function planTurns(settings: Settings, runs: readonly PlannedRun[], devic
     // Back and forth, so that a steady drift favours no one.
     for (const entry of round % 2 ? [...order].reverse() : order) {
       // A page cannot empty the browser's caches; only a driver, by starting a new browser, can.
-      turns.push({ entry, round, kind: allCold || round === 0 ? "first" : "repeat" });
+      const isFirstVisit = allCold || round === 0 || compilesAfresh(settings, entries[entry] as Entry);
+      turns.push({ entry, round, kind: isFirstVisit ? "first" : "repeat" });
       if (settings.driven && settings.repeatVisit) turns.push({ entry, round, kind: "repeat" });
     }
   }
@@ -58,6 +59,10 @@ export function planTurns(settings: Settings, runs: readonly PlannedRun[], devic
     underWay: false,
   };
 }
+
+/** Whether a page makes its shaders look new in every trial, so that its first result gets an interval. */
+export const compilesAfresh = ({ preset }: Settings, { recipe, lab }: PlannedRun): boolean =>
+  preset === "thorough" && !lab && recipe.backend.startsWith("web");
 
 const trialCount = (settings: Settings): number => settings.trials ?? METHODS[settings.preset].trials;
 

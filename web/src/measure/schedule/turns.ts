@@ -20,7 +20,7 @@ export interface Host {
   spawnOnMainThread: Spawn;
   shaderCache(entry: Entry): Trial["shader_cache"];
   /** Whether to make each trial's shaders look new, as far as a page can. */
-  saltShaders?: boolean;
+  saltsShaders?(entry: Entry): boolean;
   /** Whether the tab has been hidden at any time since the last call. */
   wasHidden(): boolean;
   /** Resolves once the server answers, with whether it was away. */
@@ -106,7 +106,7 @@ function taskFor({ settings, cpuAnswers }: Benchmark, entry: Entry, turn: Turn, 
     visit: turn.kind === "first" ? "first" : "repeat",
     shaderCache: turn.kind === "first" ? host.shaderCache(entry) : "warm",
     sustainMs: settings.sustainSeconds * 1000,
-    saltShaders: host.saltShaders ?? false,
+    saltShaders: host.saltsShaders?.(entry) ?? false,
     isFirstTrial: outcome === null,
     cpuAnswers: cpuAnswers[ownerOf(entry).id] ?? null,
   };

@@ -42,9 +42,9 @@ export function ModelPicker({ catalogue, chosen, disabled, onChoose }: Props): V
         {catalogue.status?.manages && (
           <DropZone
             title="Add your own"
-            hint="Drop a model file or a zip here."
+            hint="Drop a model's files or its folder here."
             disabled={disabled}
-            onFile={offerUpload}
+            onPicked={offerUpload}
           />
         )}
       </div>

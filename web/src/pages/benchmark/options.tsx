@@ -10,6 +10,12 @@ import { BackendChoice } from "../../ui/backend-choice";
 import { RecipeFields } from "./recipe-fields";
 
 const SUSTAIN_SECONDS = [0, 60, 180, 600];
+const TIMEOUT_SECONDS = [120, 300, 900, 3600];
+const TRIALS = [1, 3, 20, 50];
+
+/** A link may ask for a value that is not among the usual ones. */
+export const including = (usual: readonly number[], own: number | null): number[] =>
+  [...new Set([...usual, ...(own === null ? [] : [own])])].sort((a, b) => a - b);
 
 interface Props {
   settings: Settings;
@@ -130,7 +136,18 @@ export function ChainPicker({
 }
 
 export function MoreOptions({ settings, change, disabled }: Props): VNode {
-  const durations = [...new Set([...SUSTAIN_SECONDS, settings.sustainSeconds])].sort((a, b) => a - b);
+  const duration = (title: string, key: "sustainSeconds" | "timeoutSeconds", usual: number[]): VNode => (
+    <label>
+      {title}
+      <select value={settings[key]} onChange={(event) => change({ [key]: Number(event.currentTarget.value) })}>
+        {including(usual, settings[key]).map((seconds) => (
+          <option key={seconds} value={seconds}>
+            {seconds === 0 ? "None" : seconds % 60 ? `${seconds} s` : `${seconds / 60} min`}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
   const flags = formatFlags(settings.flags);
   return (
     <details>
@@ -150,19 +167,22 @@ export function MoreOptions({ settings, change, disabled }: Props): VNode {
             }}
           />
         </label>
+        {duration("Sustained load, for each backend", "sustainSeconds", SUSTAIN_SECONDS)}
         <label>
-          Sustained load, for each backend
+          Trials
           <select
-            value={settings.sustainSeconds}
-            onChange={(event) => change({ sustainSeconds: Number(event.currentTarget.value) })}
+            value={settings.trials ?? ""}
+            onChange={(event) => change({ trials: Number(event.currentTarget.value) || null })}
           >
-            {durations.map((seconds) => (
-              <option key={seconds} value={seconds}>
-                {seconds === 0 ? "None" : seconds % 60 ? `${seconds} s` : `${seconds / 60} min`}
+            <option value="">As the method has: {METHODS[settings.preset].trials}</option>
+            {including(TRIALS, settings.trials).map((count) => (
+              <option key={count} value={count}>
+                {count}
               </option>
             ))}
           </select>
         </label>
+        {duration("Time-out, for each step of a trial", "timeoutSeconds", TIMEOUT_SECONDS)}
         <RecipeFields {...{ settings, change }} />
         <label class="inline">
           <input

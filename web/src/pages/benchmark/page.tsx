@@ -68,11 +68,7 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
           {problem}
         </Notice>
       ))}
-      {unknown.map((name) => (
-        <Notice key={name} tone="bad">
-          This server has no model “{name}” to run. Pick one below.
-        </Notice>
-      ))}
+      <UnknownModels names={unknown} />
       <form
         class="card stack"
         onSubmit={(event) => {
@@ -114,6 +110,18 @@ export function BenchmarkPage({ catalogue, survey, runner, search, mayStart }: P
       </div>
       {catalogue.status && !catalogue.status.guest && <OtherDevices status={catalogue.status} />}
     </div>
+  );
+}
+
+export function UnknownModels({ names }: { names: readonly string[] }): VNode {
+  return (
+    <>
+      {names.map((name) => (
+        <Notice key={name} tone="bad">
+          This server has no model “{name}” to run. Pick one below.
+        </Notice>
+      ))}
+    </>
   );
 }
 

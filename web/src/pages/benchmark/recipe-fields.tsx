@@ -28,7 +28,7 @@ export function RecipeFields({ settings, change }: Props): VNode {
     <>
       <label>
         A recipe from tuning
-        <FileInput accept=".json" onFile={take} />
+        <FileInput accept=".json" onPicked={([picked]) => take(picked?.file)} />
         <span class="failure" role="alert">
           {problem}
         </span>

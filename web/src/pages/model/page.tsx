@@ -5,8 +5,8 @@ import { formatDate, formatVersion } from "../../format";
 import { useTitle } from "../../hooks";
 import type { Survey } from "../../measure/device";
 import { navigate } from "../../router";
+import { NoSuch } from "../../ui/dead-end";
 import { DeleteButton } from "../../ui/delete-button";
-import { Notice } from "../../ui/notice";
 import { ModelActions, ModelSummary } from "./summary";
 import { TryIt } from "./try-it";
 import { Usage } from "./usage";
@@ -23,7 +23,7 @@ export function ModelPage({
   const { models } = catalogue;
   const model = models?.find((each) => each.id === id);
   useTitle(model?.name ?? "Model");
-  if (!model) return models && <Notice tone="bad">This server has no such model. Check the link.</Notice>;
+  if (!model) return models && <NoSuch thing="model" />;
   const { description, image, inputs, labels, task, text } = model.manifest;
   const mayTakePhotos = inputs.some(({ shape }) => shape?.length === 4);
   return (

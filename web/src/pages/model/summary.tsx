@@ -14,6 +14,7 @@ import {
 import { Remarks } from "../../reports/run-parts";
 import { formatPair, shippedPair } from "../../runtimes/table";
 import { FactList, type Facts } from "../../ui/fact-list";
+import { Prose } from "../../ui/prose";
 
 const TONES = { ok: "good", doubtful: "warn", fails: "bad" };
 
@@ -45,7 +46,7 @@ export function ModelSummary({ model }: { model: Model }): VNode {
         {verdicts.flatMap(({ title, reasons }) =>
           reasons.map((reason) => (
             <li key={title + reason} class="caution">
-              <strong>{title}:</strong> {reason}
+              <strong>{title}:</strong> <Prose text={reason} />
             </li>
           )),
         )}

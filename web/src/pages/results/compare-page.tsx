@@ -3,16 +3,19 @@ import { withQuery } from "../../api/client";
 import type { Result, RunComparison } from "../../api/types";
 import { formatDate, formatMs, formatRatio, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
-import { deviceOf } from "../../reports/run-parts";
+import { deviceOf, FIRST_RESULT } from "../../reports/run-parts";
 import { VerdictBadge } from "../../ui/badges";
 import { type Column, DataTable } from "../../ui/data-table";
+import { DeadEnd } from "../../ui/dead-end";
 import { Notice } from "../../ui/notice";
+import { Prose } from "../../ui/prose";
 import { useRevision } from "./revision";
 
 type Change = RunComparison["comparison"]["changes"][number];
 
+const FIGURES = { first: "First result", repeat: "First result, on a repeat visit", steady: "Steady" };
 const COLUMNS: Column<Change>[] = [
-  { title: "Figure", cell: ({ metric }) => (metric === "first" ? "First result" : "Steady") },
+  { title: "Figure", cell: ({ metric }) => FIGURES[metric] },
   { title: "Base", numeric: true, cell: (change) => formatMs(change.base_ms) },
   { title: "New", numeric: true, cell: (change) => formatMs(change.new_ms) },
   {
@@ -29,19 +32,27 @@ const COLUMNS: Column<Change>[] = [
 
 export function ComparePage({ search }: { search: string }): VNode {
   useTitle("Comparison");
-  const { data, error } = useFetch<RunComparison>(`/api/page/comparison${search}`, 0, useRevision()?.id);
+  const { data, error, isMissing } = useFetch<RunComparison>(`/api/page/comparison${search}`, 0, useRevision()?.id);
   const findings = data?.comparison.changes.map((change) => change.finding) ?? [];
   const bad = findings.includes("slower") || data?.comparison.broken.length;
   return (
     <div class="stack">
       <h1>Comparison</h1>
-      {error && <Notice tone="bad">{error}</Notice>}
+      {isMissing ? (
+        <DeadEnd title="There are not two runs to compare">
+          Tick two among the results. If you followed a link, one of its runs may have been deleted.
+        </DeadEnd>
+      ) : (
+        error && <Notice tone="bad">{error}</Notice>
+      )}
       {data && (
         <>
           <section
             class={`card verdict ${bad ? "bad" : findings.includes("unclear") || !findings.length ? "warn" : "good"}`}
           >
-            <h2>{data.comparison.verdict}</h2>
+            <h2>
+              <Prose text={data.comparison.verdict} />
+            </h2>
             {findings.length > 0 && (
               <DataTable
                 label="Ratios"
@@ -53,7 +64,7 @@ export function ComparePage({ search }: { search: string }): VNode {
             <ul class="remarks">
               {data.comparison.warnings.map((warning) => (
                 <li key={warning} class="caution">
-                  {warning}
+                  <Prose text={warning} />
                 </li>
               ))}
             </ul>
@@ -87,6 +98,7 @@ function Side({ title, run }: { title: string; run: Result }): VNode {
         <VerdictBadge verdict={run.outcome.verdict} />
       </h2>
       <p class="quiet">{deviceOf(run)}</p>
+      {run.outcome.verdict === "ok" && <p>First result: {FIRST_RESULT.cell(run)}</p>}
     </section>
   );
 }

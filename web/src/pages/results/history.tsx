@@ -1,21 +1,16 @@
 import type { VNode } from "preact";
-import type { Environment, Overview } from "../../api/types";
+import type { Cell, Environment, Overview } from "../../api/types";
 import { HistoryChart } from "../../charts/history";
 import { deviceOf } from "../../reports/run-parts";
 
 const versionCount = ({ cells }: Environment): number =>
   cells.some(({ steady }) => steady) ? new Set(cells.map(({ bundle }) => bundle)).size : 0;
 
-/** On one device: the chosen one, or else the one that has run the most versions. */
-export function History({
-  overview,
-  environment,
-}: {
-  overview: Overview;
-  environment: string | undefined;
-}): VNode | null {
+/** On the device that has run the most versions. */
+export function History({ overview, isWanted }: { overview: Overview; isWanted(cell: Cell): boolean }): VNode | null {
   const [device] = overview.environments
-    .filter((each) => (!environment || each.id === environment) && versionCount(each) > 1)
+    .map((each) => ({ ...each, cells: each.cells.filter(isWanted) }))
+    .filter((each) => versionCount(each) > 1)
     .sort((a, b) => versionCount(b) - versionCount(a));
   if (!device) return null;
   const versions = [...overview.versions].reverse();

@@ -3,29 +3,31 @@ import type { VNode } from "preact";
 import type { Cell, Environment, Overview } from "../../api/types";
 import { formatBytes, formatVersion } from "../../format";
 import { formatPair, pairsOf, pairTitle } from "../../runtimes/table";
-import { SoftwareBadge, Time, VerdictBadge } from "../../ui/badges";
+import { FirstTime, SoftwareBadge, Time, VerdictBadge } from "../../ui/badges";
 import { type Column, DataTable } from "../../ui/data-table";
 
 interface Props {
   overview: Overview;
   bundle: string | undefined;
-  environment: string | undefined;
+  isWanted(cell: Cell): boolean;
 }
 
-export function Matrix({ overview, bundle, environment }: Props): VNode | null {
-  const environments = overview.environments.filter(({ id }) => !environment || id === environment);
+export function Matrix({ overview, bundle, isWanted }: Props): VNode | null {
+  const { environments } = overview;
   const hasRun = (version: string): boolean =>
     environments.some(({ cells }) => cells.some((x) => x.bundle === version));
   const version = overview.versions.find(({ id }) => (!bundle || id === bundle) && hasRun(id));
   if (!version) return null;
   // Unless one version is asked for, a device that has not run the newest shows the last that it did.
   const candidates = bundle ? [version] : overview.versions;
+  const latestOf = (cells: Cell[]): Cell[] => {
+    const newestFirst = candidates.flatMap(({ id }) => cells.filter((cell) => cell.bundle === id));
+    return pairsOf().flatMap((pair) => newestFirst.find((cell) => formatPair(cell) === formatPair(pair)) ?? []);
+  };
   const rows = environments
-    .map((each) => ({
-      ...each,
-      cells: candidates.flatMap(({ id }) => each.cells.filter((cell) => cell.bundle === id)),
-    }))
+    .map((each) => ({ ...each, cells: latestOf(each.cells).filter(isWanted) }))
     .filter(({ cells }) => cells.length);
+  if (!rows.length) return null;
   const shown = rows.flatMap(({ cells }) => cells);
   const columns = pairsOf().map(
     (pair): Column<Environment> => ({
@@ -73,7 +75,12 @@ function MatrixCell({ cell, isOlder }: { cell: Cell; isOlder: boolean }): VNode 
       </span>
       {cell.first && (
         <span>
-          <small>first</small> <Time estimate={cell.first} />
+          <small>first</small> <FirstTime estimate={cell.first} cache={cell.first_cache ?? "unknown"} />
+        </span>
+      )}
+      {cell.cold_first && (
+        <span>
+          <small>first</small> <Time estimate={cell.cold_first} /> <small>in an earlier run, not warm</small>
         </span>
       )}
       {cell.steady && (

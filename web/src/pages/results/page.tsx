@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
-import { BACKEND_TITLES, BACKENDS, type Model, type Overview } from "../../api/types";
+import { BACKEND_TITLES, BACKENDS, type Cell, type Devices, type Model, type Overview } from "../../api/types";
 import { formatDate, formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { deviceOf } from "../../reports/run-parts";
@@ -23,7 +23,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
   const { model, bundle, runtime, backend, verdict, environment } = filters;
   const query = { model, bundle, runtime, backend, verdict, environment };
   const change = (changes: Record<string, string>): void =>
-    navigate(withQuery("/results", { ...query, ...changes }), { replace: true });
+    navigate(withQuery("/results", { ...query, ...changes }), { scroll: false });
 
   const revision = useRevision();
   const newest = revision?.newest_model;
@@ -39,9 +39,16 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
   useEffect(() => {
     if (!opened || isEmptied) setOpened(newest);
   }, [newest, isEmptied]);
+  const devices = useFetch<Devices>(withQuery("/api/page/devices", { model }), 0, revision?.id).data?.environments;
+  const isWanted = (cell: Cell): boolean =>
+    (["runtime", "backend", "verdict"] as const).every((key) => !query[key] || cell[key] === query[key]);
+  const onDevice = overview.data && {
+    ...overview.data,
+    environments: overview.data.environments.filter(({ id }) => !environment || id === environment),
+  };
   const ticks = useTicks(revision?.id);
   const names = [...new Set([...(models ?? []).map(({ name }) => name), ...(model ? [model] : [])])];
-  const versions = (models ?? []).filter(({ name }) => name === model);
+  const versions = (models ?? []).filter(({ id, name }) => name === model || id === bundle);
 
   return (
     <div class="stack">
@@ -49,7 +56,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
         <h1>Results</h1>
         <p class="quiet">Every run that this server has collected. New ones appear as they arrive.</p>
       </header>
-      {overview.error && <Notice tone="bad">{overview.error}</Notice>}
+      {overview.error && !overview.isMissing && <Notice tone="bad">{overview.error}</Notice>}
       {revision && !newest && (
         <section class="card">
           <h2>No runs yet</h2>
@@ -67,7 +74,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
               choices={names.map((name) => [name, name])}
               onChange={(model) => change({ model, bundle: "", environment: "" })}
             />
-            {versions.length > 1 && (
+            {(versions.length > 1 || bundle) && (
               <Filter
                 title="Version"
                 value={bundle}
@@ -78,7 +85,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
             <Filter
               title="Device"
               value={environment}
-              choices={(overview.data?.environments ?? []).map((each) => [each.id, deviceOf(each)])}
+              choices={(devices ?? []).map((each) => [each.id, deviceOf(each)])}
               onChange={(environment) => change({ environment })}
             />
             <Filter
@@ -100,10 +107,15 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
               onChange={(verdict) => change({ verdict })}
             />
           </fieldset>
-          {overview.data && (
+          {Object.values(query).some(Boolean) && (
+            <p>
+              <a href="/results">Clear the filters</a>
+            </p>
+          )}
+          {onDevice && (
             <>
-              <Matrix overview={overview.data} bundle={bundle} environment={environment} />
-              <History overview={overview.data} environment={environment} />
+              <Matrix overview={onDevice} bundle={bundle} isWanted={isWanted} />
+              <History overview={onDevice} isWanted={isWanted} />
             </>
           )}
           <RunTable
@@ -140,6 +152,7 @@ function Filter({ title, value, choices, onChange }: FilterProps): VNode {
       {title}
       <select value={value ?? ""} onChange={(event) => onChange(event.currentTarget.value)}>
         <option value="">All</option>
+        {value && choices.every(([choice]) => choice !== value) && <option value={value}>One that is gone</option>}
         {choices.map(([choice, text]) => (
           <option key={choice} value={choice}>
             {text}

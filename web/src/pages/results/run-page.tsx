@@ -5,16 +5,16 @@ import type { Catalogue } from "../../catalogue";
 import { useFetch, useTitle } from "../../hooks";
 import { RunReport } from "../../reports/run-report";
 import { navigate } from "../../router";
+import { NotFetched } from "../../ui/dead-end";
 import { DeleteButton } from "../../ui/delete-button";
-import { Notice } from "../../ui/notice";
 import { useRevision } from "./revision";
 
 export function RunPage({ id, catalogue: { models, status } }: { id: string; catalogue: Catalogue }): VNode | null {
-  const { data: run, error } = useFetch<Result>(`/api/runs/${id}`, 0, useRevision()?.id);
+  const fetched = useFetch<Result>(`/api/runs/${id}`, 0, useRevision()?.id);
+  const run = fetched.data;
   useTitle(run ? `${run.model} on ${run.backend_name}` : "Run");
   const model = models?.find((each) => each.id === run?.bundle);
-  if (error && !run) return <Notice tone="bad">{error}</Notice>;
-  if (!run || !model) return null;
+  if (!run || !model) return <NotFetched fetched={fetched} thing="run" />;
   return (
     <RunReport model={model} run={run}>
       <p class="actions">

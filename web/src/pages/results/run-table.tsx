@@ -21,7 +21,7 @@ interface Props {
 
 export function RunTable({ query, cursors, revision, ticks, onPage }: Props): VNode {
   const path = withQuery("/api/runs", { ...query, limit: PAGE_SIZE, before: cursors.at(-1) });
-  const { data, error } = useFetch<RunList>(path, 0, revision);
+  const { data, error, isMissing } = useFetch<RunList>(path, 0, revision);
   const columns: Column<Result>[] = [
     {
       title: "Run",
@@ -55,8 +55,8 @@ export function RunTable({ query, cursors, revision, ticks, onPage }: Props): VN
         <h2>Runs</h2>
         <span class="quiet">Tick two to compare them</span>
       </div>
-      {error && <Notice tone="bad">{error}</Notice>}
-      {data?.runs.length === 0 && <p>No run matches these filters.</p>}
+      {error && !isMissing && <Notice tone="bad">{error}</Notice>}
+      {(isMissing || data?.runs.length === 0) && <p>No run matches these filters.</p>}
       {data?.runs[0] && (
         <DataTable label="Runs" class="runs" rows={data.runs} columns={columns} keyOf={({ id }) => id} />
       )}

@@ -6,6 +6,7 @@ import { FIRST_RESULT, GPU_MEMORY, RunBackend, STEADY } from "../../reports/run-
 import { RunName } from "../../ui/badges";
 import { CodeBlock } from "../../ui/code-block";
 import { type Column, DataTable } from "../../ui/data-table";
+import { Prose } from "../../ui/prose";
 
 const FIGURES = [FIRST_RESULT, STEADY, GPU_MEMORY];
 const TONES: Record<string, string> = { kept: "ok", wrong: "wrong", failed: "failed", disturbed: "disturbed" };
@@ -16,7 +17,7 @@ const COLUMNS: Column<Attempt>[] = [
     title: "Outcome",
     cell: ({ outcome, result }) =>
       outcome !== "defaults" && (
-        <span class={`badge ${TONES[outcome] ?? ""}`} title={result.problem ?? undefined}>
+        <span class={`badge ${TONES[outcome] ?? ""}`} title={result.problem?.replaceAll("`", "")}>
           {outcome}
         </span>
       ),
@@ -42,7 +43,7 @@ export function TuningReport({ model, attempts, outcome }: Omit<TuningAnswer, "s
           <ul class="remarks">
             {outcome.notes.map((note) => (
               <li key={note} class="caution">
-                {note}
+                <Prose text={note} />
               </li>
             ))}
           </ul>

@@ -3,15 +3,18 @@ import type { FinishedTuning } from "../../api/types";
 import { formatVersion } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { deviceOf } from "../../reports/run-parts";
-import { Notice } from "../../ui/notice";
+import { NotFetched } from "../../ui/dead-end";
 import { useRevision } from "../results/revision";
+import { linkTo } from "./choices";
 import { TuningReport } from "./report";
 
 export function StoredTuningPage({ id }: { id: string }): VNode | null {
-  const { data, error } = useFetch<FinishedTuning>(`/api/page/tunings/${id}`, 0, useRevision()?.id);
+  const fetched = useFetch<FinishedTuning>(`/api/page/tunings/${id}`, 0, useRevision()?.id);
+  const { data } = fetched;
   useTitle(data ? `Tuning of ${data.model.name}` : "Tuning");
-  if (!data) return error ? <Notice tone="bad">{error}</Notice> : null;
-  const { model, attempts, outcome } = data;
+  if (!data) return <NotFetched fetched={fetched} thing="tuning" />;
+  const { model, asked, attempts, outcome } = data;
+  const again = linkTo({ ...asked, models: [model.id], minutes: asked.budget_seconds / 60 });
   return (
     <div class="stack">
       <header>
@@ -23,7 +26,7 @@ export function StoredTuningPage({ id }: { id: string }): VNode | null {
       </header>
       <TuningReport {...{ model, attempts, outcome }} />
       <p>
-        This page's address is a permanent link. <a href={`/tune?model=${model.id}`}>Tune it again</a>
+        This page's address is a permanent link. <a href={again}>Tune it again</a>
       </p>
     </div>
   );

@@ -19,8 +19,7 @@ export interface Request {
   device: Device;
 }
 
-type State =
-  { name: "running"; doing: string; attempts: Attempt[]; spentSeconds: number } | { name: "done"; id: string };
+type State = { name: "running"; doing: string; attempts: Attempt[]; startedAt: number } | { name: "done"; id: string };
 
 export type Tuner = Activity<State, Request>;
 
@@ -32,7 +31,7 @@ async function search(request: Request, signal: AbortSignal, show: (state: State
   const spent = (): number => (performance.now() - started) / 1000;
   const [tried, confirmation]: [Run[], Run[]] = [[], []];
   let attempts: Attempt[] = [];
-  const say = (doing: string): void => show({ name: "running", doing, attempts, spentSeconds: spent() });
+  const say = (doing: string): void => show({ name: "running", doing, attempts, startedAt: started });
   const ask = (): Promise<TuningAnswer> => {
     const question = { id, bundle: model.id, goal, runtimes, backends, budget_seconds: budgetSeconds };
     return post("/api/page/tuning", { ...question, spent_seconds: spent(), tried, confirmation });

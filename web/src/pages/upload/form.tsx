@@ -1,13 +1,20 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { upload } from "../../api/client";
-import { formatBytes, formatPercent, TASK_TITLES } from "../../format";
+import type { Conversion } from "../../api/types";
+import { formatBytes, formatPercent, plural, TASK_TITLES } from "../../format";
 import { useActivity } from "../../hooks";
 import { DropZone } from "../../ui/drop-zone";
+import type { Picked } from "../../ui/dropping";
+import { FileInput } from "../../ui/file-input";
 import { Notice } from "../../ui/notice";
 import { StartButton } from "../../ui/start-button";
 import { FIELD_TITLES, inFormWords } from "./fields";
 import { takeUpload } from "./handoff";
+import { bytesOf, nameOf, parcelOf } from "./parcel";
+
+const KINDS =
+  "A .keras, .h5, .onnx, .pt2 or .pb file, with any files that go with it. Or a SavedModel, a Hugging Face model, a TF.js model or a bundle, as a folder or a zip.";
 
 const QUANTISING = {
   "": "None: float32",
@@ -35,34 +42,36 @@ const ACTIVATIONS = {
   none: "None: the values as they are",
 };
 
-type Sending = { name: "sending"; share: number } | { name: "sent" };
+type Sending = { name: "sending"; share: number } | { name: "sent"; id: string };
 
 interface Props {
   maxBytes: number;
+  conversions: readonly Conversion[];
   onSent(): void;
 }
 
-export function UploadForm(props: Props): VNode {
-  const [{ file, round }, setChoice] = useState(() => ({ file: takeUpload(), round: 0 }));
-  // The options and the last error are about one model, so another file gets a new form.
-  const choose = (chosen: File): void =>
-    setChoice({ file: chosen, round: round + Number(file !== null && file.name !== chosen.name) });
-  return <FileForm key={round} {...props} file={file} onFile={choose} />;
-}
-
-function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | null; onFile(file: File): void }): VNode {
-  const sender = useActivity<Sending, FormData>(async (fields, signal, show) => {
-    if (!file) return;
+export function UploadForm({ maxBytes, conversions, onSent }: Props): VNode {
+  const [picked, setPicked] = useState(takeUpload);
+  const form = useRef<HTMLFormElement>(null);
+  const sender = useActivity<Sending, { picked: Picked[]; fields: FormData }>(async (request, signal, show) => {
     show({ name: "sending", share: 0 });
-    await upload(`/api/conversions?${queryOf(file, fields)}`, bodyOf(file, fields), signal, (share) =>
-      show({ name: "sending", share }),
-    );
-    show({ name: "sent" });
+    const file = await parcelOf(request.picked);
+    const path = `/api/conversions?${queryOf(file, request.fields)}`;
+    const onProgress = (share: number): void => show({ name: "sending", share });
+    show({ name: "sent", id: (await upload<Conversion>(path, bodyOf(file, request.fields), signal, onProgress)).id });
     onSent();
   });
   const { state } = sender;
+  const isAboutThese = sender.request?.picked === picked;
   const isSending = state.name === "sending";
-  const isTooLarge = file !== null && file.size > maxBytes;
+  const isTooLarge = bytesOf(picked) > maxBytes;
+  const choose = (chosen: Picked[]): void => {
+    if (!chosen.length) return;
+    // The options are one model's. They stay until that has converted, and another is chosen.
+    const isDone = state.name === "sent" && conversions.some(({ id, state: now }) => id === state.id && now === "done");
+    if (isAboutThese && isDone && nameOf(chosen) !== nameOf(picked)) form.current?.reset();
+    setPicked(chosen);
+  };
   const text = (name: string, title: string, placeholder: string): VNode => (
     <label>
       {title}
@@ -83,23 +92,30 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
   );
   return (
     <form
+      ref={form}
       class="card stack"
       onSubmit={(event) => {
         event.preventDefault();
         if (isSending) sender.stop();
-        else sender.start(new FormData(event.currentTarget));
+        else sender.start({ picked, fields: new FormData(event.currentTarget) });
       }}
     >
       <DropZone
-        title={file?.name ?? "Drop or choose a model"}
+        title={picked.length ? nameOf(picked).replace(picked[1] ? /\.zip$/ : "", "") : "Drop or choose a model"}
         hint={
-          file
-            ? formatBytes(file.size)
-            : "A .keras, .h5, .onnx, .pt2 or .pb file, or a zip of a SavedModel, a Hugging Face folder, ONNX with its data, a TF.js model or a bundle."
+          picked.length
+            ? `${picked[1] ? `${plural(picked.length, "file")}, ` : ""}${formatBytes(bytesOf(picked))}`
+            : KINDS
         }
         disabled={isSending}
-        onFile={(chosen) => chosen && onFile(chosen)}
+        onPicked={choose}
       />
+      <p class="actions">
+        <label class="button folder">
+          Choose a folder
+          <FileInput webkitdirectory disabled={isSending} onPicked={choose} />
+        </label>
+      </p>
       <fieldset class="fields wide" disabled={isSending} aria-label="Options">
         {text("name", FIELD_TITLES.name, "The file's own")}
         {text("signature", `${FIELD_TITLES.signature}, for a SavedModel`, "serving_default")}
@@ -121,12 +137,12 @@ function FileForm({ file, onFile, maxBytes, onSent }: Props & { file: File | nul
       {isTooLarge && (
         <Notice tone="bad">
           That is over this server's limit of {(maxBytes / 2 ** 20).toLocaleString("en")} MiB. Quantise it with{" "}
-          <code>tensorlap convert</code>, and zip that.
+          <code>tensorlap convert</code>, and upload the bundle.
         </Notice>
       )}
-      {state.name === "failed" && <Notice tone="bad">{inFormWords(state.message)}</Notice>}
+      {state.name === "failed" && isAboutThese && <Notice tone="bad">{inFormWords(state.message)}</Notice>}
       <div class="actions">
-        <StartButton title="Convert" isRunning={isSending} isReady={file !== null && !isTooLarge} />
+        <StartButton title="Convert" isRunning={isSending} isReady={picked.length > 0 && !isTooLarge} />
         <span class="quiet" role="status">
           {isSending && `Uploading: ${formatPercent(state.share)}`}
         </span>

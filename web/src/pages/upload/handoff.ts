@@ -1,16 +1,17 @@
-// A file that was dropped on another view, on its way to the upload's.
+// Files that were dropped on another view, on their way to the upload's.
 import { navigate } from "../../router";
+import type { Picked } from "../../ui/dropping";
 
-let waiting: File | null = null;
+let waiting: Picked[] = [];
 
-export function offerUpload(file: File | undefined): void {
-  if (!file) return;
-  waiting = file;
+export function offerUpload(picked: Picked[]): void {
+  if (!picked.length) return;
+  waiting = picked;
   navigate("/upload");
 }
 
-export function takeUpload(): File | null {
-  const file = waiting;
-  waiting = null;
-  return file;
+export function takeUpload(): Picked[] {
+  const picked = waiting;
+  waiting = [];
+  return picked;
 }

@@ -6,6 +6,7 @@ import type { Catalogue } from "../../catalogue";
 import { formatDate } from "../../format";
 import { useFetch, useTitle } from "../../hooks";
 import { Notice } from "../../ui/notice";
+import { Prose } from "../../ui/prose";
 import { TokenForm } from "../../ui/token-form";
 import { ModelActions, ModelSummary } from "../model/summary";
 import { inFormWords } from "./fields";
@@ -45,7 +46,7 @@ export function UploadPage({ catalogue }: { catalogue: Catalogue }): VNode {
         <h1>Add a model</h1>
         <p class="quiet">The server converts it for the browser, and checks the result against Python's answers.</p>
       </header>
-      {status?.manages && <UploadForm maxBytes={status.upload_bytes} onSent={changed} />}
+      {status?.manages && <UploadForm maxBytes={status.upload_bytes} conversions={conversions} onSent={changed} />}
       {status && !status.manages && (
         <TokenForm title="That needs a token that manages">
           <p>
@@ -98,7 +99,11 @@ function ConversionCard(props: {
           </button>
         </div>
       )}
-      {state === "failed" && <p class="explanation">{inFormWords(message ?? "")}</p>}
+      {state === "failed" && (
+        <p class="explanation">
+          <Prose text={inFormWords(message ?? "")} />
+        </p>
+      )}
       {model && isOpen && (
         <div class="stack">
           <ModelSummary model={model} />

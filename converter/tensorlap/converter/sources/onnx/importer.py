@@ -42,7 +42,7 @@ class OnnxImporter(Importer):
         model = parse(file.path)
         if (data := data_files(model, file.path)) and file.given is None:
             raise ConversionError(
-                f"{file.path} keeps its weights in {first_few([each.name for each in data])}. Upload a zip of both."
+                f"{file.path} keeps its weights in {first_few([each.name for each in data])}. Upload both together."
             )
         local = {f"{function.domain}.{function.name}" for function in model.functions}
         names = {

@@ -59,9 +59,9 @@ class _Namer(ast.NodeTransformer):
         match node:
             case ast.Name("L"):
                 return self._arguments
-            case ast.Subscript(ast.Subscript(ast.Name("L"), ast.Constant(name)), ast.Constant(key)) if (
-                name not in self._arguments
-            ):  # one of `*args` or `**kwargs`
+            case ast.Subscript(
+                ast.Subscript(ast.Name("L"), ast.Constant(str(name))), ast.Constant(int(key) | str(key))
+            ) if name not in self._arguments:  # one of `*args` or `**kwargs`
                 return self._arguments[f"{name}_{key}" if isinstance(key, int) else key]
             case ast.Subscript(container, ast.Constant(key)):
                 return self._argument(container)[key]
@@ -85,7 +85,9 @@ def _value(node: ast.expr, sizes: Mapping[str, Size]) -> _Ratio:
             return _alike("min" if isinstance(op, ast.And) else "max", *map(value, operands))
         case ast.Compare(left, [op], [right]):
             return _Ratio(_compared(op, value(left), value(right)))
-        case ast.BinOp(base, ast.Pow(), ast.Constant(power)) if power in range(1, LARGEST_POWER + 1):
+        case ast.BinOp(base, ast.Pow(), ast.Constant(int(power) | float(power))) if power in range(
+            1, LARGEST_POWER + 1
+        ):
             return functools.reduce(_product, [value(base)] * round(power))
         case ast.BinOp(left, op, right):
             return _arithmetic(op, value(left), value(right))

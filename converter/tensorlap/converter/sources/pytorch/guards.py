@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ Shapes = dict[str, list[int]]
 
 # PyTorch traces as if no size were below this, and records no guard that follows from that.
 LEAST_TRACED_SIZE = 2
+LONGEST_PERIOD = 64  # of a guard such as `h % 32 != 1`, which fails again and again
 
 
 class FreeSizes:
@@ -58,7 +60,7 @@ class FreeSizes:
         """
         groups = self._groups()
         together = [[axis for key, group in groups.items() if key != "batch" for axis in group], list(self._formulas)]
-        firm = [guard for guard in guards if not _is_about_one(guard, _shrunk(example, list(self._formulas), 1))]
+        firm = [guard for guard in guards if not _is_about_one(guard, example, list(self._formulas))]
         assumed = [self._guard(f"{_code(group[0])} != 1") for group in groups.values()]
 
         def largest_refused(guard: Guard, axes: Sequence[Axis]) -> Iterator[Shapes]:
@@ -112,12 +114,18 @@ class FreeSizes:
         return groups
 
 
-def _is_about_one(guard: Guard, smallest: Shapes) -> bool:
+def _is_about_one(guard: Guard, example: Shapes, axes: Sequence[Axis]) -> bool:
     """Whether it says only that some size is more than 1, as in `h // 2 != 1`, `1 < h * w` or `w != h * w`."""
     match ast.parse(guard.text, mode="eval").body:
-        case ast.Compare(left, [ast.NotEq()], [right]) if "%" not in guard.text:
+        case ast.Compare(left, [ast.NotEq()], [right]):
             fewer, more = sorted((_factors(left), _factors(right)), key=len)
-            return fewer < more or (isinstance(right, ast.Constant) and not guard.allows(smallest))
+            is_about_least = isinstance(right, ast.Constant) and not guard.allows(_shrunk(example, axes, 1))
+            larger = (
+                _resized(example, [axis], functools.partial(operator.add, step))
+                for axis in axes
+                for step in range(LONGEST_PERIOD)
+            )
+            return (fewer < more or is_about_least) and all(map(guard.allows, larger))
         case ast.Compare(ast.Constant(1), [ast.Lt()]) | ast.Compare(_, [ast.Gt()], [ast.Constant(1)]):
             return True
         case ast.Compare(ast.Constant(2), [ast.LtE()]) | ast.Compare(_, [ast.GtE()], [ast.Constant(2)]):
@@ -132,8 +140,12 @@ def _factors(node: ast.expr) -> set[str]:
 
 
 def _shrunk(shapes: Shapes, axes: Sequence[Axis], size: int) -> Shapes:
+    return _resized(shapes, axes, functools.partial(min, size))
+
+
+def _resized(shapes: Shapes, axes: Sequence[Axis], resize: Callable[[int], int]) -> Shapes:
     return {
-        name: [min(size, own) if (name, axis) in axes else own for axis, own in enumerate(shape)]
+        name: [resize(own) if (name, axis) in axes else own for axis, own in enumerate(shape)]
         for name, shape in shapes.items()
     }
 

@@ -28,7 +28,9 @@ def translations() -> dict[Any, Callable[..., Any]]:
 
     def of_two(name: str, on_integers: Callable[..., Any] | None = None) -> Callable[..., Any]:
         def translate(self: Any, other: Any) -> Any:
-            is_whole = any(x.dtype.is_integer() for x in (self, other) if isinstance(x, onnxscript.ir.Value))
+            is_whole = any(
+                x.dtype and x.dtype.is_integer() for x in (self, other) if isinstance(x, onnxscript.ir.Value)
+            )
             return (on_integers if is_whole and on_integers else _op(name, 2))(self, other)
 
         return translate

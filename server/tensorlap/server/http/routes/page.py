@@ -70,6 +70,14 @@ class Overview(Record):
     environments: list[Environment]
 
 
+class DevicesQuery(Record):
+    model: Line | None = None
+
+
+class Devices(Record):
+    environments: list[Environment] = Field(description="Each with one of its cells.")
+
+
 class ComparisonQuery(Record):
     base: UUID
     new: UUID
@@ -163,6 +171,12 @@ def get_overview(query: OverviewQuery) -> Overview:
     """One model's latest figures by version, device, backend and runtime."""
     store = context().store
     return Overview(versions=store.models(query.model), environments=by_environment(store.latest.of_model(query.model)))
+
+
+@api.route("GET", "/api/page/devices", "run")
+def get_devices(query: DevicesQuery) -> Devices:
+    """Those that have run a model, or any."""
+    return Devices(environments=by_environment(context().store.latest.one_of_each_environment(query.model)))
 
 
 @api.route("GET", "/api/page/comparison", "run")
