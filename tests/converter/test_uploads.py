@@ -218,7 +218,7 @@ def test_an_onnx_file_comes_with_its_data_in_an_archive_or_not_at_all(upload, tm
     path = saved_onnx(RESIDUAL, folder / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
     assert upload(folder)["native"]["framework"] == "ONNX Runtime"
     shutil.rmtree(tmp_path / "job")
-    with pytest.raises(ConversionError, match="Upload a zip of both"):
+    with pytest.raises(ConversionError, match="Upload both together"):
         upload(path)
 
 

@@ -150,7 +150,7 @@ def _fail(message: str, exit_status: int) -> None:
 
 def format_factor(ratio: float) -> str:
     """Of a ratio above 1, as in "1.25 times"."""
-    return f"{ratio:,.{0 if ratio >= 100 else 1 if ratio > 2 else 2}f} times"
+    return f"{ratio:,.{0 if ratio >= 100 else 1 if round(ratio, 2) > 2 else 2}f} times"
 
 
 def format_slowdown(ratio: float) -> str:

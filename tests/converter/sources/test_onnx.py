@@ -136,6 +136,12 @@ def test_a_convolution_that_took_in_its_norm_is_not_named_as_the_module():
     assert scope_of(onnx.helper.make_node("Conv", ["x", "onnx::Conv_12"], [], "/conv/Conv")) == "conv_folded"
 
 
+def test_the_newer_exporters_pair_of_convolution_and_norm_is_named_after_the_convolution():
+    node = onnx.helper.make_node("Conv", ["x", "conv2.weight"], [], "node_Conv_7")
+    node.metadata_props.add(key="pkg.torch.onnx.name_scopes", value="['', 'bn2', 'getitem_3']")
+    assert scope_of(node) == "conv2"
+
+
 def test_inspect_and_split_take_onnx(tmp_path):
     path = saved(ENCODER, tmp_path / "m.onnx")
     assert "attention_mask int32[?, ?]" in tensorlap("inspect", path).stdout

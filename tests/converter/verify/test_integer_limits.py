@@ -46,7 +46,7 @@ def doubts(formula, dtype):
         (lambda x: tf.cast(x, tf.int32) % 10, "float32", GPUS, EXACT),
         (lambda x: tf.map_fn(lambda row: row % 10, x), "int32", GPUS, EXACT),
         (lambda x: tf.cast(x * 100_003, tf.float32), "int64", ALL, (2**31 - 1) // 100_003),
-        (lambda x: x**2 > 5, "int32", ALL, 2896),
+        (lambda x: x**2 > 5, "int32", {*ALL, "tensorlap.webgpu", "tensorlap.wasm"}, 2896),
         (lambda x: tf.gather(TABLE, x + 3), "int64", set(), 0),
         (lambda x: tf.cast(x != 0, tf.float32) + tf.one_hot(x[:, 0], 4), "int32", set(), 0),
         (lambda x: tf.clip_by_value(x, 0, 99) // 10, "int32", set(), 0),

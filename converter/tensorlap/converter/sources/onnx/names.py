@@ -16,8 +16,8 @@ def scope_of(node: onnx.NodeProto) -> str:
     """As in `layer1.0.conv1`, in the letters that TensorFlow allows."""
     recorded = next((entry.value for entry in node.metadata_props if entry.key == MODULES_KEY), "")
     # An exporter that merges a batch norm into the layer before it leaves that layer's name only on its weight.
-    owner = re.fullmatch(r"(.+)\.weight", node.input[1]) if recorded and node.op_type in TAKE_IN_NORMS else None
-    if owner:
+    owner = re.fullmatch(r"(.+)\.weight", "".join(node.input[1:2]))
+    if owner and recorded and node.op_type in TAKE_IN_NORMS:
         name = owner[1]
     elif scopes := re.findall(r"'([^']*)'", recorded):  # each module from the outermost, and then the call
         name = "".join(scopes[-2:-1]) or scopes[-1]
