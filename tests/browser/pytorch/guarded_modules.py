@@ -15,7 +15,7 @@ class Branching(nn.Module):
     def forward(self, x, others):
         x = x[:, -128:] if x.shape[1] > 128 else x
         x = x * (2 if x.shape[0] <= 8 else 3) + (x.shape[2] % 2 == 0 and 1)
-        return (x if x.shape[1] == 1 else x.cumsum(1)) * (5 if others.shape[1] == x.shape[1] else 7)
+        return (-x if x.shape[1] == 1 else x.cumsum(1)) * (5 if others.shape[1] == x.shape[1] else 7)
 
 
 class Pictures(nn.Module):
@@ -52,6 +52,10 @@ if __name__ == "__main__":
         convert(module, out / name, samples=example, shapes=shapes)
         save_answers(module, name, out)
     steps = torch.export.Dim("steps", min=2, max=64)
-    sizes = [{0: torch.export.Dim.AUTO, 1: 2 * steps}, {1: 2 * steps}]
     example = torch.randn(2, 16, 4), torch.randn(1, 16)
-    torch.export.save(torch.export.export(Branching(), example, dynamic_shapes=sizes), out / "branching.pt2")
+    even, any_steps = (
+        torch.export.export(Branching(), example, dynamic_shapes=[{0: torch.export.Dim.AUTO, 1: size}, {1: size}])
+        for size in (2 * steps, steps)
+    )
+    convert(even, out / "even")
+    torch.export.save(any_steps, out / "branching.pt2")

@@ -83,11 +83,12 @@ def test_each_size_is_right_or_refused(stock, page, folder, tmp_path):
         "The input x has the shape [1, 200, 4], and the model was exported only for x.shape[1] <= 128."
     )
 
-    report = convert(folder / "branching.pt2", tmp_path / "saved")
-    assert "x.shape[0] <= 8" in report.guards
-    for shapes in (((1, 17, 4), (1, 17)), ((1, 130, 4), (1, 130)), ((1, 16, 4), (1, 18))):
+    saved = convert(folder / "branching.pt2", tmp_path / "saved")
+    assert "x.shape[0] <= 8" in saved.guards
+    for report, lengths in ((report_of(folder / "even"), (17, 17)), (saved, (65, 65)), (saved, (16, 18))):
+        stock.run(report, OURS[0], [zeros(((1, 16, 4), (1, 16)))])
         with pytest.raises(Failure, match="exported only for"):
-            stock.run(report, OURS[0], [zeros(shapes)])
+            stock.run(report, OURS[0], [zeros(((1, lengths[0], 4), (1, lengths[1])))])
 
 
 @pytest.mark.parametrize("exporter", ["exported", "traced"])

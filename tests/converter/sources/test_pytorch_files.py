@@ -52,6 +52,7 @@ def test_uploads_refuse_what_would_unpickle(tmp_path, more, kind):
         {"models/model.json": {"expr_str": "Symbol('s').subs(1, 2)"}},
         {"models/model.json": {"expr_str": "Add('print(1)')"}},
         {"models/model.json": {"name": "x = print(1)"}},
+        {"models/model.json": {"range_constraints": {"print(1)": {}}}},
         {
             "models/model.json": {
                 "in_spec": json.dumps([1, {"type": "collections.defaultdict", "context": "", "children_spec": []}])
@@ -66,6 +67,7 @@ def test_a_pt2_that_could_run_code_needs_trust(tmp_path, members):
 
 def test_a_pt2_is_loaded_without_its_examples_and_guards(tmp_path):
     program = {"guards_code": ["print(1)"], "expr_str": "Mul(Integer(-2), Symbol('s1', positive=True))"}
+    program["range_constraints"] = {"2*s1 + 1": {"min_val": 5, "max_val": 9}}
     path = zipped(
         tmp_path / "m.pt2", {"archive_format": "pt2", "models/model.json": program, "data/sample_inputs/model.pt": "x"}
     )

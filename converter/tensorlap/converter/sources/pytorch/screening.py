@@ -28,6 +28,7 @@ OPS = re.compile(
 CONTAINERS = re.compile(r"builtins\.(dict|list|tuple)|collections\.(OrderedDict|namedtuple)|transformers\.[\w.]+")
 SIZE_FUNCTIONS = re.compile(r"[A-Z]\w+|oo|int_oo|true|false|floor|ceiling")
 NAME = re.compile(r"[\w.+-]*")
+DERIVED_SIZE = re.compile(r"(\d+\*)?\w+( [+-] \d+)?")
 
 
 class _Unsafe(Exception):
@@ -82,6 +83,8 @@ def _screened(value: Any, key: str) -> Any:
         return []
     if key == "metadata":
         return {name: text for name, text in value.items() if name == "nn_module_stack" and text.isprintable()}
+    if key == "range_constraints" and all(map(DERIVED_SIZE.fullmatch, value)):
+        return {size: _screened(bounds, "") for size, bounds in value.items()}
     if isinstance(value, dict):
         return {_screened(name, ""): _screened(each, name) for name, each in value.items()}
     if isinstance(value, list):
