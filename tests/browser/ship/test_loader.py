@@ -137,6 +137,14 @@ def test_one_flipped_bit_in_a_package_is_named(page, trained_file, source, tmp_p
     assert f"/some/place/model/{shard.name} is damaged" in evaluate(page, tmp_path / "site", "return failure(load());")
 
 
+def test_the_guards_that_a_release_stored_still_refuse(page, tmp_path):
+    tensorlap("ship", ROOT / "tests/fixtures/format-10/bundle", tmp_path / "site")
+    body = """const model = await load(), steps = (count) => ({shape: [1, count, 3], data: new Float32Array(3 * count)});
+      return [await failure(model.predict(steps(8))), await failure(model.predict(steps(9)))];"""
+    within, beyond = evaluate(page, tmp_path / "site", body)
+    assert (within, "only for steps.shape[1] <= 8" in beyond) == ("no failure", True)
+
+
 def test_a_canvass_bytes_and_an_address_are_not_taken_for_photos(page, colour_site):
     body = """const model = await load(), {data} = new ImageData(48, 48);
       const values = [data, {data, shape: [12, 16, 16, 3]}, Uint8Array.from(data), [...data], "red.png", new Uint8Array(768)];
