@@ -40,7 +40,7 @@ const SECTIONS: Record<string, string[]> = {
   device: ["device"],
 };
 
-const noSuchPage = (): VNode => <DeadEnd title="This server has nothing at that address">Check the link.</DeadEnd>;
+const noSuchPage = (): VNode => <DeadEnd title="This server has nothing at this address">Check the link.</DeadEnd>;
 
 export function App(): VNode {
   const runner = useRunner();

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tensorlap.converter import convert
 from tests.support.browser import benchmark, on_inference, patch_realm
 from tests.support.commands import serve, tensorlap
-from tests.support.graphs import function_of
+from tests.support.graphs import function_of, rehash
 
 pytestmark = pytest.mark.thorough
 
@@ -55,6 +55,7 @@ def detector(tied_pairs, folder):
     tied = weights.copy()
     tied[:, 1 : 2 * tied_pairs : 2] = weights[::-1, 0 : 2 * tied_pairs : 2]
     shard.write_bytes(shard.read_bytes().replace(weights.tobytes(), tied.tobytes()))
+    rehash(folder)
     return folder
 
 
@@ -67,7 +68,7 @@ def test_bench_passes_rows_that_swap_on_a_near_tie_and_says_where(tied):
     report = " ".join(tensorlap("bench", tied, "--backends", "wasm", "--trials", 2, "--profile").stdout.split())
     assert "the cpu backend's answers, apart from near ties" in report
     assert "only by a near tie, which first shows in the layer rank" in report
-    assert "gave other answers" not in report
+    assert "not each item's own" not in report
 
 
 def test_every_backend_passes_and_few_values_are_left_out(page, tied):

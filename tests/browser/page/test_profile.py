@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from tensorlap.converter import convert
 from tests.support.browser import benchmark, on_inference, patch_realm, patch_workers, serious_axe_findings
 from tests.support.commands import serve, tensorlap
-from tests.support.graphs import floats, function_of
+from tests.support.graphs import floats, function_of, rehash
 
 BACKENDS = ("webgpu", "webgl", "wasm")
 # Adds a little to whatever the kernel gives, on every backend but the one that stands in for Python.
@@ -123,6 +123,7 @@ def test_a_changed_weight_is_traced_to_its_layer(with_intermediates, tmp_path):
     weights = np.fromfile(altered / group["paths"][0], "<f4")
     weights[len(weights) // 2] += 50
     weights.tofile(altered / group["paths"][0])
+    rehash(altered)
     done = tensorlap("bench", altered, "--backends", "wasm", "--trials", 1, "--profile", status=1)
     assert "first differs from Python in the layer hog" in done.stdout
 
@@ -189,4 +190,4 @@ def test_a_batch_that_changes_the_answers_is_not_ranked(page, tmp_path):
         run = benchmark(page, server, "backends=wasm&trials=1&profile")["wasm"]
     assert run["outcome"]["verdict"] == "ok"
     assert [point["size"] for point in run["throughputs"] if point["feeding"] == "batched"] == [1]
-    assert "gave other answers" in run["sweep_notes"][0]
+    assert "not each item's own" in run["sweep_notes"][0]

@@ -17,7 +17,7 @@ from tensorlap.converter import convert
 from tensorlap.server.records.recipes import read_recipe
 from tests.support.browser import benchmark, finished, serious_axe_findings
 from tests.support.commands import error_of, serve, tensorlap
-from tests.support.graphs import model_json, reference_of
+from tests.support.graphs import model_json, reference_of, rehash
 
 ONE_TRIAL = ["--backends", "webgpu", "--trials", 1]
 
@@ -90,6 +90,7 @@ def test_a_changed_weight_is_wrong_and_traced_to_its_layer(page, trained_file, t
     weights = np.fromfile(folder / group["paths"][0], "<f4")
     weights[sum(sizes[: sizes.index(200)]) + 7] += 5
     weights.tofile(folder / group["paths"][0])
+    rehash(folder)
     with serve(folder) as server:
         runs = benchmark(page, server, "runtimes=tensorlap&trials=1&profile")
     for outcome in (runs[pair]["outcome"] for pair in ("tensorlap.webgpu", "tensorlap.wasm")):

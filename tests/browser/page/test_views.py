@@ -102,14 +102,14 @@ def test_the_older_version_is_the_base_whichever_is_ticked_first(page, store, mo
         for row in order:
             page.get_by_role("table", name="Runs").get_by_role("checkbox").nth(row).check()
         page.get_by_role("link", name="Compare the two").click()
-        expect(page.get_by_role("heading", name=re.compile("100% slower"))).to_be_visible()
+        expect(page.get_by_role("heading", name=re.compile("2.00 times as slow"))).to_be_visible()
 
 
 def test_a_mistyped_address_gets_the_page_and_a_message(page, server):
-    for path in ("/runs/abc", "/constructor"):
+    for path, lacking in (("/runs/abc", "no run"), ("/constructor", "nothing")):
         assert page.goto(server.url + path).status == 404
-        expect(page.get_by_text("This server has nothing at that address")).to_be_visible()
-        expect(page.get_by_role("link", name="Results")).to_be_visible()
+        expect(page.get_by_text(f"This server has {lacking} at this address")).to_be_visible()
+        expect(page.get_by_role("link", name="See all results")).to_be_visible()
 
 
 def test_a_run_leads_to_its_model_and_large_text_keeps_the_navigation_on_a_phone(page, runs, server):

@@ -69,4 +69,4 @@ def test_a_random_graph_agrees_with_tensorflow_at_two_sizes_and_again(stock, see
     formula, channels = random_graph(seed), (3, 4, 8)[seed % 3]
     feeds = [[floats(*sizes, channels, seed=at)] for at, sizes in enumerate([(2, 5), (3, 12), (2, 5)])]
     source = of_function(formula, *feeds[0], free=[0, 1]).source
-    assert compare(stock, Example(source, source, feeds), OWN_RUNTIME) == Outcome("matches")
+    assert compare(stock, Example(source, source, feeds), OWN_RUNTIME, samples=feeds[1][0]) == Outcome("matches")

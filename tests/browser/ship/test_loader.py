@@ -127,7 +127,7 @@ def test_a_missing_file_is_named_by_its_real_address(page, colour_site):
 
 
 @pytest.mark.parametrize(
-    "source", [lambda trained, tmp: ROOT / "tests/fixtures/format-1/bundle", lambda trained, tmp: convert(trained, tmp, layout="layers").path],
+    "source", [lambda trained, tmp: ROOT / "tests/fixtures/format-2/bundle", lambda trained, tmp: convert(trained, tmp, layout="layers").path],
     ids=["an earlier release's", "on TF.js"],
 )  # fmt: skip
 def test_one_flipped_bit_in_a_package_is_named(page, trained_file, source, tmp_path):

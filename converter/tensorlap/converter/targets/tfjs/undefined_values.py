@@ -32,6 +32,8 @@ class UndefinedValues:
         return tf.where(self._masks[node], tf.zeros_like(output), output) if node in self._masks else output
 
     def follow(self, node: Node, inputs: Sequence[tf.Tensor], outputs: Sequence[tf.Tensor]) -> None:
+        if not self._masks and node.op != "Cast":
+            return
         masks = [self._masks.get(value.node, np.array(False)) for value in node.inputs]
         if node.op == "Cast" and inputs[0].dtype.is_floating and (dtype := outputs[0].dtype).is_integer:
             values = np.trunc(np.asarray(inputs[0], np.float64))
