@@ -26,6 +26,7 @@ def read(folder, text, slot=THREE, **options):
         ("id,age,height,weight\n7,31,1.5,60\n9,45,2,80", {}),
         ("age,height,weight,PassengerId\n31,1.5,60,A7\n45,2,80,A9", {}),
         ("patient,age,height,weight\n1,31,1.5,60\n2,45,2,80\n3,27,2,70\n4,50,2,75", {}),
+        ("age,height,weight,notes\n31,1.5,60,\n45,2,80,", {}),
         ("ID;age;height;weight;ill\n7;31;1,5;60;0\n9;45;2;80;1", {"truth": "ill"}),
         ("Weight,name,Age,note,Height\n60,Ann,31,,1.5\n80,Bo,45,late,2", {"columns": ["age", "height", "weight"]}),
         ("Export\nheight;weight;age;ill\n1,5;60;31;no\n2;80;45;yes", {"columns": {"x": ["age", "height", "weight"]}, "truth": "ill"}),
@@ -33,6 +34,12 @@ def read(folder, text, slot=THREE, **options):
 )  # fmt: skip
 def test_ids_are_left_out_and_columns_can_be_chosen(text, options, tmp_path):
     assert read(tmp_path, text, **options) == (["age", "height", "weight"], [31, 1.5, 60])
+
+
+def test_totals_under_the_ids_are_pointed_out(tmp_path):
+    (tmp_path / "table.csv").write_text("id,a,b,c\n7,1,2,3\n9,4,5,6\nTotal,5,7,9")
+    [warning] = read_user_samples(SampleOptions([("", tmp_path / "table.csv")]), [THREE]).warnings
+    assert "line 4, may be totals" in warning
 
 
 def test_ids_are_features_where_the_user_or_the_model_says_so(tmp_path):
@@ -44,6 +51,7 @@ def test_ids_are_features_where_the_user_or_the_model_says_so(tmp_path):
     ("text", "columns", "words"),
     [
         ("id,age,height\n1,31,1.5\n2,45,2", None, "has id, which looks like a column of ids, and 2 other columns"),
+        ("id,age,height,weight\n7,31,1.5,\n9,45,2,", None, "has id, which looks like a column of ids"),
         ("a,b,c,d,e\n1,2,3,4,5", None, "List those with --columns"),
         ("a,b,c\n1,2,3", ["a", "b", "z"], "has no column z, of --columns. It has a, b, c"),
         ("a,b,c\n1,2,3", ["a", "b"], "--columns lists 2, and x takes 3"),

@@ -27,6 +27,7 @@ def written(folder, content, name="labels.txt"):
         ("l.txt", "0. cat, tabby\n1. dög"),
         ("l.txt", "{\n0: 'cat, tabby',\n1: 'dög',"),
         ("l.csv", 'id,name\n0,"cat, tabby"\n1,dög'),
+        ("l.csv", '1.0,dög\n0.0,"cat, tabby"'),
         ("l.csv", "name;id\ndög;1\ncat, tabby;0"),
     ],
 )

@@ -12,8 +12,8 @@ from tensorlap.common.errors import ConversionError
 from tensorlap.common.text_files import parse_json, read_text
 from tensorlap.converter.arrays import Array
 
-NUMBER_FIRST = re.compile(r"""["']?(?P<number>\d{1,7})["']?(\s*[,;:=|]\s*|[.)]?\s+(-\s+)?)(?P<name>\S.*)""")
-NUMBER_LAST = re.compile(r"""(?P<name>.*\S)\s*[,;:=|\t]\s*["']?(?P<number>\d{1,7})["']?""")
+NUMBER_FIRST = re.compile(r"""["']?(?P<number>\d{1,7})(\.0)?["']?(\s*[,;:=|]\s*|[.)]?\s+(-\s+)?)(?P<name>\S.*)""")
+NUMBER_LAST = re.compile(r"""(?P<name>.*\S)\s*[,;:=|\t]\s*["']?(?P<number>\d{1,7})(\.0)?["']?""")
 TITLE = re.compile(r"(?i)\W*(class|label|category|categorie|name|target)(e?s)?([ _]?(name|label)s?)?\W*")
 LEAST_DISTINCT_SHARE = 0.9  # ImageNet has two classes called crane
 AS_JSON = "give the names as a JSON list, from class 0 on"

@@ -36,6 +36,16 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
         return {slot.name: ([], np.array([line for line in text.split("\n") if line.strip()], object)[:, None])}
     delimiter = max("\t;,|" if has_text else "\t;,| ", key=lambda mark: _merit(path, text, mark, slots))
     rows = _rows(path, text, delimiter, strict=True)
+    tables = _tables(path, rows, delimiter, slots, warnings, truth)
+    if _ends_in_totals(rows[-1], [tables[slot.name][1] for slot in slots if not slot.is_text]):
+        warnings.append(f"{path}, line {rows[-1].line}, may be totals, and was taken as a sample. If so, remove it.")
+    return tables
+
+
+def _tables(
+    path: Path, rows: list[Row], delimiter: str, slots: Sequence[Slot], warnings: list[str], truth: str | None
+) -> dict[str, Table]:
+    has_text, [slot, *others] = any(slot.is_text for slot in slots), slots
     truths: dict[str, Table] = {}
     if truth is not None:
         rows, truths[TRUTH] = _without_column(path, rows, truth, delimiter)
@@ -76,12 +86,7 @@ def read_table(path: Path, slots: Sequence[Slot], warnings: list[str], truth: st
         keys = [title.casefold() for title in titles]
         if twice := [slot.name for slot in slots if keys.count(slot.name.casefold()) > 1]:
             raise refusal(path, first.line, f"has two columns named {twice[0]}. Keep one of them.")
-        found = {slot.name: columns(slot, at := keys.index(slot.name.casefold()), at + 1) for slot in slots}
-        if _ends_in_totals(rows[-1], [found[slot.name][1] for slot in slots if not slot.is_text]):
-            warnings.append(
-                f"{path}, line {rows[-1].line}, may be totals, and was taken as a sample. If so, remove it."
-            )
-        return found | truths
+        return {slot.name: columns(slot, at := keys.index(slot.name.casefold()), at + 1) for slot in slots} | truths
     if slot.item_size == 1 and (cells := first.cells)[1:] and (rows[1:] or has_text):
         advice = f"{slot.name} takes one value. Keep one column, or title it {slot.name}."
         raise refusal(path, first.line, f"has the columns {first_few(cells)}, and {advice}")
@@ -162,10 +167,13 @@ def _table(path: Path, rows: list[Row]) -> tuple[list[Row], bool]:
         return not any(map(is_value, row.filled if row.width == width else row.filled[:1]))
 
     above = list(itertools.takewhile(is_heading, rows))
+    body = rows[len(above) :]
+    if above and body and all(row.width <= width < above[-1].width <= len(row.cells) for row in body):
+        # The last columns have titles and no values.
+        above[-1] = Row(above[-1].line, above[-1].cells[:width])
     headers = [row for row in above if row.width == width and not row.cells[0].startswith(("# ", "sep="))]
     if below := [row.line for row in above if row.line - 1 in (header.line for header in headers)]:
         raise refusal(path, below[0], "could be a second header, or a sample that is not numbers. Keep one header.")
-    body = rows[len(above) :]
     if above and above[-1] in headers:
         return [above[-1], *body], True
     # pandas numbers the columns that have no names, and gives its index no title.
@@ -188,7 +196,7 @@ def _rectangle(path: Path, rows: list[Row]) -> list[Row]:
 
 def _ends_in_totals(last: Row, columns: list[Array]) -> bool:
     """A word, such as Total, beside the sum of each column."""
-    are_sums = [len(column) > 2 and np.isclose(column[-1], column[:-1].sum()).all() for column in columns]
+    are_sums = [len(column) > 2 and np.isclose(column[-1], column[:-1].sum(0)).all() for column in columns]
     return bool(are_sums) and all(are_sums) and not all(map(is_number, last.filled))
 
 

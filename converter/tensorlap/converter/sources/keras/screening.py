@@ -19,13 +19,16 @@ from tensorlap.converter.sources.shared.user_modules import custom_objects
 
 KERAS_MODULE = re.compile(
     r"(tf_)?keras(\.(src\.)?(activations|applications|constraints|dtype_policies|engine|initializers|layers|"
-    r"legacy\.layers|losses|metrics|mixed_precision|models|ops|optimizers|quantizers|regularizers)(\.\w+)*)?"
+    r"legacy\.layers|losses|metrics|mixed_precision|models|ops|optimizers|quantizers|random|regularizers)(\.\w+)*)?"
 )
 # A name in lower case, or with a dot in it, can reach any function that the module has imported.
 CLASS_NAME = re.compile(r"([\w ]+>)?[A-Z]\w*|__\w+__")
 LOADS_OTHER_CODE = {"FlaxLayer", "InstanceMethod", "InstanceProperty", "JaxLayer", "TFSMLayer", "TorchModuleWrapper"}
 FUNCTIONS = {
-    name for module in (keras.activations, keras.losses, keras.metrics) for name in dir(module) if name[0] != "_"
+    name
+    for module in (keras.activations, keras.losses, keras.metrics, keras.ops)
+    for name, member in vars(module).items()
+    if callable(member) and name[0] != "_"
 } - {"get", "serialize", "deserialize"}
 
 
