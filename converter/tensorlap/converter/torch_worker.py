@@ -1,5 +1,6 @@
 """The child process in which PyTorch loads a saved model, exports it, and answers for it."""
 
+import gc
 import os
 import signal
 from contextlib import suppress
@@ -33,6 +34,7 @@ class _Worker:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent ends it
+    gc.set_threshold(100_000)  # the imports make millions of objects that stay alive
     os.environ |= {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "USE_TF": "0"}
     with suppress(EOFError):
         to_parent().serve(_Worker())

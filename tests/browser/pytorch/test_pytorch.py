@@ -104,6 +104,11 @@ def test_an_upload_may_be_a_pt2_and_not_torchscript(server, files):
     assert "can run any code" in uploaded(server, files / "traced.pt")["message"]
 
 
+def test_pytorchs_process_never_starts_tensorflow(tmp_path):
+    modules = "tensorlap.converter.sources.hugging_face.pretrained, tensorlap.converter.sources.pytorch.saved"
+    assert python(f"import sys, {modules}; print('tensorflow' in sys.modules)", tmp_path) == "False\n"
+
+
 def test_weights_alone_are_recognised(files, tmp_path):
     for name in ("weights.pt", "old.pt"):
         with pytest.raises(ConversionError, match="state_dict"):
@@ -214,7 +219,11 @@ def test_the_tutorials_pytorch_model_is_shipped_and_takes_a_photo(page, tmp_path
     [export] = re.findall(r"```py\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), re.S)
     [photo] = (photo_folder(tmp_path / "photos", 3, (32, 32)) / "red").iterdir()
     answer = f"import numpy, PIL.Image\nx = torch.tensor(numpy.array(PIL.Image.open({str(photo)!r}))).permute(2, 0, 1)[None] / 255"
-    expected = float(python(f"{export}\n{answer}\nprint(model(x).softmax(1).max().item())", tmp_path))
+    expected = float(
+        python(
+            f"import torch\ntorch.manual_seed(0)\n{export}\n{answer}\nprint(model(x).softmax(1).max().item())", tmp_path
+        )
+    )
     tensorlap("ship", "colours.pt2", "site", "--sample", "photos", "--image-range", "0,1", cwd=tmp_path)
     with static_site(tmp_path / "site") as address:
         page.goto(address)

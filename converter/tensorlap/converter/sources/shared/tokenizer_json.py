@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tensorlap.common.errors import TENSORS_ALONE, ConversionError
 from tensorlap.converter.arrays import Array, Tokenizer
-from tensorlap.converter.graph.nodes import Graph
+
+if TYPE_CHECKING:  # PyTorch's process imports this file, and must stay free of TensorFlow
+    from tensorlap.converter.graph.nodes import Graph
 
 WORDS = ["the", "film", "was", "not", "very", "good", "we", "loved", "unbelievably", "slow", "tokenizers", "it"]
 PORTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
@@ -69,7 +71,7 @@ class Encoder:
         return str(self.own.decoder.decode(list(tokens))) if self.own.decoder else " ".join(tokens)
 
 
-def tokenizers_of(found: Mapping[str, Any], graph: Graph) -> list[Tokenizer]:
+def tokenizers_of(found: Mapping[str, Any], graph: "Graph") -> list[Tokenizer]:
     """`found` is what hugging_face/tokenizer.py read."""
     if "input_ids" not in graph.inputs or "text" in graph.inputs:
         return []
