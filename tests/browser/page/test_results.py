@@ -102,7 +102,7 @@ def test_a_warm_first_result_is_labelled_and_hides_no_cold_one(page, store, mode
     cold = stored(store, model, taken=visits(556, "unknown"))
     warm = stored(store, model, taken=visits(337, "warm"), started_at="2026-01-03T00:00:00Z")
     page.goto(f"{server.url}/results")
-    for table, note in (("Devices by backends", "in an earlier run"), ("Runs", "probably cold")):
+    for table, note in (("Devices by backends", "earlier, not warm"), ("Runs", "probably cold")):
         expect(page.get_by_role("table", name=table)).to_contain_text(re.compile(rf"337\sms\s+warm.*556\sms\s+{note}"))
     page.goto(f"{server.url}/benchmarks/{warm.benchmark}")
     expect(page.get_by_role("heading", name=re.compile(r"337\sms with warm caches"))).to_be_visible()

@@ -26,7 +26,7 @@ def test_two_runs_of_one_version_have_no_new_version(bundle, words):
 
 def test_a_wide_gap_is_told_even_from_one_trial_but_fails_nothing():
     comparison = compare([(result(taken=[trial(10.0)]), result(taken=[trial(40.0)]))])
-    assert comparison.verdict.startswith("WASM, steady inference: seems 4.0 times as slow (by one trial). To be sure")
+    assert comparison.verdict.startswith("WASM, steady inference: seems 4.0 times as slow (by one trial). Run both")
     assert not comparison.fails
 
 

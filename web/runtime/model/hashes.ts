@@ -5,7 +5,7 @@ import { TensorlapError } from "../errors.js";
 export const checkingAsItFetches = (hash: string | undefined): RequestInit =>
   hash && !globalThis.crypto?.subtle ? { integrity: `sha256-${hash}` } : {};
 
-/** Has read the bytes by the time that it returns, and hashes them on another thread. */
+/** Has read the bytes by the time that it returns, so the caller may then overwrite them. */
 export async function checkHash(url: URL | string, bytes: BufferSource, hash: string | undefined): Promise<void> {
   const digest = hash && (await globalThis.crypto?.subtle?.digest("SHA-256", bytes));
   if (!digest || btoa(String.fromCharCode(...new Uint8Array(digest))) === hash) return;

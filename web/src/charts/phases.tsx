@@ -27,7 +27,7 @@ export function PhasesChart({ runs }: { runs: readonly Result[] }): VNode {
   return (
     <Chart
       title="Where the start goes"
-      caption="A first visit, from starting the backend until the times have settled."
+      caption="From starting the backend until the times have settled."
       description={labels
         .map((label, row) => `${label} (${bars.flatMap((bar) => (bar.row === row ? bar.title : [])).join(", ")})`)
         .join(". ")}

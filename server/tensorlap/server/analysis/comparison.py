@@ -14,7 +14,7 @@ from tensorlap.server.analysis.statistics import CLEAR_LEAD, Estimate, clock_err
 from tensorlap.server.records.runs import Measured
 
 DEFAULT_THRESHOLD = 0.10
-MORE_TRIALS = "To be sure, run both again with more trials: `--trials`, or on the page under More options."
+MORE_TRIALS = "Run both again with more trials: `--trials`, or on the page under More options."
 
 Finding = Literal["slower", "slightly_slower", "faster", "same", "unclear"]
 

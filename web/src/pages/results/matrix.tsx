@@ -80,7 +80,7 @@ function MatrixCell({ cell, isOlder }: { cell: Cell; isOlder: boolean }): VNode 
       )}
       {cell.cold_first && (
         <span>
-          <small>first</small> <Time estimate={cell.cold_first} /> <small>in an earlier run, not warm</small>
+          <small>first</small> <Time estimate={cell.cold_first} /> <small>earlier, not warm</small>
         </span>
       )}
       {cell.steady && (
