@@ -19,7 +19,6 @@ from tensorlap.converter.sources.shared.structures import leaves
 from tensorlap.converter.verify.reference import largest, relative_error
 
 BACKENDS = ("wasm", "webgl", "webgpu", *OWN_WEBGPU, *OWN_WASM[:2])
-JUDGED_AS = dict.fromkeys(OWN_WEBGPU, "webgpu") | dict.fromkeys(OWN_WASM, "wasm")
 
 
 @dataclass(frozen=True)
@@ -66,9 +65,9 @@ def of_function(formula: Callable[..., Any], *arrays: Array, free: Sequence[int]
 
 
 def compare(
-    stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, only_if_ok: bool = False, **options: Any
+    stock: Stock, example: Example, backends: Sequence[str] = BACKENDS, excuse_tfjs: bool = False, **options: Any
 ) -> Outcome:
-    """With `only_if_ok`, a backend is left out unless the conversion vouches for it."""
+    """With `excuse_tfjs`, a backend of TF.js's is left out if the conversion doubts it. Ours never is."""
     answers = [example.run(*map(tf.convert_to_tensor, feed)) for feed in example.feeds]
     expected = [[as_array(tensor) for _, tensor in leaves(answer)] for answer in answers]
     with tempfile.TemporaryDirectory() as folder:
@@ -83,7 +82,7 @@ def compare(
             feeds = [{report.text[0].input: feed[0]} for feed in example.feeds]
         faults = {}
         for backend in backends:
-            if only_if_ok and report.tfjs_backends[JUDGED_AS.get(backend, backend)].verdict != "ok":
+            if excuse_tfjs and backend not in OWN_RUNTIME and report.tfjs_backends[backend].verdict != "ok":
                 continue
             try:
                 found = stock.run(report, backend, feeds)

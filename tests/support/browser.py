@@ -60,9 +60,12 @@ def finished(page):
 
 
 def benchmark(page, server, settings):
-    """Opens a link that starts by itself. Returns the stored runs, by names like "wasm" and "tensorlap.webgpu"."""
+    """Opens a link that starts by itself, on TF.js unless `settings` name runtimes.
+
+    Returns the stored runs, by names like "wasm" and "tensorlap.webgpu".
+    """
     page.add_init_script(MEASURE_BRIEFLY)
-    page.goto(f"{server.url}/?start&{settings}")
+    page.goto(f"{server.url}/?start&runtimes=tfjs&{settings}")
     finished(page)
     return {str(Recipe(**run["recipe"]).pair): run for run in server.runs()}
 

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { BACKEND_TITLES, type Description, measured, type Run } from "../src/api/types";
 import { formatMs } from "../src/format";
-import { median } from "../src/measure/realm/timing";
+import { median } from "../src/times";
 import { Notice } from "../src/ui/notice";
 import type { Progress } from "./benchmark";
 

@@ -4,13 +4,13 @@ import { tagged } from "../src/browser/identity";
 import { keep, recall } from "../src/browser/storage";
 import { watchVisibility } from "../src/browser/visibility";
 import { surveyDevice } from "../src/measure/device";
-import type { ShippedModel } from "../src/measure/realm/bundle";
 import { spawnWorker } from "../src/measure/realm/client";
 import { runsOf, upcoming } from "../src/measure/schedule/benchmark";
 import { plan, turnTitle } from "../src/measure/schedule/plan";
 import { defaultsOf, formatRecipe } from "../src/measure/schedule/recipe";
 import { DEFAULTS } from "../src/measure/schedule/settings";
 import { type Host, takeTurn } from "../src/measure/schedule/turns";
+import type { ShippedModel } from "../src/runtimes/downloads";
 import { pairsOf, pairTitle } from "../src/runtimes/table";
 
 export interface Progress {

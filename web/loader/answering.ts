@@ -3,7 +3,8 @@ import { kindOf } from "../runtime/inputs";
 import { checkOptions } from "../runtime/options";
 import type { Interface } from "./description";
 import type { Feeder } from "./feeding";
-import type { Options, Steps, Task } from "./tasks/task";
+import type { Task } from "./task";
+import type { Options, Steps } from "./tasks/steps";
 import { refuse } from "./values";
 
 const classification = () => import("./tasks/classification");

@@ -1,7 +1,7 @@
 // Names the classes of the output that the labels belong to, for `predict`.
 import type { Output as RawOutput } from "../runtime/index";
+import type { Task } from "./task";
 import { bestFirst, classScores } from "./tasks/scores";
-import type { Task } from "./tasks/task";
 import type { LabelledOutput, Output } from "./types";
 
 /** A token's or a pixel's classes are not an item's, so only a task that classifies items has such an output. */

@@ -1,7 +1,7 @@
 // What `ship` tells the loader. The server's shipping/description.py writes it.
 import type { DType } from "../runtime/arrays";
 import type { ImageSettings } from "../runtime/pictures/settings";
-import type { Task } from "./tasks/task";
+import type { Task } from "./task";
 import type { Predictor } from "./types";
 
 export type Backend = Predictor<never, never>["backend"];

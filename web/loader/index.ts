@@ -5,9 +5,9 @@ import { checkOptions } from "../runtime/options";
 import { checkAnswerOptions, isSeveral, labelsIn, stepsOf } from "./answering";
 import { labelled } from "./classes";
 import type { Description, Files } from "./description";
-import { startEngine } from "./engine";
 import { feeder } from "./feeding";
-import type { Options, Outputs, Runs } from "./tasks/task";
+import { startModel } from "./starting";
+import type { Options, Outputs, Runs } from "./tasks/steps";
 import type { Answerer, LoadOptions, Output, Predictor } from "./types";
 import { refuse } from "./values";
 
@@ -34,18 +34,18 @@ function initialOf({ dtype, shape, initial }: State): Tensor {
 export async function loadShipped(description: Description, files: Files, options: LoadOptions = {}): Promise<Model> {
   checkOptions(options, { backend: ["webgpu", "wasm"], threads: "Number", fetch: "Function" });
   const { task, outdated } = description;
-  const engine = await startEngine(description, files, options);
-  const labels = labelsIn(engine.metadata);
-  const feeding = await feeder(description, engine.metadata, engine.device);
+  const running = await startModel(description, files, options);
+  const labels = labelsIn(running.metadata);
+  const feeding = await feeder(description, running.metadata, running.device);
   const steps = task && (await stepsOf(task, description, feeding, labels));
-  const { state = [] } = (engine.metadata.tensorlap ?? {}) as { state?: State[] };
+  const { state = [] } = (running.metadata.tensorlap ?? {}) as { state?: State[] };
   const initial = (): Inputs => Object.fromEntries(state.map((each) => [each.input, initialOf(each)]));
   let carried = initial();
   let queue: Promise<unknown> = Promise.resolve();
 
   async function run(inputs: Inputs): Promise<Outputs> {
     try {
-      const outputs = await engine.run({ ...inputs, ...carried });
+      const outputs = await running.run({ ...inputs, ...carried });
       carried = Object.fromEntries(state.map(({ input, output }) => [input, outputs[output] as Tensor]));
       return Object.fromEntries(Object.entries(outputs).filter(([name]) => !description.state.includes(name)));
     } finally {
@@ -83,9 +83,9 @@ export async function loadShipped(description: Description, files: Files, option
   return {
     task: task?.name ?? null,
     labels,
-    runtime: engine.runtime,
-    backend: engine.backend,
-    dispose: () => engine.dispose(),
+    runtime: running.runtime,
+    backend: running.backend,
+    dispose: () => running.dispose(),
     answer: answer as Model["answer"],
     predict: (given) =>
       inTurn(feeding.feed(given), async (inputs) => {

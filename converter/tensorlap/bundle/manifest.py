@@ -10,7 +10,7 @@ from tensorlap.bundle.names import MAX_NAME_LENGTH
 from tensorlap.bundle.tasks import Task, outputs_of
 from tensorlap.common.record import Record
 
-FORMAT: Final = 3  # the latest; a bundle is written in the earliest format that holds all of it
+FORMAT: Final = 3  # that bundles are written in; every earlier one is read too
 MAX_PARTS = 8
 OWN_RUNTIME = "tensorlap."  # what the verdicts on our runtime's backends start with
 OUTDATED = (

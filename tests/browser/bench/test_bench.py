@@ -110,7 +110,7 @@ def test_chromium_firefox_and_a_guest_over_https_meet_in_one_matrix(page, bundle
     tensorlap("bench", bundle, *ONE_TRIAL)
     tensorlap("bench", bundle, *ONE_TRIAL, "--browser", "firefox")
     with serve(bundle, "--lan") as server:
-        page.goto(f"{server.lan_link}&start&backends=webgpu,wasm&trials=1&label=guest")
+        page.goto(f"{server.lan_link}&start&runtimes=tfjs&backends=webgpu,wasm&trials=1&label=guest")
         finished(page)
         assert page.url.startswith("https://")
         assert "token" not in page.url

@@ -50,13 +50,13 @@ def test_the_page_checks_the_whole_chain_and_each_part_is_an_ordinary_bundle(pag
         "if (tf.getKernel('Relu', 'webgl')) { tf.unregisterKernel('Relu', 'webgl'); tf.registerKernel({ ...tf.getKernel('Abs', 'webgl'), kernelName: 'Relu' }); }",
     )
     with serve(split, split / "part-1") as server:
-        page.goto(f"{server.url}/?model=recommender&backends=wasm&trials=1")
+        page.goto(f"{server.url}/?model=recommender&runtimes=tfjs&backends=wasm&trials=1")
         page.get_by_role("combobox", name="Part 2").select_option("webgl")
         page.get_by_role("button", name="Run").click()
         finished(page)
         page.goto(f"{server.url}/?model=recommender&backends=cpu&chain=webgl,wasm&trials=1&start")
         expect(page.get_by_role("heading", name="What splitting costs")).to_be_visible()
-        page.goto(f"{server.url}/?model=recommender+part+1&backends=wasm&trials=1&start")
+        page.goto(f"{server.url}/?model=recommender+part+1&runtimes=tfjs&backends=wasm&trials=1&start")
         finished(page)
         verdicts = [(run["recipe"]["chain"], run["outcome"]["verdict"]) for run in server.runs()]
     assert verdicts == [([], "ok"), (["wasm", "webgl"], "wrong"), ([], "ok"), (["webgl", "wasm"], "ok"), ([], "ok")]

@@ -254,4 +254,4 @@ def test_a_random_model_is_right_wherever_it_is_ok_on_inputs_unlike_its_samples(
             ((5, 1), 0, 1, 2**24, 2**24 + 9),
         ]
     ]
-    assert compare(stock, on(random_model(seed), feeds[0], *feeds, free=(0, 1)), EVERY, only_if_ok=True) == MATCHES
+    assert compare(stock, on(random_model(seed), feeds[0], *feeds, free=(0, 1)), EVERY, excuse_tfjs=True) == MATCHES

@@ -94,7 +94,7 @@ def test_many_more_random_stacks(stock, data):
 def test_what_a_rewrite_makes_runs_on_every_backend(stock, case):
     # The conversion says that a GPU rounds these, and only the others are held to them.
     is_wide = any(x.dtype.kind == "i" and np.abs(x).max() > LARGEST_GPU_INTEGER for x in map(np.asarray, case.inputs))
-    outcome = compare(stock, of_function(case.fires, *case.inputs, free=case.free), only_if_ok=is_wide)
+    outcome = compare(stock, of_function(case.fires, *case.inputs, free=case.free), excuse_tfjs=is_wide)
     assert outcome.verdict == "matches", outcome.detail
 
 

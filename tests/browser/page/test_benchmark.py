@@ -13,7 +13,7 @@ SPIN = "for (const end = performance.now() + {}; performance.now() < end; );"
 
 def test_a_keras_file_runs_and_is_stored_on_every_backend(page, trained_file):
     with serve(trained_file) as server:
-        page.goto(f"{server.url}/?trials=2")
+        page.goto(f"{server.url}/?runtimes=tfjs&trials=2")
         page.get_by_role("button", name="Run").click()
         expect(page.get_by_text(re.compile("trial 1 of 2"))).to_be_visible()
         finished(page)

@@ -55,7 +55,7 @@ def test_the_recogniser_is_trained_at_first_start_and_reads_drawings_on_every_ba
 @pytest.mark.thorough
 @pytest.mark.parametrize("name", ["transformer", "mobilenet_v2"])
 def test_an_untrained_model_is_built_on_request_and_its_answers_count(page, server, name):
-    page.goto(f"{server.url}/?backends=wasm&trials=1&token={server.token}")
+    page.goto(f"{server.url}/?runtimes=tfjs&backends=wasm&trials=1&token={server.token}")
     page.get_by_role("button", name=f"Build {name}").click()
     expect(page.get_by_role("radio", name=f"{name} untrained")).to_be_checked(timeout=180_000)
     page.get_by_role("button", name="Run").click()

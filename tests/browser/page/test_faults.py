@@ -69,7 +69,7 @@ def test_a_hidden_tab_disturbs_the_run(playwright, server, tmp_path):
             endpoint = next(line.split()[-1] for line in process.stderr if "DevTools listening" in line)
             with playwright.chromium.connect_over_cdp(endpoint) as browser:
                 [page] = browser.contexts[0].pages
-                page.goto(f"{server.url}/?start&backends=wasm,cpu&trials=1&sustain=4")
+                page.goto(f"{server.url}/?start&runtimes=tfjs&backends=wasm,cpu&trials=1&sustain=4")
                 expect(page.get_by_text("running under sustained load")).to_be_visible()
             tabs = f"http://{endpoint.split('/')[2]}/json"
             with urlopen(Request(f"{tabs}/new", method="PUT")) as in_front:

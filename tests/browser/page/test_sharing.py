@@ -58,7 +58,7 @@ def test_from_a_dropped_keras_file_to_a_stored_run(page, server, trained_file, t
     assert (task.name, task.activation) == ("image-classification", "sigmoid")
 
     card.get_by_role("link", name="Benchmark it").click()
-    page.goto(f"{page.url}&backends=wasm&trials=1")
+    page.goto(f"{page.url}&runtimes=tfjs&backends=wasm&trials=1")
     page.get_by_role("button", name="Run").click()
     finished(page)
     [run] = server.runs()
@@ -135,7 +135,7 @@ def test_the_documented_gunicorn_and_nginx_set_up(page, postgresql_url, bundle, 
             expect(page.get_by_role("heading", name="This server needs a token")).to_be_visible()
             page.goto(f"{url}/#token=tlap_mistyped")
             expect(page.get_by_role("alert")).to_contain_text("The link's token was refused")
-            page.goto(f"{url}/?backends=wasm&trials=1&start#token={reader}")
+            page.goto(f"{url}/?runtimes=tfjs&backends=wasm&trials=1&start#token={reader}")
             finished(page)
             assert page.evaluate("crossOriginIsolated")
             assert "token" not in page.url

@@ -65,7 +65,7 @@ def test_the_price_is_that_of_the_stored_weights(trained_file, layout, tmp_path)
     np.testing.assert_allclose(
         np.concatenate([outputs["logits"] for _, outputs in reference_of(tmp_path)]), before, atol=1e-5
     )
-    assert (read_bundle(tmp_path).manifest.format, read_bundle(tmp_path).manifest.reference.against) == (2, "quantised")
+    assert read_bundle(tmp_path).manifest.reference.against == "quantised"
 
 
 def test_max_error_spares_the_tensor_that_cannot_bear_it(tmp_path):

@@ -92,11 +92,15 @@ def test_a_clean_stop_puts_the_job_back(queue, store, trained_file):
     assert queue.take().id == job.id
 
 
-def test_a_message_that_an_earlier_release_queued_is_taken(queue, store, trained_file):
+def test_a_job_that_an_earlier_release_queued_is_taken(queue, store, trained_file, monkeypatch):
     job = submit(queue, trained_file)
-    with closing(sqlite3.connect(store.folder / "queue.db")) as connection:
+    with closing(sqlite3.connect(store.folder / "queue.db")) as connection, connection:
         [(message,)] = connection.execute("SELECT data FROM task")
-    assert json.loads(message)["name"] == "tensorlap.server.jobs.queue.conversion"
+        earlier = json.loads(message) | {"name": "tensorlap.server.jobs.queue.conversion"}
+        connection.execute("UPDATE task SET data = ?", [json.dumps(earlier).encode()])
+    assert queue.take() is None
+    monkeypatch.setattr("tensorlap.server.conversions.queue.SILENCE_SECONDS", 0)
+    queue.recover()
     assert queue.take().id == job.id
 
 

@@ -1,7 +1,7 @@
 // Each class with its score, best first, for a picture, a text, a pair of texts or any other input.
 
 import { classesIn, fed } from "./items";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 export const steps = (setting: Setting<"classification" | "image-classification" | "text-classification">): Steps => ({
   options: ["topK"],

@@ -3,7 +3,7 @@ import type { Placement } from "../../runtime/pictures/placement";
 import type { Depth } from "../types";
 import { type Between, placesIn, within } from "./enlarging";
 import { fedPicture, itemIn } from "./items";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 /** As in PyTorch's `interpolate`. */
 const SHARPNESS = -0.75;

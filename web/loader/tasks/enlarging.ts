@@ -1,6 +1,6 @@
 // Where each of a picture's pixels lies in an output that has values for each pixel, as PyTorch's `interpolate` has it.
 import type { Span } from "../../runtime/pictures/placement";
-import type { Extent } from "./task";
+import type { Extent } from "../task";
 
 export interface Between {
   /** The output's pixel before it, which is −1 at the very edge. */

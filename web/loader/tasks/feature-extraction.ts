@@ -1,6 +1,6 @@
 // One vector for a text or a picture. Its pooling and normalising are part of the model's graph.
 import { fed, itemIn } from "./items";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 export const steps = (setting: Setting<"feature-extraction">): Steps => ({
   options: [],

@@ -4,7 +4,7 @@ import type { Suggestion } from "../types";
 import { refuse } from "../values";
 import { fedTokens, itemIn, rowsOf, stringIn, tokenizerOf } from "./items";
 import { activated, bestOf } from "./scores";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 const SUGGESTIONS = 5;
 

@@ -4,7 +4,7 @@ import type { Segment } from "../types";
 import { placesIn, within } from "./enlarging";
 import { fedPicture, itemIn } from "./items";
 import { labelOf } from "./scores";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 /** A class, with its scores at the four pixels of the output that lie around some of the picture's. */
 type Contender = [kind: number, topLeft: number, topRight: number, bottomLeft: number, bottomRight: number];

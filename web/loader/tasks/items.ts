@@ -6,10 +6,11 @@ import { kindOf } from "../../runtime/inputs";
 import type { Placement } from "../../runtime/pictures/placement";
 import type { HuggingFaceTokenizer, Position } from "../../runtime/text/hugging-face/index";
 import { filling, GIVE_A_PICTURE, isPicture } from "../feeding";
+import type { Activation } from "../task";
 import type { Scored } from "../types";
 import { refuse } from "../values";
 import { classScores, ranked } from "./scores";
-import type { Activation, Outputs, Prepared, Setting } from "./task";
+import type { Outputs, Prepared, Setting } from "./steps";
 
 export async function fed({ feed, texts }: Setting, input: unknown): Promise<Prepared<null>> {
   // One item that is an array of texts is a pair, and no batch.

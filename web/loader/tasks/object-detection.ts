@@ -1,9 +1,10 @@
 // Boxes in the picture's own pixels, best first, from the outputs of DETR or YOLO.
 import type { Placement, Span } from "../../runtime/pictures/placement";
+import type { QueryLayout, YoloLayout } from "../task";
 import type { Detection } from "../types";
 import { fedPicture, itemIn, rowsOf } from "./items";
 import { activated, bestOf, labelOf } from "./scores";
-import type { Outputs, QueryLayout, Setting, Steps, YoloLayout } from "./task";
+import type { Outputs, Setting, Steps } from "./steps";
 
 /** As transformers and Ultralytics have them. */
 const USUAL_THRESHOLDS = { queries: 0.5, yolo: 0.25 };

@@ -4,7 +4,7 @@ import type { Span } from "../types";
 import { refuse } from "../values";
 import { fedTokens, itemIn, stringIn, tokenizerOf } from "./items";
 import { activated } from "./scores";
-import type { Outputs, Setting, Steps } from "./task";
+import type { Outputs, Setting, Steps } from "./steps";
 
 /** In tokens. */
 const WINDOW_OVERLAP = 128;

@@ -1,6 +1,7 @@
 // From a model's outputs to named scores.
+
+import type { Activation } from "../task";
 import type { Scored } from "../types";
-import type { Activation } from "./task";
 
 export function activated(values: ArrayLike<number>, activation: Activation): Float32Array {
   const wide = Float64Array.from(values);

@@ -4,7 +4,7 @@ import type { Port } from "../description";
 import { filling } from "../feeding";
 import { refuse } from "../values";
 import { classesIn, fed, itemIn } from "./items";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 export function steps(setting: Setting<"tabular">): Steps {
   const { ports, columns, task } = setting;

@@ -3,7 +3,7 @@ import type { Position } from "../../runtime/text/hugging-face/index";
 import type { Entity } from "../types";
 import { fedTokens, itemIn, rowsOf, stringIn, tokenizerOf } from "./items";
 import { activated, bestOf, labelOf } from "./scores";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 const OUTSIDE = "O";
 

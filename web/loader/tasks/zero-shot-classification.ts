@@ -3,7 +3,7 @@ import type { LabelScores } from "../types";
 import { refuse } from "../values";
 import { classesIn, fed, fedTokens, itemIn, stringIn, tokenizerOf } from "./items";
 import { activated, bestFirst } from "./scores";
-import type { Setting, Steps } from "./task";
+import type { Setting, Steps } from "./steps";
 
 const HYPOTHESIS = "This example is {}.";
 

@@ -5,8 +5,8 @@ import type { Output } from "../../runtime/index";
 import type { WeightGroup } from "../../runtime/model/format";
 import { checkHash, checkingAsItFetches } from "../../runtime/model/hashes";
 import type { Backend, Description, Files } from "../description";
-import type { Engine } from "../engine";
 import { probeWebgl, probeWebgpu } from "../renderers";
+import type { RunningModel } from "../running";
 import type { LoadOptions } from "../types";
 import { addChainedOps } from "./chained-ops";
 import type { Tf } from "./library";
@@ -72,7 +72,7 @@ export async function startTfjs(
   files: Files,
   get: (name: string, init?: RequestInit) => Promise<Response>,
   options: LoadOptions,
-): Promise<Engine> {
+): Promise<RunningModel> {
   const download = async (name: string, init?: RequestInit): Promise<Response> => {
     const response = await get(name, init).catch(messageOf);
     if (typeof response !== "string" && response.ok) return response;

@@ -1,20 +1,8 @@
 // The primitives that shape arithmetic is made of. Each is worked out at once if its inputs are small and known.
 import { at, type DType, type Shape, showShape, sizeOf, times } from "../arrays.js";
-import { computed, type Formula, identityOf, type Reducer } from "./primitives.js";
-import {
-  addressesOf,
-  dtypeOf,
-  isContiguous,
-  isKnown,
-  isWhole,
-  known,
-  type Layout,
-  numbersOf,
-  rowMajor,
-  scalar,
-  type Tensor,
-  valuesOf,
-} from "./tensor.js";
+import { addressesOf, isContiguous, type Layout, rowMajor } from "./layout.js";
+import { type Formula, identityOf, type Reducer } from "./primitives.js";
+import { computed, dtypeOf, isKnown, isWhole, known, numbersOf, scalar, type Tensor, valuesOf } from "./tensor.js";
 import { broadcast, broadcastShape, check, reshapeView, slice, transpose } from "./views.js";
 
 const MOST_FOLDED = 16_384;

@@ -4,8 +4,9 @@
 // in any other way. It is then closed, and takes its place in the order. All that an open kernel reads comes from closed
 // ones, so any two open kernels can be merged.
 import { at, sizeOf } from "../arrays.js";
+import { extentsOf } from "./layout.js";
 import type { Step } from "./schedule.js";
-import { extentsOf, isImmediate, isWhole, type Storage, type Tensor } from "./tensor.js";
+import { isImmediate, isWhole, type Storage, type Tensor } from "./tensor.js";
 
 /** Bounds a shader's length. */
 const MOST_STEPS = 48;

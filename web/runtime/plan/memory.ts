@@ -1,4 +1,8 @@
 // Gives each storage a slot, which it shares with storages that are never alive at the same time.
+//
+// A storage is alive from the first kernel that writes it to the last that reads it. Say that three kernels compute
+// b from a, c from b, and d from c. Then c takes the slot that a has left, and d takes b's: four storages in two slots.
+// An output never takes the slot of an input of its own kernel, which other threads may still be reading.
 import type { Kernel } from "./fusion.js";
 import type { Storage } from "./tensor.js";
 
@@ -19,32 +23,50 @@ export function assignSlots(
   feeds: readonly Storage[],
   results: readonly Storage[],
 ): Memory {
-  const used = kernels.map(({ reads, stores }) => [...reads, ...stores.map(({ storage }) => storage)]);
-  const lastUse = new Map([...used, results].flatMap((all, time) => all.map((storage) => [storage, time])));
+  const usedByKernel = kernels.map(({ reads, stores }) => [...reads, ...stores.map(({ storage }) => storage)]);
+  const lastUse = new Map<Storage, number>();
+  for (const [time, storages] of [...usedByKernel, results].entries()) {
+    for (const storage of storages) lastUse.set(storage, time);
+  }
   const memory: Memory = { slots: new Map(), alive: [] };
-  const free: Slot[] = [];
+  const free = new FreeSlots();
   let alive = 0;
 
   function occupy(storage: Storage): void {
     if (storage.values || storage.weight || memory.slots.has(storage)) return;
-    // The smallest that is large enough, or else the largest, which grows.
-    const fitting = free.findIndex(({ size }) => size >= storage.size);
-    const [slot = { size: 0 }] = free.splice(fitting, 1);
-    slot.size = Math.max(slot.size, storage.size);
-    memory.slots.set(storage, slot);
+    memory.slots.set(storage, free.take(storage.size));
     alive += storage.size;
   }
 
   feeds.forEach(occupy);
-  for (const [time, storages] of used.entries()) {
+  for (const [time, storages] of usedByKernel.entries()) {
     storages.forEach(occupy);
     memory.alive.push(alive);
     for (const storage of storages) {
       const slot = memory.slots.get(storage);
       if (!slot || lastUse.get(storage) !== time) continue;
-      free.splice(free.findLastIndex(({ size }) => size < slot.size) + 1, 0, slot);
+      free.add(slot);
       alive -= storage.size;
     }
   }
   return memory;
+}
+
+class FreeSlots {
+  /** The smallest first. */
+  readonly #slots: Slot[] = [];
+
+  add(slot: Slot): void {
+    const lastSmaller = this.#slots.findLastIndex(({ size }) => size < slot.size);
+    this.#slots.splice(lastSmaller + 1, 0, slot);
+  }
+
+  /** The smallest that is large enough. If none is, the largest grows, or else a new one is made. */
+  take(size: number): Slot {
+    const fitting = this.#slots.findIndex((slot) => slot.size >= size);
+    if (fitting >= 0) return this.#slots.splice(fitting, 1)[0] as Slot;
+    const slot = this.#slots.pop() ?? { size };
+    slot.size = size;
+    return slot;
+  }
 }

@@ -1,6 +1,6 @@
 // The few computations that every op is planned as. A backend needs a kernel for each kind, and nothing else.
-import { type DType, type Shape, sizeOf } from "../arrays.js";
-import { known, type Layout, type Storage, type Tensor, viewOf } from "./tensor.js";
+import type { DType } from "../arrays.js";
+import type { Layout } from "./layout.js";
 
 /** Elementwise functions, by the names of TensorFlow's ops. */
 export const UNARY = [
@@ -54,38 +54,6 @@ export interface Kinds {
   topK: object;
   /** For each value in [batch, count], where it belongs in its row of the sorted [batch, length]. Both contiguous. */
   search: { isUpper: boolean };
-}
-
-export type Primitive<Kind extends keyof Kinds = keyof Kinds> = {
-  [Each in Kind]: Kinds[Each] & {
-    kind: Each;
-    inputs: Tensor[];
-    output: Tensor;
-    /** Set once its node has been planned. */
-    origin?: Origin;
-  };
-}[Kind];
-
-export interface Origin {
-  node: string;
-  op: string;
-  /** Primitives can run in the order of this number. */
-  order: number;
-}
-
-/** A tensor that the plan will compute, unless it has no elements. */
-export function computed<Kind extends keyof Kinds>(
-  kind: Kind,
-  inputs: Tensor[],
-  dtype: DType,
-  shape: Shape,
-  settings: Kinds[Kind],
-): Tensor {
-  const storage: Storage = { dtype, size: sizeOf(shape) };
-  if (!storage.size) return known(dtype, shape, []);
-  const output = viewOf(storage, shape);
-  storage.writer = { ...settings, kind, inputs, output } as unknown as Primitive;
-  return output;
 }
 
 /** What a reduction starts from. */

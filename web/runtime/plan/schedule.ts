@@ -1,6 +1,10 @@
 // The primitives that some tensors need, in an order that runs.
+//
+// That is the order in which they were planned, but for `assemble`, which becomes one copy for each of its pieces. In
+// concat([relu(x), tanh(y)]) the steps are: relu, its copy into the first part, tanh, its copy into the second.
 import { at, sizeOf } from "../arrays.js";
-import type { Kinds, Origin, Primitive } from "./primitives.js";
+import type { Kinds } from "./primitives.js";
+import type { Origin, Primitive } from "./tensor.js";
 import { dtypeOf, type Storage, scalar, type Tensor } from "./tensor.js";
 import { broadcast } from "./views.js";
 

@@ -4,7 +4,7 @@ import { messageOf, TensorlapError } from "../errors.js";
 import type { Graph, Node } from "../model/graph.js";
 import { isHostOp, OPS } from "./ops/index.js";
 import type { Inputs, Op } from "./ops/op.js";
-import type { Primitive } from "./primitives.js";
+import type { Primitive } from "./tensor.js";
 import { dtypeOf, isKnown, type Tensor, Unknown } from "./tensor.js";
 
 /** Tensors by name. */

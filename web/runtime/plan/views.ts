@@ -1,6 +1,6 @@
 // Moves that change only how a storage is walked.
 import { at, type Shape, showShape, times } from "../arrays.js";
-import { type Extent, extentsOf, type Layout, splitExtents } from "./tensor.js";
+import { type Extent, extentsOf, type Layout, splitExtents } from "./layout.js";
 
 export function check(condition: unknown, problem: () => string): asserts condition {
   if (!condition) throw Error(problem());

@@ -5,7 +5,7 @@ import { type Backend, disposal, type Program, type Usage, type Value } from "..
 import { hasSimd } from "./assembly/module.js";
 import { lower } from "./lowering.js";
 import { Machine } from "./machine.js";
-import { WasmProgram } from "./program.js";
+import { type Shared, WasmProgram } from "./program.js";
 import { Weights } from "./weights.js";
 
 /** On a phone, further cores are slow ones that the others would wait for. */
@@ -17,12 +17,11 @@ interface Parts {
 }
 
 /** It has no buffers: between stages, every tensor is an array in JavaScript. */
-export class WasmBackend implements Backend<never> {
+export class WasmBackend implements Backend<never>, Shared {
   readonly name = "wasm";
   readonly timer = "cpu";
   /** Any number of buffers would do. This bounds a routine's length. */
   readonly target = { mostBuffers: 48, lower };
-  /** Whose data the memory after the weights holds. */
   occupant: unknown;
   #parts: Parts | null;
   #peakBytes = 0;
@@ -62,7 +61,6 @@ export class WasmBackend implements Backend<never> {
     this.weights.write(name, values as Float32Array);
   }
 
-  /** For the weights that plans have asked for, and a workspace of this size. */
   makeRoom(bytes: number): void {
     const { machine, weights } = this;
     this.occupant = null;

@@ -1,7 +1,8 @@
 // One call of a kernel's routine. Sizes and addresses are its parameters and no part of the code, so that many calls
 // share a routine, and the browser's optimiser has few to get to.
 import type { DType } from "../arrays.js";
-import type { Extent, Storage, Tensor } from "../plan/tensor.js";
+import type { Extent } from "../plan/layout.js";
+import type { Storage, Tensor } from "../plan/tensor.js";
 import { type Int, i32, int, type Whole } from "./assembly/instructions.js";
 import { ARGUMENTS, local, Routine } from "./assembly/routine.js";
 import { HEADER } from "./driver.js";

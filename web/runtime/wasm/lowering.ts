@@ -1,9 +1,10 @@
 // Primitives that a CPU does better in another form.
 import { at } from "../arrays.js";
+import { type Layout, rowMajor } from "../plan/layout.js";
 import { softmax } from "../plan/ops/reductions.js";
 import { pad } from "../plan/ops/slices.js";
-import type { Primitive } from "../plan/primitives.js";
-import { isWhole, type Layout, rowMajor, scalar, type Tensor } from "../plan/tensor.js";
+import type { Primitive } from "../plan/tensor.js";
+import { isWhole, scalar, type Tensor } from "../plan/tensor.js";
 import { broadcast, insertAxis, slice } from "../plan/views.js";
 
 type Piece = [from: Tensor, to: Layout];

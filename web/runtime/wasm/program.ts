@@ -5,10 +5,11 @@ import type { Plan } from "../plan/stage.js";
 import { type Program, strayIndex, type Value } from "../run/backend.js";
 import { timeOneRun } from "../run/coarse-timer.js";
 import { fromWords, toWords } from "../run/words.js";
-import type { WasmBackend } from "./backend.js";
 import type { Call, Region } from "./call.js";
 import { CONTROL, HEADER } from "./driver.js";
 import { callsFor } from "./kernels/index.js";
+import type { Machine } from "./machine.js";
+import type { Weights } from "./weights.js";
 import { Workspace } from "./workspace.js";
 
 /** In multiply-adds, about a millisecond. Less is over before other threads have woken. */
@@ -19,9 +20,19 @@ const tasksOf = ({ blocks: { rows, rowStep, columns, columnStep } }: Call): numb
 
 const lengthOf = ({ parameters }: Call): number => HEADER.length + parameters.length;
 
+/** What the programs of one model share. */
+export interface Shared {
+  readonly machine: Machine;
+  readonly weights: Weights;
+  /** Whose data the memory after the weights holds. */
+  occupant: unknown;
+  /** For the weights that plans have asked for, and a workspace of this size. */
+  makeRoom(bytes: number): void;
+}
+
 export class WasmProgram implements Program<never> {
   compiling: Promise<void> | null;
-  readonly #backend: WasmBackend;
+  readonly #shared: Shared;
   readonly #plan: Plan;
   readonly #workspace: Workspace;
   readonly #calls: Call[];
@@ -33,11 +44,11 @@ export class WasmProgram implements Program<never> {
   /** The address that the workspace was last laid out from. */
   #base = 0;
 
-  constructor(backend: WasmBackend, plan: Plan) {
-    [this.#backend, this.#plan, this.#workspace] = [
-      backend,
+  constructor(shared: Shared, plan: Plan) {
+    [this.#shared, this.#plan, this.#workspace] = [
+      shared,
       plan,
-      new Workspace(plan, backend.weights, backend.machine.mostThreads),
+      new Workspace(plan, shared.weights, shared.machine.mostThreads),
     ];
     this.#calls = plan.kernels.flatMap((kernel, index) => {
       const calls = callsFor(kernel, index + 1, this.#workspace);
@@ -48,9 +59,9 @@ export class WasmProgram implements Program<never> {
     this.#list = this.#workspace.holding(this.#words);
     const shareable = this.#calls.reduce((sum, call) => sum + (tasksOf(call) > 1 ? call.blocks.work : 0), 0);
     this.#wantsHelp = shareable >= LEAST_SHARED_WORK;
-    backend.makeRoom(this.#workspace.bytes);
+    shared.makeRoom(this.#workspace.bytes);
     this.compiling =
-      backend.machine.compile(this.#calls, this.#wantsHelp)?.then(() => {
+      shared.machine.compile(this.#calls, this.#wantsHelp)?.then(() => {
         this.compiling = null;
       }) ?? null;
   }
@@ -71,10 +82,10 @@ export class WasmProgram implements Program<never> {
     for (const index of this.#plan.kernels.keys()) {
       const timeRuns = async (count: number): Promise<number> => {
         // At first, and if another inference has had the memory since.
-        if (this.#backend.occupant !== times) {
+        if (this.#shared.occupant !== times) {
           this.#start(feeds);
           this.#runKernels(0, index);
-          this.#backend.occupant = times;
+          this.#shared.occupant = times;
         }
         const start = performance.now();
         for (let run = 0; run < count; run++) this.#runKernels(index, index + 1);
@@ -91,19 +102,19 @@ export class WasmProgram implements Program<never> {
   #runKernels(first: number, end: number): void {
     const { start } = this.#list;
     try {
-      this.#backend.machine.run(start + at(this.#starts, first), start + at(this.#starts, end), this.#wantsHelp);
+      this.#shared.machine.run(start + at(this.#starts, first), start + at(this.#starts, end), this.#wantsHelp);
     } catch (error) {
       throw new TensorlapError("device", `WebAssembly stopped: ${messageOf(error)}. Run the model on TF.js.`);
     }
   }
 
   #start(feeds: Value<never>[]): Int32Array<ArrayBuffer> {
-    const backend = this.#backend;
-    if (this.#base !== backend.weights.end) this.#layOut();
-    const { buffer } = backend.machine;
+    const shared = this.#shared;
+    if (this.#base !== shared.weights.end) this.#layOut();
+    const { buffer } = shared.machine;
     const memory = new Int32Array(buffer);
-    if (backend.occupant !== this) this.#workspace.write(memory);
-    backend.occupant = this;
+    if (shared.occupant !== this) this.#workspace.write(memory);
+    shared.occupant = this;
     memory[CONTROL.stray / 4] = 0;
     for (const [index, storage] of this.#plan.feeds.entries()) {
       const target = storage.dtype === "float32" ? new Float32Array(buffer) : memory;
@@ -114,8 +125,8 @@ export class WasmProgram implements Program<never> {
 
   /** Again whenever a later plan has added to the weights. */
   #layOut(): void {
-    const { weights, machine } = this.#backend;
-    this.#backend.makeRoom(this.#workspace.bytes);
+    const { weights, machine } = this.#shared;
+    this.#shared.makeRoom(this.#workspace.bytes);
     this.#base = weights.end;
     this.#workspace.settle(this.#base);
     const words = this.#calls.flatMap((call) => {

@@ -6,12 +6,12 @@ import { type Backend, disposal, type Program, type Usage, type Value } from "..
 import { fromWords, toWords } from "../run/words.js";
 import { Buffers } from "./buffers.js";
 import { polled } from "./firefox-poll.js";
-import { WebGpuProgram } from "./program.js";
+import { type Shared, WebGpuProgram } from "./program.js";
 import type { Tiling } from "./shader.js";
 import { hasTimer } from "./timing.js";
 import { Watch } from "./watch.js";
 
-export class WebGpuBackend implements Backend<GPUBuffer> {
+export class WebGpuBackend implements Backend<GPUBuffer>, Shared {
   readonly name = "webgpu";
   readonly timer: "gpu" | "wait";
   readonly device: GPUDevice;
@@ -57,7 +57,6 @@ export class WebGpuBackend implements Backend<GPUBuffer> {
     return new WebGpuProgram(this, plan);
   }
 
-  /** Kernels whose text is the same share one. */
   pipeline(code: string, node: string): Promise<GPUComputePipeline> {
     const pipeline = this.#pipelines.get(code) ?? this.#compile(code, node);
     this.#pipelines.set(code, pipeline);
@@ -81,7 +80,6 @@ export class WebGpuBackend implements Backend<GPUBuffer> {
     return this.#copied(value);
   }
 
-  /** Values from JavaScript are written at once, and the rest once the encoder is submitted. */
   load(value: Value<GPUBuffer>, target: GPUBuffer, encoder: GPUCommandEncoder): void {
     const source = value.buffer ?? this.weights.get(value.weight ?? "");
     if (value.values) this.device.queue.writeBuffer(target, 0, toWords(value.values));

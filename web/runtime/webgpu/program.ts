@@ -6,11 +6,25 @@ import type { Plan } from "../plan/stage.js";
 import type { Storage } from "../plan/tensor.js";
 import { type Program, strayIndex, type Value } from "../run/backend.js";
 import { fromWords } from "../run/words.js";
-import type { WebGpuBackend } from "./backend.js";
+import type { Buffers } from "./buffers.js";
 import { polled } from "./firefox-poll.js";
 import { shaderFor } from "./kernels/index.js";
-import { type Source, STRAY_INDEX, WORKGROUP_SIZE } from "./shader.js";
+import { type Source, STRAY_INDEX, type Tiling, WORKGROUP_SIZE } from "./shader.js";
 import { timeEach } from "./timing.js";
+import type { Watch } from "./watch.js";
+
+/** What the programs of one model share. */
+export interface Shared {
+  readonly device: GPUDevice;
+  readonly tiling: Tiling;
+  readonly buffers: Buffers;
+  readonly watch: Watch;
+  readonly weights: Map<string, GPUBuffer>;
+  /** Kernels whose text is the same share one. */
+  pipeline(code: string, node: string): Promise<GPUComputePipeline>;
+  /** Values from JavaScript are written at once, and the rest once the encoder is submitted. */
+  load(value: Value<GPUBuffer>, target: GPUBuffer, encoder: GPUCommandEncoder): void;
+}
 
 interface Bound {
   buffers: GPUBuffer[];
@@ -26,22 +40,20 @@ const firstNode = ({ head, steps }: Kernel): string => (head ?? at(steps, 0)).or
 
 export class WebGpuProgram implements Program<GPUBuffer> {
   compiling: Promise<void> | null;
-  readonly #backend: WebGpuBackend;
+  readonly #shared: Shared;
   readonly #plan: Plan;
   readonly #sources: Source[];
   #pipelines: GPUComputePipeline[] = [];
   #bound: Bound | null = null;
 
-  constructor(backend: WebGpuBackend, plan: Plan) {
-    [this.#backend, this.#plan] = [backend, plan];
+  constructor(shared: Shared, plan: Plan) {
+    [this.#shared, this.#plan] = [shared, plan];
     for (const kernel of plan.kernels) {
       const largest = Math.max(...[...kernel.reads, ...kernel.stores.map((x) => x.storage)].map(({ size }) => size));
-      backend.buffers.requireRoom(largest, `A tensor of the node ${firstNode(kernel)}`);
+      shared.buffers.requireRoom(largest, `A tensor of the node ${firstNode(kernel)}`);
     }
-    this.#sources = plan.kernels.map((kernel, index) => shaderFor(kernel, index + 1, backend.tiling));
-    const pipelines = this.#sources.map(({ code }, index) =>
-      backend.pipeline(code, firstNode(at(plan.kernels, index))),
-    );
+    this.#sources = plan.kernels.map((kernel, index) => shaderFor(kernel, index + 1, shared.tiling));
+    const pipelines = this.#sources.map(({ code }, index) => shared.pipeline(code, firstNode(at(plan.kernels, index))));
     this.compiling = Promise.all(pipelines).then((compiled) => {
       [this.#pipelines, this.compiling] = [compiled, null];
     });
@@ -49,7 +61,7 @@ export class WebGpuProgram implements Program<GPUBuffer> {
   }
 
   run(feeds: Value<GPUBuffer>[], toHost: boolean[]): Promise<Value<GPUBuffer>[]> {
-    const { device, buffers } = this.#backend;
+    const { device, buffers } = this.#shared;
     const made: GPUBuffer[] = [];
     const work = async (): Promise<Value<GPUBuffer>[]> => {
       const { bound, encoder } = this.#start(feeds);
@@ -96,20 +108,20 @@ export class WebGpuProgram implements Program<GPUBuffer> {
   time(feeds: Value<GPUBuffer>[]): Promise<number[]> {
     return this.#watched(() => {
       const { bound, encoder } = this.#start(feeds);
-      this.#backend.device.queue.submit([encoder.finish()]);
-      return timeEach(this.#backend.device, bound.dispatches);
+      this.#shared.device.queue.submit([encoder.finish()]);
+      return timeEach(this.#shared.device, bound.dispatches);
     });
   }
 
   release(): void {
     const { buffers = [], staging } = this.#bound ?? {};
-    for (const buffer of staging ? [...buffers, staging] : buffers) this.#backend.buffers.release(buffer);
+    for (const buffer of staging ? [...buffers, staging] : buffers) this.#shared.buffers.release(buffer);
     this.#bound = null;
   }
 
   /** After a failure its buffers may be invalid, so it starts afresh. */
   #watched<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#backend.watch.during(work).catch((error: TensorlapError) => {
+    return this.#shared.watch.during(work).catch((error: TensorlapError) => {
       if (error.code !== "input") this.release();
       throw error;
     });
@@ -117,9 +129,9 @@ export class WebGpuProgram implements Program<GPUBuffer> {
 
   #start(feeds: Value<GPUBuffer>[]): { bound: Bound; encoder: GPUCommandEncoder } {
     this.#bound ??= this.#bind();
-    const [bound, encoder] = [this.#bound, this.#backend.device.createCommandEncoder()];
+    const [bound, encoder] = [this.#bound, this.#shared.device.createCommandEncoder()];
     for (const [index, storage] of this.#plan.feeds.entries()) {
-      this.#backend.load(at(feeds, index), bound.bufferOf(storage), encoder);
+      this.#shared.load(at(feeds, index), bound.bufferOf(storage), encoder);
     }
     if (bound.stray) encoder.clearBuffer(bound.stray);
     return { bound, encoder };
@@ -131,7 +143,7 @@ export class WebGpuProgram implements Program<GPUBuffer> {
     copies: [source: GPUBuffer, size: number][],
     read: (bytes: ArrayBuffer) => Result,
   ): Promise<Result> {
-    const { device, buffers } = this.#backend;
+    const { device, buffers } = this.#shared;
     const total = copies.reduce((sum, [, size]) => sum + size, 0);
     const spare = bound.staging;
     const staging = spare && spare.size >= 4 * total ? spare : buffers.create(total, GPUBufferUsage.MAP_READ);
@@ -153,7 +165,7 @@ export class WebGpuProgram implements Program<GPUBuffer> {
   }
 
   #bind(): Bound {
-    const { device, buffers, weights } = this.#backend;
+    const { device, buffers, weights } = this.#shared;
     const slots = [...new Set(this.#plan.slots.values())].sort((a, b) => b.size - a.size);
     const held = buffers.scratch(slots.map(({ size }) => size));
     const slotBuffers = new Map(slots.map((slot, index) => [slot, at(held, index)]));

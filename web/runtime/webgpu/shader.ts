@@ -3,7 +3,8 @@
 // Every value is a vector of four; where a kernel works on one element at a time, all four hold it.
 // Addresses are unsigned, and wrap: so a negative stride works, and one comparison finds both ends of a range.
 import { type DType, times } from "../arrays.js";
-import type { Extent, Storage } from "../plan/tensor.js";
+import type { Extent } from "../plan/layout.js";
+import type { Storage } from "../plan/tensor.js";
 import { functionsIn } from "./functions.js";
 
 export const WORKGROUP_SIZE = 64;

@@ -1,7 +1,7 @@
 // A realm whose trials run an experiment's variant in the place of a model.
 
 import { serveRequests } from "../measure/realm/server";
-import type { OfLab, Setup, Workload } from "../measure/realm/tasks";
+import type { OfLab, Setup, Workload } from "../measure/realm/setup";
 import type { HostTensor, Infer } from "../runtimes/runtime";
 import { Adapter } from "../runtimes/tfjs/adapter";
 import type { Step, Values } from "./experiment";

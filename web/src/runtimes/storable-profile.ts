@@ -1,5 +1,5 @@
 import type { KernelStep, Profile, Transfer } from "../api/types";
-import { median } from "../measure/realm/timing";
+import { median } from "../times";
 
 const MAX_STEPS = 5000;
 // With its trials, a run must fit in the 4 MiB that the server takes.

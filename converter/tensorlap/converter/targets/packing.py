@@ -9,11 +9,12 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 from tensorlap.bundle.destination import staged
 from tensorlap.bundle.guards import Guard
 from tensorlap.bundle.manifest import (
+    FORMAT,
     BackendSupport,
     Engine,
     Layout,
@@ -94,7 +95,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         if draft.raw_cases:
             (folder / CASES_FILE).write_text(json.dumps(draft.raw_cases, separators=(",", ":")), encoding="ascii")
         manifest = Manifest(
-            format=_format_of(draft, user_samples),
+            format=FORMAT,
             name=options.name or usable_name(name),
             description=options.description,
             layout=draft.layout,
@@ -153,13 +154,6 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         guards=[each.text for each in guards_in(document)],
         state={each.input: each.output for each in draft.state},
     )
-
-
-def _format_of(draft: Draft, user_samples: UserSamples) -> Literal[1, 2, 3]:
-    """The earliest whose readers would not misjudge the bundle."""
-    if draft.task or user_samples.image or user_samples.labels or user_samples.tokenizers:
-        return 3
-    return 1 if (draft.layout, draft.against, draft.engine) == ("graph", "python", "tensorlap") else 2
 
 
 def write_reference(cases: Sequence[Case], folder: Path) -> list[Sample]:

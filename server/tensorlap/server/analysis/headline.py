@@ -37,7 +37,7 @@ def leaders(groups: Sequence[tuple[Model, Sequence[Run]]]) -> list[str]:
     """For each backend of each runtime, which of several models runs fastest."""
     names = {model.id: model.name for model, _ in groups}
     if len(set(names.values())) < len(names):
-        names = {model.id: f"{model.name} [{model.converted_by}]" for model, _ in groups}
+        names = {model.id: f"{model.name} [{model.making}]" for model, _ in groups}
     if len(set(names.values())) < len(names):
         names = {model.id: f"{model.name} ({model.id[:8]})" for model, _ in groups}
     sentences = []

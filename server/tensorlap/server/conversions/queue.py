@@ -13,7 +13,7 @@ from typing import IO, Any
 from uuid import UUID
 
 from huey import Huey, RedisHuey, SqliteHuey
-from huey.exceptions import ConfigurationError
+from huey.exceptions import ConfigurationError, HueyException
 from huey.registry import Message
 from huey.serializer import Serializer
 
@@ -44,10 +44,6 @@ class _Json(Serializer):  # type: ignore[misc]
 def conversion(job_id: str) -> str:
     """The queue's one task. A worker takes it out, and does the work itself."""
     return job_id
-
-
-# Huey names a task after its module, and a queue on disk may hold messages from an earlier release.
-conversion.__module__ = "tensorlap.server.jobs.queue"
 
 
 class Queue:
@@ -98,7 +94,10 @@ class Queue:
 
     def take(self) -> Conversion | None:
         """The next job, now marked as running. With Redis it waits up to a second for one."""
-        task = self._task.huey.dequeue()
+        try:
+            task = self._task.huey.dequeue()
+        except HueyException:  # a message that cannot be read counts as lost, and `recover` sends another
+            return None
         job = task and self.store.jobs.get(UUID(self._task.huey.execute(task)))
         if job is None or job.state != "queued":
             return None

@@ -48,7 +48,7 @@ def side_by_side_blocks(groups: Sequence[tuple[Model, Sequence[Result]]]) -> Ite
     if leads := leaders(groups):
         yield Note(leads)
     for model, results in groups:
-        yield Heading(f"{model.name} (version {model.id[:8]}, by {model.converted_by})")
+        yield Heading(f"{model.name} (version {model.id[:8]}, by {model.making})")
         yield from _verdict_blocks(model, results)
 
 

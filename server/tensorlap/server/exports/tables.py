@@ -47,13 +47,13 @@ def runs_table(results: Iterable[Result]) -> Table:
 def models_table(groups: Sequence[tuple[Model, Sequence[Result]]]) -> Table:
     """Several models' runs, with those of one backend next to each other."""
     pairs = [(model, run) for model, runs in groups for run in runs]
-    is_mixed = len({model.converted_by for model, _ in groups}) > 1
+    is_mixed = len({model.making for model, _ in groups}) > 1
     return Table(
         [
             {
                 "Backend": None,
                 "Model": f"{model.name} ({model.id[:8]})",
-                "Converted by": model.converted_by if is_mixed else None,
+                "Converted by": model.making if is_mixed else None,
                 **_run_row(run),
                 "Download": format_bytes(model.download_bytes),
             }

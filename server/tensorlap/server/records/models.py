@@ -44,9 +44,9 @@ class Model(Record):
         """How a photo becomes the input, in words."""
         return str(self.manifest.image) if self.manifest.image else None
 
-    @computed_field(alias="making")  # type: ignore[prop-decorator]
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def converted_by(self) -> str:
+    def making(self) -> str:
         """What sets this conversion apart from others of the same model."""
         manifest = self.manifest
         if self.is_experiment:

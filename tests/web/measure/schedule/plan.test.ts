@@ -7,7 +7,7 @@ const MODEL = { manifest: { parts: [], reference: { against: "python" } } } as u
 
 test.each([
   ["preset=quick&backends=webgl", 1],
-  ["preset=thorough&backends=wasm", 1],
+  ["preset=thorough&backends=wasm&runtimes=tfjs", 1],
   ["preset=thorough&backends=webgl", 10],
 ])("%s has %i first visits", (search, count) => {
   const { turns } = plan(parseSettings(search).settings, [MODEL], {} as Device);

@@ -58,15 +58,14 @@ test.each([
   "recipe=webgpu,tiling:hardware",
 ])("%s is named", (search) => {
   const { settings, problems } = parseSettings(search);
-  expect(settings).toEqual({ ...DEFAULTS, runtimes: settings.runtimes });
+  expect(settings).toEqual(DEFAULTS);
   expect(problems).toEqual([expect.stringContaining(search.split("=")[0])]);
 });
 
 test.each([
   ["model=m", "webgpu tensorlap.webgpu webgl wasm tensorlap.wasm cpu"],
-  ["model=m&start", "webgpu webgl wasm cpu"],
-  ["backends=webgpu,wasm", "webgpu wasm"],
-  ["backends=webgpu,wasm&runtimes=all", "webgpu tensorlap.webgpu wasm tensorlap.wasm"],
+  ["runtimes=tfjs&start", "webgpu webgl wasm cpu"],
+  ["backends=webgpu,wasm", "webgpu tensorlap.webgpu wasm tensorlap.wasm"],
   ["runtimes=TensorLap", "tensorlap.webgpu tensorlap.wasm"],
   ["runtimes=all&backends=webgpu&flags=WEBGPU_CPU_FORWARD:false", "webgpu,WEBGPU_CPU_FORWARD:false tensorlap.webgpu"],
 ])("%s runs %s, and still does once the page has rewritten it", (search, recipes) => {

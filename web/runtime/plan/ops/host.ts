@@ -1,6 +1,7 @@
 // Ops that run in JavaScript, between the backend's stages: their outputs' shapes depend on the data, or they use tables.
 import { at, type Values } from "../../arrays.js";
-import { dtypeOf, known, numberOf, numbersOf, rowMajor, scalar, type Tensor, valuesOf } from "../tensor.js";
+import { rowMajor } from "../layout.js";
+import { dtypeOf, known, numberOf, numbersOf, scalar, type Tensor, valuesOf } from "../tensor.js";
 import { fingerprint64 } from "./fingerprint.js";
 import { attr, type Op, type Ops } from "./op.js";
 import { suppress } from "./suppression.js";

@@ -1,8 +1,7 @@
 // Pooling and resizing.
 import { at, sizeOf } from "../../arrays.js";
 import { cast, contiguous, reshape } from "../build.js";
-import { computed } from "../primitives.js";
-import { dtypeOf } from "../tensor.js";
+import { computed, dtypeOf } from "../tensor.js";
 import { check, transpose } from "../views.js";
 import { attr, type Op, type Ops } from "./op.js";
 import { sizesOf } from "./shapes.js";

@@ -1,8 +1,8 @@
 // Ops that take or give positions.
 import { at, sizeOf, times } from "../../arrays.js";
 import { apply, canFold, contiguous, filled, range, reduce, reshape } from "../build.js";
-import { computed } from "../primitives.js";
-import { dtypeOf, isKnown, known, numberOf, numbersOf, rowMajor, type Tensor, valuesOf } from "../tensor.js";
+import { rowMajor } from "../layout.js";
+import { computed, dtypeOf, isKnown, known, numberOf, numbersOf, type Tensor, valuesOf } from "../tensor.js";
 import { axisOf, check, insertAxis, pick } from "../views.js";
 import { rowsOf } from "./lists.js";
 import { attr, type Op, type Ops } from "./op.js";

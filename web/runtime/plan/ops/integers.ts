@@ -1,8 +1,7 @@
 // Integer arithmetic that Python would refuse, or would do in more than 32 bits, refuses its input here.
 import { times } from "../../arrays.js";
 import { apply, cast, contiguous, reduce, reshape } from "../build.js";
-import { computed } from "../primitives.js";
-import { dtypeOf, isKnown, known, numberOf, type Tensor } from "../tensor.js";
+import { computed, dtypeOf, isKnown, known, numberOf, type Tensor } from "../tensor.js";
 import { check } from "../views.js";
 import { attr, type Inputs, type Op } from "./op.js";
 

@@ -2,8 +2,9 @@
 import { at, type Shape, showShape, sizeOf, times } from "../../arrays.js";
 import type { Node } from "../../model/graph.js";
 import { apply, assemble, concat, contiguous, filled, reshape } from "../build.js";
-import { computed, type Sliding } from "../primitives.js";
-import { dtypeOf, type Layout, rowMajor, type Tensor } from "../tensor.js";
+import { type Layout, rowMajor } from "../layout.js";
+import type { Sliding } from "../primitives.js";
+import { computed, dtypeOf, type Tensor } from "../tensor.js";
 import { broadcast, broadcastShape, check, insertAxis, slice, swapAxes } from "../views.js";
 import { ELEMENTWISE } from "./elementwise.js";
 import { attr, type Inputs, named, type Op, type Ops } from "./op.js";

@@ -2,7 +2,8 @@
 // of a loop. Here the list is kept as its rows, and is put together only if something reads all of it.
 import { sizeOf, times } from "../../arrays.js";
 import { assemble } from "../build.js";
-import { isKnown, isWhole, numbersOf, rowMajor, type Storage, type Tensor } from "../tensor.js";
+import { rowMajor } from "../layout.js";
+import { isKnown, isWhole, numbersOf, type Storage, type Tensor } from "../tensor.js";
 import { broadcast, broadcastShape, pick } from "../views.js";
 
 const LISTS = new WeakSet<Storage>();

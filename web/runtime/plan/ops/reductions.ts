@@ -1,7 +1,7 @@
 import { at, sizeOf } from "../../arrays.js";
 import { apply, reduce, reshape } from "../build.js";
-import { computed, type Reducer } from "../primitives.js";
-import { dtypeOf, isWhole, numberOf, numbersOf, type Storage, scalar, type Tensor } from "../tensor.js";
+import type { Reducer } from "../primitives.js";
+import { computed, dtypeOf, isWhole, numberOf, numbersOf, type Storage, scalar, type Tensor } from "../tensor.js";
 import { axisOf, swapAxes } from "../views.js";
 import { attr, type Op, type Ops } from "./op.js";
 import { pad, reverse } from "./slices.js";

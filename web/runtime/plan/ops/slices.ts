@@ -1,8 +1,7 @@
 // Ops that cut tensors up, join them or pad them.
 import { at, sizeOf, times } from "../../arrays.js";
 import { canFold, concat, contiguous, reshape } from "../build.js";
-import { computed } from "../primitives.js";
-import { dtypeOf, numberOf, numbersOf, scalar, type Tensor } from "../tensor.js";
+import { computed, dtypeOf, numberOf, numbersOf, scalar, type Tensor } from "../tensor.js";
 import { axisOf, broadcast, check, insertAxis, pick, slice } from "../views.js";
 import { attr, named, type Op, type Ops } from "./op.js";
 import { sizesOf } from "./shapes.js";

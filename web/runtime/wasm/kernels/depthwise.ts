@@ -1,13 +1,14 @@
 // Depthwise convolutions. Several pixels of a line are computed together, as they share their weights and most of their input.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { extentsOf } from "../../plan/layout.js";
 import type { Sliding } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
-import { extentsOf, type Tensor } from "../../plan/tensor.js";
+import type { Tensor } from "../../plan/tensor.js";
 import { type Int, i32, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { addressIn, blocksOf, type Call, TASK, type Walk } from "../call.js";
-import { ChainRow, costOf, eachVector, type Sweep, sweepOf } from "./chain.js";
+import { costOf, eachVector, FusedRow, type Sweep, sweepOf } from "./fused-steps.js";
 import { eachOffset, type Offsets, offsetsOf, windowsOf } from "./windows.js";
 
 const TILE_PIXELS = 7;
@@ -48,7 +49,7 @@ export function depthwise(call: Call, kernel: Kernel, { inputs, output, window }
     loops: offsetsOf(call, part(3, isUnrolled ? 4 : 5)),
     filter: call.start(filter),
   };
-  const cost = pixels * (2 * at(window, 0).size * size + costOf(form.chain));
+  const cost = pixels * (2 * at(window, 0).size * size + costOf(form.fused));
   return call.define(write, form, blocksOf((kernel.size / channels / length) * tiles, channels, cost));
 }
 
@@ -60,7 +61,7 @@ function write(f: Routine, form: Form): void {
     const x = f.int(i32.min(wanted, i32.sub(form.lineLength, reaches.length)));
     const corner = f.int(i32.step(addressIn(f, form.image, form.lines, line), i32.mul(x, form.stride), pixelBytes));
     const first = f.int(i32.step(x, line, form.lineLength));
-    const chains = reaches.map((_, pixel) => new ChainRow(f, form.chain, f.int(i32.add(first, pixel))));
+    const fusedRows = reaches.map((_, pixel) => new FusedRow(f, form.fused, f.int(i32.add(first, pixel))));
 
     eachVector(f, form.lastColumn, (column) => {
       const sums = reaches.map(() => f.vector(v128.const(new Int32Array(4))));
@@ -83,7 +84,7 @@ function write(f: Routine, form: Form): void {
           }
         }
       });
-      for (const [pixel, chain] of chains.entries()) chain.finish(column, at(sums, pixel));
+      for (const [pixel, fused] of fusedRows.entries()) fused.finish(column, at(sums, pixel));
     });
   });
 }

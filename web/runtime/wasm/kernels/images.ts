@@ -6,7 +6,7 @@ import { f32x4, type Int, i32, type Vector, v128 } from "../assembly/instruction
 import type { Routine } from "../assembly/routine.js";
 import { blocksOf, type Call } from "../call.js";
 import { expression } from "../formulas.js";
-import { costOf, type Sweep, sweep, sweepOf } from "./chain.js";
+import { costOf, type Sweep, sweep, sweepOf } from "./fused-steps.js";
 
 const { fround } = Math;
 
@@ -65,7 +65,7 @@ const define = (
   cost: number,
   writer: typeof writeMaximum,
   form: Form,
-) => call.define(writer, form, blocksOf(size / channels, channels, cost + costOf(form.chain)));
+) => call.define(writer, form, blocksOf(size / channels, channels, cost + costOf(form.fused)));
 
 /** An entry is the start and end of the window's part within the image, and that part's length. */
 export function pool(call: Call, kernel: Kernel, step: Step<"pool">): Call {

@@ -12,15 +12,15 @@ import { expression } from "../formulas.js";
 import {
   type Access,
   accessOf,
-  type Chain,
-  ChainRow,
-  chainOf,
   costOf,
+  FusedRow,
+  type FusedSteps,
+  fusedStepsOf,
   Row,
   type Sweep,
   sweep,
   sweepOf,
-} from "./chain.js";
+} from "./fused-steps.js";
 
 /** What an element costs where there is one in a vector. */
 const SCALAR_COST = 30;
@@ -71,7 +71,7 @@ export function gather(call: Call, kernel: Kernel, { inputs }: Step<"gather">, n
     outer: call.int(outer),
     rowBytes: call.int(4 * inner),
   };
-  return call.define(writeGather, form, blocksOf(kernel.size / inner, inner, costOf(form.chain)));
+  return call.define(writeGather, form, blocksOf(kernel.size / inner, inner, costOf(form.fused)));
 }
 
 function writeGather(f: Routine, form: Gathering): void {
@@ -114,15 +114,15 @@ function writeScatter(f: Routine, { indices, updates, output, dtype }: Scatterin
 }
 
 /** `headOf` is called for each row, and what it gives for each element in turn. */
-function eachElement(f: Routine, chain: Chain, headOf: (row: Int) => (column: Int) => Vector): void {
+function eachElement(f: Routine, fused: FusedSteps, headOf: (row: Int) => (column: Int) => Vector): void {
   f.count(TASK.firstRow, TASK.endRow, 1, (row) => {
-    const [chainRow, head] = [new ChainRow(f, chain, row), headOf(row)];
-    f.count(0, TASK.endColumn, 1, (column) => chainRow.finish(column, head(column)));
+    const [fusedRow, head] = [new FusedRow(f, fused, row), headOf(row)];
+    f.count(0, TASK.endColumn, 1, (column) => fusedRow.finish(column, head(column)));
   });
 }
 
 interface Scanning {
-  chain: Chain;
+  fused: FusedSteps;
   input: Access;
   reducer: Reducer;
   isExclusive: boolean;
@@ -131,13 +131,13 @@ interface Scanning {
 
 export function scan(call: Call, kernel: Kernel, { inputs, output, reducer, isExclusive }: Step<"scan">): Call {
   const grid = { width: at(output.shape, -1), lanes: 1 };
-  const [chain, input] = [chainOf(call, kernel, grid), accessOf(call, at(inputs, 0), grid)];
-  const form: Scanning = { chain, input, reducer, isExclusive, dtype: dtypeOf(output) };
+  const [fused, input] = [fusedStepsOf(call, kernel, grid), accessOf(call, at(inputs, 0), grid)];
+  const form: Scanning = { fused, input, reducer, isExclusive, dtype: dtypeOf(output) };
   return call.define(writeScan, form, blocksOf(kernel.size / grid.width, grid.width, SCALAR_COST, false));
 }
 
-function writeScan(f: Routine, { chain, input, reducer, isExclusive, dtype }: Scanning): void {
-  eachElement(f, chain, (row) => {
+function writeScan(f: Routine, { fused, input, reducer, isExclusive, dtype }: Scanning): void {
+  eachElement(f, fused, (row) => {
     const [source, identity] = [new Row(f, input, row), identityOf(reducer, dtype)];
     const total = f.vector(dtype === "float32" ? f.floats(identity) : f.integers(identity));
     return (column) => {
@@ -148,12 +148,12 @@ function writeScan(f: Routine, { chain, input, reducer, isExclusive, dtype }: Sc
   });
 }
 
-type Ranking = { chain: Chain; isFloat: boolean } & Record<"input" | "length" | "heap", Int>;
+type Ranking = { fused: FusedSteps; isFloat: boolean } & Record<"input" | "length" | "heap", Int>;
 
 export function topK(call: Call, kernel: Kernel, { inputs, output }: Step<"topK">): Call {
   const [x, k] = [at(inputs, 0), at(output.shape, 1)];
   const form: Ranking = {
-    chain: chainOf(call, kernel, { width: k, lanes: 1 }),
+    fused: fusedStepsOf(call, kernel, { width: k, lanes: 1 }),
     isFloat: dtypeOf(x) === "float32",
     input: call.start(x),
     length: call.int(at(x.shape, 1)),
@@ -163,8 +163,8 @@ export function topK(call: Call, kernel: Kernel, { inputs, output }: Step<"topK"
 }
 
 /** A heap of the row's columns gives up its first k times. */
-function writeTopK(f: Routine, { chain, isFloat, input, length, heap }: Ranking): void {
-  eachElement(f, chain, (row) => {
+function writeTopK(f: Routine, { fused, isFloat, input, length, heap }: Ranking): void {
+  eachElement(f, fused, (row) => {
     const [values, size] = [f.int(element(input, i32.mul(row, length))), f.int(length)];
     const held = (place: Int): Int => i32.load(element(heap, place));
     // As integers, floats have a total order, so that even with NaNs every place is taken exactly once.
@@ -203,13 +203,13 @@ function writeTopK(f: Routine, { chain, isFloat, input, length, heap }: Ranking)
   });
 }
 
-type Searching = { chain: Chain; isUpper: boolean; dtype: DType } & Record<"sorted" | "length" | "values", Int>;
+type Searching = { fused: FusedSteps; isUpper: boolean; dtype: DType } & Record<"sorted" | "length" | "values", Int>;
 
 export function search(call: Call, kernel: Kernel, { inputs, isUpper }: Step<"search">): Call {
   const [sorted, values] = inputs as [Tensor, Tensor];
   const width = at(values.shape, 1);
   const form: Searching = {
-    chain: chainOf(call, kernel, { width, lanes: 1 }),
+    fused: fusedStepsOf(call, kernel, { width, lanes: 1 }),
     isUpper,
     dtype: dtypeOf(sorted),
     sorted: call.start(sorted),
@@ -219,8 +219,8 @@ export function search(call: Call, kernel: Kernel, { inputs, isUpper }: Step<"se
   return call.define(writeSearch, form, blocksOf(sizeOf(values.shape) / width, width, 8 * SCALAR_COST, false));
 }
 
-function writeSearch(f: Routine, { chain, isUpper, dtype, sorted, length, values }: Searching): void {
-  eachElement(f, chain, (row) => (column) => {
+function writeSearch(f: Routine, { fused, isUpper, dtype, sorted, length, values }: Searching): void {
+  eachElement(f, fused, (row) => (column) => {
     const sought = f.vector(v128.loadSplat(element(values, i32.step(column, row, TASK.endColumn))));
     const [low, high] = [f.int(0), f.int(length)];
     f.while(i32.lt(low, high), () => {

@@ -1,19 +1,12 @@
 // The right side of a product is packed as panels: for each batch item, eight columns at a time, row after row. The
 // product then reads it straight through. A weight is packed once, in JavaScript, and anything else on every run.
 import { at, sizeOf, times } from "../../arrays.js";
-import {
-  addressesOf,
-  type Extent,
-  extentsOf,
-  isContiguous,
-  type Layout,
-  rowMajor,
-  type Tensor,
-} from "../../plan/tensor.js";
+import { addressesOf, type Extent, extentsOf, isContiguous, type Layout, rowMajor } from "../../plan/layout.js";
+import type { Tensor } from "../../plan/tensor.js";
 import { type Int, i32, v128, type Whole } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { addressIn, blocksOf, type Call, type Packing, type Region, TASK, type Walk } from "../call.js";
-import { loadLanes } from "./chain.js";
+import { loadLanes } from "./fused-steps.js";
 
 const PACKING_COST = 6;
 

@@ -1,13 +1,14 @@
-// Matrix products and convolutions. Each tile of the output goes through the chain before it is stored.
+// Matrix products and convolutions. Each tile of the output goes through the fused steps before it is stored.
 // A convolution is a product whose left rows overlap.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { extentsOf } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
-import { extentsOf, type Tensor } from "../../plan/tensor.js";
+import type { Tensor } from "../../plan/tensor.js";
 import { type Int, i32 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { addressIn, Call, TASK, TASK_WORK, type Walk } from "../call.js";
-import { ChainRow, costOf, type Sweep, sweepOf } from "./chain.js";
+import { costOf, FusedRow, type Sweep, sweepOf } from "./fused-steps.js";
 import { isFixed, Panels, packing } from "./panels.js";
 import { type Multiplication, multiplicationOf, multiply, TILE_ROWS } from "./tile.js";
 import { windowsOf } from "./windows.js";
@@ -28,6 +29,12 @@ interface Form extends Sweep, Multiplication {
   rowTiles: Int;
 }
 
+/** A tile of few rows takes several panels, so that it still has enough sums to keep the processor busy. */
+function panelsAtOnce(rows: number): number {
+  if (rows === 1) return 4;
+  return rows === 2 ? 2 : 1;
+}
+
 export function product(call: Call, kernel: Kernel, step: Step<"matmul" | "convolve">): Call[] {
   const [given, right] = step.inputs as [Tensor, Tensor];
   const left = step.kind === "matmul" ? given : windowsOf(given, step.window, step.output.shape);
@@ -40,7 +47,7 @@ export function product(call: Call, kernel: Kernel, step: Step<"matmul" | "convo
   const packed = isFixed(right) ? call.places.packed(right.storage, panels) : call.places.spare(4 * panels.size);
   // If every batch item has the same right side, they are all rows of one product.
   const rows = panels.batchExtents.some(([, each]) => each) ? at(left.shape, -2) : kernel.size / columns;
-  const tile = { rows: Math.min(rows, TILE_ROWS), panels: Math.min([4, 2][rows - 1] ?? 1, count) };
+  const tile = { rows: Math.min(rows, TILE_ROWS), panels: Math.min(panelsAtOnce(rows), count) };
   const [rowTiles, panelBytes] = [Math.ceil(rows / tile.rows), 16 * vectors * depth];
   const form: Form = {
     ...sweepOf(call, kernel, columns),
@@ -57,7 +64,7 @@ export function product(call: Call, kernel: Kernel, step: Step<"matmul" | "convo
   };
 
   // A row of this call is a tile's rows, and a column is a panel.
-  const [allTiles, tileWork] = [(kernel.size / columns / rows) * rowTiles, (depth + costOf(form.chain)) * 4 * vectors];
+  const [allTiles, tileWork] = [(kernel.size / columns / rows) * rowTiles, (depth + costOf(form.fused)) * 4 * vectors];
   const blockCount = Math.ceil((count * panelBytes) / BLOCK_BYTES);
   const columnStep = tile.panels * Math.ceil(count / blockCount / tile.panels);
   const rowStep = Math.ceil(TASK_WORK / (tileWork * tile.rows * columnStep));
@@ -76,7 +83,7 @@ function write(f: Routine, form: Form): void {
     const last = f.int(i32.add(itemStart, i32.sub(form.rows, 1)));
     const rows = times(tile.rows, (row) => f.int(i32.min(i32.add(first, row), last)));
     const lefts = rows.map((row) => addressIn(f, form.left, form.leftRows, row));
-    const chains = rows.map((row) => new ChainRow(f, form.chain, row));
+    const fusedRows = rows.map((row) => new FusedRow(f, form.fused, row));
     const right = addressIn(f, form.right, form.rightItems, item);
 
     f.count(TASK.firstColumn, TASK.endColumn, tile.panels, (firstPanel) => {
@@ -88,8 +95,8 @@ function write(f: Routine, form: Form): void {
       const columns = panels.flatMap((panel) =>
         times(form.vectors, (n) => f.int(i32.min(f.int(i32.step(4 * n, panel, 4 * form.vectors)), form.lastColumn))),
       );
-      for (const [row, chain] of chains.entries()) {
-        for (const [vector, column] of columns.entries()) chain.finish(column, at(at(sums, row), vector));
+      for (const [row, fused] of fusedRows.entries()) {
+        for (const [vector, column] of columns.entries()) fused.finish(column, at(at(sums, row), vector));
       }
     });
   });

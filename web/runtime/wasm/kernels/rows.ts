@@ -2,19 +2,19 @@
 // Each reduction is one pass over the row, and recomputes the elements that it needs.
 import { at, sizeOf, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { type Extent, extentsOf, splitExtents } from "../../plan/layout.js";
 import { identityOf } from "../../plan/primitives.js";
-import { type Extent, extentsOf, splitExtents } from "../../plan/tensor.js";
 import { type Int, i32, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { blocksOf, type Call, TASK } from "../call.js";
 import { expression } from "../formulas.js";
-import { type Chain, ChainRow, chainOf, costOf, eachVector, gridOf, type Term } from "./chain.js";
+import { costOf, eachVector, FusedRow, type FusedSteps, fusedStepsOf, gridOf, type Term } from "./fused-steps.js";
 
 /** A long sum is made of partial sums of so many columns, or it would lose digits. */
 const COLUMNS_PER_PARTIAL = 1024;
 
 interface Form {
-  chain: Chain;
+  fused: FusedSteps;
   isAcross: boolean;
   /** The end of the columns that fill whole vectors. Null if there are none. */
   wholeEnd: Int | null;
@@ -36,28 +36,28 @@ export function reduceRows(call: Call, kernel: Kernel, width: number): Call {
   const isAcross = liesAcross(kernel, width);
   const [rest, rowsAtOnce] = isAcross ? [0, 4] : [width % 4, 1];
   const form: Form = {
-    chain: chainOf(call, kernel, isAcross ? { width, lanes: 4, isAcross } : gridOf(width)),
+    fused: fusedStepsOf(call, kernel, isAcross ? { width, lanes: 4, isAcross } : gridOf(width)),
     isAcross,
     wholeEnd: width > rest ? call.int(width - rest) : null,
     lastColumn: call.int(Math.max(width - 4, 0)),
     restLanes: rest ? times(4, (lane) => -Number(width < 4 ? lane < rest : lane >= 4 - rest)) : null,
   };
   const rows = kernel.size / width / rowsAtOnce;
-  return call.define(write, form, blocksOf(rows, width, rowsAtOnce * costOf(form.chain), false));
+  return call.define(write, form, blocksOf(rows, width, rowsAtOnce * costOf(form.fused), false));
 }
 
 function write(f: Routine, form: Form): void {
-  const { chain, isAcross, lastColumn } = form;
+  const { fused, isAcross, lastColumn } = form;
   f.count(TASK.firstRow, TASK.endRow, 1, (index) => {
-    const [row, perRow] = [new ChainRow(f, chain, isAcross ? i32.mul(index, 4) : index), new Map<number, Vector>()];
-    for (const [number, term] of chain.terms.entries()) {
+    const [row, perRow] = [new FusedRow(f, fused, isAcross ? i32.mul(index, 4) : index), new Map<number, Vector>()];
+    for (const [number, term] of fused.terms.entries()) {
       if (term.kind === "reduce") {
         const element = (column: Int): Vector => row.value(term.operand, column, new Map(perRow));
         perRow.set(number, reduceRow(f, form, term, element));
       } else if (term.isPerRow) row.value(number, 0, perRow);
     }
-    const storesOf = (isPerRow: boolean): Chain["stores"] =>
-      chain.stores.filter(({ term }) => at(chain.terms, term).isPerRow === isPerRow);
+    const storesOf = (isPerRow: boolean): FusedSteps["stores"] =>
+      fused.stores.filter(({ term }) => at(fused.terms, term).isPerRow === isPerRow);
     row.store(0, perRow, storesOf(true));
     if (!storesOf(false).length) return;
     const store = (column: Int): void => row.store(column, new Map(perRow), storesOf(false));

@@ -1,6 +1,6 @@
 // The inner loop of every product. A tile of the output stays in registers while the shared axis is walked.
 import { at, times } from "../../arrays.js";
-import type { Extent } from "../../plan/tensor.js";
+import type { Extent } from "../../plan/layout.js";
 import { type Int, i32, type Vector, v128, type Whole } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import type { Call } from "../call.js";

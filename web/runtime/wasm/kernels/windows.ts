@@ -1,7 +1,8 @@
 // Sliding windows that lie wholly within their image, as lowering.ts leaves them.
 import { at, type Shape } from "../../arrays.js";
+import { addressesOf, type Extent } from "../../plan/layout.js";
 import type { Sliding } from "../../plan/primitives.js";
-import { addressesOf, type Extent, type Tensor } from "../../plan/tensor.js";
+import type { Tensor } from "../../plan/tensor.js";
 import { type Int, i32, type Whole } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import type { Call } from "../call.js";

@@ -6,12 +6,13 @@
 // window alone: a neighbour's large value costs it no digits, and a window of zeros gives exactly zero.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { rowMajor } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
-import { rowMajor, type Tensor } from "../../plan/tensor.js";
+import type { Tensor } from "../../plan/tensor.js";
 import { f32x4, type Int, i32, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { type Call, type Packing, TASK, TASK_WORK } from "../call.js";
-import { ChainRow, costOf, type Sweep, sweepOf } from "./chain.js";
+import { costOf, FusedRow, type Sweep, sweepOf } from "./fused-steps.js";
 import { isFixed, Panels } from "./panels.js";
 import { type Multiplication, multiplicationOf, multiply, TILE_ROWS } from "./tile.js";
 import { windowsOf } from "./windows.js";
@@ -94,7 +95,7 @@ export function winograd(call: Call, kernel: Kernel, { inputs, output, window }:
   };
   // A row of this call is a tile's patches, and a column is a panel.
   const rows = Math.ceil((items * down * across) / TILE_ROWS);
-  const panelWork = 8 * TILE_ROWS * (16 * channels + 4 * costOf(form.chain));
+  const panelWork = 8 * TILE_ROWS * (16 * channels + 4 * costOf(form.fused));
   const columnStep = Math.ceil(panels / Math.ceil(panels / BLOCK_PANELS));
   const rowStep = Math.ceil(TASK_WORK / (panelWork * columnStep));
   return call.define(write, form, { rows, rowStep, columns: panels, columnStep, work: rows * panels * panelWork });
@@ -183,16 +184,16 @@ function transformPatch(f: Routine, form: Form, { item, y, x }: Patch, target: I
   });
 }
 
-/** Aᵀ m A for each of the block's columns, and the chain for its four pixels. */
+/** Aᵀ m A for each of the block's columns, and the fused steps for its four pixels. */
 function finishPatch(f: Routine, form: Form, { item, y, x }: Patch, products: Int): void {
   const transform = ([a, b, c, d]: Vector[]): Vector[] =>
     [add(add(a as Vector, b as Vector), c as Vector), sub(sub(b as Vector, c as Vector), d as Vector)].map((sum) =>
       f.vector(sum),
     );
   const corner = f.int(i32.step(x.first, i32.step(y.first, item, form.height), form.width));
-  const chains = times(
+  const fusedRows = times(
     4,
-    (pixel) => new ChainRow(f, form.chain, f.int(i32.step(i32.add(corner, pixel & 1), pixel >> 1, form.width))),
+    (pixel) => new FusedRow(f, form.fused, f.int(i32.step(i32.add(corner, pixel & 1), pixel >> 1, form.width))),
   );
   const owned = [i32.and(y.ownsFirst, x.ownsFirst), y.ownsFirst, x.ownsFirst].map((condition) => f.int(condition));
   f.count(i32.mul(TASK.firstColumn, 8), f.int(i32.mul(TASK.endColumn, 8)), 4, (wanted) => {
@@ -201,9 +202,9 @@ function finishPatch(f: Routine, form: Form, { item, y, x }: Patch, products: In
       transform(times(4, (across) => f.vector(v128.load(products, (4 * down + across) * POSITION_BYTES)))),
     );
     const columns = times(2, (across) => transform(lines.map((line) => at(line, across))));
-    for (const [pixel, chain] of chains.entries()) {
+    for (const [pixel, fused] of fusedRows.entries()) {
       const [finish, condition] = [
-        (): void => chain.finish(column, at(at(columns, pixel & 1), pixel >> 1)),
+        (): void => fused.finish(column, at(at(columns, pixel & 1), pixel >> 1)),
         owned[pixel],
       ];
       if (condition) f.when(condition, finish);

@@ -6,7 +6,7 @@ import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
 import { expression } from "../formulas.js";
 import { areAligned, lines, type Shader } from "../shader.js";
-import { type Body, epilogue, type Grid, gridOf, perElement } from "./chain.js";
+import { type Body, epilogue, type Grid, gridOf, perElement } from "./fused-steps.js";
 
 /** Past this, a depthwise kernel is too long to write out for several pixels. */
 const WIDEST_UNROLLED = 7;

@@ -1,7 +1,7 @@
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import { Shader, type Source, type Tiling } from "../shader.js";
-import { type Body, gridOf, perElement } from "./chain.js";
+import { type Body, gridOf, perElement } from "./fused-steps.js";
 import { depthwise, pool, resize } from "./images.js";
 import { gather, pad, scan, scatter, search, topK } from "./indexing.js";
 import { product } from "./product.js";

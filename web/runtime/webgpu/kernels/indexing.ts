@@ -6,7 +6,7 @@ import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
 import { expression } from "../formulas.js";
 import { areAligned, type Shader, STRAY_INDEX } from "../shader.js";
-import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./chain.js";
+import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./fused-steps.js";
 
 /** Loads from a contiguous tensor. */
 function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string) => string {

@@ -1,10 +1,11 @@
 // Matrix products and convolutions. A thread keeps a tile of the output in registers, and walks the shared axis.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { extentsOf } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
-import { extentsOf, type Tensor } from "../../plan/tensor.js";
+import type { Tensor } from "../../plan/tensor.js";
 import { areAligned, lines, type Shader, type Tiling, WORKGROUP_SIZE } from "../shader.js";
-import { type Body, epilogue, gridOf } from "./chain.js";
+import { type Body, epilogue, gridOf } from "./fused-steps.js";
 
 type Product = Step<"matmul" | "convolve">;
 

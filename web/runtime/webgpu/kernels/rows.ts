@@ -6,7 +6,7 @@ import { identityOf } from "../../plan/primitives.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
 import { expression } from "../formulas.js";
 import { type Shader, vectorType, WORKGROUP_SIZE } from "../shader.js";
-import { type Body, Chain, gridOf } from "./chain.js";
+import { type Body, FusedSteps, gridOf } from "./fused-steps.js";
 
 /** Past this, one thread's sum would lose digits. */
 const LONGEST_SERIAL_ROW = 4096;
@@ -18,13 +18,13 @@ export function reduceRows(shader: Shader, kernel: Kernel, width: number): Body 
   const team = wouldIdle || width > LONGEST_SERIAL_ROW ? WORKGROUP_SIZE : 1;
   const isPerRow = ({ shape }: Tensor): boolean => sizeOf(shape) === rows;
   const [rowCount, end] = [shader.uint(rows), shader.uint(width)];
-  const perRow = new Chain(shader, kernel, { width: 1, lanes: 1 });
+  const perRow = new FusedSteps(shader, kernel, { width: 1, lanes: 1 });
 
-  const pass = (work: (chain: Chain) => string): string => {
-    const chain = new Chain(shader, kernel, grid, perRow.names);
-    const last = work(chain);
+  const pass = (work: (fused: FusedSteps) => string): string => {
+    const fused = new FusedSteps(shader, kernel, grid, perRow.names);
+    const last = work(fused);
     return `for (var column = member * ${grid.lanes}u; column < ${end}; column += ${team * grid.lanes}u) {
-${chain.code}${last}
+${fused.code}${last}
 }\n`;
   };
 
@@ -37,7 +37,7 @@ ${chain.code}${last}
     const combine = (a: string, b: string): string => expression(step.reducer, [a, b], dtype);
     const add = (value: string): string => `${total} = ${combine(total, value)};`;
     perRow.code += `var ${total} = vec4(${shader.number(identityOf(step.reducer, dtype), dtype)});\n`;
-    perRow.code += pass((chain) => add(chain.input(at(step.inputs, 0))));
+    perRow.code += pass((fused) => add(fused.input(at(step.inputs, 0))));
     if (team > 1) {
       const shared = `shared${index}`;
       shader.declare(`var<workgroup> ${shared}: array<${vectorType(dtype)}, ${team}>;`);
@@ -64,6 +64,6 @@ ${perRow.code}if (isSpare) { return; }
 if (member == 0u) {
 ${rowStores}
 }
-${elementStores.length ? pass((chain) => chain.stores(elementStores)) : ""}`;
+${elementStores.length ? pass((fused) => fused.stores(elementStores)) : ""}`;
   return { code, threads: rows * team };
 }

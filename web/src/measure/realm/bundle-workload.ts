@@ -1,6 +1,6 @@
 import type { Runtime } from "../../runtimes/runtime";
 import { downloadExamples, httpCacheState } from "./bundle";
-import type { OfModel, Setup, Workload } from "./tasks";
+import type { OfModel, Setup, Workload } from "./setup";
 
 export const bundleWorkload = ({ model, recipe, visit }: Setup<OfModel>, runtime: Runtime): Workload => ({
   reference: { ...model.manifest.reference, isQuantised: model.manifest.quantisation !== null },

@@ -1,7 +1,7 @@
-// Fetching a bundle's files.
-import type { ModelFiles } from "../../../loader/tfjs/models";
+// Reading what a bundle holds beside its model: the reference, the tokenizer and the intermediates.
 import type { Model, StoredTensor, Trial } from "../../api/types";
-import { Fault, type HostTensor } from "../../runtimes/runtime";
+import { download } from "../../runtimes/downloads";
+import type { HostTensor } from "../../runtimes/runtime";
 
 export interface Expected extends HostTensor {
   /** What rounding decides: its very shape, or the values at some places, of which the furthest moved by `reach`. */
@@ -16,21 +16,7 @@ export interface Example {
   original: HostTensor[];
 }
 
-/** On a shipped page, where each of its files has an address of its own. */
-export type ShippedModel = Model & { files: Record<string, string> };
-
 export const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
-
-export const addressOf = (model: Model | ShippedModel, name: string): string =>
-  ("files" in model && model.files[name]) || `/bundles/${model.id}/${name}`;
-
-/** `folder` ends with a slash, and is for a part of a split model. */
-export async function downloadModel(model: Model, cache: RequestCache, folder = ""): Promise<ModelFiles> {
-  const text = new TextDecoder().decode(await download(model, `${folder}model.json`, cache));
-  const description: { weightsManifest: { paths: string[] }[] } = JSON.parse(text);
-  const names = description.weightsManifest.flatMap((group) => group.paths);
-  return { description, shards: await Promise.all(names.map((name) => download(model, folder + name, cache))) };
-}
 
 /** Whether the model's files really crossed the network, by the browser's own account. */
 export function httpCacheState(model: Model): Trial["http_cache"] {
@@ -99,14 +85,4 @@ function readerOf(buffer: ArrayBuffer): (stored: StoredTensor) => HostTensor {
     // A copy of its own: some backends upload a view's whole buffer.
     return { name, dtype, shape, values: new ARRAYS[dtype](buffer, offset, size).slice() };
   };
-}
-
-async function download(model: Model, name: string, cache: RequestCache, query = ""): Promise<ArrayBuffer> {
-  try {
-    const response = await fetch(addressOf(model, name) + query, { cache });
-    if (!response.ok) throw Error(`the server answered ${response.status}`);
-    return await response.arrayBuffer();
-  } catch (error) {
-    throw new Fault("download", `${name} could not be downloaded: ${(error as Error).message}`);
-  }
 }

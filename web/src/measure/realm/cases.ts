@@ -2,15 +2,15 @@
 // picture or a text to the answer. The converter's verify/cases.py writes them.
 import { labelsIn, stepsOf } from "../../../loader/answering";
 import { feeder } from "../../../loader/feeding";
-import type { Options, Outputs, Runs, Steps } from "../../../loader/tasks/task";
+import type { Options, Outputs, Runs, Steps } from "../../../loader/tasks/steps";
 import { messageOf } from "../../../runtime/errors";
 import type { Inputs } from "../../../runtime/index";
 import type { Check, Manifest, Model, TaskTimes } from "../../api/types";
 import type { HostTensor, Infer } from "../../runtimes/runtime";
+import { median, rounded } from "../../times";
 import { distance, summarised } from "./answers";
 import { downloadJson, downloadMetadata } from "./bundle";
-import type { Surroundings } from "./tasks";
-import { median, rounded } from "./timing";
+import type { Surroundings } from "./setup";
 
 /** A score may be off by so many times an output's tolerance. */
 const ANSWER_LEEWAY = 10;

@@ -2,7 +2,7 @@
 import type { RuntimeName } from "../../api/types";
 import { Fault } from "../../runtimes/runtime";
 import type { Operations, Reply, Request } from "./server";
-import type { Phase } from "./tasks";
+import type { Phase } from "./setup";
 
 const BACKEND_START_SECONDS = 20;
 

@@ -3,7 +3,8 @@ import type { Divergence, DivergentNode } from "../../api/types";
 import type { NodeValues } from "../../runtimes/runtime";
 import { downloadIntermediates, type Expected } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
-import { type OfModel, type Surroundings, startUp, type Task } from "./tasks";
+import type { OfModel, Surroundings, Task } from "./setup";
+import { startUp } from "./tasks";
 import { marked, type Probe } from "./unsteady";
 
 const MOST_SAMPLES = 3;

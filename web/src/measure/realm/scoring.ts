@@ -3,7 +3,8 @@ import { post } from "../../api/client";
 import type { Measured } from "../../api/types";
 import type { HostTensor } from "../../runtimes/runtime";
 import { ARRAYS, tokenizerOf } from "./bundle";
-import { type OfModel, type Surroundings, startUp, type Task } from "./tasks";
+import type { OfModel, Surroundings, Task } from "./setup";
+import { startUp } from "./tasks";
 
 type SentTensor = Omit<HostTensor, "values"> & { data: string | string[] };
 

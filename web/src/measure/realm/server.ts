@@ -1,26 +1,13 @@
 // A realm's end of the conversation with the page. client.ts is the other.
 import type { Cause, RuntimeName } from "../../api/types";
 import { asFault, type HostTensor, type Infer, type Runtime } from "../../runtimes/runtime";
+import { rounded } from "../../times";
 import { bundleWorkload } from "./bundle-workload";
 import { runCapture, runDivergence } from "./divergence";
 import { runScoring } from "./scoring";
+import type { OfModel, Phase, Setup, Surroundings, Task, Workload } from "./setup";
 import { runSweep } from "./sweep";
-import {
-  type OfModel,
-  type Phase,
-  runBlocking,
-  runProfile,
-  runSamples,
-  runStages,
-  runSustained,
-  runTrial,
-  type Setup,
-  type Surroundings,
-  startUp,
-  type Task,
-  type Workload,
-} from "./tasks";
-import { rounded } from "./timing";
+import { runBlocking, runProfile, runSamples, runStages, runSustained, runTrial, startUp } from "./tasks";
 import { type Probe, runUnsteady } from "./unsteady";
 
 const HEARTBEAT_MS = 500;

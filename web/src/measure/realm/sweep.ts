@@ -1,10 +1,11 @@
 // The same items fed one at a time, queued without waiting, and as one batch, at growing sizes.
 import type { Sweep, SweepPoint } from "../../api/types";
 import { asFault, type HostTensor, type Infer } from "../../runtimes/runtime";
+import { inRounds, median } from "../../times";
 import type { Example, Expected } from "./bundle";
 import { passed, toleranceFor, worstOutput } from "./compare";
-import { type OfModel, type Surroundings, startWarm, type Task, timed } from "./tasks";
-import { inRounds, median } from "./timing";
+import type { OfModel, Surroundings, Task } from "./setup";
+import { startWarm, timed } from "./tasks";
 
 const SIZES = [1, 4, 16, 64, 256];
 /** A way of feeding is given up once it takes this long, since the next size would take four times as long. */

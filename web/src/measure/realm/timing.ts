@@ -1,5 +1,6 @@
 // The loops of a trial. `once` runs one inference and returns how long it took.
 import type { Stretch } from "../../api/types";
+import { median, rounded } from "../../times";
 import type { Method } from "../method";
 
 export type Clock = () => number;
@@ -7,7 +8,6 @@ export type Once = () => Promise<number>;
 
 const SETTLED_WITHIN = 0.1;
 const FEWEST_SAMPLES = 3;
-const [MOST_ROUNDS, ROUNDS_BUDGET_MS] = [9, 400];
 const STRETCHES = 120;
 const SHORTEST_STRETCH_MS = 250;
 
@@ -50,15 +50,6 @@ export async function sample(once: Once, method: Method): Promise<number[]> {
   return times;
 }
 
-/** Repeats a round of measurements: a few times at least, and more if they are quick. */
-export async function inRounds(round: () => Promise<unknown>): Promise<void> {
-  const start = performance.now();
-  for (let count = 0; count < MOST_ROUNDS; count++) {
-    if (count >= FEWEST_SAMPLES && performance.now() - start > ROUNDS_BUDGET_MS) break;
-    await round();
-  }
-}
-
 /** Minutes of samples are too many to keep, so each stretch keeps its median. */
 export async function sustain(once: Once, now: Clock, durationMs: number): Promise<Stretch[]> {
   const stretches: Stretch[] = [];
@@ -82,12 +73,4 @@ export function clockStep(now: Clock): number {
     if (time > last) [smallest, last, ticks] = [Math.min(smallest, time - last), time, ticks + 1];
   }
   return Math.max(rounded(smallest), 0.001);
-}
-
-/** To the microsecond, which is finer than any browser's clock. */
-export const rounded = (ms: number): number => Math.round(ms * 1000) / 1000;
-
-export function median(values: readonly number[]): number {
-  const sorted = [...values].sort((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
 }

@@ -3,7 +3,8 @@ import type { StartedBackend } from "../../api/types";
 import type { HostTensor } from "../../runtimes/runtime";
 import type { Expected } from "./bundle";
 import { largest, toleranceFor } from "./compare";
-import { type OfModel, plainValues, type Surroundings, startUp, type Task } from "./tasks";
+import type { OfModel, Surroundings, Task } from "./setup";
+import { plainValues, startUp } from "./tasks";
 
 /** By precision: several times a kernel's rounding error, and far below the tolerance. */
 const NUDGES = { 32: 1e-5, 16: 2e-3 };

@@ -8,9 +8,9 @@ import {
   type Trial,
   type Unmeasured,
 } from "../../api/types";
+import { median } from "../../times";
 import type { Expected } from "../realm/bundle";
-import type { ModelOrLab } from "../realm/tasks";
-import { median } from "../realm/timing";
+import type { ModelOrLab } from "../realm/setup";
 import { formatRecipe } from "./recipe";
 import type { Settings } from "./settings";
 

@@ -84,30 +84,18 @@ const FIELDS: { [Key in keyof Settings]: Field<Settings[Key]> } = {
 };
 const KEYS = Object.keys(FIELDS) as (keyof Settings)[];
 
-/**
- * The page ticks every runtime. But a link that says how to measure, and names no runtime, means the default one: so
- * it gives the same runs however many runtimes there come to be.
- */
-function defaultsFor(parameters: URLSearchParams): Settings {
-  const saysHow = KEYS.some(
-    (key) => !["models", "label", "runtimes"].includes(key) && parameters.has(FIELDS[key].name),
-  );
-  return saysHow ? { ...DEFAULTS, runtimes: [DEFAULT_RUNTIME] } : DEFAULTS;
-}
-
 /** A setting that cannot be read keeps its default, and is named in `problems`. */
 export function parseSettings(search: string): { settings: Settings; problems: string[] } {
   const parameters = new URLSearchParams(search);
-  const defaults = defaultsFor(parameters);
   const problems: string[] = [];
   const read = <Key extends keyof Settings>(key: Key): Settings[Key] => {
     const { name, parse } = FIELDS[key];
     const texts = parameters.getAll(name);
     try {
-      return texts.length ? parse(texts) : defaults[key];
+      return texts.length ? parse(texts) : DEFAULTS[key];
     } catch (error) {
       problems.push(`The link's setting ${name}=${texts.join().slice(0, 60)} ${(error as Error).message}.`);
-      return defaults[key];
+      return DEFAULTS[key];
     }
   };
   const settings = Object.fromEntries(KEYS.map((key) => [key, read(key)])) as unknown as Settings;
@@ -115,14 +103,12 @@ export function parseSettings(search: string): { settings: Settings; problems: s
 }
 
 export function formatSettings(settings: Settings): string {
-  const changed = <Key extends keyof Settings>(key: Key, defaults: Settings): string[][] => {
+  const changed = <Key extends keyof Settings>(key: Key): string[][] => {
     const { name, format } = FIELDS[key];
     const texts = format(settings[key]);
-    return texts.join() === format(defaults[key]).join() ? [] : texts.map((text) => [name, text]);
+    return texts.join() === format(DEFAULTS[key]).join() ? [] : texts.map((text) => [name, text]);
   };
-  const against = (defaults: Settings): URLSearchParams =>
-    new URLSearchParams(KEYS.flatMap((key) => changed(key, defaults)));
-  const search = String(against(defaultsFor(against(DEFAULTS)))).replaceAll("%2C", ",");
+  const search = String(new URLSearchParams(KEYS.flatMap(changed))).replaceAll("%2C", ",");
   return search && `?${search}`;
 }
 

@@ -5,7 +5,7 @@ import { METHODS } from "../method";
 import type { Expected } from "../realm/bundle";
 import { Realm, type Spawn, spawnLabWorker, spawnWorker, type Watch } from "../realm/client";
 import { passed } from "../realm/compare";
-import type { Phase, Task } from "../realm/tasks";
+import type { Phase, Task } from "../realm/setup";
 import type { Probe } from "../realm/unsteady";
 import { type Benchmark, type Entry, ownerOf, type Turn, upcoming } from "./benchmark";
 import { withoutNearTies } from "./near-ties";

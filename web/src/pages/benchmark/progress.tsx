@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { measured } from "../../api/types";
 import { PHASE_TITLES } from "../../measure/realm/client";
-import type { Phase } from "../../measure/realm/tasks";
+import type { Phase } from "../../measure/realm/setup";
 import { type Benchmark, isWorthTaking, ownerOf, type Turn } from "../../measure/schedule/benchmark";
 import { turnTitle } from "../../measure/schedule/plan";
 import { formatPair, runtimePrefix, swatchOf } from "../../runtimes/table";

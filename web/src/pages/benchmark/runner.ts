@@ -1,7 +1,7 @@
 // The benchmark that this tab is running or has just run.
 import { runAsVisitor } from "../../browser/visitor";
 import { type Activity, useActivity } from "../../hooks";
-import type { Phase } from "../../measure/realm/tasks";
+import type { Phase } from "../../measure/realm/setup";
 import type { Benchmark } from "../../measure/schedule/benchmark";
 
 type State = { name: "running"; benchmark: Benchmark; phase: Phase } | { name: "done"; benchmark: Benchmark };

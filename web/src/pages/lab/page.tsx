@@ -9,12 +9,11 @@ import { EXPERIMENTS, findExperiment } from "../../lab/experiments";
 import { backendsOf, planExperiment } from "../../lab/planning";
 import type { Survey } from "../../measure/device";
 import { PHASE_TITLES } from "../../measure/realm/client";
-import type { Phase } from "../../measure/realm/tasks";
+import type { Phase } from "../../measure/realm/setup";
 import type { Benchmark } from "../../measure/schedule/benchmark";
 import { formatSettings, parseSettings, type Settings } from "../../measure/schedule/settings";
 import { BenchmarkReport } from "../../reports/benchmark-report";
 import { navigate } from "../../router";
-import { DEFAULT_RUNTIME } from "../../runtimes/table";
 import { Notice } from "../../ui/notice";
 import { useOutbox } from "../../ui/outbox-notice";
 import { StartButton } from "../../ui/start-button";
@@ -58,10 +57,7 @@ export function LabPage({ name, ...rest }: Props & { name: string }): VNode {
 function ExperimentPage({ experiment, survey, runner, search, mayStart }: Props & { experiment: Experiment }): VNode {
   const { settings, problems } = parseSettings(search);
   const change = (changes: Partial<Settings>): void =>
-    navigate(
-      `/lab/${experiment.name}${formatSettings({ ...settings, runtimes: [DEFAULT_RUNTIME], start: false, ...changes })}`,
-      { replace: true },
-    );
+    navigate(`/lab/${experiment.name}${formatSettings({ ...settings, start: false, ...changes })}`, { replace: true });
   const stored = useFetch<LabExperiment>(`/api/page/lab/${experiment.name}`);
   const [latest] =
     useFetch<RunList>(stored.data && withQuery("/api/runs", { bundle: stored.data.id, limit: 1 })).data?.runs ?? [];

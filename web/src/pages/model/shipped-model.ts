@@ -4,8 +4,8 @@ import type { Description } from "../../../loader/description";
 import { loadShipped, type Model as Shipped } from "../../../loader/index";
 import { messageOf } from "../../../runtime/errors";
 import type { Model } from "../../api/types";
-import { addressOf } from "../../measure/realm/bundle";
 import { defaultsOf } from "../../measure/schedule/recipe";
+import { addressOf } from "../../runtimes/downloads";
 import type { Pair } from "../../runtimes/table";
 import { TFJS_FILES } from "../../runtimes/tfjs/library";
 

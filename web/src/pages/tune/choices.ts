@@ -1,7 +1,7 @@
 // What to tune, as the address says it, so that a reload or a link keeps it.
 import { withQuery } from "../../api/client";
 import { BACKENDS, type Goal } from "../../api/types";
-import { DEFAULTS, parseSettings, type Settings } from "../../measure/schedule/settings";
+import { parseSettings, type Settings } from "../../measure/schedule/settings";
 
 export const GOALS: Record<Goal, string> = { first: "First result", steady: "Steady time", memory: "GPU memory" };
 
@@ -15,7 +15,7 @@ export function parseChoices(search: string): Choices {
   const [goal, minutes] = [given.get("goal") ?? "", Number(given.get("minutes"))];
   return {
     models: models.slice(0, 1),
-    runtimes: given.has("runtimes") ? runtimes : DEFAULTS.runtimes,
+    runtimes,
     backends: given.has("backends") ? backends : BACKENDS.slice(0, 3),
     goal: Object.hasOwn(GOALS, goal) ? (goal as Goal) : "steady",
     minutes: minutes > 0 && minutes <= 1440 ? minutes : 3,

@@ -3,7 +3,7 @@
 import type { Renderer } from "../../../loader/renderers";
 import type * as library from "../../../runtime";
 import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
-import { addressOf } from "../../measure/realm/bundle";
+import { addressOf } from "../downloads";
 import { MOST_SHAPES, nodeNamer } from "../node-names";
 import {
   type Description,

@@ -1,7 +1,7 @@
 // The library's own timings as a run stores them. A fused kernel counts for the node that the others were fused into.
 import type { Inputs, Model } from "../../../runtime";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
-import { inRounds, rounded } from "../../measure/realm/timing";
+import { inRounds, rounded } from "../../times";
 import { MOST_SHAPES, nodeNamer } from "../node-names";
 import type { Pause } from "../runtime";
 import { storableProfile } from "../storable-profile";

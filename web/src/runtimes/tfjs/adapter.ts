@@ -13,7 +13,7 @@ import {
   type Recipe,
   type Stages,
 } from "../../api/types";
-import { downloadModel } from "../../measure/realm/bundle";
+import { downloadModel } from "../downloads";
 import {
   asFault,
   type Description,

@@ -4,7 +4,7 @@ import type { Tf } from "../../../loader/tfjs/library";
 import type { ModelFiles } from "../../../loader/tfjs/models";
 import { asHostTensor, asTensors, type Loaded, loadModel } from "../../../loader/tfjs/models";
 import type { Backend, Manifest, Stages } from "../../api/types";
-import { inRounds, rounded } from "../../measure/realm/timing";
+import { inRounds, rounded } from "../../times";
 import type { HostTensor, Infer, Pause } from "../runtime";
 import { gpuAccess } from "./gpu-access";
 

@@ -7,7 +7,7 @@ import type { Tf } from "../../../loader/tfjs/library";
 import type { Loaded } from "../../../loader/tfjs/models";
 import { timeOneRun } from "../../../runtime/run/coarse-timer";
 import type { KernelStep, Manifest, Profile, Transfer } from "../../api/types";
-import { inRounds, rounded } from "../../measure/realm/timing";
+import { inRounds, rounded } from "../../times";
 import type { Pause } from "../runtime";
 import { storableProfile } from "../storable-profile";
 import { type GpuAccess, gpuAccess, intercept } from "./gpu-access";

@@ -1,8 +1,9 @@
 // The elementwise steps of a kernel, with their loads and stores, for the elements at `row` and `column`.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { extentsOf, splitExtents } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
-import { dtypeOf, extentsOf, isImmediate, type Storage, splitExtents, type Tensor } from "../../plan/tensor.js";
+import { dtypeOf, isImmediate, type Storage, type Tensor } from "../../plan/tensor.js";
 import { expression } from "../formulas.js";
 import { areAligned, lines, type Shader } from "../shader.js";
 
@@ -50,7 +51,7 @@ function store(shader: Shader, tensor: Tensor, grid: Grid, value: string): strin
 }
 
 /** Writes the statements of one block of WGSL. Each value is computed once there, when it is first asked for. */
-export class Chain {
+export class FusedSteps {
   code = "";
   readonly #shader: Shader;
   readonly #kernel: Kernel;
@@ -101,9 +102,9 @@ export class Chain {
 
 /** All that a kernel does with `value`, its head's output at `row` and `column`. */
 export function epilogue(shader: Shader, kernel: Kernel, grid: Grid): string {
-  const chain = new Chain(shader, kernel, grid, kernel.head ? [[kernel.head.output, "value"]] : []);
-  const stores = chain.stores(kernel.stores);
-  return chain.code + stores;
+  const fused = new FusedSteps(shader, kernel, grid, kernel.head ? [[kernel.head.output, "value"]] : []);
+  const stores = fused.stores(kernel.stores);
+  return fused.code + stores;
 }
 
 export interface Body {

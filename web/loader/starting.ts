@@ -1,27 +1,21 @@
 // The runtime that a shipped model runs on: ours, unless that declines the model or the recipe is for TF.js.
-import { type Inputs, load, type Output, TensorlapError } from "../runtime/index";
+import { load, TensorlapError } from "../runtime/index";
 import type { Description, Files } from "./description";
-import type { LoadOptions, Predictor } from "./types";
-
-export interface Engine extends Pick<Predictor<never, never>, "runtime" | "backend" | "dispose"> {
-  metadata: Record<string, unknown>;
-  /** Set if inputs are best left in its buffers. */
-  device?: GPUDevice;
-  run(inputs: Inputs): Promise<Record<string, Output>>;
-}
+import type { RunningModel } from "./running";
+import type { LoadOptions } from "./types";
 
 /** A bundler renames each file and may inline it, so the runtime asks here, and the files are found by their names. */
 const STAND_IN = "https://model.invalid/";
 
-export async function startEngine(description: Description, files: Files, options: LoadOptions): Promise<Engine> {
+export async function startModel(description: Description, files: Files, options: LoadOptions): Promise<RunningModel> {
   const { recipe } = description;
   const get = (name: string, init?: RequestInit): Promise<Response> =>
     (options.fetch ?? fetch)(String(files[name]), init);
-  const onTfjs = async (): Promise<Engine> =>
+  const onTfjs = async (): Promise<RunningModel> =>
     (await import("./tfjs/index")).startTfjs(description, files, get, options);
   if (recipe?.runtime === "tfjs" || description.layout === "layers") return onTfjs();
 
-  const onOurs = async (backend: LoadOptions["backend"]): Promise<Engine> => {
+  const onOurs = async (backend: LoadOptions["backend"]): Promise<RunningModel> => {
     const model = await load(`${STAND_IN}model.json`, {
       backend,
       threads: options.threads ?? recipe?.threads ?? undefined,

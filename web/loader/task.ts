@@ -1,7 +1,4 @@
-// A model's task, as the converter's bundle/tasks.py describes it, and what the file of each task must export.
-import type { Inputs, Output } from "../../runtime/index";
-import type { Interface } from "../description";
-import type { Feeder } from "../feeding";
+// A model's task, as the converter's bundle/tasks.py describes it.
 
 export type Activation = "softmax" | "sigmoid" | "none";
 /** What an output's coordinates span: the whole picture, or the model's input with any padding. */
@@ -32,35 +29,3 @@ export type Task =
   | { name: "object-detection"; output: string; layout: QueryLayout | YoloLayout; extent: Extent }
   | { name: "image-segmentation"; output: string; channels_first: boolean; threshold: number | null; extent: Extent }
   | { name: "depth-estimation"; output: string; filter: "bilinear" | "bicubic"; extent: Extent };
-
-export interface Setting<Name extends Task["name"] = Task["name"]> extends Feeder, Pick<Interface, "columns"> {
-  task: Task & { name: Name };
-  labels: readonly string[] | null;
-}
-
-export interface Options {
-  topK?: number;
-  threshold?: number;
-  labels?: string[];
-  multiLabel?: boolean;
-  hypothesisTemplate?: string;
-}
-
-export type Outputs = Record<string, Output>;
-
-/** One for each time that the model ran. */
-export type Runs = [Outputs, ...Outputs[]];
-
-export interface Prepared<Context> {
-  /** One for each time that the model must run. */
-  inputs: Inputs[];
-  context: Context;
-}
-
-export interface Steps<Context = unknown> {
-  /** The options that it takes. */
-  options: (keyof Options)[];
-  /** It has read its arrays and frames by the time that it returns. */
-  prepare(input: unknown, options: Options): Promise<Prepared<Context>>;
-  finish(outputs: Runs, context: Context, options: Options): unknown;
-}

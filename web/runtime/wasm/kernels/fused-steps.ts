@@ -2,8 +2,9 @@
 // takes four columns at a time. A row's last vector overlaps the one before it, so that no kernel needs code for a rest.
 import { at, type DType, sizeOf, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
+import { extentsOf, splitExtents } from "../../plan/layout.js";
 import type { Formula, Reducer } from "../../plan/primitives.js";
-import { dtypeOf, extentsOf, isImmediate, type Storage, splitExtents, type Tensor } from "../../plan/tensor.js";
+import { dtypeOf, isImmediate, type Storage, type Tensor } from "../../plan/tensor.js";
 import { type Int, i32, i32x4, type Vector, v128, type Whole } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { addressIn, type Call, TASK, type Walk } from "../call.js";
@@ -85,12 +86,12 @@ export type Term = { isPerRow?: boolean } & (
 );
 
 /** Terms refer to earlier ones by their index. The head's, if there is one, is the first. */
-export interface Chain {
+export interface FusedSteps {
   terms: Term[];
   stores: { term: number; access: Access }[];
 }
 
-export function chainOf(call: Call, { head, steps, stores, size, rowWidth }: Kernel, grid: Grid): Chain {
+export function fusedStepsOf(call: Call, { head, steps, stores, size, rowWidth }: Kernel, grid: Grid): FusedSteps {
   const terms: Term[] = head ? [{ kind: "head" }] : [];
   const computed = new Map<Storage, number>(head ? [[head.output.storage, 0]] : []);
   const isPerRow = ({ shape }: Tensor): boolean => Boolean(rowWidth) && sizeOf(shape) < size;
@@ -114,28 +115,28 @@ export function chainOf(call: Call, { head, steps, stores, size, rowWidth }: Ker
   return { terms, stores: stores.map((x) => ({ term: termOf(x), access: accessOf(call, x, gridFor(x)) })) };
 }
 
-export const costOf = ({ terms, stores }: Chain): number => ELEMENT_COST * (terms.length + stores.length);
+export const costOf = ({ terms, stores }: FusedSteps): number => ELEMENT_COST * (terms.length + stores.length);
 
-/** Writes a chain for one row. */
-export class ChainRow {
+/** Writes the fused steps for one row. */
+export class FusedRow {
   readonly #f: Routine;
-  readonly #chain: Chain;
+  readonly #fused: FusedSteps;
   readonly #rows = new Map<Access, Row>();
 
-  constructor(f: Routine, chain: Chain, row: Int) {
-    [this.#f, this.#chain] = [f, chain];
-    for (const each of [...chain.terms, ...chain.stores]) {
+  constructor(f: Routine, fused: FusedSteps, row: Int) {
+    [this.#f, this.#fused] = [f, fused];
+    for (const each of [...fused.terms, ...fused.stores]) {
       if ("access" in each) this.#rows.set(each.access, new Row(f, each.access, row));
     }
   }
 
   /** A term's variable. `atHand` has those that are computed for this column already, and gains the rest. */
   value(index: number, column: Whole, atHand: Map<number, Vector>): Vector {
-    if (!atHand.has(index)) atHand.set(index, this.#compute(at(this.#chain.terms, index), column, atHand));
+    if (!atHand.has(index)) atHand.set(index, this.#compute(at(this.#fused.terms, index), column, atHand));
     return atHand.get(index) as Vector;
   }
 
-  store(column: Whole, atHand: Map<number, Vector>, stores = this.#chain.stores): void {
+  store(column: Whole, atHand: Map<number, Vector>, stores = this.#fused.stores): void {
     for (const { term, access } of stores) this.#rows.get(access)?.store(column, this.value(term, column, atHand));
   }
 
@@ -156,12 +157,12 @@ export class ChainRow {
 
 /** What every kernel that goes vector by vector is written from. */
 export interface Sweep {
-  chain: Chain;
+  fused: FusedSteps;
   lastColumn: Int;
 }
 
 export const sweepOf = (call: Call, kernel: Kernel, width: number): Sweep => ({
-  chain: chainOf(call, kernel, gridOf(width)),
+  fused: fusedStepsOf(call, kernel, gridOf(width)),
   lastColumn: call.int(Math.max(width - 4, 0)),
 });
 
@@ -172,9 +173,9 @@ export function eachVector(f: Routine, lastColumn: Int, body: (column: Int) => v
 /** `headOf` is called once for each row, and what it gives once for each vector of the row. */
 export function sweep(f: Routine, form: Sweep, headOf?: (row: Int) => (column: Int) => Vector): void {
   f.count(TASK.firstRow, TASK.endRow, 1, (row) => {
-    const [chain, head] = [new ChainRow(f, form.chain, row), headOf?.(row)];
+    const [fused, head] = [new FusedRow(f, form.fused, row), headOf?.(row)];
     eachVector(f, form.lastColumn, (column) =>
-      head ? chain.finish(column, head(column)) : chain.store(column, new Map()),
+      head ? fused.finish(column, head(column)) : fused.store(column, new Map()),
     );
   });
 }
