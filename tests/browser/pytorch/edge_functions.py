@@ -28,6 +28,12 @@ class Functions(torch.nn.Module):
         )
 
 
+def attended(x, y, mask):
+    """The lowest x, and NaN, may attend to nothing."""
+    queries, keys = torch.zeros_like(x)[None, None], torch.zeros_like(y).mT[None, None]
+    return F.scaled_dot_product_attention(queries, keys, keys + 2, mask)[0, 0]
+
+
 OTHERS = {
     "x // 0.1": lambda x, y, pairs: x // 0.1,
     "x % 0.1": lambda x, y, pairs: x % 0.1,
@@ -41,6 +47,15 @@ OTHERS = {
     "softplus 2": lambda x, y, pairs: F.softplus(x, beta=2),
     "gelu tanh": lambda x, y, pairs: F.gelu(x, approximate="tanh"),
     "clamp": lambda x, y, pairs: x.clamp(-2, 3),
+    "two clamps": lambda x, y, pairs: x.clamp(-3, 3) + x.clamp(0, 255),
+    "to bytes": lambda x, y, pairs: x.clamp(-300, 300).nan_to_num().to(torch.uint8),
+    "signbit": lambda x, y, pairs: x.nan_to_num().signbit(),
+    "sum of bools": lambda x, y, pairs: (x > 0) + (x > 1) * (y > 0),
+    "rising": lambda x, y, pairs: pairs.argsort(dim=-1, stable=True)[..., 0],
+    "falling": lambda x, y, pairs: pairs.sort(descending=True).values[..., 1],
+    "logcumsumexp": lambda x, y, pairs: pairs.clamp(-300, 300).logcumsumexp(-1)[..., 0],
+    "masked by bools": lambda x, y, pairs: attended(x, y, x > y),
+    "masked by floats": lambda x, y, pairs: attended(x, y, torch.where(x > y, 0, -torch.inf)),
     "amax": lambda x, y, pairs: pairs.amax(-1),
     "argmax": lambda x, y, pairs: pairs.argmax(-1),
     "argmin": lambda x, y, pairs: pairs.argmin(-1),

@@ -15,7 +15,13 @@ class Branching(nn.Module):
     def forward(self, x, others):
         x = x[:, -128:] if x.shape[1] > 128 else x
         x = x * (2 if x.shape[0] <= 8 else 3) + (x.shape[2] % 2 == 0 and 1)
-        return (-x if x.shape[1] == 1 else x.cumsum(1)) * (5 if others.shape[1] == x.shape[1] else 7)
+        x = x if x.shape[1] == 1 else x.clamp(-99, 99)  # both sides give the same for the example
+        return x * (5 if others.shape[1] == x.shape[1] else 7)
+
+
+class Truncating(nn.Module):
+    def forward(self, x, others):
+        return x[:, :10].sum(1) * (2 if others.numel() == 1 else 3)
 
 
 class Pictures(nn.Module):
@@ -32,6 +38,7 @@ class Pictures(nn.Module):
 
 SIZES = {
     "branching": [((2, 16, 4), (2, 16)), ((8, 128, 2), (1, 128)), ((1, 2, 6), (3, 2))],
+    "truncating": [((2, 13, 3), (2, 4)), ((1, 10, 3), (1, 2)), ((1, 20, 3), (2, 1))],
     "pictures": [((2, 3, 32, 32), (2, 8, 8)), ((1, 3, 62, 21), (1, 14, 6)), ((1, 3, 1, 3), (1, 5, 1)), ((3, 3, 26, 20), (1, 22, 6))],
 }  # fmt: skip
 
@@ -44,7 +51,7 @@ def save_answers(module, name, folder):
 
 if __name__ == "__main__":
     out = Path(sys.argv[1])
-    for name, module in {"branching": Branching(), "pictures": Pictures().eval()}.items():
+    for name, module in {"branching": Branching(), "truncating": Truncating(), "pictures": Pictures().eval()}.items():
         example = tuple(map(torch.randn, SIZES[name][0]))
         shapes = {
             key: [3 if size == 3 else None for size in x.shape] for key, x in zip(("x", "others"), example, strict=True)

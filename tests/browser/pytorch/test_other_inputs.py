@@ -62,6 +62,9 @@ def test_each_size_is_right_or_refused(stock, page, folder, tmp_path):
             [[found]] = stock.run(report_of(folder / name), backend, [feed])
             assert relative_error(found, expected, largest(expected)) < TOLERANCE, (path.name, backend)
 
+    with pytest.raises(Failure, match=re.escape("only for others.shape[0] * others.shape[1] != 1")):
+        stock.run(report_of(folder / "truncating"), OURS[0], [zeros(((1, 13, 3), (1, 1)))])
+
     report = report_of(folder / "branching")
     for guard, shapes in REFUSED.items():
         with pytest.raises(Failure, match=f"The input .* has the shape .* only for {re.escape(guard)}"):

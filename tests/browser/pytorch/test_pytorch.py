@@ -132,9 +132,10 @@ print(*convert(Fixed(), "fixed", samples=torch.randn(3, 4)).inputs)
 
 class Counting(nn.Module):
     def forward(self, x):
-        return x.reshape(len(x), 6).tanh()
+        return x.reshape(len(x), -1).tanh() * (2 if x.shape[2] == 1 else 3)
 
-print(*convert(Counting(), "counting", samples=torch.randn(1, 2, 3)).inputs)
+report = convert(Counting(), "counting", samples=torch.randn(1, 2, 1), shapes={"x": [None, None, None]})
+print(*report.inputs, *(warning.partition(",")[0] for warning in report.warnings))
 
 class Unfaithful(nn.Module):
     def forward(self, x):
@@ -156,7 +157,7 @@ def test_a_module_in_memory_is_left_as_it_was_and_is_its_own_reference(tmp_path)
     (tmp_path / "network.py").write_text(NETWORK)
     converted, fixed, counting, unfaithful, branching, unexampled = python(IN_MEMORY, tmp_path).splitlines()
     assert converted == "image float32[?, 3, ?, ?]; shift float32[?, 4]; PyTorch; True; False"
-    assert (fixed, counting) == ("x float32[3, 4]", "x float32[1, 2, 3]")
+    assert (fixed, counting) == ("x float32[3, 4]", "x float32[1, ?, 1] x.shape[2] is fixed at 1")
     assert "differs from the model's own" in unfaithful
     assert "PyTorch cannot export the model" in branching
     assert "samples=x" in unexampled

@@ -27,6 +27,8 @@ def read(folder, text, slot=THREE, **options):
         ("age,height,weight,PassengerId\n31,1.5,60,A7\n45,2,80,A9", {}),
         ("patient,age,height,weight\n1,31,1.5,60\n2,45,2,80\n3,27,2,70\n4,50,2,75", {}),
         ("age,height,weight,notes\n31,1.5,60,\n45,2,80,", {}),
+        ("id,age,height,weight\n7,31,1.5,60\n7,32,1.5,61", {}),
+        ("patient_no,age,height,weight\n1001,31,1.5,60\n1002,45,2,80", {}),
         ("ID;age;height;weight;ill\n7;31;1,5;60;0\n9;45;2;80;1", {"truth": "ill"}),
         ("Weight,name,Age,note,Height\n60,Ann,31,,1.5\n80,Bo,45,late,2", {"columns": ["age", "height", "weight"]}),
         ("Export\nheight;weight;age;ill\n1,5;60;31;no\n2;80;45;yes", {"columns": {"x": ["age", "height", "weight"]}, "truth": "ill"}),

@@ -24,6 +24,8 @@ def written(folder, content, name="labels.txt"):
         ("l.json", '{"dög": 1, "cat, tabby": 0}'),
         ("l.txt", "0 cat, tabby\n1 dög"),
         ("l.txt", "1\tdög\n\n0\tcat, tabby\n"),
+        ("l.txt", "{0: 'cat, tabby',\n 1: 'dög'}\n"),
+        ("l.txt", "[1] dög\n[0] cat, tabby"),
         ("l.txt", "0. cat, tabby\n1. dög"),
         ("l.txt", "{\n0: 'cat, tabby',\n1: 'dög',"),
         ("l.csv", 'id,name\n0,"cat, tabby"\n1,dög'),
@@ -35,7 +37,9 @@ def test_labels(name, content, tmp_path):
     assert read_labels(written(tmp_path, content, name)) == ["cat, tabby", "dög"]
 
 
-@pytest.mark.parametrize("names", [["20 km/h", "50 km/h"], ["0", "1", "2"], ["0-9", "10-19"], ["grade 1", "grade 0"]])
+@pytest.mark.parametrize(
+    "names", [["20 km/h", "50 km/h"], ["0", "1", "2"], ["0-9", "10-19"], ["00_cat", "01_dog"], ["grade 1", "grade 0"]]
+)
 def test_numbers_that_are_part_of_the_names_are_kept(names, tmp_path):
     assert read_labels(written(tmp_path, "\n".join(names))) == names
 
@@ -46,6 +50,8 @@ def test_numbers_that_are_part_of_the_names_are_kept(names, tmp_path):
         ("1 cat\n2 dog", "no line for class 0"),
         ("0 cat\n2 dog", "no line for class 1"),
         ("0,cat\n0,dog", "no line for class 1"),
+        ("index,mid,display_name\n0,/m/a,cat\n1,/m/b,dog", "has the columns index, mid, display_name"),
+        ("02_bird\n00_cat\n01_dog", "not in order"),
         ("0 stars\n1 star\n2 stars", "or part of their names"),
     ],
 )

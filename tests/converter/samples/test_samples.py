@@ -355,4 +355,4 @@ def test_a_large_set_is_thinned_evenly():
 
 def test_a_sample_that_the_model_rejects_is_named(tmp_path):
     model = keras.Sequential([keras.Input((2,), dtype="int32"), keras.layers.Embedding(5, 2)])
-    assert "on the sample sample #2" in refusal(model, tmp_path, samples=[[1, 2], [3, 99]])
+    assert "on sample #2" in refusal(model, tmp_path, samples=[[1, 2], [3, 99]])

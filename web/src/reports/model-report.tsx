@@ -81,7 +81,10 @@ export function ModelReport({
         />
         <Remarks model={model} runs={runs} />
         {ranked.length > 0 && (
-          <p class="quiet">± is the 95% interval across trials.{!isOffline && " Open a backend for its details."}</p>
+          <p class="quiet">
+            {ranked.some(({ summary }) => summary?.steady.low) && "± is the 95% interval across trials. "}
+            {!isOffline && "Open a backend for its details."}
+          </p>
         )}
       </section>
       <Findings findings={findings} notes={handover} />

@@ -11,7 +11,9 @@ from tensorlap.converter.samples.cells import Row, refusal
 from tensorlap.converter.samples.slot import Slot
 
 NAMES_A_ROW = re.compile(r"(?i)id|idx|index|uuid|key|row|(row|record|sample)[ _]?(id|no|number)|no\.?|nr\.?")
-NAMES_A_THING = re.compile(r"(?i:.*[ _.-]id)|.*[a-z](Id|ID)")  # as in user_id, which a model of integers may take
+NAMES_A_THING = re.compile(
+    r"(?i:.*[ _.-](id|no|nr))|.*[a-z](Id|ID)"
+)  # as in user_id, which a model of integers may take
 FEWEST_ROWS_COUNTED = 4
 
 
@@ -55,6 +57,8 @@ def _holds_ids(title: str, cells: Sequence[str], place: int, slot: Slot) -> bool
         return True
     if np.dtype(slot.dtype).kind in "iu":
         return False
+    if title.casefold() == "id":  # one thing may have several rows
+        return True
     counts = [[str(start + step) for step in range(len(values))] for start in (0, 1)]
     # A signal's steps have no fixed count of columns to tell a counter by.
     is_counter = not place and len(values) >= FEWEST_ROWS_COUNTED and values in counts and len(slot.shape) == 2

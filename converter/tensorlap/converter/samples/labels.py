@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from tensorlap.bundle.manifest import Port
-from tensorlap.common.errors import ConversionError
+from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.text_files import parse_json, read_text
 from tensorlap.converter.arrays import Array
 
-NUMBER_FIRST = re.compile(r"""["']?(?P<number>\d{1,7})(\.0)?["']?(\s*[,;:=|]\s*|[.)]?\s+(-\s+)?)(?P<name>\S.*)""")
+NUMBER_FIRST = re.compile(r"""["'[(]?(?P<number>\d{1,7})(\.0)?["'\]]?(\s*[,;:=|]\s*|[.)]?\s+(-\s+)?)(?P<name>\S.*)""")
 NUMBER_LAST = re.compile(r"""(?P<name>.*\S)\s*[,;:=|\t]\s*["']?(?P<number>\d{1,7})(\.0)?["']?""")
+NUMBER_IN_NAME = re.compile(r"(\d{1,7})[_-]\D.*")
 TITLE = re.compile(r"(?i)\W*(class|label|category|categorie|name|target)(e?s)?([ _]?(name|label)s?)?\W*")
 LEAST_DISTINCT_SHARE = 0.9  # ImageNet has two classes called crane
 AS_JSON = "give the names as a JSON list, from class 0 on"
@@ -27,10 +28,12 @@ def read_labels(given: object, doubts: list[str] | None = None) -> list[str]:
     text = read_text(path)
     if path.suffix.lower() == ".json":
         return _listed(parse_json(text, path), str(path))
+    text = re.sub(r"(?s)^\s*\{(.*)\}\s*$", r"\1", text)  # a dictionary as Python prints it
     lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     if numbered := _by_their_numbers(path, lines):
         return numbered
     names = _listed(list(lines.values()), str(path))
+    _refuse_if_shuffled(path, names)
     if doubts is not None and TITLE.fullmatch(names[0]):
         doubts.append(f"{path}, line {min(lines)}, could be a header or a class")
     if doubts is not None and (empty := set(range(1, max(lines))) - lines.keys()):
@@ -70,10 +73,10 @@ class LabelledOutputs:
             raise ConversionError(
                 f"The labels fit the channels of {maps[0]}. For masks, add --task image-segmentation."
             )
+        given = "There is 1 label" if len(labels) == 1 else f"There are {len(labels):,} labels"
         counts = " and ".join(map(str, dict.fromkeys(self.widths))) or "no"
         raise ConversionError(
-            f"There are {len(labels):,} labels, and the model gives {counts} scores. "
-            "Give one name for each class, in order, with no header."
+            f"{given}, and the model gives {counts} scores. Give one name a line, in order, with no header."
         )
 
 
@@ -87,6 +90,10 @@ def _by_their_numbers(path: Path, lines: Mapping[int, str]) -> list[str] | None:
         numbers = [int(match["number"]) for match in rows.values()]
         if min(numbers) > 1:
             continue
+        if min(lines) not in rows and len(titles := re.split(r"[,;\t]", lines[min(lines)].rstrip(",;"))) > 2:
+            raise ConversionError(
+                f"{path} has the columns {first_few(titles)}. Keep the numbers and one column of names, or {AS_JSON}."
+            )
         names = [re.sub(r"""^(["'])(.*)\1$""", r"\2", match["name"].strip()) for match in rows.values()]
         if missing := set(range(len(numbers))) - set(numbers):
             raise ConversionError(
@@ -97,6 +104,13 @@ def _by_their_numbers(path: Path, lines: Mapping[int, str]) -> list[str] | None:
             raise ConversionError(f"The numbers in {path} could be the classes', or part of their names. So {AS_JSON}.")
         return [name for _, name in sorted(zip(numbers, names, strict=True))]
     return None
+
+
+def _refuse_if_shuffled(path: Path, names: Sequence[str]) -> None:
+    """Folders such as 02_bird become classes in the order of their names, which need not be that of their numbers."""
+    numbers = [int(match[1]) for match in map(NUMBER_IN_NAME.fullmatch, names) if match]
+    if sorted(numbers) == list(range(len(names))) != numbers:
+        raise ConversionError(f"The names in {path} start with numbers that are not in order. So {AS_JSON}.")
 
 
 def _listed(document: Any, where: str) -> list[str]:

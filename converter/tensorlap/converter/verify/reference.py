@@ -158,8 +158,7 @@ def _given_case(model: LoadedModel, name: str | None, feed: Feed) -> Case:
         return Case(feed, model.answer(feed), name)
     except MODEL_REFUSALS as error:
         raise ConversionError(
-            f"{model.name} does not run in {model.framework.name} on the sample {name}: {summary_of(error)}. "
-            "Correct or remove it."
+            f"{model.name} does not run in {model.framework.name} on {name}: {summary_of(error)}. Correct or remove it."
             if name is not None
             else f"{model.name} does not run in {model.framework.name} from the state that it left: "
             f"{summary_of(error)}. Give it chunks of a real stream with --sample."

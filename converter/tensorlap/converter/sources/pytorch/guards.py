@@ -12,6 +12,7 @@ from torch.utils import _pytree
 from torch.utils._sympy.printers import PythonPrinter
 
 from tensorlap.bundle.guards import Guard
+from tensorlap.converter.sources.pytorch.branches import Branch
 from tensorlap.converter.sources.pytorch.guard_code import read_guard
 
 Axis = tuple[str, int]  # of an input
@@ -38,6 +39,11 @@ class FreeSizes:
             if isinstance(size, torch.SymInt) and size.node.expr.free_symbols
         }
 
+    @property
+    def fixed(self) -> dict[Axis, int]:
+        every = {(name, axis): size for name, x in self.tensors.items() for axis, size in enumerate(x.shape)}
+        return {axis: int(size) for axis, size in every.items() if axis not in self._formulas}
+
     def arguments(self, inputs: Mapping[str, Any]) -> Any:
         """Of `forward`, by position and by keyword. Any that is no tensor is part of the graph."""
         given = self._program.graph_signature.user_inputs
@@ -50,17 +56,24 @@ class FreeSizes:
         parameters = self._program.module_call_graph[0].signature.forward_arg_names or ()
         scope = {"flat_args": _pytree.tree_leaves(named), **dict(zip(parameters, positional, strict=False)), **keywords}
         guards = [*(read_guard(line, scope) for line in code), *map(self._guard, self._constraints())]
-        return list({guard.holds: guard for guard in reversed(guards) if guard.inputs}.values())[::-1]
+        return _distinct(guard for guard in guards if guard.inputs)
 
-    def needed_guards(self, guards: list[Guard], example: Shapes, is_right: Callable[[Shapes], bool]) -> list[Guard]:
-        """Settles the sizes of 1 by trying them, with `is_right`.
+    def guards_of(self, branches: Iterable[Branch]) -> list[Guard]:
+        meanings = self._meanings()
+        conditions = [each.condition for each in branches if each.condition.free_symbols & meanings.keys()]
+        return [self._guard(PythonPrinter().doprint(each.xreplace(meanings))) for each in dict.fromkeys(conditions)]
 
-        A module's own branch on a size of 1 leaves no guard. PyTorch's ops leave dozens, where an inner size of 1 would
+    def needed_guards(
+        self, own: list[Guard], guards: list[Guard], example: Shapes, is_right: Callable[[Shapes], bool]
+    ) -> list[Guard]:
+        """Those of the module's `own` branches stay. The libraries' small sizes are tried, with `is_right`.
+
+        A library's branch on a size of 1 leaves no guard. PyTorch's ops leave dozens, where an inner size of 1 would
         only change a tensor's strides, and those would refuse a small picture for nothing.
         """
         groups = self._groups()
         together = [[axis for key, group in groups.items() if key != "batch" for axis in group], list(self._formulas)]
-        firm = [guard for guard in guards if not _is_about_one(guard, example, list(self._formulas))]
+        firm = _distinct([*own, *(guard for guard in guards if not _is_doubtful(guard, example, list(self._formulas)))])
         assumed = [self._guard(f"{_code(group[0])} != 1") for group in groups.values()]
 
         def largest_refused(guard: Guard, axes: Sequence[Axis]) -> Iterator[Shapes]:
@@ -79,8 +92,8 @@ class FreeSizes:
             trials = trials or [shapes for axes in together for shapes in largest_refused(guard, axes)]
             return not all(is_right_at(*map(tuple, shapes.values())) for shapes in trials)
 
-        doubted = {guard.holds: guard for guard in [*guards, *assumed] if guard not in firm}
-        return [*firm, *filter(is_needed, doubted.values())]
+        doubted = _distinct([*firm, *guards, *assumed])[len(firm) :]
+        return [*firm, *filter(is_needed, doubted)]
 
     def take_one_item(self, guards: Iterable[Guard], example: Shapes) -> bool:
         batches = self._groups().get("batch", [])
@@ -89,14 +102,21 @@ class FreeSizes:
     def _guard(self, code: str) -> Guard:
         return read_guard(code, {name: name for name in self.tensors})
 
-    def _constraints(self) -> Iterator[str]:
+    def _meanings(self) -> dict[Any, Any]:
+        """Each of PyTorch's symbols, in terms of the inputs' sizes."""
         meanings: dict[Any, Any] = {}
         # A plain symbol is its first size. One that occurs only in a formula, as in 2 * s + 1, is solved for.
         for axis, formula in sorted(self._formulas.items(), key=lambda each: not each[1].is_Symbol):
-            size = sympy.Symbol(_code(axis), integer=True)
+            size = _symbol(axis)
             for symbol in formula.free_symbols - meanings.keys():
                 factor = formula.coeff(symbol)
                 meanings[symbol] = sympy.floor((size - (formula - factor * symbol).subs(meanings)) / factor)
+        return meanings
+
+    def _constraints(self) -> Iterator[str]:
+        meanings = self._meanings()
+        for axis, formula in self._formulas.items():
+            size = _symbol(axis)
             if (meant := formula.subs(meanings)) != size:
                 yield f"{size} == {PythonPrinter().doprint(meant)}"
             if (bounds := self._program.range_constraints.get(formula)) and meant.free_symbols == {size}:
@@ -114,18 +134,25 @@ class FreeSizes:
         return groups
 
 
-def _is_about_one(guard: Guard, example: Shapes, axes: Sequence[Axis]) -> bool:
-    """Whether it says only that some size is more than 1, as in `h // 2 != 1`, `1 < h * w` or `w != h * w`."""
+def _distinct(guards: Iterable[Guard]) -> list[Guard]:
+    """The first of those that say the same."""
+    firsts: dict[object, Guard] = {}
+    for guard in guards:
+        firsts.setdefault(guard.holds, guard)
+    return list(firsts.values())
+
+
+def _is_doubtful(guard: Guard, example: Shapes, axes: Sequence[Axis]) -> bool:
+    """Whether it refuses only a small size or two, as `h // 2 != 1`, `3 * w != 30`, `1 < h * w` and `w != h * w` do."""
     match ast.parse(guard.text, mode="eval").body:
         case ast.Compare(left, [ast.NotEq()], [right]):
             fewer, more = sorted((_factors(left), _factors(right)), key=len)
-            is_about_least = isinstance(right, ast.Constant) and not guard.allows(_shrunk(example, axes, 1))
             larger = (
                 _resized(example, [axis], functools.partial(operator.add, step))
                 for axis in axes
                 for step in range(LONGEST_PERIOD)
             )
-            return (fewer < more or is_about_least) and all(map(guard.allows, larger))
+            return (fewer < more or isinstance(right, ast.Constant)) and all(map(guard.allows, larger))
         case ast.Compare(ast.Constant(1), [ast.Lt()]) | ast.Compare(_, [ast.Gt()], [ast.Constant(1)]):
             return True
         case ast.Compare(ast.Constant(2), [ast.LtE()]) | ast.Compare(_, [ast.GtE()], [ast.Constant(2)]):
@@ -148,6 +175,10 @@ def _resized(shapes: Shapes, axes: Sequence[Axis], resize: Callable[[int], int])
         name: [resize(own) if (name, axis) in axes else own for axis, own in enumerate(shape)]
         for name, shape in shapes.items()
     }
+
+
+def _symbol(axis: Axis) -> Any:
+    return sympy.Symbol(_code(axis), integer=True)
 
 
 def _code(axis: Axis) -> str:

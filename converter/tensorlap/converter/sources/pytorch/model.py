@@ -32,9 +32,10 @@ def load_remote(name: str, program: Channel, options: LoadOptions) -> LoadedMode
         path = cleanup.enter_context(scratch_folder()) / "model.onnx"
         framework = Framework("PyTorch", program.call("export", path), partial(program.call, "time"))
         model = load_onnx(name, path, options, (framework, partial(program.call, "answer")))
-        settings, task, tokenizer, has_pipeline, guards = program.call("describe")
+        settings, task, tokenizer, has_pipeline, guards, warnings = program.call("describe")
         if tokenizer:
             model = replace(model, tokenizers=partial(tokenizers_of, tokenizer))
+        model = replace(model, warnings=[*model.warnings, *warnings])
         pipeline = partial(program.call, "pipeline") if has_pipeline else None
         return replace(
             model, settings=settings, task=task, pipeline=pipeline, guards=guards, close=cleanup.pop_all().close

@@ -18,8 +18,9 @@ from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Feed, RawPipeline
 from tensorlap.converter.options import LoadOptions, SampleOptions
+from tensorlap.converter.sources.pytorch.branches import watching_branches
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors, as_array, examples_for, free_axes, input_names
-from tensorlap.converter.sources.pytorch.guards import FreeSizes, Shapes
+from tensorlap.converter.sources.pytorch.guards import Axis, FreeSizes, Shapes
 from tensorlap.converter.sources.pytorch.whole_ops import for_torchscript, translations
 from tensorlap.converter.sources.shared.structures import named
 
@@ -41,6 +42,8 @@ class Program:
     versions: dict[str, str] = field(default_factory=dict)
     announce: Announce = lambda step: None
     guards: list[Guard] = field(default_factory=list)
+    fixed_sizes: dict[Axis, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     def export(self, path: Path) -> dict[str, str]:
         """Returns the versions of what made it."""
@@ -48,9 +51,9 @@ class Program:
             self.write_onnx(str(path), input_names=list(self.dtypes), output_names=self.outputs)
         return {"torch": str(torch.__version__), **self.versions}
 
-    def describe(self) -> tuple[SampleOptions, Task | None, dict[str, Any] | None, bool, list[Guard]]:
-        """What came with the model, whether that includes a pipeline, and its guards."""
-        return self.settings, self.task, self.tokenizer, self.pipeline is not None, self.guards
+    def describe(self) -> tuple[SampleOptions, Task | None, dict[str, Any] | None, bool, list[Guard], list[str]]:
+        """What came with the model, whether that includes a pipeline, and its guards and warnings."""
+        return self.settings, self.task, self.tokenizer, self.pipeline is not None, self.guards, self.warnings
 
     def answer(self, feed: Feed) -> dict[str, Array]:
         check_guards(self.guards, {name: x.shape for name, x in feed.items()})
@@ -110,7 +113,14 @@ def program_of(module: Any, options: LoadOptions) -> Program:
     free = {name: free_axes(name, x, options) for name, x in examples.items()}
     if isinstance(module, torch.jit.ScriptModule):
         return _from_torchscript(module, examples, free)
-    return from_module(module, examples, free)
+    program = from_module(module, examples, free)
+    program.warnings = [
+        f"{name}.shape[{axis}] is fixed at {size}, since the module's code depends on it, as a loop or len() does. "
+        "Any other size is refused."
+        for (name, axis), size in program.fixed_sizes.items()
+        if axis in free[name] and (axis or size > 1)
+    ]
+    return program
 
 
 def from_exported(
@@ -127,11 +137,22 @@ def from_exported(
 
     def write(path: str, **names: list[str]) -> None:
         settings = {"opset_version": OPSET, "custom_translation_table": translations(), "verbose": False}
-        torch.onnx.export(program, (), path, external_data=True, **settings, **names)
+        written = torch.onnx.export(program, (), **settings, **names)
+        assert written
+        _restore_constants(written.model.graph)
+        written.save(path, external_data=True)
 
     results = [torch.empty(0) if isinstance(each, str) else None for each in program.graph_signature.user_outputs]
     names = _output_names(_pytree.tree_unflatten(results, outputs), dtypes)
     return Program(call, dtypes, names, write, guards=sizes.guards(guards_code))
+
+
+def _restore_constants(graph: Any) -> None:
+    """For two clamps of one tensor, onnxscript's optimiser gives both bounds one name, and so drops the first."""
+    for node in graph.all_nodes():
+        for x in node.inputs:
+            if x and x.const_value is not None and not x.producer() and not x.is_initializer():
+                graph.register_initializer(x)
 
 
 def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fixed: object) -> Program:
@@ -151,7 +172,8 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         for name, x in grown.items():
             shapes[x] = dict.fromkeys(axes[name], torch.export.Dim.AUTO)
         with exporting():
-            exported = torch.export.export(module, *arguments(grown, fixed), dynamic_shapes=shapes)
+            with watching_branches() as branches:
+                exported = torch.export.export(module, *arguments(grown, fixed), dynamic_shapes=shapes)
             program = from_exported(exported, exported._guards_code, list(grown))
 
         def is_right(smaller: Shapes) -> bool:
@@ -159,8 +181,8 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
             return _agree(call, program.call, cut)
 
         sizes, own = FreeSizes(exported, list(grown)), {name: list(x.shape) for name, x in grown.items()}
-        guards = sizes.needed_guards(program.guards, own, is_right)
-        return replace(program, call=call, guards=guards), sizes.take_one_item(guards, own)
+        guards = sizes.needed_guards(sizes.guards_of(branches), program.guards, own, is_right)
+        return replace(program, call=call, guards=guards, fixed_sizes=sizes.fixed), sizes.take_one_item(guards, own)
 
     _try_out(call, examples)
     with_own_batch = {name: {*axes} - {0} for name, axes in free.items()}
@@ -170,7 +192,14 @@ def from_module(module: torch.nn.Module, examples: Tensors, free: FreeAxes, **fi
         free = with_own_batch
     program, is_batch_free = export(free)
     # A call such as len(x) fixes the batch, which must then be the example's and not the one that it was grown to.
-    return program if is_batch_free or all(0 not in axes for axes in free.values()) else export(with_own_batch)[0]
+    if not is_batch_free and any(0 in axes for axes in free.values()):
+        program, _ = export(free := with_own_batch)
+    # A size of 1 was grown too, and may then have taken another branch than the example's.
+    if not all(guard.allows({name: x.shape for name, x in examples.items()}) for guard in program.guards):
+        program, _ = export(
+            {name: [axis for axis in axes if not axis or examples[name].shape[axis] > 1] for name, axes in free.items()}
+        )
+    return program
 
 
 def _agree(original: Callable[[Tensors], Any], exported: Callable[[Tensors], Any], inputs: Tensors) -> bool:

@@ -12,9 +12,9 @@ from typing import Any
 import onnxscript
 import torch
 from onnx.defs import OpSchema
-from onnxscript.function_libs.torch_lib.ops import core
+from onnxscript.function_libs.torch_lib.ops import core, nn
 
-DOMAIN = "tensorlap"
+DOMAIN, ONNX = "tensorlap", onnxscript.opset18
 OF_ONE, OF_TWO = ("expm1", "log1p", "log_sigmoid"), ("atan2", "logaddexp", "logaddexp2")
 FLOATS = ["tensor(float)", "tensor(double)", "tensor(float16)", "tensor(bfloat16)"]
 
@@ -40,10 +40,10 @@ def translations() -> dict[Any, Callable[..., Any]]:
     def divide(self: Any, other: Any, rounding_mode: str | None = None) -> Any:
         """The exporter divides integers as floats."""
         if rounding_mode == "trunc" and self.dtype.is_integer():
-            return onnxscript.opset18.Div(self, other)
+            return ONNX.Div(self, other)
         return floor_divide(self, other) if rounding_mode == "floor" else core.aten_div_mode(self, other, rounding_mode)
 
-    remainder = of_two("remainder", onnxscript.opset18.Mod)
+    remainder = of_two("remainder", ONNX.Mod)
     return {
         **{getattr(aten, name).default: of_one(name) for name in OF_ONE},
         **{getattr(aten, name).default: of_two(name) for name in OF_TWO},
@@ -51,7 +51,55 @@ def translations() -> dict[Any, Callable[..., Any]]:
         **dict.fromkeys((aten.div.Tensor_mode, aten.div.Scalar_mode), divide),
         **dict.fromkeys((aten.xlogy.Tensor, aten.xlogy.Scalar_Self, aten.xlogy.Scalar_Other), of_two("xlogy")),
         aten.floor_divide.default: floor_divide,
+        aten.logcumsumexp.default: _logcumsumexp,
+        aten.scaled_dot_product_attention.default: _attention,
+        aten.signbit.default: _signbit,
+        aten.sort.stable: _stable_sort,
     }
+
+
+def _attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    attn_mask: Any = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Any:
+    """PyTorch gives zeros for a query that may attend to nothing. The exporter gives a mean, or NaN."""
+    result = nn.aten_scaled_dot_product_attention(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
+    if attn_mask is None:
+        return result
+    is_seen = (
+        attn_mask
+        if attn_mask.dtype == onnxscript.ir.DataType.BOOL
+        else ONNX.Not(ONNX.IsInf(ONNX.Cast(attn_mask, to=onnxscript.FLOAT.dtype), detect_positive=0))
+    )
+    sees_any = ONNX.ReduceMax(ONNX.CastLike(is_seen, result), [-1])
+    zero = ONNX.CastLike(0.0, result)
+    return ONNX.Where(ONNX.Greater(sees_any, zero), result, zero)
+
+
+def _logcumsumexp(self: Any, dim: int) -> Any:
+    """The whole op works along the last axis."""
+    order = list(range(len(self.shape)))
+    order[dim], order[-1] = order[-1], order[dim]
+    return ONNX.Transpose(_op("logcumsumexp", 1)(ONNX.Transpose(self, perm=order)), perm=order)
+
+
+def _signbit(self: Any) -> Any:
+    """The reciprocal of -0 is below zero."""
+    is_negative = core.aten_signbit(self)
+    if not self.dtype.is_floating_point():
+        return is_negative
+    return ONNX.Or(is_negative, ONNX.Less(ONNX.Reciprocal(self), ONNX.CastLike(0.0, self)))
+
+
+def _stable_sort(self: Any, stable: bool | None = None, dim: int = -1, descending: bool = False) -> Any:
+    """ONNX's TopK is always stable."""
+    return core.aten_sort(self, dim, descending)
 
 
 @functools.cache

@@ -17,7 +17,9 @@ def _cast(x: tf.Tensor, *, to: int) -> tf.Tensor:
 def _cast_like(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     if x.dtype != like.dtype and tf.string in (x.dtype, like.dtype):
         raise Decline("it converts to or from text")
-    return tf.cast(x, like.dtype)
+    # PyTorch and ONNX Runtime wrap a float that a small integer cannot hold, as in -2.5 to 254.
+    is_wrapped = x.dtype.is_floating and like.dtype.is_integer and like.dtype.size < tf.int32.size
+    return tf.cast(tf.cast(x, tf.int32) if is_wrapped else x, like.dtype)
 
 
 def _pow(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
@@ -110,7 +112,7 @@ SAME_NAME = "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Fl
 OPS: Ops = {
     **ACTIVATIONS,
     **{name: getattr(tf.math, name.lower()) for name in f"{SAME_NAME} Sinh Sqrt Tan Equal Greater Less".split()},
-    "Add": tf.add,
+    "Add": lambda x, y: x | y if x.dtype.is_bool else tf.add(x, y),  # PyTorch exports a sum of bools as it is
     "And": tf.logical_and,
     "BitShift": _shift,
     "BitwiseAnd": tf.bitwise.bitwise_and,
@@ -132,7 +134,7 @@ OPS: Ops = {
     "Mean": lambda *terms: _of_all(tf.add)(*terms) / len(terms),
     "Min": _of_all(tf.minimum),
     "Mod": _mod,
-    "Mul": tf.multiply,
+    "Mul": lambda x, y: x & y if x.dtype.is_bool else tf.multiply(x, y),
     "Neg": tf.negative,
     "Not": tf.logical_not,
     "Or": tf.logical_or,

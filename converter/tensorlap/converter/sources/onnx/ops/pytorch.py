@@ -20,6 +20,13 @@ def _log_add_exp(x: tf.Tensor, y: tf.Tensor, log_of_base: float = 1) -> tf.Tenso
     return tf.maximum(x, y) + tf.nn.softplus(gap * -log_of_base) / log_of_base
 
 
+def _log_cumulative_sum_exp(x: tf.Tensor) -> tf.Tensor:
+    """Each place is shifted by the largest value up to it. One shift for the whole row would lose the early ones."""
+    places = tf.range(tf.shape(x)[-1])
+    up_to_each = tf.where(places[:, None] >= places, x[..., None, :], tf.constant(-math.inf, x.dtype))
+    return tf.reduce_logsumexp(up_to_each, -1)
+
+
 OPS: Ops = {
     "tensorlap.atan2": tf.atan2,
     "tensorlap.expm1": tf.math.expm1,
@@ -28,6 +35,7 @@ OPS: Ops = {
     "tensorlap.log_sigmoid": tf.math.log_sigmoid,
     "tensorlap.logaddexp": _log_add_exp,
     "tensorlap.logaddexp2": lambda x, y: _log_add_exp(x, y, math.log(2)),
+    "tensorlap.logcumsumexp": _log_cumulative_sum_exp,
     "tensorlap.remainder": tf.math.floormod,
     "tensorlap.trunc_divide": tf.truncatediv,
     "tensorlap.xlogy": lambda x, y: tf.where(tf.math.is_nan(y), y, tf.math.xlogy(x, y)),

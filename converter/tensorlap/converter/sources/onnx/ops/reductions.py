@@ -86,8 +86,11 @@ def _running(operation: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
 
 def _top_k(x: tf.Tensor, k: tf.Tensor, *, axis: int, largest: int, sorted: int) -> list[tf.Tensor]:
     rows = moved(tf.cast(x, tf.int64) if x.dtype.is_integer else x, axis, -1)
-    values, places = tf.math.top_k(rows if largest else -rows, *sizes_in(k))
-    values = tf.cast(values if largest else -values, x.dtype)
+    keys = rows
+    if x.dtype.is_floating:  # PyTorch sorts NaN above infinity
+        keys = tf.where(tf.math.is_nan(rows), tf.constant(float("inf"), x.dtype), tf.minimum(rows, tf.float32.max))
+    places = tf.math.top_k(keys if largest else -keys, *sizes_in(k)).indices
+    values = tf.cast(tf.gather(rows, places, batch_dims=x.shape.rank - 1), x.dtype)
     return [moved(values, -1, axis), tf.cast(moved(places, -1, axis), tf.int64)]
 
 
