@@ -88,7 +88,8 @@ def _top_k(x: tf.Tensor, k: tf.Tensor, *, axis: int, largest: int, sorted: int) 
     rows = moved(tf.cast(x, tf.int64) if x.dtype.is_integer else x, axis, -1)
     keys = rows
     if x.dtype.is_floating:  # PyTorch sorts NaN above infinity
-        keys = tf.where(tf.math.is_nan(rows), tf.constant(float("inf"), x.dtype), tf.minimum(rows, tf.float32.max))
+        floats = tf.cast(rows, tf.float32)
+        keys = tf.where(tf.math.is_nan(floats), float("inf"), tf.minimum(floats, tf.float32.max))
     places = tf.math.top_k(keys if largest else -keys, *sizes_in(k)).indices
     values = tf.cast(tf.gather(rows, places, batch_dims=x.shape.rank - 1), x.dtype)
     return [moved(values, -1, axis), tf.cast(moved(places, -1, axis), tf.int64)]
