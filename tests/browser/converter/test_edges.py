@@ -62,6 +62,7 @@ def test_ids_of_every_length_are_hashed_and_crossed_on_the_cpu_backends(stock):
     assert compare(stock, on(formula, [integers(2, 2)], [ids.reshape(-1, 2)]), ["wasm", "cpu"]) == MATCHES
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("scale", [1e-8, 1e-3, 300.0, 1e15])
 def test_functions_of_very_small_and_very_large_floats(stock, scale):
     left_out = {"Cast", "SelectV2", "BiasAdd"} | ({"Cos", "Sin", "Tan"} if scale > LARGEST_ANGLE else set())
@@ -162,6 +163,7 @@ def on_selection(x):
     }
 
 
+@pytest.mark.thorough
 def test_nothing_selected(stock):
     some, none = floats(4, 18), np.full((4, 18), -5, "float32")
     assert compare(stock, on(on_selection, [some], [none], [some]), EVERY) == MATCHES

@@ -106,6 +106,7 @@ def test_every_keras_layer_matches_but_the_one_that_is_refused(stock, name):
     assert outcome.verdict == "matches", outcome
 
 
+@pytest.mark.thorough
 def test_a_masked_recurrent_model_of_free_length(stock):
     ids = keras.Input((None,), dtype="int32")
     x = layers.Bidirectional(layers.GRU(3, return_sequences=True))(layers.Embedding(10, 4, mask_zero=True)(ids))

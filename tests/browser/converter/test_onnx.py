@@ -28,6 +28,7 @@ def test_a_model_matches(stock, tmp_path, name, backends):
     assert compare(stock, Example(path, run, [list(feed.values()) for feed in feeds]), backends) == Outcome("matches")
 
 
+@pytest.mark.thorough
 def test_bench_names_onnx_runtime_and_sees_new_external_data(tmp_path):
     path = saved(RESIDUAL, tmp_path / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
 

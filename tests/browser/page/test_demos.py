@@ -33,6 +33,7 @@ def draw(page, strokes):
         page.mouse.up()
 
 
+@pytest.mark.thorough
 def test_the_recogniser_is_trained_at_first_start_and_reads_drawings_on_every_backend(page, server):
     page.goto(f"{server.url}/draw")
     expect(page.get_by_text(re.compile("Starting TensorFlow|Drawing examples|Training, pass"))).to_be_visible()

@@ -53,6 +53,7 @@ def test_a_fault_is_named_and_the_other_backends_go_on(page, server, backend, sc
     expect(page.get_by_text(reason)).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_hidden_tab_disturbs_the_run(playwright, server, tmp_path):
     # Under Playwright every tab counts as in view, so it lets go of this browser while another tab is in front.
     flags = [
@@ -83,6 +84,7 @@ def test_a_hidden_tab_disturbs_the_run(playwright, server, tmp_path):
     assert [run["outcome"]["verdict"] for run in server.runs()] == ["disturbed", "ok"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("closes_the_tab", [False, True])
 def test_a_result_is_kept_while_the_server_is_down_and_sent_later(page, bundle, closes_the_tab):
     # A port that the server chose for itself cannot be taken again at once.
@@ -104,6 +106,7 @@ def test_a_result_is_kept_while_the_server_is_down_and_sent_later(page, bundle, 
         expect(page.get_by_text("could not be sent")).to_be_hidden()
 
 
+@pytest.mark.thorough
 def test_the_next_visit_reports_a_crash_but_not_a_benchmark_in_another_tab_or_a_reload(page, server):
     link = f"{server.url}/?start&backends=cpu&trials=1&sustain=600"
     page.goto(link)
@@ -124,6 +127,7 @@ def test_the_next_visit_reports_a_crash_but_not_a_benchmark_in_another_tab_or_a_
     assert [run["outcome"]["cause"] for run in server.runs()] == ["crash"]
 
 
+@pytest.mark.thorough
 def test_shaders_are_warm_only_after_a_trial_that_finished(page, server):
     def first_visit():
         return benchmark(page, server, "backends=webgpu&trials=1")["webgpu"]["outcome"]

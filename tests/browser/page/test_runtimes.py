@@ -50,6 +50,7 @@ def test_the_page_ticks_both_and_keeps_a_cell_for_each(page, server):
     expect(rows).to_contain_text(["tensorlap WebGPU"])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("backend", ["webgpu", "wasm"])
 def test_our_runtime_is_profiled_by_layer_and_swept(page, server, backend):
     run = benchmark(page, server, f"runtimes=tensorlap&backends={backend}&trials=1&profile")[f"tensorlap.{backend}"]
