@@ -11,6 +11,7 @@ from keras import layers
 from scripts.walk import layers as all_layers
 from scripts.walk.arrays import floats, integers, words
 from scripts.walk.comparison import Example, Outcome, compare, of_function, of_layer
+from scripts.walk.stock import OWN_WASM
 from tensorlap.converter import convert
 from tensorlap.converter.graph.kernels import LARGEST_GPU_INTEGER
 from tests.support.browser import benchmark
@@ -114,6 +115,13 @@ def test_a_masked_recurrent_model_of_free_length(stock):
     feeds = [[integers(3, 9, high=4)], [integers(1, 1, low=1)], [integers(2, 14, high=3)]]
     outcome = compare(stock, Example(model, model, feeds))
     assert outcome.verdict == "matches", outcome.detail
+
+
+def test_a_file_that_names_keras_own_ops_and_seeds_needs_no_trust(stock, tmp_path):
+    seeded = keras.initializers.HeNormal(keras.random.SeedGenerator(1))
+    stack = [layers.Dense(2, kernel_initializer=seeded), layers.Lambda(keras.ops.square)]
+    (model := keras.Sequential([keras.Input((2,)), *stack])).save(tmp_path / "m.keras")
+    assert compare(stock, Example(tmp_path / "m.keras", model, [[floats(3, 2)]]), OWN_WASM[:1]) == Outcome("matches")
 
 
 def test_a_backend_that_lacks_a_kernel_is_named_beforehand(stock):

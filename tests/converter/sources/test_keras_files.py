@@ -53,13 +53,6 @@ def test_python_inside_a_file_runs_only_with_trust(library, suffix, tmp_path):
     np.testing.assert_array_equal(y, x * 2)
 
 
-def test_keras_own_ops_and_seeds_need_no_trust(tmp_path):
-    seeded = keras.initializers.HeNormal(keras.random.SeedGenerator(1))
-    stack = [keras.layers.Dense(2, kernel_initializer=seeded), keras.layers.Lambda(keras.ops.square)]
-    (model := keras.Sequential([keras.Input((2,)), *stack])).save(tmp_path / "m.keras")
-    assert_answers_as(model, convert(tmp_path / "m.keras", tmp_path / "out"))
-
-
 def test_keras_2_may_name_only_pure_functions_of_tensorflows(tmp_path):
     x = tf_keras.Input((), dtype="string", batch_size=1)
     tf_keras.Model(x, tf.strings.strip(x[0])).save(str(tmp_path / "m.h5"))
