@@ -56,7 +56,8 @@ export function checkAnswerOptions(options: Options, steps: Steps): void {
 
 /** An array is several inputs, unless it is the numbers of one. */
 export function isSeveral(input: unknown, { ports }: Feeder): input is unknown[] {
-  let [leaf, depth] = [input, 0];
+  let leaf = input;
+  let depth = 0;
   for (; Array.isArray(leaf); depth++) leaf = leaf[0];
   return depth > 0 && (typeof leaf !== "number" || depth >= (ports[0]?.shape?.length ?? 0));
 }

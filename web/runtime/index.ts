@@ -31,11 +31,13 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
   const starting = started.then(({ backend }) => backend);
   starting.catch((error) => stop.abort(error));
   try {
-    const [base, download] = [new URL(url, globalThis.location?.href), downloader(options.fetch ?? fetch, stop.signal)];
+    const base = new URL(url, globalThis.location?.href);
+    const download = downloader(options.fetch ?? fetch, stop.signal);
     const json = await fetchModelJson(base, download);
     const arriving = requestWeights(json.weightsManifest ?? [], base, download);
     const ports = readPorts(json);
-    const [inputs, outputs] = [ports.inputs.map(([port]) => port), ports.outputs.map(([port]) => port)];
+    const inputs = ports.inputs.map(([port]) => port);
+    const outputs = ports.outputs.map(([port]) => port);
     const tensorsOf = (side: typeof ports.inputs): string[] => side.map(([, reference]) => reference);
     const graph = readGraph(json, tensorsOf(ports.inputs), tensorsOf(ports.outputs));
     requireSupport(graph);

@@ -55,7 +55,8 @@ export const readShapes = (ports: readonly Port[], shapes: Record<string, readon
 
 export function readInputs(ports: readonly Port[], inputs: Inputs): Value<GPUBuffer>[] {
   return inOrder(ports, inputs).map(([port, { data, shape: given }]) => {
-    const [{ name, dtype }, shape] = [port, checkedShape(port, given)];
+    const { name, dtype } = port;
+    const shape = checkedShape(port, given);
     const needs = `the shape ${showShape(shape)} needs`;
     const kind = kindOf(data);
     if (kind === "GPUBuffer" && dtype !== "string") {

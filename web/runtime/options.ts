@@ -59,7 +59,8 @@ export function checkLoadOptions(options: LoadOptions): void {
 }
 
 function problemWith(name: string, value: unknown, expectations: Expectations): string | null {
-  const [expected, kind] = [expectations[name], typeof value === "function" ? "Function" : kindOf(value)];
+  const expected = expectations[name];
+  const kind = typeof value === "function" ? "Function" : kindOf(value);
   if (!expected) return `There is no option ${name}. Choose from ${Object.keys(expectations).join(", ")}.`;
   if (typeof expected === "string") {
     return kind === expected ? null : `The option ${name} must be of the type ${expected}, not ${kind}.`;

@@ -11,7 +11,8 @@ import type { Backend, Value } from "./run/backend.js";
 import { asTensor } from "./run/stage-cache.js";
 
 /** What a GPU costs before it does anything, as the multiply-adds that one core does meanwhile: 3 ms, and 15 µs. */
-const [READBACK_WORK, DISPATCH_WORK] = [50e6, 250e3];
+const READBACK_WORK = 50e6;
+const DISPATCH_WORK = 250e3;
 const STEP_WORK = 3;
 
 /** Whether the model has enough work for a GPU. */

@@ -8,7 +8,8 @@ import { fromWords, toWords } from "./run/words.js";
 export async function download(device: GPUDevice, value: Value<GPUBuffer>): Promise<Value<GPUBuffer>> {
   const { dtype, shape, values, buffer } = value;
   if (!buffer) return { dtype, shape, values: values?.slice() };
-  const [size, encoder] = [4 * sizeOf(shape), device.createCommandEncoder()];
+  const size = 4 * sizeOf(shape);
+  const encoder = device.createCommandEncoder();
   const staging = device.createBuffer({ size, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
   device.pushErrorScope("validation");
   encoder.copyBufferToBuffer(buffer, 0, staging, 0, size);

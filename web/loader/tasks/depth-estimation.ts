@@ -20,7 +20,8 @@ function resizeAndTurn(values: Float32Array, width: number, places: Between[], i
   for (const [x, { before, share }] of places.entries()) {
     for (const tap of isCubic ? [-1, 0, 1, 2] : [0, 1]) {
       const distance = Math.abs(tap - share);
-      const [weight, source] = [isCubic ? cubic(distance) : 1 - distance, within(before + tap, width)];
+      const weight = isCubic ? cubic(distance) : 1 - distance;
+      const source = within(before + tap, width);
       for (let y = 0, to = x * height; y < height; y++, to++) {
         turned[to] = (turned[to] as number) + weight * (values[y * width + source] as number);
       }

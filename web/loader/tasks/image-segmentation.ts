@@ -24,7 +24,10 @@ export const steps = (setting: Setting<"image-segmentation">): Steps<Placement> 
     /** Between four pixels, a class can win only if its highest score there reaches every other's lowest. */
     function contenders(top: number, left: number): Contender[] {
       const place = (y: number, x: number): number => (within(y, height) * width + within(x, width)) * pixelStep;
-      const [a, b, c, d] = [place(top, left), place(top, left + 1), place(top + 1, left), place(top + 1, left + 1)];
+      const a = place(top, left);
+      const b = place(top, left + 1);
+      const c = place(top + 1, left);
+      const d = place(top + 1, left + 1);
       const at = (kind: number, pixel: number): number => scores[kind * classStep + pixel] as number;
       const of = (kind: number, channel = kind): Contender => [
         kind,
@@ -45,8 +48,10 @@ export const steps = (setting: Setting<"image-segmentation">): Steps<Placement> 
     }
 
     const masks: Uint8Array[] = [];
-    const [columns, rows] = [placesIn(width, across, extent), placesIn(height, down, extent)];
-    let [cells, pixel] = [[] as Contender[][], 0];
+    const columns = placesIn(width, across, extent);
+    const rows = placesIn(height, down, extent);
+    let cells = [] as Contender[][];
+    let pixel = 0;
     for (const [y, row] of rows.entries()) {
       if (row.before !== rows[y - 1]?.before) cells = [];
       for (const column of columns) {

@@ -54,7 +54,8 @@ export function classesIn(
   setting: Setting,
   most?: number,
 ): Scored[] {
-  const [row, shape] = [itemIn(outputs, output, setting), outputs[output]?.shape ?? []];
+  const row = itemIn(outputs, output, setting);
+  const shape = outputs[output]?.shape ?? [];
   if (row.length !== (shape.length > 1 ? shape.at(-1) : 1)) {
     refuse(`The output ${output} has several rows of scores for one input. Read those with predict.`);
   }

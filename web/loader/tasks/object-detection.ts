@@ -8,7 +8,8 @@ import type { Outputs, Setting, Steps } from "./steps";
 
 /** As transformers and Ultralytics have them. */
 const USUAL_THRESHOLDS = { queries: 0.5, yolo: 0.25 };
-const [MOST_OVERLAP, MOST_BOXES] = [0.7, 300];
+const MOST_OVERLAP = 0.7;
+const MOST_BOXES = 300;
 
 type Corners = [left: number, top: number, right: number, bottom: number];
 
@@ -43,7 +44,8 @@ export function steps(setting: Setting<"object-detection">): Steps<Placement> {
     const values = row === "indexed" ? (data as Float32Array) : itemIn(outputs, output, setting);
     const width = shape.at(is_transposed ? -2 : -1) as number;
     const count = values.length / width;
-    const [cells, found] = [new Float32Array(width), [] as Candidate[]];
+    const cells = new Float32Array(width);
+    const found = [] as Candidate[];
     for (let at = 0; at < count; at++) {
       for (let cell = 0; cell < width; cell++) {
         cells[cell] = values[is_transposed ? cell * count + at : at * width + cell] as number;

@@ -21,8 +21,10 @@ export function steps(setting: Setting<"question-answering">): Steps<{ text: str
         "softmax",
       ).subarray(1);
     };
-    const [starts, ends] = [sharesOf(setting.task.start), sharesOf(setting.task.end)];
-    let [best, likeliestStart] = [{ first: 0, last: 0, score: 0 }, 0];
+    const starts = sharesOf(setting.task.start);
+    const ends = sharesOf(setting.task.end);
+    let best = { first: 0, last: 0, score: 0 };
+    let likeliestStart = 0;
     for (const [last, share] of ends.entries()) {
       if ((starts[last] as number) > (starts[likeliestStart] as number)) likeliestStart = last;
       const score = (starts[likeliestStart] as number) * share;

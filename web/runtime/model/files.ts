@@ -140,7 +140,8 @@ export class ShardStream {
     // model.json gives no shard's size, but all before the last are written alike.
     const full = this.#shards.slice(0, -1).filter(({ isComplete }) => isComplete);
     const [smallest, ...larger] = full.toSorted((a, b) => a.bytes - b.bytes);
-    const [largest, last] = [larger.at(-1) ?? smallest, this.#shards.at(-1)];
+    const largest = larger.at(-1) ?? smallest;
+    const last = this.#shards.at(-1);
     const odd = fault === "short" ? smallest : largest;
     const isUneven =
       smallest?.bytes !== largest?.bytes || (fault === "short" && (odd?.bytes ?? 0) < (last?.bytes ?? 0));

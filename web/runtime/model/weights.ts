@@ -29,7 +29,8 @@ export async function readWeights(
 }
 
 async function readStrings({ name, shape }: WeightSpec, stream: ShardStream): Promise<string[]> {
-  const [strings, decoder]: [string[], TextDecoder] = [[], new TextDecoder("utf-8", { ignoreBOM: true })];
+  const strings: string[] = [];
+  const decoder: TextDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
   for (let left = sizeOf(shape); left > 0; left--) {
     const length = new DataView((await stream.take(4)).buffer).getUint32(0, true);
     if (length > LONGEST_STRING) {
@@ -68,7 +69,9 @@ let allHalves: Float32Array | undefined;
 /** The value of each of the 65,536 half-precision numbers. */
 function halfTable(): Float32Array {
   allHalves ??= new Float32Array(2 ** 16).map((_, bits) => {
-    const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
+    const sign = bits >> 15 ? -1 : 1;
+    const exponent = (bits >> 10) & 31;
+    const fraction = bits & 1023;
     if (exponent === 31) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY;
     return sign * (exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
   });

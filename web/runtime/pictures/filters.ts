@@ -22,7 +22,9 @@ const PLACES = 22;
 /** For each pixel of the input that the picture covers. */
 export function tapsOf(span: Span, { filter = "bilinear", resampler = "pillow", resize }: ImageSettings): Taps[] {
   const [first, end] = covered(span);
-  let [scale, start, skipped] = [span.own / span.length, 0, first - span.margin];
+  let scale = span.own / span.length;
+  let start = 0;
+  let skipped = first - span.margin;
   if (resize === "crop") {
     // Pillow resamples a box of the picture, whose edges it keeps in 32 bits.
     start = Math.fround(-span.margin * scale);

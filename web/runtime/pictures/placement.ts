@@ -49,7 +49,8 @@ export function placement(width: number, height: number, image: ImageSettings): 
 function resized(width: number, height: number, sizing: Sizing): Size {
   if (sizing.rule === "stretch") return [sizing.width, sizing.height];
   if (sizing.rule === "shortest") return byShorterEdge(width, height, sizing);
-  const [across, down] = [sizing.width / width, sizing.height / height];
+  const across = sizing.width / width;
+  const down = sizing.height / height;
   const zoom = {
     keep: 1,
     inside: Math.min(across, down),
@@ -60,7 +61,8 @@ function resized(width: number, height: number, sizing: Sizing): Size {
 }
 
 function byShorterEdge(width: number, height: number, { height: wanted, longest }: Sizing): Size {
-  const [shorter, longer] = [Math.min(width, height), Math.max(width, height)];
+  const shorter = Math.min(width, height);
+  const longer = Math.max(width, height);
   const edge = longest && (longer / shorter) * wanted > longest ? (longest * shorter) / longer : wanted;
   if (round(edge) === shorter) return [width, height];
   return width < height ? [round(edge), (edge * longer) / shorter] : [(edge * longer) / shorter, round(edge)];

@@ -26,7 +26,8 @@ export async function itemOf(picture: ImageBitmapSource, image: ImageSettings): 
   const pixels = await pixelsOf(picture, image);
   const spans = placement(pixels.width, pixels.height, image);
   const [across, down] = spans;
-  const [area, channels] = [across.size * down.size, image.scale.length];
+  const area = across.size * down.size;
+  const channels = image.scale.length;
   if (area * channels > MOST_VALUES) {
     const sizes = `${pixels.width}×${pixels.height} would be ${across.size}×${down.size}`;
     throw new TensorlapError(
@@ -35,13 +36,16 @@ export async function itemOf(picture: ImageBitmapSource, image: ImageSettings): 
     );
   }
   const { data, width, height, origin, right, down: below } = resampled(pixels, spans, image);
-  const [[left], [top], fill] = [covered(across), covered(down), image.fill ?? [0]];
+  const [left] = covered(across);
+  const [top] = covered(down);
+  const fill = image.fill ?? [0];
   const grey = (at: number): number =>
     Math.floor(LUMA.reduce((sum, share, colour) => sum + share * (data[at + colour] as number), 0.5));
 
   const values = new Float32Array(area * channels);
   for (let channel = 0; channel < channels; channel++) {
-    const [scale, offset] = [image.scale[channel] as number, image.offset[channel] as number];
+    const scale = image.scale[channel] as number;
+    const offset = image.offset[channel] as number;
     const [start, step] = image.channels_first ? [channel * area, 1] : [channel, channels];
     const colour = image.channels === "bgr" ? 2 - channel : channel;
     const padding = (fill[channel % fill.length] as number) * scale + offset;
@@ -57,7 +61,8 @@ export async function itemOf(picture: ImageBitmapSource, image: ImageSettings): 
 }
 
 export function shapeOf(port: PicturePort, image: ImageSettings, [across, down]: Placement, count: number): number[] {
-  const [sides, channels] = [[down.size, across.size], image.scale.length];
+  const sides = [down.size, across.size];
+  const channels = image.scale.length;
   if (port.shape?.length === 3) return [count, ...sides];
   return image.channels_first ? [count, channels, ...sides] : [count, ...sides, channels];
 }
@@ -82,7 +87,8 @@ function maskOf(items: Item[]): Tensor {
   const [{ size: width }, { size: height }] = (items[0] as Item).placement;
   const data = new Int32Array(items.length * height * width);
   for (const [index, { placement: spans }] of items.entries()) {
-    const [[left, right], [top, bottom]] = [covered(spans[0]), covered(spans[1])];
+    const [left, right] = covered(spans[0]);
+    const [top, bottom] = covered(spans[1]);
     for (let row = index * height + top; row < index * height + bottom; row++) {
       data.fill(1, row * width + left, row * width + right);
     }

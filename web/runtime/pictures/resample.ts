@@ -24,7 +24,8 @@ export const transposed = (pixels: Pixels): Pixels => ({
 
 /** The part of the input that the picture covers, in whole levels. */
 export function resampled(pixels: Pixels, [across, down]: Placement, image: ImageSettings): Pixels {
-  const [columns, rows] = [tapsOf(across, image), tapsOf(down, image)];
+  const columns = tapsOf(across, image);
+  const rows = tapsOf(down, image);
   const { resampler = "pillow" } = image;
   // Each pass rounds, so their order shows. Pillow starts with the columns where those shrink by far the more.
   const [width, height] = image.resize === "crop" ? [across.size, down.size] : [across.length, down.length];
@@ -36,7 +37,8 @@ export function resampled(pixels: Pixels, [across, down]: Placement, image: Imag
 
 function inTwoPasses(pixels: Pixels, columns: Taps[], rows: Taps[], roundsBetween: boolean): Pixels {
   // The rows that a crop leaves out are never read.
-  const [top, last] = [rows[0]?.first ?? 0, rows.at(-1) as Taps];
+  const top = rows[0]?.first ?? 0;
+  const last = rows.at(-1) as Taps;
   const needed = {
     ...pixels,
     origin: pixels.origin + top * pixels.down,

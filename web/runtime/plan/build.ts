@@ -56,7 +56,8 @@ export const filled = (shape: Shape, value: number, dtype: DType): Tensor => bro
 
 function elementwise(formula: Formula, operands: Tensor[], dtype: DType): Tensor {
   const shape = broadcastShape(operands.map((x) => x.shape));
-  const [inputs, fold] = [operands.map((x) => broadcast(x, shape)), foldOf(formula, dtype)];
+  const inputs = operands.map((x) => broadcast(x, shape));
+  const fold = foldOf(formula, dtype);
   if (!fold || !canFold(inputs, sizeOf(shape))) return computed("elementwise", inputs, dtype, shape, { formula });
   const [a = [], b = [], c = []] = inputs.map(numbersOf);
   return known(dtype, shape, a.map((value, index) => fold(value, at(b, index), at(c, index))) as number[]);
@@ -113,7 +114,8 @@ export function concat(pieces: Tensor[], axis: number): Tensor {
 
 /** Keeps each reduced axis, at size 1. */
 export function reduce(reducer: Reducer, x: Tensor, axes: readonly number[]): Tensor {
-  const [dtype, all] = [dtypeOf(x), times(x.shape.length, (axis) => axis)];
+  const dtype = dtypeOf(x);
+  const all = times(x.shape.length, (axis) => axis);
   const shape = x.shape.map((side, axis) => (axes.includes(axis) ? 1 : side));
   const reduced = all.filter((axis) => axes.includes(axis));
   const width = sizeOf(reduced.map((axis) => at(x.shape, axis)));
@@ -121,7 +123,8 @@ export function reduce(reducer: Reducer, x: Tensor, axes: readonly number[]): Te
   if (width === 0) return filled(shape, identityOf(reducer, dtype), dtype);
   const rows = transpose(x, [...all.filter((axis) => !axes.includes(axis)), ...reduced]);
   if (!canFold([x], sizeOf(x.shape))) return computed("reduce", [rows], dtype, shape, { reducer, width });
-  const [values, fold] = [numbersOf(rows), foldOf(reducer, dtype) as (a: number, b: number) => number];
+  const values = numbersOf(rows);
+  const fold = foldOf(reducer, dtype) as (a: number, b: number) => number;
   const totals = times(sizeOf(shape), (row) => values.slice(row * width, (row + 1) * width).reduce(fold));
   return known(dtype, shape, totals);
 }

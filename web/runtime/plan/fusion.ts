@@ -132,7 +132,8 @@ function isSpreadAlongRows(input: Tensor, { size, rowWidth }: Draft): boolean {
 }
 
 function merge(earlier: Draft, later: Draft): Draft | null {
-  const [head, rowWidth] = [earlier.head ?? later.head, earlier.rowWidth ?? later.rowWidth];
+  const head = earlier.head ?? later.head;
+  const rowWidth = earlier.rowWidth ?? later.rowWidth;
   const size = Math.max(earlier.size, later.size);
   const isAlike = (each: Draft): boolean =>
     each.rowWidth

@@ -37,7 +37,8 @@ export function extentsOf({ shape, strides }: Pick<Layout, "shape" | "strides">)
 
 /** The extents outside and inside blocks of `size` elements. Null if a block would end in the middle of one. */
 export function splitExtents(extents: readonly Extent[], size: number): [outer: Extent[], inner: Extent[]] | null {
-  const [outer, inner]: [Extent[], Extent[]] = [[...extents], []];
+  const outer: Extent[] = [...extents];
+  const inner: Extent[] = [];
   for (let left = size; left > 1; ) {
     const [length, stride] = outer.pop() as Extent;
     if (Math.max(length, left) % Math.min(length, left)) return null;

@@ -42,7 +42,8 @@ export interface Planning extends Target {
 }
 
 export function planStage(graph: Graph, nodes: readonly Node[], given: Scope, planning: Planning): Stage {
-  const [tracer, scope] = [new Tracer(planning.weights, planning.lower), new Map(given)];
+  const tracer = new Tracer(planning.weights, planning.lower);
+  const scope = new Map(given);
   const stage: Omit<Stage, "plan" | "fed"> = { exports: new Map(), dynamic: [], awaited: [], pending: [] };
   for (const node of nodes) {
     const inputs = node.inputs.map((name) => tracer.find(scope, name));

@@ -25,7 +25,8 @@ export class Tracer {
   #order = 0;
 
   constructor(weights: Scope, lower: Lowering = (primitive) => primitive) {
-    [this.#weights, this.#lower] = [weights, lower];
+    this.#weights = weights;
+    this.#lower = lower;
   }
 
   /** Undefined if it has yet to be computed. */

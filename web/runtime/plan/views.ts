@@ -24,7 +24,9 @@ export function swapAxes<View extends Layout>(x: View, a: number, b: number): Vi
 }
 
 export function slice<View extends Layout>(x: View, axis: number, start: number, count: number, step = 1): View {
-  const [size, stride, last] = [at(x.shape, axis), at(x.strides, axis), start + (count - 1) * step];
+  const size = at(x.shape, axis);
+  const stride = at(x.strides, axis);
+  const last = start + (count - 1) * step;
   check(
     count === 0 || (count > 0 && Math.min(start, last) >= 0 && Math.max(start, last) < size),
     () => `${count} elements from ${start} are not within ${size}`,

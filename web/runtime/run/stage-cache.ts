@@ -36,7 +36,8 @@ export class StageCache<Buffer> {
   readonly #stages = new Map<Graph, Map<string, CompiledStage<Buffer>>[]>();
 
   constructor(backend: Backend<Buffer>, weights: Scope) {
-    [this.#backend, this.#weights] = [backend, weights];
+    this.#backend = backend;
+    this.#weights = weights;
   }
 
   /** The stage that follows `previous`, or else the graph's first. */
@@ -45,7 +46,8 @@ export class StageCache<Buffer> {
     previous: CompiledStage<Buffer> | null,
     values: Map<string, Value<Buffer>>,
   ): CompiledStage<Buffer> {
-    const [depths, depth] = [this.#stages.get(graph) ?? [], previous ? previous.depth + 1 : 0];
+    const depths = this.#stages.get(graph) ?? [];
+    const depth = previous ? previous.depth + 1 : 0;
     const alike = depths[depth] ?? new Map<string, CompiledStage<Buffer>>();
     depths[depth] = alike;
     this.#stages.set(graph, depths);

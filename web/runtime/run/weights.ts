@@ -36,7 +36,8 @@ export function placeWeights(
   const sizes = new Map(specs.filter((spec) => !isKnown(spec)).map(({ name, shape }) => [name, sizeOf(shape)]));
   const reserved = starting.then((backend) => backend.reserveWeights(sizes).then(() => backend));
   const early: Promise<void>[] = [];
-  let [missing, onKnown] = [specs.length - sizes.size, (): void => {}];
+  let missing = specs.length - sizes.size;
+  let onKnown = (): void => {};
   const allKnown = new Promise<void>((resolve) => {
     onKnown = resolve;
     if (!missing) resolve();

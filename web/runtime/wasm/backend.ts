@@ -79,6 +79,7 @@ export class WasmBackend implements Backend<never>, Shared {
 
   dispose(): void {
     this.#parts?.machine.dispose();
-    [this.#parts, this.occupant] = [null, null];
+    this.#parts = null;
+    this.occupant = null;
   }
 }

@@ -40,7 +40,8 @@ export interface Blocks {
 /** Tasks of whole rows, or of parts of a long one if `canSplitRows`. `cost` is the work for each element. */
 export function blocksOf(rows: number, columns: number, cost: number, canSplitRows = true): Blocks {
   const elements = 64 * Math.ceil(TASK_WORK / cost / 64);
-  const [rowStep, columnStep] = [Math.ceil(elements / columns), canSplitRows ? elements : columns];
+  const rowStep = Math.ceil(elements / columns);
+  const columnStep = canSplitRows ? elements : columns;
   return { rows, rowStep, columns, columnStep, work: rows * columns * cost };
 }
 
@@ -111,7 +112,8 @@ export class Call {
   define<Form>(writer: (f: Routine, form: Form) => void, form: Form, blocks: Blocks): this {
     const count = this.parameters.length;
     if (!WRITERS.has(writer)) WRITERS.set(writer, WRITERS.size);
-    [this.blocks, this.key] = [blocks, JSON.stringify([WRITERS.get(writer), count, form])];
+    this.blocks = blocks;
+    this.key = JSON.stringify([WRITERS.get(writer), count, form]);
     this.write = (isRelaxed) => {
       const f = new Routine(isRelaxed);
       for (let index = 0; index < count; index++) f.parameter(i32.load(local(0), 4 * (HEADER.length + index)));
@@ -126,11 +128,13 @@ const WRITERS = new Map<unknown, number>();
 
 /** The address of an element, by its place in row-major order. */
 export function addressIn(f: Routine, start: Whole, walk: Walk, index: Int): Int {
-  let [address, rest] = [int(start), index];
+  let address = int(start);
+  let rest = index;
   for (const { size, stride } of walk) {
     if (!size) return f.int(i32.step(address, rest, stride));
     const outer = f.int(i32.div(rest, size));
-    [address, rest] = [i32.step(address, i32.sub(rest, i32.mul(outer, size)), stride), outer];
+    address = i32.step(address, i32.sub(rest, i32.mul(outer, size)), stride);
+    rest = outer;
   }
   return address;
 }

@@ -55,7 +55,10 @@ function claim(f: Routine, unclaimed: Int): void {
 }
 
 function run(isShared: boolean): Routine {
-  const [f, call, end, hasHelpers] = [new Routine(false), local(1), local(2), local(3)];
+  const f = new Routine(false);
+  const call = local(1);
+  const end = local(2);
+  const hasHelpers = local(3);
   f.while(i32.ne(call, end), () => {
     const tasks = f.int(field(call, "tasks"));
     const alone = (): void => f.count(0, tasks, 1, (task) => perform(f, call, task));

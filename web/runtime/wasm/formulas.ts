@@ -114,7 +114,9 @@ function cast(f: Routine, x: Vector, from: DType, to: DType): Vector {
 
 /** `from` is the first operand's type, and `to` the result's. The operands must be variables. */
 export function expression(f: Routine, formula: Formula, operands: Vector[], from: DType, to = from): Vector {
-  const [a, b, c] = [at(operands, 0), at(operands, 1), at(operands, 2)];
+  const a = at(operands, 0);
+  const b = at(operands, 1);
+  const c = at(operands, 2);
   if (formula === "Cast") return cast(f, a, from, to);
   if (formula === "Select") return v128.select(i32x4.eq(a, f.integers(0)), c, b);
   const imported = (...lanes: Double[]): Double =>

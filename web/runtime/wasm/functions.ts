@@ -7,7 +7,8 @@ import type { Routine } from "./assembly/routine.js";
 const { abs, add, div, eq, lt, max, min, mul, neg, sub } = f32x4;
 
 /** ln 2 in two parts, of which the first times any exponent is exact. */
-const [LN2_HIGH, LN2_LOW] = [0.693359375, -2.1219444e-4];
+const LN2_HIGH = 0.693359375;
+const LN2_LOW = -2.1219444e-4;
 const SMALLEST_NORMAL = 2 ** -126;
 
 export const clamp = (f: Routine, x: Vector, lowest: number, highest: number): Vector =>

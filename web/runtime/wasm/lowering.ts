@@ -23,7 +23,8 @@ function asCopies({ inputs, output, before, mirror }: Primitive<"pad">): Primiti
   const margins: Piece[] = [];
   let pieces: Piece[] = [[x, rowMajor(output.shape)]];
   for (const [axis, side] of x.shape.entries()) {
-    const [start, repeated] = [at(before, axis), mirror ?? 0];
+    const start = at(before, axis);
+    const repeated = mirror ?? 0;
     const after = at(output.shape, axis) - side - start;
     pieces = pieces.flatMap(([from, to]) => {
       const parts: Piece[] = [[from, slice(to, axis, start, side)]];

@@ -20,7 +20,8 @@ export class Machine {
   #linked: Promise<void> | undefined;
 
   constructor(threads: number, isRelaxed: boolean) {
-    [this.mostThreads, this.#isRelaxed] = [threads, isRelaxed];
+    this.mostThreads = threads;
+    this.#isRelaxed = isRelaxed;
     this.#memory = this.#newMemory(1);
     new Int32Array(this.buffer)[CONTROL.unclaimed / 4] = -1;
     try {
@@ -46,7 +47,8 @@ export class Machine {
 
   /** Makes the memory at least so large. Its first `kept` bytes stay. */
   reserve(bytes: number, kept: number): void {
-    const [pages, held] = [Math.ceil(bytes / PAGE_BYTES), this.buffer.byteLength / PAGE_BYTES];
+    const pages = Math.ceil(bytes / PAGE_BYTES);
+    const held = this.buffer.byteLength / PAGE_BYTES;
     if (pages <= held) return;
     try {
       if (this.#isShared) this.#move(Math.max(pages, Math.min(Math.ceil(1.25 * held), MOST_PAGES)), kept);

@@ -45,11 +45,9 @@ export class WasmProgram implements Program<never> {
   #base = 0;
 
   constructor(shared: Shared, plan: Plan) {
-    [this.#shared, this.#plan, this.#workspace] = [
-      shared,
-      plan,
-      new Workspace(plan, shared.weights, shared.machine.mostThreads),
-    ];
+    this.#shared = shared;
+    this.#plan = plan;
+    this.#workspace = new Workspace(plan, shared.weights, shared.machine.mostThreads);
     this.#calls = plan.kernels.flatMap((kernel, index) => {
       const calls = callsFor(kernel, index + 1, this.#workspace);
       this.#starts.push(calls.reduce((end, call) => end + 4 * lengthOf(call), at(this.#starts, -1)));
@@ -131,11 +129,9 @@ export class WasmProgram implements Program<never> {
     this.#workspace.settle(this.#base);
     const words = this.#calls.flatMap((call) => {
       const { blocks, parameters } = call;
-      const [routine, bytes, rowBlocks] = [
-        machine.placeOf(call),
-        4 * lengthOf(call),
-        Math.ceil(blocks.rows / blocks.rowStep),
-      ];
+      const routine = machine.placeOf(call);
+      const bytes = 4 * lengthOf(call);
+      const rowBlocks = Math.ceil(blocks.rows / blocks.rowStep);
       const header = { ...blocks, routine, bytes, rowBlocks, tasks: tasksOf(call) };
       const values = parameters.map((each) => (typeof each === "number" ? each : each[0].start + each[1]));
       return [...HEADER.map((name) => header[name]), ...values];

@@ -40,7 +40,8 @@ export class Team {
   constructor(size: number) {
     try {
       while (this.#workers.size < size) {
-        const [worker, waiting] = [new Worker(this.#url), [] as (() => void)[]];
+        const worker = new Worker(this.#url);
+        const waiting = [] as (() => void)[];
         worker.onmessage = () => waiting.shift()?.();
         worker.onerror = (event) => {
           event.preventDefault();

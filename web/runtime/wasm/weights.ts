@@ -46,9 +46,11 @@ export class Weights {
 
   /** Where it will be in this form, or else as the model's files have it. */
   packed({ weight, size }: Storage, packing?: Packing): Region {
-    const [{ copies }, key] = [this.#weight(weight as string, size), packing?.key ?? ""];
+    const { copies } = this.#weight(weight as string, size);
+    const key = packing?.key ?? "";
     if (!copies.has(key)) {
-      const [bytes, isComplete] = [4 * (packing?.size ?? size), !packing || Boolean(packing.keepsAll?.(size))];
+      const bytes = 4 * (packing?.size ?? size);
+      const isComplete = !packing || Boolean(packing.keepsAll?.(size));
       copies.set(key, { start: this.end, bytes, packing, isComplete, isFilled: false });
       this.end += roomFor(bytes);
     }
@@ -83,7 +85,8 @@ export class Weights {
     const copy = [...copies.values()].find(({ isComplete, isFilled }) => isComplete && isFilled);
     if (!copy?.packing) return copy && this.#words(copy).slice();
     // Packing the elements' own positions shows where each went.
-    const [packed, values] = [this.#words(copy), new Int32Array(size).map((_, position) => position)];
+    const packed = this.#words(copy);
+    const values = new Int32Array(size).map((_, position) => position);
     const origins = new Int32Array(packed.length);
     copy.packing.pack(values, origins);
     for (const [place, origin] of origins.entries()) values[origin] = packed[place] as number;

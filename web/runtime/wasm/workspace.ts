@@ -16,7 +16,9 @@ export class Workspace implements Places {
   readonly #contents = new Map<Region, Int32Array>();
 
   constructor({ slots }: Plan, weights: Weights, threads: number) {
-    [this.#slots, this.#weights, this.threads] = [slots, weights, threads];
+    this.#slots = slots;
+    this.#weights = weights;
+    this.threads = threads;
   }
 
   get bytes(): number {

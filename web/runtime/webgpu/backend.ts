@@ -100,7 +100,8 @@ export class WebGpuBackend implements Backend<GPUBuffer>, Shared {
   }
 
   #copied(value: Value<GPUBuffer>, usage?: number): GPUBuffer {
-    const [target, encoder] = [this.buffers.create(sizeOf(value.shape), usage), this.device.createCommandEncoder()];
+    const target = this.buffers.create(sizeOf(value.shape), usage);
+    const encoder = this.device.createCommandEncoder();
     this.load(value, target, encoder);
     this.device.queue.submit([encoder.finish()]);
     return target;

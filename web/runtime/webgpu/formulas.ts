@@ -88,7 +88,9 @@ const GIVING_INTEGERS: Templates = {
 
 /** `operands` are names, or calls. `dtype` is the result's. */
 export function expression(formula: Formula, operands: readonly string[], dtype: DType): string {
-  const [a, b, c] = [at(operands, 0), at(operands, 1), at(operands, 2)];
+  const a = at(operands, 0);
+  const b = at(operands, 1);
+  const c = at(operands, 2);
   if (formula === "Cast")
     return { float32: `vec4f(${a})`, bool: `vec4i(vec4<bool>(${a}))` }[dtype as string] ?? `vec4i(${a})`;
   return ((dtype === "float32" ? GIVING_FLOATS : GIVING_INTEGERS)[formula] as Template)(a, b, c);

@@ -4,9 +4,13 @@
 // be off by 5e-4. So this file trusts only arithmetic, comparisons, and exp and the roots on ordinary numbers. A compiler
 // may take it that no float is infinite or NaN, so those are recognised and made by their bits.
 
-const [INFINITY, MINUS_INFINITY, NAN] = ["0x7f800000u", "0xff800000u", "0x7fc00000u"];
-const [SIGN, SMALLEST_NORMAL] = ["0x80000000u", "0x800000u"];
-const [LN2, PI] = ["0.69314718", "3.14159265"];
+const INFINITY = "0x7f800000u";
+const MINUS_INFINITY = "0xff800000u";
+const NAN = "0x7fc00000u";
+const SIGN = "0x80000000u";
+const SMALLEST_NORMAL = "0x800000u";
+const LN2 = "0.69314718";
+const PI = "3.14159265";
 
 /** Each lacks its name and its closing brace. A later one may call an earlier one. */
 const FUNCTIONS: Record<string, string> = {

@@ -47,7 +47,8 @@ export class WebGpuProgram implements Program<GPUBuffer> {
   #bound: Bound | null = null;
 
   constructor(shared: Shared, plan: Plan) {
-    [this.#shared, this.#plan] = [shared, plan];
+    this.#shared = shared;
+    this.#plan = plan;
     for (const kernel of plan.kernels) {
       const largest = Math.max(...[...kernel.reads, ...kernel.stores.map((x) => x.storage)].map(({ size }) => size));
       shared.buffers.requireRoom(largest, `A tensor of the node ${firstNode(kernel)}`);
@@ -55,7 +56,8 @@ export class WebGpuProgram implements Program<GPUBuffer> {
     this.#sources = plan.kernels.map((kernel, index) => shaderFor(kernel, index + 1, shared.tiling));
     const pipelines = this.#sources.map(({ code }, index) => shared.pipeline(code, firstNode(at(plan.kernels, index))));
     this.compiling = Promise.all(pipelines).then((compiled) => {
-      [this.#pipelines, this.compiling] = [compiled, null];
+      this.#pipelines = compiled;
+      this.compiling = null;
     });
     this.compiling.catch(() => {}); // whoever runs it hears of that
   }
@@ -72,7 +74,8 @@ export class WebGpuProgram implements Program<GPUBuffer> {
       const { results } = this.#plan;
       const copies: [source: GPUBuffer, size: number][] = [];
       const values = results.map(({ storage, shape }, index): Value<GPUBuffer> => {
-        const [source, { dtype, size }] = [bound.bufferOf(storage), storage];
+        const source = bound.bufferOf(storage);
+        const { dtype, size } = storage;
         if (toHost[index]) {
           copies.push([source, size]);
           return { dtype, shape };
@@ -129,7 +132,8 @@ export class WebGpuProgram implements Program<GPUBuffer> {
 
   #start(feeds: Value<GPUBuffer>[]): { bound: Bound; encoder: GPUCommandEncoder } {
     this.#bound ??= this.#bind();
-    const [bound, encoder] = [this.#bound, this.#shared.device.createCommandEncoder()];
+    const bound = this.#bound;
+    const encoder = this.#shared.device.createCommandEncoder();
     for (const [index, storage] of this.#plan.feeds.entries()) {
       this.#shared.load(at(feeds, index), bound.bufferOf(storage), encoder);
     }

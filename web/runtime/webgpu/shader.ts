@@ -59,7 +59,8 @@ export class Shader {
 
   /** How far element `index` of the extents is from the first, as terms to add to an address. */
   offset(extents: readonly Extent[], index: string): string {
-    let [terms, inside] = ["", 1];
+    let terms = "";
+    let inside = 1;
     for (const [axis, [size, stride]] of [...extents.entries()].reverse()) {
       if (stride) {
         const block = inside > 1 ? `${index} / ${this.uint(inside)}` : index;
@@ -101,7 +102,8 @@ export class Shader {
   finish(body: string, threads: number): Source {
     const parameters = [...this.#words, 0, 0, 0].slice(0, Math.ceil(this.#words.length / 4) * 4);
     const bindings = [...this.#bindings].map(([{ dtype }, { name, access, element }], index) => {
-      const [scalar, vector] = [scalarType(dtype), vectorType(dtype)];
+      const scalar = scalarType(dtype);
+      const vector = vectorType(dtype);
       const type = { scalar, vector, atomic: "atomic<i32>" }[element];
       const array = `@group(0) @binding(${index + 1}) var<storage, ${access}> ${name}: array<${type}>;`;
       if (access !== "read") return array;

@@ -1,6 +1,8 @@
 // FarmHash's Fingerprint64, by which TensorFlow hashes strings. It is fixed for good, so its constants are the spec.
 
-const [K0, K1, K2] = [0xc3a5c85c97cb3127n, 0xb492b66fbe98f273n, 0x9ae16a3b2f90404fn];
+const K0 = 0xc3a5c85c97cb3127n;
+const K1 = 0xb492b66fbe98f273n;
+const K2 = 0x9ae16a3b2f90404fn;
 
 type Pair = [bigint, bigint];
 
@@ -18,7 +20,8 @@ export function fingerprint64(bytes: Uint8Array): bigint {
   const factor = K2 + 2n * BigInt(length);
   if (length > 64) return ofLong(word, length);
   if (length > 16) {
-    const [a, b] = [word(0) * (length > 32 ? K2 : K1), word(8)];
+    const a = word(0) * (length > 32 ? K2 : K1);
+    const b = word(8);
     const stir = (a: bigint, b: bigint, c: bigint, d: bigint, extra: bigint): Pair => [
       rotate(a + b, 43) + rotate(c, 30) + d,
       a + rotate(b + extra, 18) + c,
@@ -26,11 +29,13 @@ export function fingerprint64(bytes: Uint8Array): bigint {
     const [y, other] = stir(a, b, word(length - 8) * factor, word(length - 16) * K2, K2);
     const z = mix(y, other, factor);
     if (length <= 32) return z;
-    const [g, h] = [(y + word(length - 32)) * factor, (z + word(length - 24)) * factor];
+    const g = (y + word(length - 32)) * factor;
+    const h = (z + word(length - 24)) * factor;
     return mix(...stir(word(16) * factor, word(24), g, h, a), factor);
   }
   if (length >= 8) {
-    const [a, b] = [word(0) + K2, word(length - 8)];
+    const a = word(0) + K2;
+    const b = word(length - 8);
     return mix(rotate(b, 37) * factor + a, (rotate(a, 25) + b) * factor, factor);
   }
   if (length >= 4) {
@@ -45,21 +50,22 @@ export function fingerprint64(bytes: Uint8Array): bigint {
 
 function ofLong(word: (start: number) => bigint, length: number): bigint {
   const digest = (start: number, a: bigint, b: bigint): Pair => {
-    const [first, last] = [a + word(start), word(start + 24)];
+    const first = a + word(start);
+    const last = word(start + 24);
     const sum = first + word(start + 8) + word(start + 16);
     return [wrap(sum + last), wrap(rotate(b + first + last, 21) + rotate(sum, 44) + first)];
   };
-  let [x, y] = [81n * K2 + word(0), 81n * K1 + 113n];
+  let x = 81n * K2 + word(0);
+  let y = 81n * K1 + 113n;
   let z = shiftMix(y * K2 + 113n) * K2;
-  let [v, w]: [Pair, Pair] = [
-    [0n, 0n],
-    [0n, 0n],
-  ];
+  let v: Pair = [0n, 0n];
+  let w: Pair = [0n, 0n];
   const absorb = (start: number, factor: bigint, weight: bigint): void => {
     x = (rotate(x + y + v[0] + word(start + 8), 37) * factor) ^ (w[1] * weight);
     y = rotate(y + v[1] + word(start + 48), 42) * factor + v[0] * weight + word(start + 40);
     z = rotate(z + w[0], 33) * factor;
-    [v, w] = [digest(start, v[1] * factor, x + w[0]), digest(start + 32, z + w[1], y + word(start + 16))];
+    v = digest(start, v[1] * factor, x + w[0]);
+    w = digest(start + 32, z + w[1], y + word(start + 16));
     [x, z] = [z, x];
   };
   for (let start = 0; start + 64 < length; start += 64) absorb(start, K1, 1n);

@@ -30,7 +30,9 @@ const nonMaxSuppression =
 
 export const HOST: Ops = {
   LookupTableFindV2([keys, values, x, fallback]) {
-    const [stored, found, [otherwise]] = [valuesOf(keys), valuesOf(values), itemsOf(fallback)];
+    const stored = valuesOf(keys);
+    const found = valuesOf(values);
+    const [otherwise] = itemsOf(fallback);
     if (!TABLES.has(stored)) TABLES.set(stored, new Map(itemsOf(keys).map((key, row) => [key, row])));
     const items = itemsOf(x).map((key) => found[TABLES.get(stored)?.get(key) ?? -1] ?? otherwise);
     return known(dtypeOf(values), x.shape, items as number[]);
@@ -40,7 +42,8 @@ export const HOST: Ops = {
   NonMaxSuppressionV4: nonMaxSuppression(false),
   NonMaxSuppressionV5: nonMaxSuppression(true),
   StringToHashBucketFast([x], node) {
-    const [buckets, encoder] = [BigInt(attr(node, "num_buckets", 1)), new TextEncoder()];
+    const buckets = BigInt(attr(node, "num_buckets", 1));
+    const encoder = new TextEncoder();
     const hashes = itemsOf(x).map((text) => Number(fingerprint64(encoder.encode(text as string)) % buckets));
     return known("int32", x.shape, hashes);
   },

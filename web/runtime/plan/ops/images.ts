@@ -18,7 +18,8 @@ const pool =
 const resize =
   (isNearest: boolean): Op =>
   ([x, size], node) => {
-    const [space, rounds] = [sizesOf(size), attr(node, "align_corners", false)];
+    const space = sizesOf(size);
+    const rounds = attr(node, "align_corners", false);
     const shape = x.shape.toSpliced(1, 2, ...space);
     check(sizeOf(x.shape) || !sizeOf(shape), () => "its image is empty");
     const scales = space.map((length, axis) => {
@@ -33,7 +34,8 @@ const resize =
 export const IMAGES: Ops = {
   AvgPool: pool(true),
   DepthToSpace([x], node) {
-    const [[batch = 0, rows = 0, columns = 0, channels = 0], block] = [x.shape, attr(node, "block_size", 1)];
+    const [batch = 0, rows = 0, columns = 0, channels = 0] = x.shape;
+    const block = attr(node, "block_size", 1);
     const depth = channels / block ** 2;
     const blocks = transpose(reshape(x, [batch, rows, columns, block, block, depth]), [0, 1, 3, 2, 4, 5]);
     return reshape(blocks, [batch, rows * block, columns * block, depth]);

@@ -29,7 +29,8 @@ const FLOAT_OPS = /MatMul|Conv|Pool|Pow/;
 function refusal(node: Node): string | null {
   const { op } = node;
   if (!OPS.has(op)) return op;
-  const [format, type] = [attr(node, "data_format", "NHWC"), attr(node, "T", "DT_FLOAT")];
+  const format = attr(node, "data_format", "NHWC");
+  const type = attr(node, "T", "DT_FLOAT");
   const across = (name: string): boolean => [0, -1].some((end) => (attr(node, name, []).at(end) ?? 1) > 1);
   const unfusable = attr<string>(node, "fused_ops", []).find((name) => !FUSABLE.includes(name));
   const detail = [

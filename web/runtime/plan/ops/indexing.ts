@@ -27,13 +27,17 @@ function gather(x: Tensor, indices: Tensor, axis: number, batchRank: number): Te
     const index = numberOf(indices);
     return reshape((axis ? undefined : rowsOf(x)?.[index]) ?? pick(x, axis, index), shape);
   }
-  const [batch, outer] = [sizeOf(x.shape.slice(0, batchRank)), sizeOf(x.shape.slice(batchRank, axis))];
-  const [count, inner] = [sizeOf(indices.shape.slice(batchRank)), sizeOf(x.shape.slice(axis + 1))];
-  const [table, rows] = [dense(x, [batch, outer, length, inner]), dense(indices, [batch, count])];
+  const batch = sizeOf(x.shape.slice(0, batchRank));
+  const outer = sizeOf(x.shape.slice(batchRank, axis));
+  const count = sizeOf(indices.shape.slice(batchRank));
+  const inner = sizeOf(x.shape.slice(axis + 1));
+  const table = dense(x, [batch, outer, length, inner]);
+  const rows = dense(indices, [batch, count]);
   if (!canFold([x, indices], sizeOf(shape))) {
     return reshape(computed("gather", [table, rows], dtypeOf(x), [batch * outer * count, inner], {}), shape);
   }
-  const [values, chosen] = [valuesOf(table), numbersOf(rows)];
+  const values = valuesOf(table);
+  const chosen = numbersOf(rows);
   const items = times(sizeOf(shape), (index) => {
     const row = Math.floor(index / inner);
     const block = Math.floor(row / count);
@@ -79,7 +83,8 @@ export const INDEXING: Ops = {
   ArgMin: argExtreme("Minimum"),
   Gather: ([x, indices]) => gather(x, indices, 0, 0),
   GatherNd([x, indices]) {
-    const [outer, inner] = [x.shape.slice(0, at(indices.shape, -1)), x.shape.slice(at(indices.shape, -1))];
+    const outer = x.shape.slice(0, at(indices.shape, -1));
+    const inner = x.shape.slice(at(indices.shape, -1));
     const rows = gather(reshape(x, [sizeOf(outer), ...inner]), flatIndices(indices, outer), 0, 0);
     return reshape(rows, [...indices.shape.slice(0, -1), ...inner]);
   },
@@ -95,16 +100,20 @@ export const INDEXING: Ops = {
     return apply("Select", apply("Equal", insertAxis(indices, axis), positions), on, off);
   },
   ScatterNd([indices, updates, size]) {
-    const [shape, depth, dtype] = [sizesOf(size), at(indices.shape, -1), dtypeOf(updates)];
+    const shape = sizesOf(size);
+    const depth = at(indices.shape, -1);
+    const dtype = dtypeOf(updates);
     if (!sizeOf(updates.shape)) return filled(shape, 0, dtype);
     const rows = flatIndices(indices, shape.slice(0, depth));
-    const [length, inner] = [sizeOf(shape.slice(0, depth)), sizeOf(shape.slice(depth))];
+    const length = sizeOf(shape.slice(0, depth));
+    const inner = sizeOf(shape.slice(depth));
     checkIndices(rows, length);
     const inputs = [dense(updates, [at(rows.shape, 0), inner]), rows];
     return reshape(computed("scatter", inputs, dtype, [length, inner], {}), shape);
   },
   TopKV2([x, count]) {
-    const [k, rows] = [numberOf(count), asMatrix(x)];
+    const k = numberOf(count);
+    const rows = asMatrix(x);
     check(k >= 0 && k <= at(x.shape, -1), () => `there are not ${k} values among ${at(x.shape, -1)}`);
     const columns = computed("topK", [rows], "int32", rows.shape.with(1, k), {});
     return [gather(rows, columns, 1, 1), columns].map((each) => reshape(each, x.shape.with(-1, k)));

@@ -15,7 +15,8 @@ import { slide } from "./windows.js";
 const spaceOf = (shape: Shape): Shape => shape.slice(1, -1);
 
 function matmul(a: Tensor, b: Tensor): Tensor {
-  const [[rows = 0, depth], [otherDepth, columns = 0]] = [a.shape.slice(-2), b.shape.slice(-2)];
+  const [rows = 0, depth] = a.shape.slice(-2);
+  const [otherDepth, columns = 0] = b.shape.slice(-2);
   check(depth === otherDepth, () => `${showShape(a.shape)} cannot be multiplied by ${showShape(b.shape)}`);
   const batch = broadcastShape([a.shape.slice(0, -2), b.shape.slice(0, -2)]);
   const shape = [...batch, rows, columns];

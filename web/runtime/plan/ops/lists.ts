@@ -15,7 +15,9 @@ export function writeRow(condition: Tensor, item: Tensor, list: Tensor): Tensor 
   const isByRow = condition.shape.length === shape.length && condition.shape[0] === length && item.shape[0] === 1;
   const chosen = isByRow && isKnown(condition) && sizeOf(condition.shape) === length ? numbersOf(condition) : [];
   if (chosen.filter(Boolean).length !== 1) return null;
-  const [items, others, places] = [broadcast(item, shape), broadcast(list, shape), rowMajor(shape)];
+  const items = broadcast(item, shape);
+  const others = broadcast(list, shape);
+  const places = rowMajor(shape);
   const kept = rowsOf(others);
   const rows = times(length, (row) => (chosen[row] ? pick(items, 0, row) : (kept?.[row] ?? pick(others, 0, row))));
   const written = assemble(rows, shape, (row) => pick(places, 0, row));

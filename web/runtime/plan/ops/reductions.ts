@@ -36,7 +36,8 @@ const reduction =
 const cumulative =
   (reducer: Reducer): Op =>
   ([x, along], node) => {
-    const [axis, last] = [axisOf(numberOf(along), x.shape.length), x.shape.length - 1];
+    const axis = axisOf(numberOf(along), x.shape.length);
+    const last = x.shape.length - 1;
     const turned = (view: Tensor): Tensor => (attr(node, "reverse", false) ? reverse(view, last) : view);
     const rows = turned(swapAxes(x, axis, last));
     const isExclusive = attr(node, "exclusive", false);

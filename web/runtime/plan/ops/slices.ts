@@ -24,13 +24,15 @@ export const reverse = (x: Tensor, axis: number): Tensor =>
 const stridedSlice: Op = ([x, ...bounds], node) => {
   const [begins = [], ends = [], steps = []] = bounds.map(numbersOf);
   const isSet = (mask: string, entry: number): number => (attr(node, `${mask}_mask`, 0) >> entry) & 1;
-  let [view, axis] = [x, 0];
+  let view = x;
+  let axis = 0;
   for (const [entry, begin] of begins.entries()) {
     if (isSet("ellipsis", entry)) {
       axis = view.shape.length - begins.filter((_, later) => later > entry && !isSet("new_axis", later)).length;
     } else if (isSet("new_axis", entry)) view = insertAxis(view, axis++);
     else {
-      const [size, step] = [at(view.shape, axisOf(axis, view.shape.length)), at(steps, entry)];
+      const size = at(view.shape, axisOf(axis, view.shape.length));
+      const step = at(steps, entry);
       const fromStart = (index: number): number => (index < 0 ? index + size : index);
       if (isSet("shrink_axis", entry)) {
         view = pick(view, axis, fromStart(begin));
@@ -78,18 +80,21 @@ export const SLICES: Ops = {
   },
   ReverseV2: ([x, axes]) => numbersOf(axes).reduce((view, axis) => reverse(view, axisOf(axis, x.shape.length)), x),
   Slice([x, begin, size]) {
-    const [starts, counts] = [numbersOf(begin), numbersOf(size)];
+    const starts = numbersOf(begin);
+    const counts = numbersOf(size);
     return starts.reduce((view, start, axis) => {
       const count = at(counts, axis);
       return slice(view, axis, start, count === -1 ? at(x.shape, axis) - start : count);
     }, x);
   },
   Split([along, x], node) {
-    const [axis, count] = [axisIn(x, along), attr(node, "num_split", 1)];
+    const axis = axisIn(x, along);
+    const count = attr(node, "num_split", 1);
     return split(x, axis, new Array(count).fill(at(x.shape, axis) / count));
   },
   SplitV([x, lengths, along]) {
-    const [axis, given] = [axisIn(x, along), numbersOf(lengths)];
+    const axis = axisIn(x, along);
+    const given = numbersOf(lengths);
     const rest = given.reduce((left, size) => left - Math.max(size, 0), at(x.shape, axis));
     const sizes = given.map((size) => (size === -1 ? rest : size));
     return split(x, axis, sizes);

@@ -42,7 +42,9 @@ export function suppress(boxes: number[], scores: number[], { most, overlap, low
 
 function intersectionOverUnion(boxes: number[], a: number, b: number): number {
   const round = Math.fround;
-  let [areaA, areaB, shared] = [1, 1, 1];
+  let areaA = 1;
+  let areaB = 1;
+  let shared = 1;
   for (const axis of [0, 1]) {
     const [a1, a2, b1, b2] = [4 * a, 4 * a + 2, 4 * b, 4 * b + 2].map((corner) => boxes[corner + axis]) as Corners;
     const length = Math.min(Math.max(a1, a2), Math.max(b1, b2)) - Math.max(Math.min(a1, a2), Math.min(b1, b2));

@@ -7,7 +7,8 @@ import { attr } from "./op.js";
 
 /** `space` and `sizes` are those of the input and of the window, along the axes that it slides on. */
 export function slide(node: Node, space: Shape, sizes: Shape): { window: Sliding[]; outputSpace: number[] } {
-  const [padding, explicit] = [attr(node, "padding", "VALID"), attr(node, "explicit_paddings", [])];
+  const padding = attr(node, "padding", "VALID");
+  const explicit = attr(node, "explicit_paddings", []);
   const outputSpace: number[] = [];
   const window = space.map((length, axis): Sliding => {
     const [stride = 1, dilation = 1] = ["strides", "dilations"].map((name) => attr(node, name, [])[axis + 1]);

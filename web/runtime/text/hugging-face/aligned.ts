@@ -46,7 +46,8 @@ export function replaced(
     while (copied < end) origins.push(given.origins[copied++] as Range);
   };
   const text = given.text.replace(pattern, (match: string, ...rest: unknown[]) => {
-    const [start, result] = [rest.find((each) => typeof each === "number") as number, change(match)];
+    const start = rest.find((each) => typeof each === "number") as number;
+    const result = change(match);
     copyUpTo(start);
     const last = Math.max(start + match.length - 1, 0);
     let source = fromLast ? last : start;
@@ -84,7 +85,8 @@ export function split(given: Aligned, pattern: RegExp, behaviour: Behaviour, isI
     (behaviour === "Contiguous" && before === own);
   const pieces: [start: number, end: number][] = [];
   for (const [place, { start, end, isDelimiter }] of parts.entries()) {
-    const [before, last] = [parts[place - 1], pieces.at(-1)];
+    const before = parts[place - 1];
+    const last = pieces.at(-1);
     if (before && last && joinsTheOneBefore(before.isDelimiter, isDelimiter)) last[1] = end;
     else if (behaviour !== "Removed" || !isDelimiter) pieces.push([start, end]);
   }

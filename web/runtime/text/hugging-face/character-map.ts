@@ -9,7 +9,8 @@ export function characterMap(base64: string): (grapheme: string) => string | und
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   const view = new DataView(bytes.buffer);
   const strings = bytes.subarray(4 + view.getUint32(0, true));
-  const [encoder, decoder] = [new TextEncoder(), new TextDecoder("utf-8", { ignoreBOM: true })];
+  const encoder = new TextEncoder();
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
   const unitAt = (place: number): number => view.getUint32(4 + 4 * place, true);
   const childrenOffset = (unit: number): number => (unit >>> 10) << (unit & 0x200 ? 8 : 0);

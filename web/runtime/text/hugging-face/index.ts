@@ -51,7 +51,8 @@ export class HuggingFaceTokenizer {
 
   /** What is too long is cut: from the longer of a pair, or with `keepsPair` from the first alone. */
   encode(text: string, pair?: string, keepsPair = false): Position[] {
-    const [first, second] = [this.#tokensOf(text), pair ? this.#tokensOf(pair) : null];
+    const first = this.#tokensOf(text);
+    const second = pair ? this.#tokensOf(pair) : null;
     const room = this.#room(second !== null);
     if (!second) return this.#row(this.#cut(first, room));
     if (keepsPair && second.length >= room) refuseLength(pair as string, second.length, room - 1);
@@ -63,13 +64,15 @@ export class HuggingFaceTokenizer {
 
   /** Refuses a text that would be cut. */
   encodeWhole(text: string): Position[] {
-    const [tokens, room] = [this.#tokensOf(text), this.#room(false)];
+    const tokens = this.#tokensOf(text);
+    const room = this.#room(false);
     return tokens.length > room ? refuseLength(text, tokens.length, room) : this.#row(tokens);
   }
 
   /** The question with each part of a context that is too long. Neighbours share up to `overlap` tokens. */
   windows(question: string, context: string, overlap: number): Position[][] {
-    const [asked, tokens] = [this.#tokensOf(question), this.#tokensOf(context)];
+    const asked = this.#tokensOf(question);
+    const tokens = this.#tokensOf(context);
     const room = this.#room(true) - asked.length;
     if (room < 1) refuseLength(question, asked.length, this.#room(true) - 1);
     const step = room - Math.min(overlap, Math.floor(room / 2));

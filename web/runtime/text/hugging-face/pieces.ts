@@ -30,7 +30,8 @@ export interface Steps {
 type Cutter = (text: Aligned, rest: (between: Aligned) => Token[]) => Token[];
 
 export function tokenFinder(steps: Steps, model: Model): (text: string) => Token[] {
-  const [normalise, words] = [normaliser(steps.normalizer), preTokenizer(steps.pre_tokenizer)];
+  const normalise = normaliser(steps.normalizer);
+  const words = preTokenizer(steps.pre_tokenizer);
   const asNormalised = (token: AddedToken): AddedToken => ({
     ...token,
     content: normalise(aligned(token.content)).text,
@@ -46,14 +47,17 @@ function addedTokenCutter(tokens: AddedToken[]): Cutter {
   const longestFirst = tokens.filter(({ content }) => content).sort((a, b) => b.content.length - a.content.length);
   const byContent = new Map(longestFirst.map((token) => [token.content, token]));
   const pattern = new RegExp(longestFirst.map(({ content }) => literally(content)).join("|") || "(?!)", "gu");
-  const [endsAWord, startsAWord] = [new RegExp(`[${WORD_CHARACTER}]$`, "u"), new RegExp(`^[${WORD_CHARACTER}]`, "u")];
+  const endsAWord = new RegExp(`[${WORD_CHARACTER}]$`, "u");
+  const startsAWord = new RegExp(`^[${WORD_CHARACTER}]`, "u");
   const isSpace = (unit = ""): boolean => /\p{White_Space}/u.test(unit);
   return (given, rest) => {
-    const [{ text }, found] = [given, [] as Token[][]];
+    const { text } = given;
+    const found = [] as Token[][];
     let done = 0;
     for (const match of text.matchAll(pattern)) {
       const { id, single_word, lstrip, rstrip } = byContent.get(match[0]) as AddedToken;
-      let [start, end] = [match.index, match.index + match[0].length];
+      let start = match.index;
+      let end = match.index + match[0].length;
       const isInAWord =
         endsAWord.test(text.slice(Math.max(start - 2, 0), start)) || startsAWord.test(text.slice(end, end + 2));
       if (single_word && isInAWord) continue;

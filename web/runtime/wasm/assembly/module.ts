@@ -9,7 +9,11 @@ export const MATH = [...UNARY_MATH, "atan2", "pow", "remainder"] as const;
 
 export const MOST_PAGES = 2 ** 16;
 
-const [I32, F64, FUNCTION, FUNCTION_REFERENCE, END] = [0x7f, 0x7c, 0x60, 0x70, 0x0b];
+const I32 = 0x7f;
+const F64 = 0x7c;
+const FUNCTION = 0x60;
+const FUNCTION_REFERENCE = 0x70;
+const END = 0x0b;
 const SECTIONS = { type: 1, import: 2, function: 3, element: 9, code: 10 };
 const TYPES = { routine: 0, unary: 1, binary: 2 };
 

@@ -2,8 +2,15 @@
 import { at } from "../../arrays.js";
 import { type Code, f32x4, type Int, i32, int, unsigned, type Vector, v128, type Whole } from "./instructions.js";
 
-const [I32, V128] = [0x7f, 0x7b];
-const [LOOP, IF, ELSE, END, BRANCH, BRANCH_IF, NO_RESULT] = [0x03, 0x04, 0x05, 0x0b, 0x0c, 0x0d, 0x40];
+const I32 = 0x7f;
+const V128 = 0x7b;
+const LOOP = 0x03;
+const IF = 0x04;
+const ELSE = 0x05;
+const END = 0x0b;
+const BRANCH = 0x0c;
+const BRANCH_IF = 0x0d;
+const NO_RESULT = 0x40;
 
 /** Every routine takes so many integers, and gives nothing. */
 export const ARGUMENTS = 6;

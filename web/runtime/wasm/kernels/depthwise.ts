@@ -31,11 +31,13 @@ interface Form extends Sweep {
 
 export function depthwise(call: Call, kernel: Kernel, { inputs, output, window }: Step<"depthwise">): Call {
   const [image, filter] = inputs as [Tensor, Tensor];
-  const [windows, [, , length = 0, channels = 0]] = [windowsOf(image, window, output.shape), output.shape];
+  const windows = windowsOf(image, window, output.shape);
+  const [, , length = 0, channels = 0] = output.shape;
   const part = (from: number, to: number) =>
     extentsOf({ shape: windows.shape.slice(from, to), strides: windows.strides.slice(from, to) });
   const { size, stride, dilation } = window[1] as Sliding;
-  const [isUnrolled, pixels] = [size <= WIDEST_UNROLLED, Math.min(TILE_PIXELS, length)];
+  const isUnrolled = size <= WIDEST_UNROLLED;
+  const pixels = Math.min(TILE_PIXELS, length);
   const tiles = Math.ceil(length / pixels);
   const form: Form = {
     ...sweepOf(call, kernel, channels),
@@ -65,7 +67,8 @@ function write(f: Routine, form: Form): void {
 
     eachVector(f, form.lastColumn, (column) => {
       const sums = reaches.map(() => f.vector(v128.const(new Int32Array(4))));
-      const [start, filter] = [f.int(i32.step(corner, column, 4)), f.int(i32.step(form.filter, column, 4))];
+      const start = f.int(i32.step(corner, column, 4));
+      const filter = f.int(i32.step(form.filter, column, 4));
       eachOffset(f, form.loops, (offset) => {
         const weights = at(reaches, 0).map(() => {
           const weight = f.vector(v128.load(filter));

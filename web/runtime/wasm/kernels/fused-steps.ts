@@ -30,7 +30,8 @@ export type Access = { start: Int; walk: Walk; lanes: number } & (
 );
 
 export function accessOf(call: Call, tensor: Tensor, { width, lanes, isAcross }: Grid): Access {
-  const [start, all] = [call.start(tensor), extentsOf(tensor)];
+  const start = call.start(tensor);
+  const all = extentsOf(tensor);
   const [outer, inner] = splitExtents(all, width) ?? [];
   if (!outer || !inner || inner.length > 1) return { start, lanes, walk: call.walk(all), width: call.int(width) };
   const columnStride = call.stride(inner[0]?.[1] ?? 0);
@@ -52,7 +53,8 @@ export class Row {
   readonly #first: Int;
 
   constructor(f: Routine, access: Access, row: Int) {
-    [this.#f, this.#access] = [f, access];
+    this.#f = f;
+    this.#access = access;
     this.#first = "width" in access ? i32.mul(row, access.width) : addressIn(f, access.start, access.walk, row);
   }
 
@@ -71,7 +73,9 @@ export class Row {
   }
 
   #address(column: Whole, lane: number): Int {
-    const [f, access, first] = [this.#f, this.#access, this.#first];
+    const f = this.#f;
+    const access = this.#access;
+    const first = this.#first;
     if ("width" in access) return addressIn(f, access.start, access.walk, f.int(i32.add(i32.add(first, column), lane)));
     return i32.step(i32.step(first, column, access.columnStride), lane, access.laneStride);
   }
@@ -104,7 +108,9 @@ export function fusedStepsOf(call: Call, { head, steps, stores, size, rowWidth }
         : { kind: "load", access: accessOf(call, x, gridFor(x)) },
     ) - 1;
   for (const step of steps) {
-    const [operands, from, to] = [step.inputs.map(termOf), dtypeOf(at(step.inputs, 0)), dtypeOf(step.output)];
+    const operands = step.inputs.map(termOf);
+    const from = dtypeOf(at(step.inputs, 0));
+    const to = dtypeOf(step.output);
     computed.set(step.output.storage, terms.length);
     terms.push(
       step.kind === "reduce"
@@ -124,7 +130,8 @@ export class FusedRow {
   readonly #rows = new Map<Access, Row>();
 
   constructor(f: Routine, fused: FusedSteps, row: Int) {
-    [this.#f, this.#fused] = [f, fused];
+    this.#f = f;
+    this.#fused = fused;
     for (const each of [...fused.terms, ...fused.stores]) {
       if ("access" in each) this.#rows.set(each.access, new Row(f, each.access, row));
     }
@@ -173,7 +180,8 @@ export function eachVector(f: Routine, lastColumn: Int, body: (column: Int) => v
 /** `headOf` is called once for each row, and what it gives once for each vector of the row. */
 export function sweep(f: Routine, form: Sweep, headOf?: (row: Int) => (column: Int) => Vector): void {
   f.count(TASK.firstRow, TASK.endRow, 1, (row) => {
-    const [fused, head] = [new FusedRow(f, form.fused, row), headOf?.(row)];
+    const fused = new FusedRow(f, form.fused, row);
+    const head = headOf?.(row);
     eachVector(f, form.lastColumn, (column) =>
       head ? fused.finish(column, head(column)) : fused.store(column, new Map()),
     );

@@ -73,7 +73,8 @@ export function pool(call: Call, kernel: Kernel, step: Step<"pool">): Call {
   const form = formOf(call, kernel, step, (axis, position) => {
     const { size, stride, padBefore } = at(step.window, axis);
     const start = position * stride - padBefore;
-    const [low, high] = [Math.max(start, 0), Math.min(start + size, at(shape, axis + 1))];
+    const low = Math.max(start, 0);
+    const high = Math.min(start + size, at(shape, axis + 1));
     return [low, high, high - low];
   });
   const cost = 4 * at(step.window, 0).size * at(step.window, 1).size;
@@ -98,11 +99,13 @@ const pooling = (isAverage: boolean) => (f: Routine, form: Form) =>
     };
   });
 
-const [writeAverage, writeMaximum] = [pooling(true), pooling(false)];
+const writeAverage = pooling(true);
+const writeMaximum = pooling(false);
 
 /** An entry is the two nearest positions, and the second's share. They are rounded as in TensorFlow. */
 export function resize(call: Call, kernel: Kernel, step: Step<"resize">): Call {
-  const [{ shape }, { isNearest, scales, shift, rounds }] = [at(step.inputs, 0), step];
+  const { shape } = at(step.inputs, 0);
+  const { isNearest, scales, shift, rounds } = step;
   const form = formOf(call, kernel, step, (axis, position) => {
     const within = (index: number): number => Math.min(index, at(shape, axis + 1) - 1);
     const source = fround((position + shift) * fround(at(scales, axis)));

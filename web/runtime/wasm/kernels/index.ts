@@ -28,7 +28,8 @@ const HEADS: { [Each in Kind]: Describer<Each> } = {
 
 /** `number` is how the kernel names itself if it meets a stray index. */
 export function callsFor(kernel: Kernel, number: number, places: Places): Call[] {
-  const [call, head] = [new Call(places), kernel.head as Step<Kind> | undefined];
+  const call = new Call(places);
+  const head = kernel.head as Step<Kind> | undefined;
   if (head) return [(HEADS[head.kind] as Describer<Kind>)(call, kernel, head, number)].flat();
   return [kernel.rowWidth ? reduceRows(call, kernel, kernel.rowWidth) : elementwise(call, kernel)];
 }

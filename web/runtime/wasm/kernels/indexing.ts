@@ -105,7 +105,8 @@ export function scatter(call: Call, _: Kernel, { inputs, output }: Step<"scatter
 
 function writeScatter(f: Routine, { indices, updates, output, dtype }: Scattering): void {
   f.count(0, TASK.endRow, 1, (row) => {
-    const [from, to] = [new Row(f, updates, row), new Row(f, output, checkedIndex(f, indices, row))];
+    const from = new Row(f, updates, row);
+    const to = new Row(f, output, checkedIndex(f, indices, row));
     f.count(0, TASK.endColumn, 1, (column) => {
       const operands = [to, from].map((each) => f.vector(each.load(column)));
       to.store(column, expression(f, dtype === "bool" ? "Maximum" : "Add", operands, dtype));
@@ -116,7 +117,8 @@ function writeScatter(f: Routine, { indices, updates, output, dtype }: Scatterin
 /** `headOf` is called for each row, and what it gives for each element in turn. */
 function eachElement(f: Routine, fused: FusedSteps, headOf: (row: Int) => (column: Int) => Vector): void {
   f.count(TASK.firstRow, TASK.endRow, 1, (row) => {
-    const [fusedRow, head] = [new FusedRow(f, fused, row), headOf(row)];
+    const fusedRow = new FusedRow(f, fused, row);
+    const head = headOf(row);
     f.count(0, TASK.endColumn, 1, (column) => fusedRow.finish(column, head(column)));
   });
 }
@@ -131,14 +133,16 @@ interface Scanning {
 
 export function scan(call: Call, kernel: Kernel, { inputs, output, reducer, isExclusive }: Step<"scan">): Call {
   const grid = { width: at(output.shape, -1), lanes: 1 };
-  const [fused, input] = [fusedStepsOf(call, kernel, grid), accessOf(call, at(inputs, 0), grid)];
+  const fused = fusedStepsOf(call, kernel, grid);
+  const input = accessOf(call, at(inputs, 0), grid);
   const form: Scanning = { fused, input, reducer, isExclusive, dtype: dtypeOf(output) };
   return call.define(writeScan, form, blocksOf(kernel.size / grid.width, grid.width, SCALAR_COST, false));
 }
 
 function writeScan(f: Routine, { fused, input, reducer, isExclusive, dtype }: Scanning): void {
   eachElement(f, fused, (row) => {
-    const [source, identity] = [new Row(f, input, row), identityOf(reducer, dtype)];
+    const source = new Row(f, input, row);
+    const identity = identityOf(reducer, dtype);
     const total = f.vector(dtype === "float32" ? f.floats(identity) : f.integers(identity));
     return (column) => {
       const before = f.vector(total);
@@ -151,7 +155,8 @@ function writeScan(f: Routine, { fused, input, reducer, isExclusive, dtype }: Sc
 type Ranking = { fused: FusedSteps; isFloat: boolean } & Record<"input" | "length" | "heap", Int>;
 
 export function topK(call: Call, kernel: Kernel, { inputs, output }: Step<"topK">): Call {
-  const [x, k] = [at(inputs, 0), at(output.shape, 1)];
+  const x = at(inputs, 0);
+  const k = at(output.shape, 1);
   const form: Ranking = {
     fused: fusedStepsOf(call, kernel, { width: k, lanes: 1 }),
     isFloat: dtypeOf(x) === "float32",
@@ -165,7 +170,8 @@ export function topK(call: Call, kernel: Kernel, { inputs, output }: Step<"topK"
 /** A heap of the row's columns gives up its first k times. */
 function writeTopK(f: Routine, { fused, isFloat, input, length, heap }: Ranking): void {
   eachElement(f, fused, (row) => {
-    const [values, size] = [f.int(element(input, i32.mul(row, length))), f.int(length)];
+    const values = f.int(element(input, i32.mul(row, length)));
+    const size = f.int(length);
     const held = (place: Int): Int => i32.load(element(heap, place));
     // As integers, floats have a total order, so that even with NaNs every place is taken exactly once.
     const keyOf = (column: Int): Int => {
@@ -173,11 +179,13 @@ function writeTopK(f: Routine, { fused, isFloat, input, length, heap }: Ranking)
       return isFloat ? f.int(i32.select(i32.lt(bits, 0), i32.sub(-(2 ** 31), bits), bits)) : bits;
     };
     const precedes = (a: Int, b: Int): Int => {
-      const [first, second] = [keyOf(a), keyOf(b)];
+      const first = keyOf(a);
+      const second = keyOf(b);
       return i32.or(i32.lt(second, first), i32.and(i32.eq(first, second), i32.lt(a, b)));
     };
     const sink = (column: Int, from: Int | 0): void => {
-      const [place, child] = [f.int(from), f.int(i32.step(1, from, 2))];
+      const place = f.int(from);
+      const child = f.int(i32.step(1, from, 2));
       f.while(i32.lt(child, size), () => {
         const sibling = f.int(i32.min(i32.add(child, 1), i32.sub(size, 1)));
         f.when(precedes(held(sibling), held(child)), () => f.set(child, sibling));
@@ -222,7 +230,8 @@ export function search(call: Call, kernel: Kernel, { inputs, isUpper }: Step<"se
 function writeSearch(f: Routine, { fused, isUpper, dtype, sorted, length, values }: Searching): void {
   eachElement(f, fused, (row) => (column) => {
     const sought = f.vector(v128.loadSplat(element(values, i32.step(column, row, TASK.endColumn))));
-    const [low, high] = [f.int(0), f.int(length)];
+    const low = f.int(0);
+    const high = f.int(length);
     f.while(i32.lt(low, high), () => {
       const middle = f.int(i32.div(i32.add(low, high), 2));
       const found = f.vector(v128.loadSplat(element(sorted, i32.step(middle, row, length))));

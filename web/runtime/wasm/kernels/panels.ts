@@ -31,10 +31,13 @@ export class Panels implements Packing {
 
   /** The axes between the batch's and the last are the matrix's rows. */
   constructor({ shape, strides, offset }: Layout, batchRank: number) {
-    const [batch, batchStrides] = [shape.slice(0, batchRank), strides.slice(0, batchRank)];
+    const batch = shape.slice(0, batchRank);
+    const batchStrides = strides.slice(0, batchRank);
     this.items = { shape: batch.map((side, axis) => (strides[axis] ? side : 1)), strides: batchStrides, offset };
     this.rows = { shape: shape.slice(batchRank, -1), strides: strides.slice(batchRank, -1), offset: 0 };
-    [this.columns, this.columnStride, this.depth] = [at(shape, -1), at(strides, -1), sizeOf(this.rows.shape)];
+    this.columns = at(shape, -1);
+    this.columnStride = at(strides, -1);
+    this.depth = sizeOf(this.rows.shape);
     this.vectors = this.columns > 4 ? 2 : 1;
     this.count = Math.ceil(this.columns / 4 / this.vectors);
     const itemSize = this.count * this.depth * 4 * this.vectors;
@@ -89,7 +92,9 @@ function packVectors(
   first: number,
   step: number,
 ): void {
-  const [second, third, fourth] = [lanes[1] as number, lanes[2] as number, lanes[3] as number];
+  const second = lanes[1] as number;
+  const third = lanes[2] as number;
+  const fourth = lanes[3] as number;
   for (let row = 0, place = first; row < rows.length; row++, place += step) {
     const address = start + (rows[row] as number);
     packed[place] = source[address] as number;
@@ -134,7 +139,8 @@ function write(f: Routine, form: Form): void {
   const { vectors, columnStride, count } = form;
   f.count(TASK.firstRow, TASK.endRow, 1, (panel) => {
     const item = f.int(i32.div(panel, count));
-    const [start, first] = [addressIn(f, form.source, form.items, item), i32.sub(panel, i32.mul(item, count))];
+    const start = addressIn(f, form.source, form.items, item);
+    const first = i32.sub(panel, i32.mul(item, count));
     const starts = times(vectors, (vector) => {
       const column = i32.min(f.int(i32.step(4 * vector, first, 4 * vectors)), form.lastColumn);
       return f.int(i32.step(start, column, columnStride));

@@ -38,7 +38,8 @@ function panelsAtOnce(rows: number): number {
 export function product(call: Call, kernel: Kernel, step: Step<"matmul" | "convolve">): Call[] {
   const [given, right] = step.inputs as [Tensor, Tensor];
   const left = step.kind === "matmul" ? given : windowsOf(given, step.window, step.output.shape);
-  const [rowRank, batchRank] = [step.output.shape.length - 1, step.kind === "matmul" ? right.shape.length - 2 : 0];
+  const rowRank = step.output.shape.length - 1;
+  const batchRank = step.kind === "matmul" ? right.shape.length - 2 : 0;
   const part = (from: number, to?: number) =>
     extentsOf({ shape: left.shape.slice(from, to), strides: left.strides.slice(from, to) });
 
@@ -48,7 +49,8 @@ export function product(call: Call, kernel: Kernel, step: Step<"matmul" | "convo
   // If every batch item has the same right side, they are all rows of one product.
   const rows = panels.batchExtents.some(([, each]) => each) ? at(left.shape, -2) : kernel.size / columns;
   const tile = { rows: Math.min(rows, TILE_ROWS), panels: Math.min(panelsAtOnce(rows), count) };
-  const [rowTiles, panelBytes] = [Math.ceil(rows / tile.rows), 16 * vectors * depth];
+  const rowTiles = Math.ceil(rows / tile.rows);
+  const panelBytes = 16 * vectors * depth;
   const form: Form = {
     ...sweepOf(call, kernel, columns),
     ...multiplicationOf(call, part(rowRank), vectors),
@@ -64,7 +66,8 @@ export function product(call: Call, kernel: Kernel, step: Step<"matmul" | "convo
   };
 
   // A row of this call is a tile's rows, and a column is a panel.
-  const [allTiles, tileWork] = [(kernel.size / columns / rows) * rowTiles, (depth + costOf(form.fused)) * 4 * vectors];
+  const allTiles = (kernel.size / columns / rows) * rowTiles;
+  const tileWork = (depth + costOf(form.fused)) * 4 * vectors;
   const blockCount = Math.ceil((count * panelBytes) / BLOCK_BYTES);
   const columnStep = tile.panels * Math.ceil(count / blockCount / tile.panels);
   const rowStep = Math.ceil(TASK_WORK / (tileWork * tile.rows * columnStep));

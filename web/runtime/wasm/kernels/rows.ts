@@ -49,7 +49,8 @@ export function reduceRows(call: Call, kernel: Kernel, width: number): Call {
 function write(f: Routine, form: Form): void {
   const { fused, isAcross, lastColumn } = form;
   f.count(TASK.firstRow, TASK.endRow, 1, (index) => {
-    const [row, perRow] = [new FusedRow(f, fused, isAcross ? i32.mul(index, 4) : index), new Map<number, Vector>()];
+    const row = new FusedRow(f, fused, isAcross ? i32.mul(index, 4) : index);
+    const perRow = new Map<number, Vector>();
     for (const [number, term] of fused.terms.entries()) {
       if (term.kind === "reduce") {
         const element = (column: Int): Vector => row.value(term.operand, column, new Map(perRow));
@@ -77,7 +78,8 @@ function reduceRow(
   const total = f.vector(identity);
   if (wholeEnd) {
     f.count(0, wholeEnd, COLUMNS_PER_PARTIAL, (first) => {
-      const [partial, end] = [f.vector(identity), f.int(i32.min(i32.add(first, COLUMNS_PER_PARTIAL), wholeEnd))];
+      const partial = f.vector(identity);
+      const end = f.int(i32.min(i32.add(first, COLUMNS_PER_PARTIAL), wholeEnd));
       f.count(first, end, isAcross ? 1 : 4, (column) => include(partial, element(column)));
       include(total, partial);
     });

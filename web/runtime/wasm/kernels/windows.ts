@@ -23,7 +23,8 @@ export type Offsets = { start: Int; end: Int } | null;
 
 export function offsetsOf(call: Call, extents: readonly Extent[]): Offsets {
   if (!extents.length) return null;
-  const [shape, strides] = [extents.map(([size]) => size), extents.map(([, stride]) => 4 * stride)];
+  const shape = extents.map(([size]) => size);
+  const strides = extents.map(([, stride]) => 4 * stride);
   const table = Int32Array.from(addressesOf({ shape, strides, offset: 0 }));
   const region = call.places.holding(table);
   return { start: call.address(region), end: call.address(region, table.byteLength) };

@@ -18,7 +18,8 @@ import { type Multiplication, multiplicationOf, multiply, TILE_ROWS } from "./ti
 import { windowsOf } from "./windows.js";
 
 /** With fewer channels the transforms cost more than they save, and with fewer pixels the larger weights do. */
-const [LEAST_CHANNELS, LEAST_PIXELS] = [16, 144];
+const LEAST_CHANNELS = 16;
+const LEAST_PIXELS = 144;
 const BLOCK_PANELS = 8;
 /** The products of one block wait in a thread's own memory, by patch position, patch and column. */
 const PATCH_BYTES = 32 * BLOCK_PANELS;
@@ -28,7 +29,8 @@ const PRODUCTS_BYTES = 16 * POSITION_BYTES;
 const { add, sub } = f32x4;
 
 export function suitsWinograd({ inputs, output, window }: Step<"convolve">): boolean {
-  const [filter, [, height = 0, width = 0]] = [at(inputs, 1), output.shape];
+  const filter = at(inputs, 1);
+  const [, height = 0, width = 0] = output.shape;
   const isPlain = window.every(({ size, stride, dilation }) => size === 3 && stride === 1 && dilation === 1);
   const isLarge = Math.min(height, width) > 1 && height * width >= LEAST_PIXELS;
   return (
@@ -38,13 +40,15 @@ export function suitsWinograd({ inputs, output, window }: Step<"convolve">): boo
 
 /** G g Gᵀ, as the panels of a matrix with a row for each position and channel. */
 function transformed({ shape, strides, offset }: Tensor): Packing {
-  const [[, , channels = 0, filters = 0], [down = 0, across = 0, deep = 0, along = 0]] = [shape, strides];
+  const [, , channels = 0, filters = 0] = shape;
+  const [down = 0, across = 0, deep = 0, along = 0] = strides;
   const panels = new Panels(rowMajor([16 * channels, filters]), 0);
   return {
     key: JSON.stringify([shape, strides, offset]),
     size: panels.size,
     pack(source, packed) {
-      const [taps, size] = [new Float32Array(source.buffer, source.byteOffset, source.length), channels * filters];
+      const taps = new Float32Array(source.buffer, source.byteOffset, source.length);
+      const size = channels * filters;
       const matrix = new Float32Array(16 * size);
       for (let index = 0; index < size; index++) {
         const first = offset + Math.floor(index / filters) * deep + (index % filters) * along;
@@ -73,8 +77,11 @@ type Form = Sweep & Multiplication & Record<Size | Address, Int>;
 
 export function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"convolve">): Call {
   const [image, filter] = inputs as [Tensor, Tensor];
-  const [[items = 0, height = 0, width = 0, filters = 0], channels] = [output.shape, at(image.shape, 3)];
-  const [down, across, panels] = [Math.ceil(height / 2), Math.ceil(width / 2), Math.ceil(filters / 8)];
+  const [items = 0, height = 0, width = 0, filters = 0] = output.shape;
+  const channels = at(image.shape, 3);
+  const down = Math.ceil(height / 2);
+  const across = Math.ceil(width / 2);
+  const panels = Math.ceil(filters / 8);
   const scratchBytes = PRODUCTS_BYTES + 64 * TILE_ROWS * channels;
   const form: Form = {
     ...sweepOf(call, kernel, filters),
@@ -103,7 +110,8 @@ export function winograd(call: Call, kernel: Kernel, { inputs, output, window }:
 
 function write(f: Routine, form: Form): void {
   const products = f.int(i32.step(form.scratch, TASK.thread, form.scratchBytes));
-  const [patches, pixelBytes] = [f.int(i32.add(products, PRODUCTS_BYTES)), f.int(i32.mul(form.channels, 4))];
+  const patches = f.int(i32.add(products, PRODUCTS_BYTES));
+  const pixelBytes = f.int(i32.mul(form.channels, 4));
   f.count(TASK.firstRow, TASK.endRow, 1, (tile) => {
     const patchAt = (row: Int): Patch =>
       locate(f, form, f.int(i32.min(f.int(i32.step(row, tile, TILE_ROWS)), form.lastPatch)));
@@ -113,7 +121,8 @@ function write(f: Routine, form: Form): void {
       transformPatch(f, form, patchAt(row), i32.step(patches, row, pixelBytes), pixelBytes),
     );
     f.count(TASK.firstColumn, TASK.endColumn, 1, (panel) => {
-      const [right, target] = [f.int(i32.step(form.filter, panel, form.panelBytes)), f.int(place(panel))];
+      const right = f.int(i32.step(form.filter, panel, form.panelBytes));
+      const target = f.int(place(panel));
       f.count(0, 16 * TILE_ROWS, TILE_ROWS, (first) => {
         const start = f.int(i32.step(patches, first, pixelBytes));
         const lefts = times(TILE_ROWS, (row) => i32.step(start, row, pixelBytes));
@@ -162,7 +171,8 @@ function transformPatch(f: Routine, form: Form, { item, y, x }: Patch, target: I
   const positionBytes = f.int(i32.mul(pixelBytes, TILE_ROWS));
   f.count(0, pixelBytes, 16, (wanted) => {
     const offset = f.int(i32.min(wanted, i32.sub(pixelBytes, 16)));
-    const [source, cursor] = [f.int(i32.add(corner, offset)), f.int(i32.add(target, offset))];
+    const source = f.int(i32.add(corner, offset));
+    const cursor = f.int(i32.add(target, offset));
     const line = (down: number): Four => {
       const start = f.int(i32.step(source, down, form.lineBytes));
       const pixels = times(4, (across) => f.vector(v128.load(i32.step(start, across, pixelBytes))));
@@ -175,7 +185,8 @@ function transformPatch(f: Routine, form: Form, { item, y, x }: Patch, target: I
       }
     };
     // The same transform down the patch, with each line loaded as late as it can be, so that all stay in registers.
-    const [first, third] = [line(0), line(2)];
+    const first = line(0);
+    const third = line(2);
     store(sub, first, third);
     const second = line(1);
     store(add, second, third);
@@ -203,10 +214,8 @@ function finishPatch(f: Routine, form: Form, { item, y, x }: Patch, products: In
     );
     const columns = times(2, (across) => transform(lines.map((line) => at(line, across))));
     for (const [pixel, fused] of fusedRows.entries()) {
-      const [finish, condition] = [
-        (): void => fused.finish(column, at(at(columns, pixel & 1), pixel >> 1)),
-        owned[pixel],
-      ];
+      const finish = (): void => fused.finish(column, at(at(columns, pixel & 1), pixel >> 1));
+      const condition = owned[pixel];
       if (condition) f.when(condition, finish);
       else finish();
     }

@@ -60,7 +60,10 @@ export class FusedSteps {
 
   /** `atHand` names the steps' outputs that the enclosing block has computed. */
   constructor(shader: Shader, kernel: Kernel, grid: Grid, atHand: Iterable<[Tensor, string]> = []) {
-    [this.#shader, this.#kernel, this.#grid, this.#names] = [shader, kernel, grid, new Map(atHand)];
+    this.#shader = shader;
+    this.#kernel = kernel;
+    this.#grid = grid;
+    this.#names = new Map(atHand);
   }
 
   get names(): Map<Tensor, string> {
@@ -114,7 +117,8 @@ export interface Body {
 
 /** A thread for each vector of the output. `compute` sets `value` from `row` and `column`. */
 export function perElement(shader: Shader, kernel: Kernel, grid: Grid, compute: string): Body {
-  const [threads, perRow] = [kernel.size / grid.lanes, shader.uint(grid.width / grid.lanes)];
+  const threads = kernel.size / grid.lanes;
+  const perRow = shader.uint(grid.width / grid.lanes);
   const code = `if (thread >= ${shader.uint(threads)}) { return; }
 let row = ${kernel.head ? `thread / ${perRow}` : "0u"};
 let column = (thread - row * ${perRow}) * ${grid.lanes}u;

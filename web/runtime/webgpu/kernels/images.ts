@@ -16,7 +16,8 @@ type ImageStep = Step<"depthwise" | "pool" | "resize">;
 /** Loads a pixel's channels from `column` on. Pixels are counted through the whole tensor. */
 function pixelsOf(shader: Shader, x: Tensor, { width, lanes }: Grid): (pixel: string) => string {
   const four = shader.loadFour(x.storage, lanes === 4 ? 1 : 0, areAligned(x.offset));
-  const [offset, channels] = [shader.uint(x.offset), shader.uint(width)];
+  const offset = shader.uint(x.offset);
+  const channels = shader.uint(width);
   return (pixel) => four(`${offset} + (${pixel}) * ${channels} + column`);
 }
 
@@ -42,7 +43,8 @@ ${body}
 }
 
 export function pool(shader: Shader, kernel: Kernel, step: Step<"pool">): Body {
-  const [grid, { height, width, position }] = [gridOf(at(step.output.shape, 3)), sizesOf(shader, step)];
+  const grid = gridOf(at(step.output.shape, 3));
+  const { height, width, position } = sizesOf(shader, step);
   const pixel = pixelsOf(shader, at(step.inputs, 0), grid)(`(item * ${height} + yIn) * ${width} + xIn`);
   const visit = `if (yIn < ${height} && xIn < ${width}) {
 ${step.isAverage ? `total += ${pixel};\ncount += 1.0;` : `let pixel = ${pixel};\ntotal = ${expression("Maximum", ["total", "pixel"], "float32")};`}
@@ -57,10 +59,8 @@ let value = total${step.isAverage ? " / count" : ""};`;
 
 /** A thread computes several pixels of a line, which share their weights and most of their input. */
 export function depthwise(shader: Shader, kernel: Kernel, step: Step<"depthwise">): Body {
-  const [[items = 0, lineCount = 0, lineLength = 0, channels = 0], grid] = [
-    step.output.shape,
-    gridOf(at(step.output.shape, 3)),
-  ];
+  const [items = 0, lineCount = 0, lineLength = 0, channels = 0] = step.output.shape;
+  const grid = gridOf(at(step.output.shape, 3));
   const { height, width, rows, columns } = sizesOf(shader, step);
   const [image, filter] = step.inputs.map((x) => pixelsOf(shader, x, grid)) as ((pixel: string) => string)[] &
     Record<0 | 1, (pixel: string) => string>;
@@ -81,9 +81,11 @@ ${lines(across.size, (tap) => `let weight${tap} = ${filter(`yTap * ${taps} + ${t
 ${lines(count, (pixel) => lines(across.size, (tap) => `sum${pixel} += pixel${reach(pixel, tap)} * weight${tap};`))}`;
   } else line = eachTap(shader, "x", across, `sum0 += ${pixelAt("xIn")} * ${filter(`yTap * ${taps} + xTap`)};`);
 
-  const [perPixel, perLine] = [channels / grid.lanes, Math.ceil(lineLength / count)];
+  const perPixel = channels / grid.lanes;
+  const perLine = Math.ceil(lineLength / count);
   const threads = items * lineCount * perLine * perPixel;
-  const [vectors, tiles] = [shader.uint(perPixel), shader.uint(perLine)];
+  const vectors = shader.uint(perPixel);
+  const tiles = shader.uint(perLine);
   const code = `if (thread >= ${shader.uint(threads)}) { return; }
 let tile = thread / ${vectors};
 let column = (thread - tile * ${vectors}) * ${grid.lanes}u;
@@ -105,7 +107,8 @@ ${epilogue(shader, kernel, grid)}
 }
 
 export function resize(shader: Shader, kernel: Kernel, step: Step<"resize">): Body {
-  const [grid, { height, width, position }] = [gridOf(at(step.output.shape, 3)), sizesOf(shader, step)];
+  const grid = gridOf(at(step.output.shape, 3));
+  const { height, width, position } = sizesOf(shader, step);
   const pixels = pixelsOf(shader, at(step.inputs, 0), grid);
   const pixel = (y: string, x: string): string => pixels(`(item * ${height} + ${y}.x) * ${width} + ${x}.y`);
   const shift = shader.number(step.shift);

@@ -25,7 +25,8 @@ const HEADS: { [Kind in Head["kind"]]: Writer<Kind> } = {
 
 /** `number` is how the kernel names itself if it meets a stray index. */
 export function shaderFor(kernel: Kernel, number: number, tiling: Tiling): Source {
-  const [shader, { head, rowWidth, size }] = [new Shader(tiling), kernel];
+  const shader = new Shader(tiling);
+  const { head, rowWidth, size } = kernel;
   let body: Body;
   if (head) body = (HEADS[head.kind] as Writer<Head["kind"]>)(shader, kernel, head, number);
   else body = rowWidth ? reduceRows(shader, kernel, rowWidth) : perElement(shader, kernel, gridOf(size), "");

@@ -15,7 +15,8 @@ function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string
 }
 
 function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid): (index: string) => string {
-  const [start, four] = [shader.uint(offset), shader.loadFour(storage, lanes === 4 ? 1 : 0, areAligned(offset))];
+  const start = shader.uint(offset);
+  const four = shader.loadFour(storage, lanes === 4 ? 1 : 0, areAligned(offset));
   return (index) => four(`${start} + ${index}`);
 }
 
@@ -42,7 +43,8 @@ let value = select(vec4(0), ${found}, isWithin);`;
 export function scatter(shader: Shader, kernel: Kernel, { inputs, output }: Step<"scatter">, number: number): Body {
   const [updates, indices] = inputs as [Tensor, Tensor];
   const [length, inner] = output.shape.map((side) => shader.uint(side)) as [string, string];
-  const [threads, cell] = [sizeOf(updates.shape), `&${shader.output(output.storage, "atomic")}[address]`];
+  const threads = sizeOf(updates.shape);
+  const cell = `&${shader.output(output.storage, "atomic")}[address]`;
   // WGSL has no atomic floats.
   const addFloat = `var seen = atomicLoad(${cell});
 loop {
@@ -66,7 +68,8 @@ export function pad(shader: Shader, kernel: Kernel, { inputs, output, before, mi
   const grid: Grid = width === at(x.shape, -1) ? gridOf(width) : { width, lanes: 1 };
   const repeat = mirror === null ? "" : shader.number(mirror, "int32");
   const axes = x.shape.map((side, axis) => {
-    const [size, padded] = [shader.number(side, "int32"), shader.uint(at(output.shape, axis))];
+    const size = shader.number(side, "int32");
+    const padded = shader.uint(at(output.shape, axis));
     const isLast = axis === x.shape.length - 1;
     const reflect = `i = select(i, -i - ${repeat}, i < 0);\ni = select(i, 2 * ${size} - 2 + ${repeat} - i, i >= ${size});`;
     return `{
@@ -87,7 +90,8 @@ let value = ${fill ? `select(${load(shader, fill, { width: 1, lanes: 1 })}, ${fo
 
 /** A thread for each row. */
 export function scan(shader: Shader, kernel: Kernel, { inputs, output, reducer, isExclusive }: Step<"scan">): Body {
-  const [dtype, grid] = [dtypeOf(output), { width: at(output.shape, -1), lanes: 1 } as const];
+  const dtype = dtypeOf(output);
+  const grid = { width: at(output.shape, -1), lanes: 1 } as const;
   const threads = kernel.size / grid.width;
   const code = `if (thread >= ${shader.uint(threads)}) { return; }
 let row = thread;
@@ -104,7 +108,9 @@ ${epilogue(shader, kernel, grid)}
 /** A thread for each element counts those that come before it, and gives up once it is out of the first k. */
 export function topK(shader: Shader, kernel: Kernel, { inputs, output }: Step<"topK">): Body {
   const x = at(inputs, 0);
-  const [threads, length, k] = [sizeOf(x.shape), shader.uint(at(x.shape, 1)), shader.uint(at(output.shape, 1))];
+  const threads = sizeOf(x.shape);
+  const length = shader.uint(at(x.shape, 1));
+  const k = shader.uint(at(output.shape, 1));
   const element = elementsOf(shader, x);
   // As integers, floats have a total order, so that even with NaNs every place is taken exactly once.
   shader.declare(`fn ordered(x: f32) -> i32 {
@@ -132,7 +138,8 @@ ${epilogue(shader, kernel, { width: at(output.shape, 1), lanes: 1 })}`;
 
 export function search(shader: Shader, kernel: Kernel, { inputs, isUpper }: Step<"search">): Body {
   const [sorted, values] = inputs as [Tensor, Tensor];
-  const [length, grid] = [shader.uint(at(sorted.shape, 1)), { width: at(values.shape, 1), lanes: 1 } as const];
+  const length = shader.uint(at(sorted.shape, 1));
+  const grid = { width: at(values.shape, 1), lanes: 1 } as const;
   const compute = `let sought = ${elementsOf(shader, values)("thread")};
 var low = 0u;
 var high = ${length};

@@ -45,7 +45,8 @@ export function product(shader: Shader, kernel: Kernel, step: Product): Body {
   const rows = batchExtents.some(([, stride]) => stride) ? at(left.shape, -2) : kernel.size / columns;
   const batches = kernel.size / columns / rows;
   const tile = chooseTile(shader.tiling, rows, columns, batches, isSoftmax ? 0 : depth);
-  const [columnTiles, rowTiles] = [Math.ceil(columns / 4 / tile.vectors), Math.ceil(rows / tile.rows)];
+  const columnTiles = Math.ceil(columns / 4 / tile.vectors);
+  const rowTiles = Math.ceil(rows / tile.rows);
   const tiles = batches * rowTiles * columnTiles;
   const perGroup = WORKGROUP_SIZE / tile.team;
   const [across, down, rowCount, columnCount, tileCount] = [columnTiles, rowTiles, rows, columns, tiles].map((count) =>
@@ -167,7 +168,8 @@ function walkWindows(shader: Shader, step: Step<"convolve">, tile: Tile, multipl
     const names = Object.entries({ ...sizes, ...more }).map(([name, value]) => [name, shader.uint(value)]);
     return { axis, ...(Object.fromEntries(names) as Record<keyof typeof sizes | keyof typeof more, string>) };
   });
-  const [offset, channels] = [shader.uint(image.offset), shader.uint(at(image.shape, -1))];
+  const offset = shader.uint(image.offset);
+  const channels = shader.uint(at(image.shape, -1));
 
   const corner = (row: number): string =>
     `var item${row} = row${row};\n${axes

@@ -13,11 +13,13 @@ const LONGEST_SERIAL_ROW = 4096;
 const ENOUGH_ROWS_FOR_A_GPU = 16_384;
 
 export function reduceRows(shader: Shader, kernel: Kernel, width: number): Body {
-  const [rows, grid] = [kernel.size / width, gridOf(width)];
+  const rows = kernel.size / width;
+  const grid = gridOf(width);
   const wouldIdle = shader.tiling === "hardware" && width >= WORKGROUP_SIZE && rows < ENOUGH_ROWS_FOR_A_GPU;
   const team = wouldIdle || width > LONGEST_SERIAL_ROW ? WORKGROUP_SIZE : 1;
   const isPerRow = ({ shape }: Tensor): boolean => sizeOf(shape) === rows;
-  const [rowCount, end] = [shader.uint(rows), shader.uint(width)];
+  const rowCount = shader.uint(rows);
+  const end = shader.uint(width);
   const perRow = new FusedSteps(shader, kernel, { width: 1, lanes: 1 });
 
   const pass = (work: (fused: FusedSteps) => string): string => {
@@ -33,7 +35,8 @@ ${fused.code}${last}
       if (isPerRow(step.output)) perRow.output(step.output);
       continue;
     }
-    const [total, dtype] = [`total${index}`, dtypeOf(step.output)];
+    const total = `total${index}`;
+    const dtype = dtypeOf(step.output);
     const combine = (a: string, b: string): string => expression(step.reducer, [a, b], dtype);
     const add = (value: string): string => `${total} = ${combine(total, value)};`;
     perRow.code += `var ${total} = vec4(${shader.number(identityOf(step.reducer, dtype), dtype)});\n`;
