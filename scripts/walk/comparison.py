@@ -16,6 +16,7 @@ from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.graph.execution import as_array
 from tensorlap.converter.sources.shared.structures import leaves
+from tensorlap.converter.targets.tensorlap.lowering import IN_PIECES
 from tensorlap.converter.verify.reference import largest, relative_error
 
 BACKENDS = ("wasm", "webgl", "webgpu", *OWN_WEBGPU, *OWN_WASM[:2])
@@ -76,6 +77,8 @@ def compare(
         except ConversionError as error:
             reasons = [line.partition(": ")[2] for line in str(error).splitlines() if line.startswith("  - ")]
             return Outcome("refused", " ".join(dict.fromkeys(reasons)) or str(error))
+        if IN_PIECES in report.warnings:  # the converter's own check has found a fault, and gone round it
+            return Outcome("wrong", IN_PIECES)
         tolerance = read_bundle(Path(folder)).manifest.reference.tolerance
         feeds = [{port.name: x for port, x in zip(report.inputs, feed, strict=True)} for feed in example.feeds]
         if report.text:  # the layers' walk has one text and nothing else

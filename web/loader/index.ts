@@ -1,6 +1,5 @@
 // The code of a shipped model's package. Its index.js calls this with the model's description and files.
-import { ARRAYS, sizeOf } from "../runtime/arrays";
-import type { Inputs, Tensor } from "../runtime/index";
+import type { Inputs } from "../runtime/index";
 import { checkOptions } from "../runtime/options";
 import { checkAnswerOptions, isSeveral, labelsIn, stepsOf } from "./answering";
 import { labelled } from "./classes";
@@ -15,22 +14,6 @@ export type Model = Predictor<unknown, Record<string, Output>> & Answerer<string
 
 const NO_TASK = "The model has no task, so it gives only tensors. Call predict, or convert it with --task.";
 
-interface State {
-  input: string;
-  output: string;
-  dtype: "float32" | "int32" | "bool";
-  shape: number[];
-  /** One value for all, or each one's. An infinity is spelt out. */
-  initial: unknown;
-}
-
-function initialOf({ dtype, shape, initial }: State): Tensor {
-  const data = new ARRAYS[dtype](sizeOf(shape));
-  if (Array.isArray(initial)) data.set(initial.map(Number));
-  else data.fill(Number(initial));
-  return { data, shape };
-}
-
 export async function loadShipped(description: Description, files: Files, options: LoadOptions = {}): Promise<Model> {
   checkOptions(options, { backend: ["webgpu", "wasm"], threads: "Number", fetch: "Function" });
   const { task, outdated } = description;
@@ -38,16 +21,11 @@ export async function loadShipped(description: Description, files: Files, option
   const labels = labelsIn(running.metadata);
   const feeding = await feeder(description, running.metadata, running.device);
   const steps = task && (await stepsOf(task, description, feeding, labels));
-  const { state = [] } = (running.metadata.tensorlap ?? {}) as { state?: State[] };
-  const initial = (): Inputs => Object.fromEntries(state.map((each) => [each.input, initialOf(each)]));
-  let carried = initial();
   let queue: Promise<unknown> = Promise.resolve();
 
   async function run(inputs: Inputs): Promise<Outputs> {
     try {
-      const outputs = await running.run({ ...inputs, ...carried });
-      carried = Object.fromEntries(state.map(({ input, output }) => [input, outputs[output] as Tensor]));
-      return Object.fromEntries(Object.entries(outputs).filter(([name]) => !description.state.includes(name)));
+      return await running.run(inputs);
     } finally {
       for (const { data } of Object.values(inputs)) if ("destroy" in data) data.destroy();
     }
@@ -93,9 +71,7 @@ export async function loadShipped(description: Description, files: Files, option
         return Object.fromEntries(outputs.map(([name, output]) => [name, labelled(name, output, task, labels)]));
       }),
     reset() {
-      queue = queue.then(() => {
-        carried = initial();
-      });
+      queue = queue.then(() => running.reset());
     },
   };
 }

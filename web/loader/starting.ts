@@ -23,8 +23,10 @@ export async function startModel(description: Description, files: Files, options
       fetch: (url, init) => get(url.slice(STAND_IN.length), init),
     });
     const device = model.backend === "webgpu" ? model.device : undefined;
-    const { run, metadata, dispose } = model;
-    return { runtime: "tensorlap", backend: model.backend, metadata, device, run, dispose };
+    const { metadata, reset, dispose } = model;
+    const entry = "stream" in model.entries ? "stream" : "main";
+    const run: RunningModel["run"] = (inputs) => model.run(inputs, { entry });
+    return { runtime: "tensorlap", backend: model.backend, metadata, device, run, reset, dispose };
   };
   const tuned = recipe?.backend as LoadOptions["backend"];
   return onOurs(options.backend ?? tuned)

@@ -1,23 +1,26 @@
-// Runs a TF.js graph model on WebGPU or WebAssembly, by a plan that is made once for each set of input shapes.
+// Runs a converted model on WebGPU or WebAssembly, by a plan that is made once for each set of input shapes.
 import { messageOf, TensorlapError } from "./errors.js";
 import { checkGuards } from "./guards.js";
 import { readShapes } from "./inputs.js";
 import { loadedModel, type Model } from "./loaded-model.js";
-import { downloader, fetchModelJson } from "./model/files.js";
-import { readGraph } from "./model/graph.js";
-import { type Port, readPorts } from "./model/ports.js";
-import { requestWeights } from "./model/weights.js";
+import { downloader } from "./model/files.js";
+import { type Entry, type InputPort, missing } from "./model/graph.js";
+import { openModel } from "./model/open.js";
 import { checkLoadOptions, type LoadOptions } from "./options.js";
 import { requireSupport } from "./plan/ops/index.js";
+import type { Value } from "./run/backend.js";
 import { Executor } from "./run/executor.js";
+import { suitsGpu } from "./run/forecast.js";
+import { StageCache } from "./run/stage-cache.js";
+import { State } from "./run/state.js";
 import { placeWeights } from "./run/weights.js";
-import { type Forecast, start, suitsGpu } from "./start.js";
+import { type Forecast, start } from "./start.js";
 
 export type { DType } from "./arrays.js";
 export { type ErrorCode, TensorlapError } from "./errors.js";
 export type { Inputs, Tensor } from "./inputs.js";
 export type { Model, NodeOutputs, Output } from "./loaded-model.js";
-export type { Port } from "./model/ports.js";
+export type { Port } from "./model/graph.js";
 export type { LoadOptions } from "./options.js";
 export type { BackendName } from "./run/backend.js";
 
@@ -31,36 +34,38 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
   const starting = started.then(({ backend }) => backend);
   starting.catch((error) => stop.abort(error));
   try {
-    const base = new URL(url, globalThis.location?.href);
     const download = downloader(options.fetch ?? fetch, stop.signal);
-    const json = await fetchModelJson(base, download);
-    const arriving = requestWeights(json.weightsManifest ?? [], base, download);
-    const ports = readPorts(json);
-    const inputs = ports.inputs.map(([port]) => port);
-    const outputs = ports.outputs.map(([port]) => port);
-    const tensorsOf = (side: typeof ports.inputs): string[] => side.map(([, reference]) => reference);
-    const graph = readGraph(json, tensorsOf(ports.inputs), tensorsOf(ports.outputs));
-    requireSupport(graph);
+    const model = await openModel(new URL(url, globalThis.location?.href), download);
+    const { entries, metadata, arriving } = model;
+    const { inputs, graph }: Entry = entries.get("main") ?? missing("the entry main");
+    requireSupport([...entries.values()].map((entry) => entry.graph));
     const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
-    const metadata = json.userDefinedMetadata ?? {};
     if (shapes) checkGuards(metadata, (name) => shapes[name] ?? []);
 
-    const weights = placeWeights(arriving, graph, starting);
+    const weights = placeWeights(model, starting);
     weights.placed.catch(() => {});
     // Apart from the load, so that a fault in the caller's function is not taken for the model's.
     const announce = (): void => queueMicrotask(() => options.onDownloaded?.());
     Promise.all(arriving.map(({ stream }) => stream.arrived)).then((all) => all.every(Boolean) && announce());
     await weights.known;
-    onForecast(() => suitsGpu(graph, weights.tensors, expected ?? nominalShapes(inputs)));
-    const { backend, device } = await started;
-    const executor = new Executor(backend, weights.tensors);
+    onForecast(() => suitsGpu(graph, weights.constants, expected ?? nominalShapes(inputs)));
+    const { backend, exchange } = await started;
+    const executor = new Executor(
+      backend,
+      new StageCache(backend, weights.constants, options.debug ? console.log : undefined),
+    );
     const prepared = expected && executor.prepare(graph, expected);
     prepared?.catch(() => {});
     // The weights come first: a damaged shard makes nonsense of the plan too.
     await weights.placed;
+    const state = new State(
+      backend,
+      [...entries.values()].flatMap((entry) => entry.state),
+    );
+    await state.start();
     if (shapes) await prepared;
     backend.check();
-    return loadedModel({ graph, backend, device, executor, inputs, outputs, metadata });
+    return loadedModel({ entries, metadata, backend, exchange, executor, state });
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();
@@ -72,10 +77,20 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
   }
 }
 
-/** A batch of one, and for any other free size a short text's or a small picture's. */
-const nominalShapes = (inputs: readonly Port[]): ReturnType<typeof readShapes> =>
-  inputs.map(({ dtype, shape }) => ({ dtype, shape: shape?.map((side, axis) => side ?? (axis ? 128 : 1)) ?? [] }));
+/** For a free size that is not the batch's: a short text's or a small picture's. */
+const NOMINAL_SIZE = 128;
+
+/** A batch of one, and each size within its limits. */
+function nominalShapes(inputs: readonly InputPort[]): Value[] {
+  return inputs.map(({ dtype, shape, sizes }) => {
+    const nominal = (axis: number): number => {
+      const { least = 0, most = Infinity } = sizes?.[axis] ?? {};
+      return Math.min(Math.max(axis ? NOMINAL_SIZE : 1, least), most);
+    };
+    return { dtype, shape: shape?.map((side, axis) => side ?? nominal(axis)) ?? [] };
+  });
+}
 
 /** If only the batch size is free, kernels for a batch of one can compile while the weights download. */
-const likelyShapes = (inputs: readonly Port[]): ReturnType<typeof readShapes> | undefined =>
+const likelyShapes = (inputs: readonly InputPort[]): Value[] | undefined =>
   inputs.every(({ shape }) => shape && !shape.includes(null, 1)) ? nominalShapes(inputs) : undefined;

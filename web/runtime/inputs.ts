@@ -1,7 +1,7 @@
 // Checks what the caller gives against the model's inputs.
-import { ARRAYS, showShape, sizeOf, type Values } from "./arrays.js";
+import { ARRAYS, at, showShape, sizeOf, type Values } from "./arrays.js";
 import { TensorlapError } from "./errors.js";
-import type { Port } from "./model/ports.js";
+import type { InputPort, Port } from "./model/graph.js";
 import type { Value } from "./run/backend.js";
 
 export interface Tensor<Data = Values> {
@@ -10,6 +10,11 @@ export interface Tensor<Data = Values> {
 }
 
 export type Inputs = Record<string, Tensor<Values | GPUBuffer>>;
+
+/** An input that has been checked. */
+export interface Given extends Value {
+  gpuBuffer?: GPUBuffer;
+}
 
 /** By its tag, since an array from another frame is no instance of this one's classes. */
 export const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice("[object ".length, -1);
@@ -49,11 +54,29 @@ function checkedShape({ name, shape: wanted }: Port, shape: readonly number[]): 
   return [...shape];
 }
 
+/** Refuses a free size that is past its limits, or that is not the same wherever it has one name. */
+export function checkSizes(ports: readonly InputPort[], inputs: readonly Value[]): void {
+  const seen = new Map<string, number>();
+  for (const [index, port] of ports.entries()) {
+    const { shape } = at(inputs, index);
+    for (const [axis, size] of port.sizes?.entries() ?? []) {
+      if (!size) continue;
+      const { name, least, most } = size;
+      const side = at(shape, axis);
+      const found = `The input ${port.name} has the shape ${showShape(shape)}, and its axis ${axis} must be`;
+      if (side < least) refuse(`${found} at least ${least} long.`);
+      if (side > most) refuse(`${found} at most ${most} long.`);
+      if (side !== (seen.get(name) ?? side)) refuse(`${found} as long as ${name}, which is ${seen.get(name)}.`);
+      seen.set(name, side);
+    }
+  }
+}
+
 /** Values with no data, to plan for. */
-export const readShapes = (ports: readonly Port[], shapes: Record<string, readonly number[]>): Value<never>[] =>
+export const readShapes = (ports: readonly Port[], shapes: Record<string, readonly number[]>): Value[] =>
   inOrder(ports, shapes).map(([port, shape]) => ({ dtype: port.dtype, shape: checkedShape(port, shape) }));
 
-export function readInputs(ports: readonly Port[], inputs: Inputs): Value<GPUBuffer>[] {
+export function readInputs(ports: readonly Port[], inputs: Inputs): Given[] {
   return inOrder(ports, inputs).map(([port, { data, shape: given }]) => {
     const { name, dtype } = port;
     const shape = checkedShape(port, given);
@@ -66,7 +89,7 @@ export function readInputs(ports: readonly Port[], inputs: Inputs): Value<GPUBuf
       if (buffer.size < 4 * sizeOf(shape)) {
         refuse(`The buffer of the input ${name} has ${buffer.size} bytes, and ${needs} ${4 * sizeOf(shape)}.`);
       }
-      return { dtype, shape, buffer };
+      return { dtype, shape, gpuBuffer: buffer };
     }
     const values = data as Values;
     if (kind !== ARRAYS[dtype].name) {

@@ -1,14 +1,14 @@
 import { at, type DType, type Shape, type Values } from "./arrays.js";
 import { TensorlapError } from "./errors.js";
+import type { Exchange } from "./exchange.js";
 import { checkGuards } from "./guards.js";
-import { type Inputs, readInputs, type Tensor } from "./inputs.js";
-import { type Graph, nodeOf } from "./model/graph.js";
-import type { Port } from "./model/ports.js";
-import { checkOptions, RUN_OPTIONS } from "./options.js";
+import { checkSizes, type Given, type Inputs, readInputs, type Tensor } from "./inputs.js";
+import { type Entry, type Graph, nodeOf, type Port } from "./model/graph.js";
+import { checkOptions } from "./options.js";
 import type { Backend, BackendName, Usage, Value } from "./run/backend.js";
-import type { Executor, Request } from "./run/executor.js";
+import { type Executor, type Request, withOwnValues } from "./run/executor.js";
 import type { Profile } from "./run/profile.js";
-import { download, upload } from "./transfers.js";
+import type { State } from "./run/state.js";
 
 export interface Output<Data = Values> extends Tensor<Data> {
   dtype: DType;
@@ -17,14 +17,24 @@ export interface Output<Data = Values> extends Tensor<Data> {
 export interface NodeOutputs {
   node: string;
   op: string;
+  /** The node of model.json's graph that gives the same values, if there is one. */
+  tfjs: string | null;
   inputs: Shape[];
   /** Those that the graph reads, by their index among the node's. */
   outputs: (Output & { index: number })[];
 }
 
+interface RunOptions {
+  /** One of the model's `entries`. By default, `main`. */
+  entry?: string;
+}
+
 export interface Model {
+  /** Those of the entry `main`. */
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
+  /** The ways to call it, by name. A model with state has `stream`, which keeps that itself. */
+  readonly entries: Record<string, { inputs: readonly Port[]; outputs: readonly Port[] }>;
   /** model.json's `userDefinedMetadata`. */
   readonly metadata: Record<string, unknown>;
   /** What it runs on. */
@@ -33,79 +43,122 @@ export interface Model {
   readonly device: GPUDevice;
   readonly usage: Usage;
   /** Calls may overlap. An input's array may be changed once this has returned, and its buffer once it has resolved. */
-  run(inputs: Inputs, options?: { outputs?: "arrays" }): Promise<Record<string, Output>>;
+  run(inputs: Inputs, options?: RunOptions & { outputs?: "arrays" }): Promise<Record<string, Output>>;
   /** Leaves each output but strings in a new buffer, which is the caller's to destroy. */
-  run(inputs: Inputs, options: { outputs: "buffers" }): Promise<Record<string, Output<GPUBuffer | string[]>>>;
+  run(
+    inputs: Inputs,
+    options: RunOptions & { outputs: "buffers" },
+  ): Promise<Record<string, Output<GPUBuffer | string[]>>>;
   /** Times each kernel of one inference: by the GPU's own timer, by waiting for the GPU after each, or on the CPU. */
-  profile(inputs: Inputs): Promise<Profile & { timer: Backend<never>["timer"] }>;
+  profile(inputs: Inputs): Promise<Profile & { timer: Backend["timer"] }>;
   /** What each node outside loops and branches gives, in the order they run. */
   trace(inputs: Inputs): Promise<NodeOutputs[]>;
+  /** Gives the state that the model keeps its first values again, after the calls that have been made. */
+  reset(): void;
   /** Frees the model's memory and ends its threads. The device stays usable. */
   dispose(): void;
 }
 
-export interface Parts extends Pick<Model, "inputs" | "outputs" | "metadata"> {
-  graph: Graph;
-  backend: Backend<GPUBuffer>;
-  device?: GPUDevice;
-  executor: Executor<GPUBuffer>;
+export interface Parts extends Pick<Model, "metadata"> {
+  entries: Map<string, Entry>;
+  backend: Backend;
+  exchange?: Exchange;
+  executor: Executor;
+  state: State;
 }
 
-const asOutput = ({ dtype, shape, values, buffer }: Value<GPUBuffer>): Output<never> => ({
+const asOutput = ({ dtype, shape }: Value, data: unknown): Output<never> => ({
   dtype,
   shape: [...shape],
-  data: (values ?? buffer) as never,
+  data: data as never,
 });
 
-export function loadedModel({ graph, backend, device, executor, ...declared }: Parts): Model {
-  const requireDevice = (): GPUDevice => {
-    if (device) return device;
+const portsOf = ({ inputs, outputs }: Entry): Pick<Model, "inputs" | "outputs"> => ({
+  inputs: inputs.map(({ name, dtype, shape }) => ({ name, dtype, shape })),
+  outputs,
+});
+
+export function loadedModel({ entries, metadata, backend, exchange, executor, state }: Parts): Model {
+  const main = entries.get("main") as Entry;
+  const expectations = { outputs: ["arrays", "buffers"], entry: [...entries.keys()] };
+
+  function requireExchange(): Exchange {
+    if (exchange) return exchange;
     throw new TensorlapError("unavailable", 'The model runs on WASM, and has no GPU. Load it with backend: "webgpu".');
-  };
-  const execute = async (which: Graph, inputs: Inputs, request: Request): Promise<Value<GPUBuffer>[]> => {
+  }
+
+  const borrowed = (given: Given): Value | Promise<Value> =>
+    given.gpuBuffer ? requireExchange().borrow(given.gpuBuffer, given) : withOwnValues(given);
+
+  /** `request` is for the graph's outputs. It has read every array by the time that it returns. */
+  async function execute(entry: Entry, graph: Graph, inputs: Inputs, request: Request): Promise<Value[]> {
     backend.check();
-    const given = readInputs(declared.inputs, inputs);
-    checkGuards(declared.metadata, (name) => (inputs[name] as Tensor<unknown>).shape);
-    if (backend.name === "webgpu" || !(request.staysOnDevice || given.some(({ buffer }) => buffer))) {
-      return executor.run(which, given, request);
-    }
-    const gpu = requireDevice();
-    const fetched = await Promise.all(given.map((value) => download(gpu, value)));
-    const results = await executor.run(which, fetched, { ...request, staysOnDevice: false });
-    return request.staysOnDevice ? results.map((value) => upload(gpu, value)) : results;
-  };
+    const given = readInputs(entry.inputs, inputs);
+    const current = new Map(
+      state.valuesOf(entry.state).map(({ shape }, index) => [at(entry.state, index).name, shape]),
+    );
+    checkGuards(metadata, (name) => inputs[name]?.shape ?? current.get(name) ?? []);
+    checkSizes(entry.inputs, given);
+    if (!entry.state.length && !given.some(({ gpuBuffer }) => gpuBuffer)) return executor.run(graph, given, request);
+    const borrowing = Promise.all(given.map(borrowed));
+    if (!entry.state.length) return executor.run(graph, await borrowing, request);
+    borrowing.catch(() => {}); // it rejects in its turn
+    return state.update(entry.state, async (kept) => {
+      const toHost = [...request.toHost, ...kept.map(({ buffer }) => !buffer)];
+      return executor.run(graph, [...(await borrowing), ...kept], { toHost });
+    });
+  }
+
+  const allToHost = ({ results }: Graph): boolean[] => results.map(() => true);
   let everyNode: Graph | undefined;
 
   const model: Omit<Model, "device"> = {
-    ...declared,
+    ...portsOf(main),
+    entries: Object.fromEntries([...entries].map(([name, entry]) => [name, portsOf(entry)])),
+    metadata,
     backend: backend.name,
     get usage() {
       return backend.usage;
     },
-    async run(inputs: Inputs, options: { outputs?: string } = {}) {
-      checkOptions(options, RUN_OPTIONS);
-      const results = await execute(graph, inputs, { staysOnDevice: options.outputs === "buffers" });
-      return Object.fromEntries(declared.outputs.map(({ name }, index) => [name, asOutput(at(results, index))]));
+    async run(inputs: Inputs, options: RunOptions & { outputs?: string } = {}) {
+      checkOptions(options, expectations);
+      const entry = entries.get(options.entry ?? "main") as Entry;
+      const taker = options.outputs === "buffers" ? requireExchange() : undefined;
+      const results = await execute(entry, entry.graph, inputs, { toHost: entry.outputs.map(() => !taker) });
+      const outputs: [string, Output<never>][] = [];
+      for (const [index, result] of results.entries()) {
+        outputs.push([
+          at(entry.outputs, index).name,
+          asOutput(result, result.values ?? (await taker?.handOver(result))),
+        ]);
+      }
+      return Object.fromEntries(outputs);
     },
     async profile(inputs) {
       const profile: Profile = { steps: [], readbacks: [] };
-      await execute(graph, inputs, { staysOnDevice: false, profile });
+      await execute(main, main.graph, inputs, { toHost: allToHost(main.graph), profile });
       return { ...profile, timer: backend.timer };
     },
     async trace(inputs) {
+      const { graph } = main;
       everyNode ??= { ...graph, results: [...new Set([...graph.nodes.flatMap((x) => x.inputs), ...graph.results])] };
-      const values = await execute(everyNode, inputs, { staysOnDevice: false });
-      const byName = new Map(everyNode.results.map((name, index) => [name, at(values, index)]));
-      const nodes = new Map<string, NodeOutputs>();
-      for (const { name, op, inputs: read } of graph.nodes) {
-        nodes.set(name, { node: name, op, inputs: read.map((each) => byName.get(each)?.shape ?? []), outputs: [] });
-      }
-      for (const [name, value] of byName) {
-        nodes.get(nodeOf(name))?.outputs.push({ ...asOutput(value), index: Number(name.split(":")[1]) });
-      }
-      return [...nodes.values()];
+      const values = await execute(main, everyNode, inputs, { toHost: allToHost(everyNode) });
+      return byNode(graph, new Map(everyNode.results.map((name, index) => [name, at(values, index)])));
     },
+    reset: () => state.reset(),
     dispose: () => backend.dispose(),
   };
-  return Object.defineProperty(model, "device", { get: requireDevice, enumerable: Boolean(device) }) as Model;
+  const device = { get: () => requireExchange().device, enumerable: Boolean(exchange) };
+  return Object.defineProperty(model, "device", device) as Model;
+}
+
+function byNode(graph: Graph, values: Map<string, Value>): NodeOutputs[] {
+  const nodes = new Map<string, NodeOutputs>();
+  for (const { name, op, tfjs = null, inputs } of graph.nodes) {
+    nodes.set(name, { node: name, op, tfjs, inputs: inputs.map((each) => values.get(each)?.shape ?? []), outputs: [] });
+  }
+  for (const [name, value] of values) {
+    nodes.get(nodeOf(name))?.outputs.push({ ...asOutput(value, value.values), index: Number(name.split(":")[1]) });
+  }
+  return [...nodes.values()];
 }

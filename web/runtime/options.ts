@@ -18,6 +18,8 @@ export interface LoadOptions {
   tiling?: Tiling;
   /** In place of the global one: for headers, credentials or a cache. */
   fetch?: Fetch;
+  /** Logs each new plan to the console, with the source of each kernel. */
+  debug?: boolean;
   /** Called once the model's last byte has arrived. */
   onDownloaded?(): void;
 }
@@ -33,9 +35,8 @@ const LOAD_OPTIONS: Record<keyof LoadOptions, Expectations[string]> = {
   tiling: ["hardware", "software"],
   fetch: "Function",
   onDownloaded: "Function",
+  debug: "Boolean",
 };
-
-export const RUN_OPTIONS: Expectations = { outputs: ["arrays", "buffers"] };
 
 export function checkOptions(options: object, expectations: Expectations): void {
   for (const [name, value] of Object.entries(options)) {

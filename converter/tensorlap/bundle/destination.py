@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from tensorlap.bundle.own_graph import GRAPH_FILE, POINTER
 from tensorlap.bundle.reading import EXTRAS, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, SHARD_NAME
 from tensorlap.bundle.tfjs_model import Damage, read_json
 from tensorlap.common.errors import ConversionError, summary_of
@@ -57,6 +58,8 @@ def _pointing_into(new: Path, path: str) -> dict[str, bytes]:
     document = json.loads((new / MODEL_FILE).read_bytes())
     for group in document["weightsManifest"]:
         group["paths"] = [f"{path}/{name}" for name in group["paths"]]
+    if POINTER in document:
+        document[POINTER]["path"] = f"{path}/{GRAPH_FILE}"
     return {MODEL_FILE: json.dumps(document).encode()}
 
 
@@ -76,7 +79,7 @@ def _foreign_entries(out: Path) -> list[str]:
 
 def _is_ours_to_write(out: Path, name: str) -> bool:
     is_part = name.startswith("part-") and name in _parts(out)
-    return is_part or name in (MODEL_FILE, EXTRAS_FOLDER) or bool(SHARD_NAME.fullmatch(name))
+    return is_part or name in (MODEL_FILE, GRAPH_FILE, EXTRAS_FOLDER) or bool(SHARD_NAME.fullmatch(name))
 
 
 def _parts(bundle: Path) -> list[str]:

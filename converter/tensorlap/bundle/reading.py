@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from tensorlap.bundle.manifest import FORMAT, Manifest
-from tensorlap.bundle.tfjs_model import Damage, check_shards, digest_of, needs_async, read_json, refuse_web_page
+from tensorlap.bundle.own_graph import GRAPH_FILE, check_graph
+from tensorlap.bundle.tfjs_model import Damage, Json, check_shards, digest_of, needs_async, read_json, refuse_web_page
 from tensorlap.common.errors import UserError
 from tensorlap.common.finishing import latest_output
 
@@ -31,12 +32,17 @@ class Bundle:
     id: str
     manifest: Manifest
     shards: list[str]
+    graph_files: list[str]  # our runtime's graph and its own shards, if it has one
     parts: list["Bundle"]
+
+    @property
+    def deployed(self) -> list[str]:
+        return [MODEL_FILE, *self.shards, *self.graph_files]
 
     @property
     def files(self) -> list[str]:
         inner = [f"{part.folder.name}/{name}" for part in self.parts for name in part.files]
-        return [MODEL_FILE, *self.shards, *(name for name in EXTRAS if (self.folder / name).is_file()), *inner]
+        return [*self.deployed, *(name for name in EXTRAS if (self.folder / name).is_file()), *inner]
 
     @property
     def needs_async(self) -> bool:
@@ -44,7 +50,7 @@ class Bundle:
 
     @property
     def download_bytes(self) -> int:
-        return sum((self.folder / name).stat().st_size for name in [MODEL_FILE, *self.shards])
+        return sum((self.folder / name).stat().st_size for name in self.deployed)
 
 
 def bundle_folder(path: Path) -> Path | None:
@@ -59,7 +65,10 @@ def bundle_folder(path: Path) -> Path | None:
 def read_bundle(folder: Path) -> Bundle:
     try:
         manifest = _read_manifest(folder)
-        shards, shard_digests = _whole_shards(folder)
+        document = read_json(folder / MODEL_FILE)
+        shards, shard_digests = _whole_shards(folder, document)
+        graph_files = check_graph(folder, document)
+        _refuse_strays(GRAPH_FILE, graph_files[1:])
         tensors = [tensor for sample in manifest.reference.samples for tensor in sample.tensors]
         if not (folder / REFERENCE_FILE).is_file():
             raise Damage(f"{REFERENCE_FILE} is missing")
@@ -88,7 +97,7 @@ def read_bundle(folder: Path) -> Bundle:
         digest.update(digest_of(folder / name))
     parts = [read_bundle(folder / part.folder) for part in manifest.parts]
     digest.update("".join(part.id for part in parts).encode())
-    return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards, parts)
+    return Bundle(folder, digest.hexdigest()[:ID_LENGTH], manifest, shards, graph_files, parts)
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -104,10 +113,13 @@ def _read_manifest(folder: Path) -> Manifest:
         raise Damage(f"{MANIFEST_FILE} is wrong at {where} ({first['msg']})") from error
 
 
-def _whole_shards(folder: Path) -> tuple[list[str], list[bytes]]:
-    document = read_json(folder / MODEL_FILE)
+def _whole_shards(folder: Path, document: Json) -> tuple[list[str], list[bytes]]:
     digests = check_shards(folder, document)
     shards = [name for group in document["weightsManifest"] for name in group["paths"]]
-    if strays := [name for name in shards if not SHARD_NAME.fullmatch(name)]:
-        raise Damage(f"{MODEL_FILE} names {strays[0]!r}, which is not a shard")
+    _refuse_strays(MODEL_FILE, shards)
     return shards, digests
+
+
+def _refuse_strays(listed_in: str, shards: list[str]) -> None:
+    if strays := [name for name in shards if not SHARD_NAME.fullmatch(name)]:
+        raise Damage(f"{listed_in} names {strays[0]!r}, which is not a shard")

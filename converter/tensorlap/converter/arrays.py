@@ -38,6 +38,11 @@ class State:
     output: str
     initial: Array
 
+    def described(self) -> dict[str, Any]:
+        values = spelt_out(encoded(self.initial, self.input))
+        initial = values[0] if len(set(values)) == 1 else values
+        return {"dtype": stored_type(self.initial), "shape": list(self.initial.shape), "initial": initial}
+
 
 @dataclass(frozen=True)
 class Tokenizer:
@@ -83,6 +88,12 @@ def encoded(array: Array, what: str) -> Array:
         if lost.any():
             raise too_large(what, array[lost].flat[0], dtype)
     return narrow
+
+
+def spelt_out(array: Array) -> list[float | str]:
+    """For JSON, which has no infinity. JavaScript reads one from its name."""
+    names = {math.inf: "Infinity", -math.inf: "-Infinity"}
+    return [x if math.isfinite(x) else names.get(x, "NaN") for x in array.ravel().tolist()]
 
 
 def read_stored(tensor: StoredTensor, path: Path) -> Array:

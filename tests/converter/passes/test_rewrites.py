@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tensorlap.converter.graph.kernels import is_too_deep
 from tensorlap.converter.graph.rewrite import Repeat, Rewrite
-from tensorlap.converter.passes.order import FREEZE, TIDY
+from tensorlap.converter.passes.order import FREEZE, LOWER, TIDY
 from tensorlap.converter.passes.tidy.drop_identity import drop_identity
 from tensorlap.converter.targets.lowering import lower
 from tensorlap.converter.targets.tfjs.order import PASSES
@@ -58,7 +58,7 @@ def test_no_rewrite_lacks_a_case():
         "freeze_variables",
         "lower_cudnn",
     }
-    rewrites = set(rewrites_in([*FREEZE, *TIDY, *PASSES.lower, *PASSES.finish]))
+    rewrites = set(rewrites_in([*FREEZE, *TIDY, *LOWER, *PASSES.lower, *PASSES.finish]))
     assert rewrites - {case.name for case in CASES} == in_other_files
 
 

@@ -11,7 +11,7 @@ from tensorlap.converter.demos.untrained import calibrate
 from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.inspection import inspect_model
 from tensorlap.converter.options import LoadOptions
-from tensorlap.converter.passes.order import FREEZE, TIDY
+from tensorlap.converter.passes.order import FREEZE, LOWER, OPTIMISE, TIDY
 from tensorlap.converter.samples.generated import Guess, Sampler
 from tensorlap.converter.sources.detect import detect
 from tensorlap.converter.sources.function.model import from_function
@@ -24,7 +24,9 @@ each_case = pytest.mark.parametrize("case", SPEEDUPS, ids=lambda case: case.name
 
 
 def optimised(formula, x):
-    traced, logs = TracedFormula(formula, x, after=[*FREEZE, *TIDY, *PASSES.lower]), {}
+    traced, logs = TracedFormula(formula, x, after=[*FREEZE, *TIDY, *LOWER]), {}
+    run_passes(OPTIMISE, traced.graph, logs)
+    run_passes(PASSES.lower, traced.graph, {})
     run_passes(PASSES.optimise, traced.graph, logs)
     traced.assert_same_answers()
     return logs

@@ -5,7 +5,6 @@ import tensorflow as tf
 from tensorflow import raw_ops as raw
 
 from scripts.walk.arrays import floats, integers
-from tensorlap.converter.passes.lower.arithmetic.lower_arg_max import lower_arg_max
 from tensorlap.converter.passes.lower.arithmetic.lower_arithmetic import lower_arithmetic
 from tensorlap.converter.passes.lower.arithmetic.lower_bitwise import lower_bitwise
 from tensorlap.converter.passes.lower.arithmetic.lower_complex import lower_complex
@@ -15,6 +14,9 @@ from tensorlap.converter.passes.lower.arithmetic.lower_matmul import lower_matmu
 from tensorlap.converter.passes.lower.arithmetic.lower_reductions import lower_reductions
 from tensorlap.converter.passes.lower.arithmetic.lower_sign_bit import lower_sign_bit
 from tensorlap.converter.passes.lower.arithmetic.wrap_small_integers import wrap_small_integers
+from tensorlap.converter.targets.tfjs.workarounds.kernels.flatten_batches import flatten_batches
+from tensorlap.converter.targets.tfjs.workarounds.kernels.flatten_einsum import flatten_einsum
+from tensorlap.converter.targets.tfjs.workarounds.kernels.lower_arg_max import lower_arg_max
 from tests.support.rewrites.case import IMAGE, V4, Case, N, X
 
 
@@ -36,7 +38,7 @@ CASES = [
     Case(
         lower_einsum,
         (IMAGE,),
-        lambda x: [tf.einsum("bhwc,bkwc->bwhk", x, x), raw.Einsum(inputs=[x[:, :4, :4]], equation="biic->bc")],
+        lambda x: [tf.einsum("bhwc,bkwc->bhk", x, x), raw.Einsum(inputs=[x[:, :4, :4]], equation="biic->bc")],
         lambda x: x @ V4[:, None],
     ),
     Case(
@@ -109,10 +111,17 @@ CASES = [
         lambda x, n: [tf.math.erf(x), tf.abs(x), n // 3],
     ),
     Case(
-        lower_matmul,
+        flatten_batches,
         (floats(2, 1, 3, 4), floats(1, 5, 4, 2)),
         lambda a, b: [a @ b, tf.matmul(a, a, adjoint_a=True), a @ b[0, 0]],
         lambda a, b: a[:, 0] @ b[0, :1],
+    ),
+    Case(lower_matmul, (IMAGE,), lambda x: raw.BatchMatMul(x=x, y=x, adj_y=True), lambda x: x @ V4[:, None]),
+    Case(
+        flatten_einsum,
+        (IMAGE,),
+        lambda x: tf.einsum("bhwc,bkwc->bwhk", x, x),
+        lambda x: tf.einsum("bhwc,bkwc->bhk", x, x),
     ),
     Case(
         wrap_small_integers,

@@ -12,7 +12,7 @@ from tensorlap.converter.passes.lower.convolutions.lower_grouped_conv import low
 from tensorlap.converter.passes.lower.convolutions.lower_patches import lower_patches
 from tensorlap.converter.passes.lower.convolutions.lower_pools import lower_pools
 from tensorlap.converter.passes.lower.convolutions.lower_transposed_conv import lower_transposed_conv
-from tensorlap.converter.passes.lower.convolutions.pad_sparse_conv import pad_sparse_conv
+from tensorlap.converter.targets.tfjs.workarounds.kernels.pad_sparse_conv import pad_sparse_conv
 from tests.support.rewrites.case import IMAGE, KERNEL, KERNEL_3D, V4, VOLUME, Case
 
 

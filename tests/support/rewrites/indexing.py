@@ -5,7 +5,6 @@ import tensorflow as tf
 from tensorflow import raw_ops as raw
 
 from scripts.walk.arrays import floats
-from tensorlap.converter.passes.lower.indexing.lower_batched_gather import lower_batched_gather
 from tensorlap.converter.passes.lower.indexing.lower_ctc import lower_ctc
 from tensorlap.converter.passes.lower.indexing.lower_diagonals import lower_diagonals
 from tensorlap.converter.passes.lower.indexing.lower_indexing import lower_indexing
@@ -13,8 +12,9 @@ from tensorlap.converter.passes.lower.indexing.lower_partitions import lower_par
 from tensorlap.converter.passes.lower.indexing.lower_scatter import lower_scatter
 from tensorlap.converter.passes.lower.indexing.lower_segments import lower_bincount, lower_segments
 from tensorlap.converter.passes.lower.indexing.lower_sparse import drop_unique, lower_sparse
-from tensorlap.converter.passes.lower.indexing.lower_strided_slice import lower_strided_slice
-from tensorlap.converter.passes.lower.indexing.lower_top_k import lower_top_k
+from tensorlap.converter.targets.tfjs.workarounds.kernels.lower_batched_gather import lower_batched_gather
+from tensorlap.converter.targets.tfjs.workarounds.kernels.lower_strided_slice import lower_strided_slice
+from tensorlap.converter.targets.tfjs.workarounds.kernels.lower_top_k import lower_top_k
 from tests.support.rewrites.case import IDS, IMAGE, Case, N, X, Y
 
 

@@ -2,8 +2,8 @@
 import { messageOf, TensorlapError } from "../../runtime/errors";
 import { checkGuards } from "../../runtime/guards";
 import type { Output } from "../../runtime/index";
-import type { WeightGroup } from "../../runtime/model/format";
 import { checkHash, checkingAsItFetches } from "../../runtime/model/hashes";
+import type { GroupJson } from "../../runtime/model/tfjs-format";
 import type { Backend, Description, Files } from "../description";
 import { probeWebgl, probeWebgpu } from "../renderers";
 import type { RunningModel } from "../running";
@@ -12,6 +12,7 @@ import { addChainedOps } from "./chained-ops";
 import type { Tf } from "./library";
 import { asTensors, type HostTensor, loadModel } from "./models";
 import { precompile } from "./precompile";
+import { carryingState } from "./state";
 
 const SCRIPTS = new Map<string, Promise<unknown>>();
 
@@ -88,7 +89,7 @@ export async function startTfjs(
     await checkHash(String(files[name]).slice(0, 200), bytes, hash);
     return bytes;
   };
-  const groups: WeightGroup[] = json.weightsManifest;
+  const groups: GroupJson[] = json.weightsManifest;
   const metadata = json.userDefinedMetadata ?? {};
   const [shards] = await Promise.all([
     Promise.all(groups.flatMap(({ paths, sha256 }) => paths.map((name, index) => shard(name, sha256?.[index])))),
@@ -99,7 +100,7 @@ export async function startTfjs(
   const recipe = description.recipe?.backend === backend ? description.recipe : null;
   let mustCompile = recipe?.precompile;
 
-  return {
+  return carryingState({
     runtime: "tfjs",
     backend,
     metadata,
@@ -124,5 +125,5 @@ export async function startTfjs(
         tf.dispose(tensors);
       }
     },
-  };
+  });
 }

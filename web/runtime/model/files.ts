@@ -1,7 +1,7 @@
 // Fetching a model's files. All shards download at once, and are read as one stream of bytes.
 import { messageOf, TensorlapError } from "../errors.js";
-import type { ModelJson, WeightGroup } from "./format.js";
-import { checkHash, checkingAsItFetches } from "./hashes.js";
+import { Hasher } from "./hasher.js";
+import { checkDigest, checkingAsItFetches } from "./hashes.js";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
@@ -24,21 +24,14 @@ export function downloader(fetch: Fetch, signal: AbortSignal): Download {
   };
 }
 
-export async function fetchModelJson(url: URL, download: Download): Promise<ModelJson> {
-  const text = await download(url, (response) => response.text());
-  let json: ModelJson | null = null;
-  try {
-    json = JSON.parse(text);
-  } catch {}
-  if (!json?.modelTopology) {
-    throw new TensorlapError("model", `${url} is not a TF.js model. Give the address of a model.json.`);
-  }
-  if (!json.modelTopology.node) {
-    const advice = "Convert it as a graph model, or run it on TF.js.";
-    throw new TensorlapError("unsupported", `The tensorlap runtime does not run layers models. ${advice}`);
-  }
-  return json;
+export interface Shards {
+  paths: string[];
+  /** Of each shard, in base64. Only our converter writes them. */
+  sha256?: string[];
 }
+
+/** A signed address needs its query on the model's other files too. */
+export const beside = (base: URL, name: string): URL => Object.assign(new URL(name, base), { search: base.search });
 
 interface Shard {
   name: string;
@@ -53,24 +46,24 @@ export class ShardStream {
   readonly #shards: Shard[];
   readonly #checks: Promise<void>[] = [];
   #taken = new Uint8Array();
-  #joined = new Uint8Array();
   #failure: unknown;
   #wake = (): void => {};
 
-  constructor({ paths, sha256 = [] }: WeightGroup, base: URL, download: Download) {
+  constructor({ paths, sha256 = [] }: Shards, base: URL, download: Download) {
     this.#shards = paths.map((name) => ({ name, chunks: [], bytes: 0, isComplete: false }));
+    const hasher = globalThis.crypto?.subtle && new Hasher(sha256.length);
     const downloads = this.#shards.map((shard, index) => {
-      // A signed address needs its query on the shards too.
-      const url = Object.assign(new URL(shard.name, base), { search: base.search });
+      const url = beside(base, shard.name);
       const hash = sha256[index];
       return download(url, (response) => this.#drain(response, shard), checkingAsItFetches(hash))
-        .then((chunks) => hash && this.#check(url, chunks, hash))
+        .then((chunks) => hash && hasher && this.#check(url, hasher.digest(chunks), hash))
         .catch((error) => {
           this.#failure ??= error;
         })
         .then(() => this.#wake());
     });
     this.arrived = Promise.all(downloads).then(() => !this.#failure);
+    this.arrived.then(() => Promise.allSettled(this.#checks)).then(() => hasher?.end());
   }
 
   /** The next bytes. The next call overwrites them, since fresh memory costs more than the copy into it. */
@@ -96,15 +89,8 @@ export class ShardStream {
     await Promise.all(this.#checks);
   }
 
-  #check(url: URL, chunks: Uint8Array[], hash: string): void {
-    const size = chunks.reduce((sum, { length }) => sum + length, 0);
-    if (size > this.#joined.length) this.#joined = new Uint8Array(size);
-    let filled = 0;
-    for (const chunk of chunks) {
-      this.#joined.set(chunk, filled);
-      filled += chunk.length;
-    }
-    const checking = checkHash(url, this.#joined.subarray(0, size), hash);
+  #check(url: URL, digesting: Promise<ArrayBuffer>, hash: string): void {
+    const checking = digesting.then((digest) => checkDigest(url, digest, hash));
     checking.catch(() => {}); // it rejects at the end, unless a wrong size is found first
     this.#checks.push(checking);
   }

@@ -1,6 +1,6 @@
-// From model.json to graphs that hold only the nodes that their results need, in an order that runs.
+// A model as the planner takes it, whichever file it was read from.
+import type { DType, Shape, Values } from "../arrays.js";
 import { TensorlapError } from "../errors.js";
-import { type AttrJson, type FunctionJson, type ModelJson, type NodeJson, typeName } from "./format.js";
 
 export type Attribute = number | boolean | string | number[] | string[] | undefined;
 
@@ -12,22 +12,64 @@ export interface Node {
   attrs: Record<string, Attribute>;
   /** The graphs of a loop or branch, by attribute. */
   bodies: Record<string, Graph>;
+  /** The node of model.json's graph that gives the same values, if there is one. */
+  tfjs?: string;
 }
 
-/** Constants are not among its nodes: a name that no node or parameter gives is a weight's. */
+/** Each node comes after those that it reads. A name that no node or parameter gives is a constant's. */
 export interface Graph {
   parameters: string[];
   nodes: Node[];
   results: string[];
 }
 
-// Inside a function, an output goes by the name of the op's argument. Any not listed here is the op's first.
-const OUTPUT_NAMES: Record<string, string[]> = {
-  TopKV2: ["values", "indices"],
-  Unique: ["y", "idx"],
-  NonMaxSuppressionV4: ["selected_indices", "valid_outputs"],
-  NonMaxSuppressionV5: ["selected_indices", "selected_scores", "valid_outputs"],
-};
+/** An input or output. A free size is null, and so is a shape of unknown rank. */
+export interface Port {
+  readonly name: string;
+  readonly dtype: DType;
+  readonly shape: readonly (number | null)[] | null;
+}
+
+/** A free size. Every axis of an input that has its name must be equally long. */
+export interface Size {
+  name: string;
+  least: number;
+  most: number;
+}
+
+export interface InputPort extends Port {
+  /** By axis, where the graph names them. */
+  readonly sizes?: readonly (Size | undefined)[];
+}
+
+/** What the model keeps between calls. */
+export interface Variable {
+  name: string;
+  dtype: DType;
+  shape: Shape;
+  /** One value for all, or each one's. An infinity is spelt out. */
+  initial: number | string | (number | string)[];
+  /** Whether every call leaves it in this shape. */
+  keepsShape: boolean;
+}
+
+/** One way to call a model. Its graph takes the inputs and then the state, and gives the outputs and then the new state. */
+export interface Entry {
+  inputs: InputPort[];
+  outputs: Port[];
+  state: Variable[];
+  graph: Graph;
+}
+
+/** Its values are in the graph itself, where one may stand for all, or else in a weight of the same size. */
+export type Constant = { dtype: DType; shape: Shape } & ({ values: Values } | { weight: string });
+
+export interface Definition {
+  /** There is always one called `main`. */
+  entries: Map<string, Entry>;
+  /** By node. All entries share them. */
+  constants: Map<string, Constant>;
+}
 
 export const nodeOf = (reference: string): string => reference.split(":", 1)[0] as string;
 
@@ -36,81 +78,23 @@ export const withBodies = (graph: Graph): Graph[] => [
   ...graph.nodes.flatMap((node) => Object.values(node.bodies).flatMap(withBodies)),
 ];
 
-export function readGraph(json: ModelJson, parameters: string[], results: string[]): Graph {
-  const weights = new Set(json.weightsManifest?.flatMap((group) => group.weights.map(({ name }) => name)));
-  const functions = new Map(json.modelTopology.library?.function?.map((each) => [each.signature.name, each]));
-  const bodies = new Map<string, Graph>();
-
-  function body(name: string): Graph {
-    const { signature, nodeDef = [], ret } = functions.get(name) ?? (missing(name) as FunctionJson);
-    const names = (list: { name: string }[] = []): string[] => list.map((each) => each.name);
-    const returned = names(signature.outputArg).map((each) => ret[each] ?? missing(each));
-    if (!bodies.has(name)) bodies.set(name, graph(nodeDef, names(signature.inputArg), returned));
-    return bodies.get(name) as Graph;
-  }
-
-  function graph(listed: NodeJson[], given: string[], wanted: string[]): Graph {
-    const byName = new Map(listed.map((node) => [node.name, node]));
-    const tensorName = (reference: string): string => {
-      const [name = "", ...rest] = reference.split(":");
-      const argument = OUTPUT_NAMES[byName.get(name)?.op ?? ""]?.indexOf(rest[0] ?? "") ?? 0;
-      return `${name}:${Math.max(argument, 0) + Number(rest.at(-1) ?? 0)}`;
-    };
-    const nodes: Node[] = [];
-    const seen = new Set(given.map(nodeOf));
-    // Depth first without recursion, since an unrolled loop is thousands of nodes deep.
-    const stack: (string | Node)[] = wanted.map(nodeOf).reverse();
-    for (let next = stack.pop(); next !== undefined; next = stack.pop()) {
-      if (typeof next !== "string") nodes.push(next);
-      else if (!seen.has(next)) {
-        seen.add(next);
-        if (weights.has(next)) continue;
-        const source = byName.get(next) ?? missing(next);
-        const node = withTable(readNode(source, tensorName, body), json);
-        stack.push(node, ...node.inputs.map(nodeOf).reverse());
-      }
+/** The nodes that the results need. `find` gives undefined for a constant. */
+export function graphOf(parameters: string[], results: string[], find: (name: string) => Node | undefined): Graph {
+  const nodes: Node[] = [];
+  const seen = new Set(parameters.map(nodeOf));
+  // Depth first without recursion, since an unrolled loop is thousands of nodes deep.
+  const stack: (string | Node)[] = results.map(nodeOf).reverse();
+  for (let next = stack.pop(); next !== undefined; next = stack.pop()) {
+    if (typeof next !== "string") nodes.push(next);
+    else if (!seen.has(next)) {
+      seen.add(next);
+      const node = find(next);
+      if (node) stack.push(node, ...node.inputs.map(nodeOf).reverse());
     }
-    return { parameters: given.map(tensorName), nodes, results: wanted.map(tensorName) };
   }
-
-  return graph(json.modelTopology.node ?? [], parameters, results);
+  return { parameters, nodes, results };
 }
 
-function missing(name: string): never {
-  throw new TensorlapError("model", `model.json refers to ${name}, which it does not hold. Convert the model again.`);
-}
-
-function readNode(json: NodeJson, tensorName: (reference: string) => string, body: (name: string) => Graph): Node {
-  const { name, op, input = [], attr = {} } = json;
-  const inputs = input.filter((each) => !each.startsWith("^")).map(tensorName);
-  const node: Node = { name, op, inputs, attrs: {}, bodies: {} };
-  for (const [key, value] of Object.entries(attr)) {
-    if (value.func) node.bodies[key] = body(value.func.name);
-    else node.attrs[key] = readAttribute(value);
-  }
-  return node;
-}
-
-function readAttribute({ i, f, b, s, type, list }: AttrJson): Attribute {
-  const text = (bytes: string | number[]): string =>
-    typeof bytes === "string" ? atob(bytes) : String.fromCharCode(...bytes);
-  if (list) return list.s?.length ? list.s.map(text) : [...(list.i ?? []), ...(list.f ?? [])].map(Number);
-  if (s !== undefined) return text(s);
-  if (type !== undefined) return typeName(type);
-  return (i ?? f) === undefined ? b : Number(i ?? f);
-}
-
-/** A lookup reads the keys and values that fill its table, in place of the table's handle. */
-function withTable(node: Node, { modelInitializer }: ModelJson): Node {
-  if (node.op !== "LookupTableFindV2") return node;
-  const [table = "", ...rest] = node.inputs;
-  const fill = modelInitializer?.node.find(
-    ({ op, input }) => op === "LookupTableImportV2" && nodeOf(input?.[0] ?? "") === nodeOf(table),
-  );
-  const contents = fill?.input?.slice(1, 3).map((name) => `${nodeOf(name)}:0`);
-  const isConstant = (name: string): unknown =>
-    modelInitializer?.node.find((each) => each.name === nodeOf(name) && each.op === "Const");
-  return contents?.every(isConstant)
-    ? { ...node, inputs: [...contents, ...rest] }
-    : { ...node, op: `${node.op} (of a table that is not filled from constants)`, inputs: rest };
+export function missing(name: string): never {
+  throw new TensorlapError("model", `The model refers to ${name}, which it does not hold. Convert it again.`);
 }

@@ -1,7 +1,8 @@
 // The primitives that shape arithmetic is made of. Each is worked out at once if its inputs are small and known.
 import { at, type DType, type Shape, showShape, sizeOf, times } from "../arrays.js";
+import type { Formula } from "./expressions/formulas.js";
 import { addressesOf, isContiguous, type Layout, rowMajor } from "./layout.js";
-import { type Formula, identityOf, type Reducer } from "./primitives.js";
+import { identityOf, type Reducer } from "./primitives.js";
 import { computed, dtypeOf, isKnown, isWhole, known, numbersOf, scalar, type Tensor, valuesOf } from "./tensor.js";
 import { broadcast, broadcastShape, check, reshapeView, slice, transpose } from "./views.js";
 

@@ -5,13 +5,9 @@
 // ones, so any two open kernels can be merged.
 import { at, sizeOf } from "../arrays.js";
 import { extentsOf } from "./layout.js";
-import type { Step } from "./schedule.js";
+import { outputsOf, type Step } from "./schedule.js";
+import type { Target } from "./target.js";
 import { isImmediate, isWhole, type Storage, type Tensor } from "./tensor.js";
-
-/** Bounds a shader's length. */
-const MOST_STEPS = 48;
-/** Past this, the few threads that reduce a row should not also do its elementwise work. */
-const WIDEST_FUSED_ROW = 16_384;
 
 export type Head = Exclude<Step, { kind: "elementwise" | "reduce" }>;
 
@@ -32,7 +28,7 @@ export interface Kernel {
 
 type Draft = Omit<Kernel, "reads" | "stores">;
 
-const allSteps = ({ head, steps }: Draft): Step[] => (head ? [head, ...steps] : steps);
+export const allSteps = ({ head, steps }: Draft): Step[] => (head ? [head, ...steps] : steps);
 
 /** Whether its indices are checked as it runs, which takes one more buffer. */
 export const checksIndices = (head: Head | undefined): boolean =>
@@ -40,8 +36,8 @@ export const checksIndices = (head: Head | undefined): boolean =>
   !at(head.inputs, 1).storage.values &&
   at(head.inputs, 1).storage.writer?.kind !== "topK";
 
-/** No kernel uses more than `mostBuffers` storages. */
-export function fuse(steps: readonly Step[], results: readonly Tensor[], mostBuffers: number): Kernel[] {
+export function fuse(steps: readonly Step[], results: readonly Tensor[], target: Target): Kernel[] {
+  const { mostBuffers, mostSteps } = target;
   const readers = new Map<Storage, number>();
   for (const { storage } of [...steps.flatMap((step) => step.inputs), ...results]) {
     readers.set(storage, (readers.get(storage) ?? 0) + 1);
@@ -70,7 +66,7 @@ export function fuse(steps: readonly Step[], results: readonly Tensor[], mostBuf
     const { reads, stores, steps, head } = finished(draft);
     const buffers = reads.length + stores.length + Number(checksIndices(head));
     const isEachStoredOnce = new Set(stores.map((x) => x.storage)).size === stores.length;
-    return buffers <= mostBuffers && steps.length <= MOST_STEPS && isEachStoredOnce;
+    return buffers <= mostBuffers && steps.length <= mostSteps && isEachStoredOnce;
   }
 
   function withdraw(draft: Draft): void {
@@ -83,13 +79,19 @@ export function fuse(steps: readonly Step[], results: readonly Tensor[], mostBuf
   }
 
   for (const step of steps) {
+    if (step.kind === "loop") {
+      for (const source of new Set(step.inputs.flatMap(writersOf))) close(source);
+      const reads = [...new Set(step.inputs.map(({ storage }) => storage))];
+      kernels.push({ head: step, steps: [], size: sizeOf(step.output.shape), reads, stores: outputsOf(step) });
+      continue;
+    }
     const sources = [...new Set(step.inputs.flatMap(writersOf))];
     // The latest first: of two heads, the earlier has had longer to gather other readers.
     sources.sort((a, b) => (position.get(at(allSteps(b), -1)) ?? 0) - (position.get(at(allSteps(a), -1)) ?? 0));
     let draft = draftOf(step);
     const joined: Draft[] = [];
     for (const source of sources) {
-      const merged = canRead(step, source) ? merge(source, draft) : null;
+      const merged = canRead(step, source, target) ? merge(source, draft) : null;
       if (merged && fits(merged)) {
         draft = merged;
         joined.push(source);
@@ -113,20 +115,20 @@ function draftOf(step: Step): Draft {
 }
 
 /** Whether each of the kernel's values that the step reads is at hand in the thread that needs it. */
-function canRead(step: Step, source: Draft): boolean {
+function canRead(step: Step, source: Draft, { widestFusedRow }: Target): boolean {
   if (step.kind !== "elementwise" && step.kind !== "reduce") return false;
   return step.inputs.every((input) => {
     const writer = allSteps(source).find(({ output }) => output.storage === input.storage);
     if (!writer) return true;
     if (!isWhole(writer.output)) return false;
     if (isWhole(input)) return step.kind === "elementwise" || input.storage.size === source.size;
-    return isSpreadAlongRows(input, source);
+    return (source.rowWidth ?? 0) <= widestFusedRow && isSpreadAlongRows(input, source);
   });
 }
 
 /** Whether it gives each row's one value to every element of that row. */
 function isSpreadAlongRows(input: Tensor, { size, rowWidth }: Draft): boolean {
-  if (!rowWidth || rowWidth > WIDEST_FUSED_ROW || input.storage.size !== size / rowWidth) return false;
+  if (!rowWidth || input.storage.size !== size / rowWidth) return false;
   const spread = extentsOf({ shape: [size / rowWidth, rowWidth], strides: [1, 0] });
   return String(extentsOf(input)) === String(spread);
 }

@@ -17,7 +17,7 @@ export interface Memory {
   alive: number[];
 }
 
-/** Weights and known values need no slot. `feeds` are alive from the start, and `results` to the end. */
+/** Known values and buffers need no slot. `feeds` are alive from the start, and `results` to the end. */
 export function assignSlots(
   kernels: readonly Kernel[],
   feeds: readonly Storage[],
@@ -33,7 +33,7 @@ export function assignSlots(
   let alive = 0;
 
   function occupy(storage: Storage): void {
-    if (storage.values || storage.weight || memory.slots.has(storage)) return;
+    if (storage.values || storage.buffer || memory.slots.has(storage)) return;
     memory.slots.set(storage, free.take(storage.size));
     alive += storage.size;
   }

@@ -1,20 +1,8 @@
 // The few computations that every op is planned as. A backend needs a kernel for each kind, and nothing else.
 import type { DType } from "../arrays.js";
+import type { Formula } from "./expressions/formulas.js";
 import type { Layout } from "./layout.js";
 
-/** Elementwise functions, by the names of TensorFlow's ops. */
-export const UNARY = [
-  ...["Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Elu", "Erf", "Exp", "Expm1"],
-  ...["Floor", "IsFinite", "IsInf", "IsNan", "Log", "Log1p", "LogicalNot", "Neg", "Reciprocal", "Round", "Rsqrt"],
-  ...["Selu", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Sqrt", "Square", "Tan", "Tanh"],
-] as const;
-export const BINARY = [
-  ...["Add", "Atan2", "Equal", "FloorDiv", "FloorMod", "Greater", "GreaterEqual", "Less", "LessEqual", "Maximum"],
-  ...["Minimum", "Mul", "NotEqual", "Pow", "Prelu", "RealDiv", "Sub"],
-] as const;
-
-/** `Cast` to the same type is a copy. `ExactDiv` is `RealDiv` to the last digit. `FloorDiv` is for integers alone. */
-export type Formula = (typeof UNARY)[number] | (typeof BINARY)[number] | "Cast" | "Clamp" | "ExactDiv" | "Select";
 export type Reducer = "Add" | "Mul" | "Maximum" | "Minimum";
 
 /** One axis along which a window slides. */
@@ -32,8 +20,12 @@ export interface Kinds {
   reduce: { reducer: Reducer; width: number };
   /** Copies each input to a place of its own in the output. */
   assemble: { placeOf(index: number): Layout };
-  /** [..., M, K] by [..., K, N]. With `softmax`, that is first taken of each row of the left side. */
-  matmul: { softmax: boolean };
+  /** [..., M, K] by [..., K, N]. */
+  matmul: object;
+  /** Its first three inputs are queries, keys and values. attention.ts says what `scoring` holds. */
+  attention: { scoring: object };
+  /** loops.ts says what `course` holds. */
+  loop: { course: object };
   /** A contiguous [batch, ...space, channels] by [...window, channels, filters]. */
   convolve: { window: Sliding[] };
   /** A contiguous [batch, rows, columns, channels] by a contiguous [...window, channels]. */

@@ -11,6 +11,8 @@ import { broadcast } from "./views.js";
 /** A primitive that a kernel runs. Its output may be just a part of a storage. */
 export type Step<Kind extends keyof Kinds = Exclude<keyof Kinds, "assemble">> = Primitive<Kind> & { origin: Origin };
 
+export const outputsOf = ({ output, others = [] }: Step): Tensor[] => [output, ...others];
+
 export function schedule(results: readonly Tensor[]): Step[] {
   const needed = new Set<Primitive>();
   const visit = ({ storage }: Tensor): unknown => storage.writer && needed.add(storage.writer);
@@ -25,7 +27,7 @@ export function schedule(results: readonly Tensor[]): Step[] {
         // A piece is copied to its place as soon as it exists, so that the copy can fuse into the kernel that makes it.
         const source = primitive.kind === "assemble" ? written.get(at(step.inputs, 0).storage) : undefined;
         const time = source ?? step.origin.order;
-        written.set(step.output.storage, Math.max(time, written.get(step.output.storage) ?? 0));
+        for (const { storage } of outputsOf(step)) written.set(storage, Math.max(time, written.get(storage) ?? 0));
         return { step, time };
       }),
     );

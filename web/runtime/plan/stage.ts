@@ -2,19 +2,9 @@
 import { sizeOf } from "../arrays.js";
 import type { Graph, Node } from "../model/graph.js";
 import { standalone } from "./build.js";
-import { fuse, type Kernel } from "./fusion.js";
-import { assignSlots, type Memory } from "./memory.js";
-import { schedule } from "./schedule.js";
-import { isKnown, known, type Storage, type Tensor, Unknown } from "./tensor.js";
-import { hasBodies, keepOutputs, type Lowering, needsHost, noSuchTensor, type Scope, Tracer } from "./trace.js";
-
-/** A fixed list of kernels and buffers, which any backend can run. */
-export interface Plan extends Memory {
-  feeds: Storage[];
-  kernels: Kernel[];
-  /** Each is the whole of its storage. */
-  results: Tensor[];
-}
+import { type Plan, planFor } from "./plan.js";
+import { known, type Tensor, Unknown } from "./tensor.js";
+import { hasBodies, keepOutputs, needsHost, noSuchTensor, type Planning, type Scope, Tracer } from "./trace.js";
 
 export interface Stage {
   plan: Plan;
@@ -30,19 +20,8 @@ export interface Stage {
   pending: Node[];
 }
 
-/** What a backend asks of its plans. */
-export interface Target {
-  /** How many storages one kernel can use. */
-  mostBuffers: number;
-  lower?: Lowering;
-}
-
-export interface Planning extends Target {
-  weights: Scope;
-}
-
 export function planStage(graph: Graph, nodes: readonly Node[], given: Scope, planning: Planning): Stage {
-  const tracer = new Tracer(planning.weights, planning.lower);
+  const tracer = new Tracer(planning);
   const scope = new Map(given);
   const stage: Omit<Stage, "plan" | "fed"> = { exports: new Map(), dynamic: [], awaited: [], pending: [] };
   for (const node of nodes) {
@@ -68,16 +47,9 @@ export function planStage(graph: Graph, nodes: readonly Node[], given: Scope, pl
   }
 
   const results = [...stage.exports.values()].filter(({ storage }) => storage.writer);
-  const kernels = fuse(schedule(results), results, planning.mostBuffers);
-  const used = new Set(kernels.flatMap(({ reads }) => reads));
-  const fed = [...given].filter(([, x]) => used.has(x.storage) && !isKnown(x) && !x.storage.weight);
-  const feeds = fed.map(([, { storage }]) => storage);
-  const memory = assignSlots(
-    kernels,
-    feeds,
-    results.map(({ storage }) => storage),
-  );
-  return { ...stage, fed: fed.map(([name]) => name), plan: { ...memory, feeds, kernels, results } };
+  const plan = planFor(results, [...given.values()], planning.target);
+  const fed = [...given].flatMap(([name, { storage }]) => (plan.feeds.includes(storage) ? name : []));
+  return { ...stage, fed, plan };
 }
 
 function exported(tensor: Tensor, name: string, tracer: Tracer): Tensor {

@@ -3,14 +3,22 @@ import { ARRAYS, at, type DType, type Shape, sizeOf, type Values, valuesFrom } f
 import { addressesOf, extentsOf, isContiguous, type Layout, rowMajor } from "./layout.js";
 import type { Kinds } from "./primitives.js";
 
+/** Memory on a backend that outlives a run. The backend knows it by its identity. */
+export interface Buffer {
+  /** In elements. */
+  readonly size: number;
+  /** A weight or a variable of the state has one. */
+  readonly name?: string;
+}
+
 /** With none of the last three fields, it is fed to the plan on every run. */
 export interface Storage {
   readonly dtype: DType;
   readonly size: number;
   /** If they are known while planning. */
   values?: Values;
-  /** If it is one of the model's weights. */
-  weight?: string;
+  /** If it is a weight, or a variable of the state. */
+  buffer?: Buffer;
   /** If the plan computes it. */
   writer?: Primitive;
 }
@@ -25,6 +33,8 @@ export type Primitive<Kind extends keyof Kinds = keyof Kinds> = {
     kind: Each;
     inputs: Tensor[];
     output: Tensor;
+    /** The other tensors that it writes, if it is a loop. */
+    others?: Tensor[];
     /** Set once its node has been planned. */
     origin?: Origin;
   };
@@ -81,6 +91,13 @@ export const isWhole = (tensor: Tensor): boolean =>
 /** Whether all its elements are one known number, which a kernel can take as a parameter. */
 export const isImmediate = (tensor: Tensor): boolean =>
   isKnown(tensor) && extentsOf(tensor).every(([, stride]) => stride === 0);
+
+/** The same for two whole tensors if one plan suits both. */
+export function keyOf({ storage, shape }: Tensor): string {
+  const { dtype, values, buffer } = storage;
+  const spelt = values && Array.from<unknown, string>(values, (value) => (Object.is(value, -0) ? "-0" : `${value}`));
+  return JSON.stringify([dtype, shape, buffer?.name ?? spelt]);
+}
 
 export function valuesOf(tensor: Tensor): Values {
   const { values, dtype } = tensor.storage;

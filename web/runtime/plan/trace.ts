@@ -3,15 +3,16 @@ import { showShape } from "../arrays.js";
 import { messageOf, TensorlapError } from "../errors.js";
 import type { Graph, Node } from "../model/graph.js";
 import { isHostOp, OPS } from "./ops/index.js";
-import type { Inputs, Op } from "./ops/op.js";
-import type { Primitive } from "./tensor.js";
+import type { Inputs, Op, Tracing } from "./ops/op.js";
 import { dtypeOf, isKnown, type Tensor, Unknown } from "./tensor.js";
 
 /** Tensors by name. */
 export type Scope = Map<string, Tensor>;
 
-/** Gives a primitive with the same output, in the form that a backend would rather run. */
-export type Lowering = (primitive: Primitive) => Primitive;
+/** What all the plans of one model on one backend share. */
+export interface Planning extends Pick<Tracing, "target" | "bodies"> {
+  constants: Scope;
+}
 
 export const hasBodies = (node: Node): boolean => Object.keys(node.bodies).length > 0;
 
@@ -19,19 +20,21 @@ export const hasBodies = (node: Node): boolean => Object.keys(node.bodies).lengt
 export const needsHost = (node: Node, inputs: readonly Tensor[]): boolean =>
   isHostOp(node) || (!hasBodies(node) && inputs.some((x) => dtypeOf(x) === "string"));
 
-export class Tracer {
-  readonly #weights: Scope;
-  readonly #lower: Lowering;
+export class Tracer implements Tracing {
+  readonly target: Tracing["target"];
+  readonly bodies: Tracing["bodies"];
+  readonly #constants: Scope;
   #order = 0;
 
-  constructor(weights: Scope, lower: Lowering = (primitive) => primitive) {
-    this.#weights = weights;
-    this.#lower = lower;
+  constructor({ target, bodies, constants }: Planning) {
+    this.target = target;
+    this.bodies = bodies;
+    this.#constants = constants;
   }
 
   /** Undefined if it has yet to be computed. */
   find(scope: Scope, name: string): Tensor | undefined {
-    return scope.get(name) ?? this.#weights.get(name);
+    return scope.get(name) ?? this.#constants.get(name);
   }
 
   /** A node's outputs. Throws `Unknown` if planning them needs values that are not known. */
@@ -39,7 +42,7 @@ export class Tracer {
     const unknown = needsHost(node, inputs) && inputs.find((x) => !isKnown(x));
     if (unknown) throw new Unknown(unknown);
     try {
-      const outputs = [(OPS.get(node.op) as Op)(inputs as Inputs, node, this.#inline)].flat();
+      const outputs = [(OPS.get(node.op) as Op)(inputs as Inputs, node, this)].flat();
       for (const output of outputs) this.label(output, node);
       return outputs;
     } catch (error) {
@@ -52,21 +55,20 @@ export class Tracer {
     }
   }
 
-  /** Lowers those primitives behind a tensor that have no origin yet, and names the node as theirs. */
   label({ storage }: Tensor, node: Pick<Node, "name" | "op">): void {
     if (!storage.writer || storage.writer.origin) return;
-    const writer = this.#lower(storage.writer);
+    const writer = this.target.lower?.(storage.writer) ?? storage.writer;
     storage.writer = writer;
     for (const input of writer.inputs) this.label(input, node);
     writer.origin = { node: node.name, op: node.op, order: this.#order++ };
   }
 
-  readonly #inline = (graph: Graph, inputs: Tensor[]): Tensor[] => {
+  inline(graph: Graph, inputs: Tensor[]): Tensor[] {
     const scope: Scope = new Map(graph.parameters.map((name, index) => [name, inputs[index] as Tensor]));
     const find = (name: string): Tensor => this.find(scope, name) ?? noSuchTensor(name);
     for (const node of graph.nodes) keepOutputs(scope, node, this.trace(node, node.inputs.map(find)));
     return graph.results.map(find);
-  };
+  }
 }
 
 export function keepOutputs<Item>(scope: Map<string, Item>, node: Node, outputs: readonly Item[]): void {

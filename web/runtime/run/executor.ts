@@ -2,64 +2,65 @@
 import { at, sizeOf, type Values } from "../arrays.js";
 import { type Graph, type Node, nodeOf } from "../model/graph.js";
 import { isLoop, isTrue } from "../plan/ops/control.js";
-import { type Tensor, valuesOf } from "../plan/tensor.js";
+import { type Buffer, type Tensor, valuesOf } from "../plan/tensor.js";
 import { hasBodies, keepOutputs, noSuchTensor, type Scope, Tracer } from "../plan/trace.js";
 import type { Backend, Value } from "./backend.js";
 import { kernelSteps, type Profile } from "./profile.js";
-import { asTensor, type CompiledStage, StageCache } from "./stage-cache.js";
+import { asTensor, type CompiledStage, type StageCache } from "./stage-cache.js";
 
 export interface Request {
-  /** Whether the results are wanted in buffers, and not in JavaScript. */
-  staysOnDevice: boolean;
+  /** For each result, whether it is wanted in JavaScript, and not in a buffer. */
+  toHost: readonly boolean[];
   /** To be filled in. */
   profile?: Profile;
 }
 
-interface Inference<Buffer> extends Request {
+interface Inference extends Pick<Request, "profile"> {
   /** The buffers that it has made and must free. */
   buffers: Set<Buffer>;
 }
 
-type Named<Buffer> = Map<string, Value<Buffer>>;
+type Named = Map<string, Value>;
 
-const named = <Buffer>(graph: Graph, inputs: readonly Value<Buffer>[]): Named<Buffer> =>
+const named = (graph: Graph, inputs: readonly Value[]): Named =>
   new Map(graph.parameters.map((name, index) => [name, at(inputs, index)]));
 
-export class Executor<Buffer> {
-  readonly #backend: Backend<Buffer>;
-  readonly #stages: StageCache<Buffer>;
+export const withOwnValues = (value: Value): Value => ({ ...value, values: value.values?.slice() });
 
-  constructor(backend: Backend<Buffer>, weights: Scope) {
+export class Executor {
+  readonly #backend: Backend;
+  readonly #stages: StageCache;
+
+  constructor(backend: Backend, stages: StageCache) {
     this.#backend = backend;
-    this.#stages = new StageCache(backend, weights);
+    this.#stages = stages;
   }
 
   /** Compiles the first stage for inputs of these shapes. */
-  async prepare(graph: Graph, inputs: readonly Value<Buffer>[]): Promise<void> {
+  async prepare(graph: Graph, inputs: readonly Value[]): Promise<void> {
     await this.#stages.next(graph, null, named(graph, inputs)).program.compiling;
   }
 
   /** Each result has values or a buffer that nothing else shares. The inputs' arrays are free as soon as it returns. */
-  async run(graph: Graph, given: readonly Value<Buffer>[], request: Request): Promise<Value<Buffer>[]> {
+  async run(graph: Graph, given: readonly Value[], request: Request): Promise<Value[]> {
     const { program, plan, exports, dynamic, pending } = this.#stages.next(graph, null, named(graph, given));
     const isOneSubmission = !dynamic.length && !pending.length && plan.results.length === exports.size;
     const uploadsAtOnce = isOneSubmission && !program.compiling && !request.profile;
-    const inputs = uploadsAtOnce ? given : given.map((value) => ({ ...value, values: value.values?.slice() }));
-    const inference = { ...request, buffers: new Set<Buffer>() };
+    const inputs = uploadsAtOnce ? given : given.map(withOwnValues);
+    const inference = { profile: request.profile, buffers: new Set<Buffer>() };
+    const wantedOnHost = graph.results.filter((_, index) => request.toHost[index]);
     try {
       const seen = new Set<Values>();
-      const results: Value<Buffer>[] = [];
-      for (const result of await this.#execute(graph, inputs, inference, !request.staysOnDevice)) {
+      const results: Value[] = [];
+      for (const [index, result] of (await this.#execute(graph, inputs, inference, wantedOnHost)).entries()) {
         const { dtype, shape } = result;
-        if (request.staysOnDevice && dtype !== "string") {
-          const { buffer: own } = result;
-          const buffer = own && inference.buffers.delete(own) ? own : (this.#backend.copy?.(result) as Buffer);
-          this.#backend.handOver?.(buffer);
-          results.push({ dtype, shape, buffer });
-        } else {
+        if (request.toHost[index] || dtype === "string") {
           const values = await this.#valuesOf(result);
           results.push({ dtype, shape, values: result.isKnown || seen.has(values) ? values.slice() : values });
           seen.add(values);
+        } else {
+          const { buffer: own } = result;
+          results.push({ dtype, shape, buffer: own && inference.buffers.delete(own) ? own : await this.#copy(result) });
         }
       }
       return results;
@@ -68,24 +69,31 @@ export class Executor<Buffer> {
     }
   }
 
+  async #copy(value: Value): Promise<Buffer> {
+    const buffer = { size: sizeOf(value.shape) };
+    await this.#backend.allocate([buffer]);
+    this.#backend.write(buffer, value);
+    return buffer;
+  }
+
   async #execute(
     graph: Graph,
-    inputs: readonly Value<Buffer>[],
-    inference: Inference<Buffer>,
-    toHost: boolean,
-  ): Promise<Value<Buffer>[]> {
+    inputs: readonly Value[],
+    inference: Inference,
+    wantedOnHost: readonly string[] = [],
+  ): Promise<Value[]> {
     let values = named(graph, inputs);
-    let stage: CompiledStage<Buffer> | null = null;
+    let stage: CompiledStage | null = null;
     do {
       stage = this.#stages.next(graph, stage, values);
-      const current: Named<Buffer> = await this.#runStage(stage, values, inference, toHost ? graph.results : []);
+      const current: Named = await this.#runStage(stage, values, inference, wantedOnHost);
       for (const name of stage.awaited) {
-        const value = current.get(name) as Value<Buffer>;
+        const value = current.get(name) as Value;
         const { dtype, shape } = value;
         current.set(name, { dtype, shape, values: await this.#valuesOf(value), isKnown: true });
       }
       for (const node of stage.dynamic) {
-        const operands = node.inputs.map((name) => current.get(name) as Value<Buffer>);
+        const operands = node.inputs.map((name) => current.get(name) as Value);
         keepOutputs(current, node, await this.#runDynamic(node, operands, inference));
       }
       values = current;
@@ -95,17 +103,17 @@ export class Executor<Buffer> {
 
   /** Gives the stage's exports. */
   async #runStage(
-    stage: CompiledStage<Buffer>,
-    values: Named<Buffer>,
-    { profile, buffers }: Inference<Buffer>,
+    stage: CompiledStage,
+    values: Named,
+    { profile, buffers }: Inference,
     wantedOnHost: readonly string[],
-  ): Promise<Named<Buffer>> {
+  ): Promise<Named> {
     const { program, plan } = stage;
     const computed = [...stage.exports].flatMap(([name, { storage }]) => (storage.writer ? name : []));
     const readers = hostReaders(stage);
-    let results: Value<Buffer>[] = [];
+    let results: Value[] = [];
     if (computed.length) {
-      const feeds = stage.fed.map((name) => values.get(name) as Value<Buffer>);
+      const feeds = stage.fed.map((name) => values.get(name) as Value);
       const toHost = computed.map((name) => readers.has(name) || wantedOnHost.includes(name));
       try {
         if (program.compiling) await program.compiling;
@@ -117,7 +125,7 @@ export class Executor<Buffer> {
         if (!stage.isCached) program.release();
       }
     }
-    const exports: Named<Buffer> = new Map();
+    const exports: Named = new Map();
     for (const [name, tensor] of stage.exports) {
       const result = results[computed.indexOf(name)];
       const node = readers.get(name);
@@ -129,19 +137,20 @@ export class Executor<Buffer> {
     return exports;
   }
 
-  async #runDynamic(node: Node, inputs: Value<Buffer>[], inference: Inference<Buffer>): Promise<Value<Buffer>[]> {
+  async #runDynamic(node: Node, inputs: Value[], inference: Inference): Promise<Value[]> {
     if (!hasBodies(node)) return this.#runOnHost(node, inputs, inference.profile);
     if (isLoop(node)) return this.#loop(node, inputs, inference);
     const branch = node.bodies[(await this.#holds(at(inputs, 0))) ? "then_branch" : "else_branch"];
-    return this.#execute(branch as Graph, inputs.slice(1), inference, false);
+    return this.#execute(branch as Graph, inputs.slice(1), inference);
   }
 
-  async #loop({ bodies }: Node, inputs: Value<Buffer>[], outer: Inference<Buffer>): Promise<Value<Buffer>[]> {
+  async #loop({ bodies }: Node, inputs: Value[], outer: Inference): Promise<Value[]> {
     const inference = { ...outer, buffers: new Set<Buffer>() };
+    const { cond, body } = bodies as { cond: Graph; body: Graph };
     let state = inputs;
     try {
-      while (await this.#holds(at(await this.#execute(bodies.cond as Graph, state, inference, true), 0))) {
-        state = await this.#execute(bodies.body as Graph, state, inference, false);
+      while (await this.#holds(at(await this.#execute(cond, state, inference, cond.results), 0))) {
+        state = await this.#execute(body, state, inference);
         this.#freeAllBut(state, inference.buffers);
       }
       return state;
@@ -150,12 +159,12 @@ export class Executor<Buffer> {
     }
   }
 
-  async #runOnHost(node: Node, inputs: Value<Buffer>[], profile: Profile | undefined): Promise<Value<Buffer>[]> {
-    const read = async (value: Value<Buffer>): Promise<Tensor> =>
+  async #runOnHost(node: Node, inputs: Value[], profile: Profile | undefined): Promise<Value[]> {
+    const read = async (value: Value): Promise<Tensor> =>
       asTensor({ dtype: value.dtype, shape: value.shape, values: await this.#valuesOf(value) }, true);
     const operands = await Promise.all(inputs.map(read));
     const start = performance.now();
-    const outputs = new Tracer(new Map()).trace(node, operands).map((x) => {
+    const outputs = new Tracer(this.#stages.planning).trace(node, operands).map((x) => {
       if (x.storage.writer) noSuchTensor(`${node.name} on strings`);
       return { dtype: x.storage.dtype, shape: x.shape, values: valuesOf(x).slice() };
     });
@@ -171,26 +180,26 @@ export class Executor<Buffer> {
     return outputs;
   }
 
-  async #holds(condition: Value<Buffer>): Promise<boolean> {
+  async #holds(condition: Value): Promise<boolean> {
     const values = await this.#valuesOf(condition);
     return isTrue(condition.shape, () => values[0]);
   }
 
-  async #valuesOf(value: Value<Buffer>): Promise<Values> {
+  async #valuesOf(value: Value): Promise<Values> {
     return value.values ?? this.#backend.read(value);
   }
 
-  #freeAllBut(kept: readonly Value<Buffer>[], buffers: Set<Buffer>): void {
+  #freeAllBut(kept: readonly Value[], buffers: Set<Buffer>): void {
     for (const buffer of buffers) {
       if (kept.some((value) => value.buffer === buffer)) continue;
       buffers.delete(buffer);
-      this.#backend.free?.(buffer);
+      this.#backend.free(buffer);
     }
   }
 }
 
 /** The tensors that JavaScript reads after a stage, each with a node that needs it. */
-function hostReaders({ awaited, dynamic, pending }: CompiledStage<unknown>): Map<string, string> {
+function hostReaders({ awaited, dynamic, pending }: CompiledStage): Map<string, string> {
   const read = (node: Node): string[] => (hasBodies(node) ? node.inputs.slice(0, isLoop(node) ? 0 : 1) : node.inputs);
   return new Map([
     ...awaited.map(
@@ -200,10 +209,10 @@ function hostReaders({ awaited, dynamic, pending }: CompiledStage<unknown>): Map
   ]);
 }
 
-/** An export that no kernel computes: a weight, known values, or something that the stage was given. */
-function passedOn<Buffer>({ storage, shape }: Tensor, given: Scope, values: Named<Buffer>): Value<Buffer> {
-  const { dtype, weight } = storage;
-  if (storage.values || weight) return { dtype, shape, weight, values: storage.values, isKnown: !!storage.values };
+/** An export that no kernel computes: a weight, state, known values, or something that the stage was given. */
+function passedOn({ storage, shape }: Tensor, given: Scope, values: Named): Value {
+  const { dtype, buffer } = storage;
+  if (storage.values || buffer) return { dtype, shape, buffer, values: storage.values, isKnown: !!storage.values };
   const [name = ""] = [...given].find(([, x]) => x.storage === storage) ?? [];
-  return { ...(values.get(name) as Value<Buffer>), shape };
+  return { ...(values.get(name) as Value), shape };
 }

@@ -1,8 +1,10 @@
 // What `Model.profile` reports.
 import { at, type Shape } from "../arrays.js";
-import type { Plan } from "../plan/stage.js";
+import { allSteps } from "../plan/fusion.js";
+import { innermost } from "../plan/loops.js";
+import type { Plan } from "../plan/plan.js";
 
-/** One kernel, which may do the work of several nodes; or one node that ran in JavaScript. */
+/** One kernel, which may do the work of several nodes; a whole loop; or one node that ran in JavaScript. */
 export interface ProfileStep {
   /** The first is the one that the others were fused into. */
   nodes: string[];
@@ -27,14 +29,14 @@ export function kernelSteps(
   times: readonly number[],
   place: ProfileStep["place"],
 ): ProfileStep[] {
-  return kernels.map(({ head, steps, stores }, index) => {
-    const all = head ? [head, ...steps] : steps;
+  return kernels.map((kernel, index) => {
+    const all = [...new Set([...allSteps(kernel), ...innermost(kernel).flatMap(allSteps)])];
     return {
       nodes: [...new Set(all.map(({ origin }) => origin.node))],
       ops: [...new Set(all.map(({ origin }) => origin.op))],
       place,
       inputs: at(all, 0).inputs.map(({ shape }) => shape),
-      outputs: stores.map(({ shape }) => shape),
+      outputs: kernel.stores.map(({ shape }) => shape),
       liveBytes: 4 * at(alive, index),
       ms: at(times, index),
     };

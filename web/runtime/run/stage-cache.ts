@@ -1,16 +1,17 @@
 // Compiled stages, by the shapes and known values that they were planned for. Only the latest few are kept.
 import { sizeOf } from "../arrays.js";
 import type { Graph } from "../model/graph.js";
+import { describePlan } from "../plan/describe.js";
 import { planStage, type Stage } from "../plan/stage.js";
-import { type Tensor, viewOf } from "../plan/tensor.js";
-import type { Scope } from "../plan/trace.js";
+import { keyOf, type Tensor, viewOf } from "../plan/tensor.js";
+import type { Planning, Scope } from "../plan/trace.js";
 import type { Backend, Program, Value } from "./backend.js";
 
 /** For each stage of each graph. */
 const MOST_PLANS = 4;
 
-export interface CompiledStage<Buffer> extends Stage {
-  program: Program<Buffer>;
+export interface CompiledStage extends Stage {
+  program: Program;
   given: Scope;
   key: string;
   /** How many stages of its graph come before it. */
@@ -18,47 +19,46 @@ export interface CompiledStage<Buffer> extends Stage {
   isCached: boolean;
 }
 
-/** With its values if `isKnown`, which they must then be. */
-export function asTensor({ dtype, shape, values, weight }: Value<unknown>, isKnown = false): Tensor {
-  return viewOf({ dtype, size: sizeOf(shape), weight, values: isKnown ? values : undefined }, shape);
+/** With its values if `isKnown`, which they must then be. Only a buffer that has a name is read where it lies. */
+export function asTensor({ dtype, shape, values, buffer }: Value, isKnown = false): Tensor {
+  const lasting = buffer?.name === undefined ? undefined : buffer;
+  return viewOf({ dtype, size: sizeOf(shape), buffer: lasting, values: isKnown ? values : undefined }, shape);
 }
 
-const keyOf = ({ dtype, shape, values, weight, isKnown }: Value<unknown>): unknown => [
-  dtype,
-  shape,
-  weight ??
-    (isKnown && Array.from<unknown, string>(values ?? [], (value) => (Object.is(value, -0) ? "-0" : `${value}`))),
-];
+export class StageCache {
+  readonly #backend: Backend;
+  readonly planning: Planning;
+  readonly #log: ((text: string) => void) | undefined;
+  readonly #stages = new Map<Graph, Map<string, CompiledStage>[]>();
 
-export class StageCache<Buffer> {
-  readonly #backend: Backend<Buffer>;
-  readonly #weights: Scope;
-  readonly #stages = new Map<Graph, Map<string, CompiledStage<Buffer>>[]>();
-
-  constructor(backend: Backend<Buffer>, weights: Scope) {
+  /** `log` is told of each new plan. */
+  constructor(backend: Backend, constants: Scope, log?: (text: string) => void) {
     this.#backend = backend;
-    this.#weights = weights;
+    this.planning = { constants, target: backend.target, bodies: new Map() };
+    this.#log = log;
   }
 
   /** The stage that follows `previous`, or else the graph's first. */
-  next(
-    graph: Graph,
-    previous: CompiledStage<Buffer> | null,
-    values: Map<string, Value<Buffer>>,
-  ): CompiledStage<Buffer> {
+  next(graph: Graph, previous: CompiledStage | null, values: Map<string, Value>): CompiledStage {
     const depths = this.#stages.get(graph) ?? [];
     const depth = previous ? previous.depth + 1 : 0;
-    const alike = depths[depth] ?? new Map<string, CompiledStage<Buffer>>();
+    const alike = depths[depth] ?? new Map<string, CompiledStage>();
     depths[depth] = alike;
     this.#stages.set(graph, depths);
 
-    const key = (previous?.key ?? "") + JSON.stringify([...values.values()].map(keyOf));
+    const given: Scope = new Map();
+    let key = previous?.key ?? "";
+    for (const [name, value] of values) {
+      const tensor = asTensor(value, value.isKnown);
+      given.set(name, tensor);
+      key += keyOf(tensor);
+    }
     let stage = alike.get(key);
     if (!stage) {
-      const given = new Map([...values].map(([name, value]) => [name, asTensor(value, value.isKnown)]));
-      const planning = { weights: this.#weights, ...this.#backend.target };
-      const planned = planStage(graph, previous?.pending ?? graph.nodes, given, planning);
-      stage = { ...planned, program: this.#backend.compile(planned.plan), given, key, depth, isCached: true };
+      const planned = planStage(graph, previous?.pending ?? graph.nodes, given, this.planning);
+      const program = this.#backend.compile(planned.plan);
+      this.#log?.(describePlan(planned.plan, (kernel) => program.sourceOf(kernel)));
+      stage = { ...planned, program, given, key, depth, isCached: true };
     }
     alike.delete(key);
     alike.set(key, stage);

@@ -1,58 +1,74 @@
 // Puts each weight where it is needed: in JavaScript if planning or a table reads it, and otherwise on the backend.
 import { sizeOf, type Values } from "../arrays.js";
-import type { WeightSpec } from "../model/format.js";
-import { type Graph, withBodies } from "../model/graph.js";
-import { type ArrivingGroup, readWeights } from "../model/weights.js";
-import { type Storage, viewOf } from "../plan/tensor.js";
+import { missing, nodeOf, withBodies } from "../model/graph.js";
+import type { OpenedModel } from "../model/open.js";
+import { readWeights } from "../model/weights.js";
+import { known, type Storage, viewOf } from "../plan/tensor.js";
 import type { Scope } from "../plan/trace.js";
+import { broadcast } from "../plan/views.js";
 import type { Backend } from "./backend.js";
 
 /** The converter's shards.py writes those that planning reads first, by the same rule. */
 const MOST_KNOWN_FLOATS = 8;
 
 export interface Weights {
-  tensors: Scope;
+  constants: Scope;
   /** Resolves once those that planning reads have arrived. */
   known: Promise<void>;
   /** Resolves once the backend has them all. */
   placed: Promise<void>;
 }
 
-export function placeWeights(
-  groups: readonly ArrivingGroup[],
-  graph: Graph,
-  starting: Promise<Backend<unknown>>,
-): Weights {
-  const nodes = withBodies(graph).flatMap((each) => each.nodes);
-  const tables = new Set(nodes.flatMap(({ op, inputs }) => (op === "LookupTableFindV2" ? inputs : [])));
-  const isKnown = ({ name, dtype, shape }: WeightSpec): boolean =>
-    dtype !== "float32" || sizeOf(shape) <= MOST_KNOWN_FLOATS || tables.has(`${name}:0`);
+export function placeWeights(model: OpenedModel, starting: Promise<Backend>): Weights {
+  const { constants, storages } = tensorsOf(model);
+  const buffers = [...storages.values()].flatMap(({ buffer }) => buffer ?? []);
+  const allocated = starting.then((backend) => backend.allocate(buffers).then(() => backend));
+  const write = ({ dtype, size, buffer }: Storage, values: Values): Promise<void> =>
+    allocated.then((backend) => buffer && backend.write(buffer, { dtype, shape: [size], values })).catch(() => {});
 
-  const specs = groups.flatMap((group) => group.weights);
-  const tensors: Scope = new Map();
-  for (const { name, dtype, shape } of specs) {
-    tensors.set(`${name}:0`, viewOf({ dtype, size: sizeOf(shape), weight: name }, shape));
-  }
-  const sizes = new Map(specs.filter((spec) => !isKnown(spec)).map(({ name, shape }) => [name, sizeOf(shape)]));
-  const reserved = starting.then((backend) => backend.reserveWeights(sizes).then(() => backend));
-  const early: Promise<void>[] = [];
-  let missing = specs.length - sizes.size;
+  let awaited = storages.size - buffers.length;
   let onKnown = (): void => {};
   const allKnown = new Promise<void>((resolve) => {
     onKnown = resolve;
-    if (!missing) resolve();
+    if (!awaited) resolve();
   });
-  const write = (name: string, values: Values): Promise<void> =>
-    reserved.then((backend) => backend.writeWeight(name, values)).catch(() => {});
-  const read = readWeights(groups, async (spec, values) => {
-    if (isKnown(spec)) {
-      (tensors.get(`${spec.name}:0`)?.storage as Storage).values = values.slice();
-      if (!--missing) onKnown();
+  const early: Promise<void>[] = [];
+  const read = readWeights(model.arriving, async ({ name }, values) => {
+    const storage = storages.get(name);
+    if (!storage) return; // only TF.js's graph reads it
+    if (!storage.buffer) {
+      storage.values = values.slice();
+      if (!--awaited) onKnown();
     }
     // The backend may be waiting for known weights that come later in the files.
-    else if (missing) early.push(write(spec.name, values.slice()));
-    else await write(spec.name, values);
+    else if (awaited) early.push(write(storage, values.slice()));
+    else await write(storage, values);
   });
-  const placed = Promise.all([read, reserved]).then(async () => void (await Promise.all(early)));
-  return { tensors, known: Promise.race([allKnown, placed]), placed };
+  const placed = Promise.all([read, allocated]).then(async () => void (await Promise.all(early)));
+  return { constants, known: Promise.race([allKnown, placed]), placed };
+}
+
+/** A tensor for each constant, and a storage for each weight. One that is to be known has no buffer. */
+function tensorsOf(model: OpenedModel): { constants: Scope; storages: Map<string, Storage> } {
+  const nodes = [...model.entries.values()].flatMap(({ graph }) => withBodies(graph)).flatMap((each) => each.nodes);
+  const tables = new Set(nodes.flatMap(({ op, inputs }) => (op === "Lookup" ? inputs.map(nodeOf) : [])));
+  const stored = new Map(model.arriving.flatMap(({ weights }) => weights.map((each) => [each.name, each])));
+  const constants: Scope = new Map();
+  const storages = new Map<string, Storage>();
+  for (const [name, constant] of model.constants) {
+    const { dtype, shape } = constant;
+    const size = sizeOf(shape);
+    if ("values" in constant) {
+      const { values } = constant;
+      constants.set(`${name}:0`, broadcast(known(dtype, values.length === size ? shape : [], values), shape));
+      continue;
+    }
+    const spec = stored.get(constant.weight);
+    if (spec?.dtype !== dtype || sizeOf(spec.shape) !== size) missing(constant.weight);
+    const storage = storages.get(spec.name) ?? { dtype, size, buffer: { size, name: spec.name } };
+    if (dtype !== "float32" || size <= MOST_KNOWN_FLOATS || tables.has(name)) storage.buffer = undefined;
+    storages.set(spec.name, storage);
+    constants.set(`${name}:0`, viewOf(storage, shape));
+  }
+  return { constants, storages };
 }

@@ -1,27 +1,29 @@
-import type { Values } from "../arrays.js";
+import { sizeOf, type Values } from "../arrays.js";
 import { TensorlapError } from "../errors.js";
-import type { Plan } from "../plan/stage.js";
+import type { Plan } from "../plan/plan.js";
+import { BASELINE, type Target } from "../plan/target.js";
+import type { Buffer } from "../plan/tensor.js";
 import { type Backend, disposal, type Program, type Usage, type Value } from "../run/backend.js";
+import { fromWords } from "../run/words.js";
 import { hasSimd } from "./assembly/module.js";
+import { Buffers, bitsOf } from "./buffers.js";
 import { lower } from "./lowering.js";
 import { Machine } from "./machine.js";
 import { type Shared, WasmProgram } from "./program.js";
-import { Weights } from "./weights.js";
 
 /** On a phone, further cores are slow ones that the others would wait for. */
 const MOST_THREADS_BY_DEFAULT = 4;
 
 interface Parts {
   machine: Machine;
-  weights: Weights;
+  buffers: Buffers;
 }
 
-/** It has no buffers: between stages, every tensor is an array in JavaScript. */
-export class WasmBackend implements Backend<never>, Shared {
+export class WasmBackend implements Backend, Shared {
   readonly name = "wasm";
   readonly timer = "cpu";
   /** Any number of buffers would do. This bounds a routine's length. */
-  readonly target = { mostBuffers: 48, lower };
+  readonly target: Target = { ...BASELINE, mostBuffers: 48, widestHead: Infinity, rowAlignment: 1, lower };
   occupant: unknown;
   #parts: Parts | null;
   #peakBytes = 0;
@@ -33,15 +35,15 @@ export class WasmBackend implements Backend<never>, Shared {
     }
     const cores = globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 1;
     const machine = new Machine(Math.min(threads, cores), isRelaxed);
-    this.#parts = { machine, weights: new Weights(machine) };
+    this.#parts = { machine, buffers: new Buffers(machine) };
   }
 
   get machine(): Machine {
     return this.check().machine;
   }
 
-  get weights(): Weights {
-    return this.check().weights;
+  get buffers(): Buffers {
+    return this.check().buffers;
   }
 
   get usage(): Usage {
@@ -54,27 +56,36 @@ export class WasmBackend implements Backend<never>, Shared {
     return this.#parts;
   }
 
-  /** Only a plan tells which forms of them are needed. */
-  async reserveWeights(): Promise<void> {}
+  /** Only a plan tells which forms of them the memory must hold. */
+  async allocate(): Promise<void> {}
 
-  writeWeight(name: string, values: Values): void {
-    this.weights.write(name, values as Float32Array);
+  write(buffer: Buffer, source: Value): void {
+    this.buffers.write(buffer, this.bitsIn(source));
+  }
+
+  async read(value: Value): Promise<Values> {
+    const { buffer, byteOffset } = this.bitsIn(value);
+    return fromWords(value.dtype, buffer as ArrayBuffer, byteOffset, sizeOf(value.shape));
+  }
+
+  free(buffer: Buffer): void {
+    this.#parts?.buffers.free(buffer);
+  }
+
+  bitsIn({ values, buffer }: Value): Int32Array {
+    return values ? bitsOf(values) : this.buffers.read(buffer as Buffer);
   }
 
   makeRoom(bytes: number): void {
-    const { machine, weights } = this;
+    const { machine, buffers } = this;
     this.occupant = null;
-    machine.reserve(weights.end + bytes, weights.end);
-    weights.settle();
+    machine.reserve(buffers.end + bytes, buffers.end);
+    buffers.settle();
     this.#peakBytes = machine.buffer.byteLength;
   }
 
-  compile(plan: Plan): Program<never> {
+  compile(plan: Plan): Program {
     return new WasmProgram(this, plan);
-  }
-
-  async read({ weight }: Value<never>): Promise<Values> {
-    return this.weights.read(weight as string);
   }
 
   dispose(): void {

@@ -1,6 +1,11 @@
 // One call of a kernel's routine. Sizes and addresses are its parameters and no part of the code, so that many calls
 // share a routine, and the browser's optimiser has few to get to.
+//
+// A kernel's file has two halves. The first runs for every plan, and describes the kernel as a form. There
+// `call.int(384)` stores 384 among the call's parameters, and gives the variable that the routine will find it in. The
+// second half writes the routine from the form, and runs only for a form that has not been seen before.
 import type { DType } from "../arrays.js";
+import type { Kernel } from "../plan/fusion.js";
 import type { Extent } from "../plan/layout.js";
 import type { Storage, Tensor } from "../plan/tensor.js";
 import { type Int, i32, int, type Whole } from "./assembly/instructions.js";
@@ -12,6 +17,9 @@ export interface Region {
   bytes: number;
   start: number;
 }
+
+/** A number in a table: as it is, an address within a region, or the place of a call's routine. */
+export type Word = number | [Region, offset: number] | Call;
 
 /** Extents whose strides are in bytes, innermost first. The last needs no size. */
 export type Walk = { stride: Int; size?: Int }[];
@@ -45,6 +53,15 @@ export function blocksOf(rows: number, columns: number, cost: number, canSplitRo
   return { rows, rowStep, columns, columnStep, work: rows * columns * cost };
 }
 
+/** For a call whose rows depend on each other, or share spare memory. */
+export const oneTask = (rows: number, columns: number): Blocks => ({
+  rows,
+  rowStep: rows,
+  columns,
+  columnStep: columns,
+  work: 0,
+});
+
 /** A form of a weight that suits a kernel. It works on the elements' bits. */
 export interface Packing {
   /** Tells it from the weight's other forms. */
@@ -60,23 +77,50 @@ export interface Packing {
 export interface Places {
   /** The most that may run a call. */
   readonly threads: number;
-  of(tensor: Tensor): Region;
+  of(tensor: Pick<Tensor, "storage">): Region;
   packed(weight: Storage, packing: Packing): Region;
   holding(words: Int32Array): Region;
+  /** It is filled in once every address is settled. */
+  table(words: Word[]): Region;
+  /** By which a kernel names itself if it meets a stray index. */
+  numberFor(kernel: Kernel): number;
   /** Free for a kernel's own use while it runs. */
   spare(bytes: number): Region;
 }
 
 export class Call {
   readonly places: Places;
-  readonly parameters: (number | [Region, offset: number])[] = [];
+  readonly parameters: Word[] = [];
   blocks!: Blocks;
+  /** What threads could share of the calls that it makes in its turn, if it is a loop. */
+  innerWork = 0;
   /** Calls with the same key have the same routine. */
   key!: string;
   write!: (isRelaxed: boolean) => Routine;
 
   constructor(places: Places) {
     this.places = places;
+  }
+
+  get tasks(): number {
+    const { columns, columnStep } = this.blocks;
+    return this.#rowBlocks * Math.ceil(columns / columnStep);
+  }
+
+  /** What threads could share of it. */
+  get shareableWork(): number {
+    return this.tasks > 1 ? this.blocks.work : this.innerWork;
+  }
+
+  /** As the driver reads it, in the order of `HEADER`. */
+  get words(): Word[] {
+    const { rows, rowStep, columns, columnStep } = this.blocks;
+    const bytes = 4 * (HEADER.length + this.parameters.length);
+    return [this, bytes, this.tasks, this.#rowBlocks, rows, rowStep, columns, columnStep, ...this.parameters];
+  }
+
+  get #rowBlocks(): number {
+    return Math.ceil(this.blocks.rows / this.blocks.rowStep);
   }
 
   int(value: number): Int {

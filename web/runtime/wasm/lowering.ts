@@ -1,7 +1,6 @@
 // Primitives that a CPU does better in another form.
 import { at } from "../arrays.js";
 import { type Layout, rowMajor } from "../plan/layout.js";
-import { softmax } from "../plan/ops/reductions.js";
 import { pad } from "../plan/ops/slices.js";
 import type { Primitive } from "../plan/tensor.js";
 import { isWhole, scalar, type Tensor } from "../plan/tensor.js";
@@ -12,9 +11,7 @@ type Piece = [from: Tensor, to: Layout];
 export function lower(primitive: Primitive): Primitive {
   if (primitive.kind === "pad") return asCopies(primitive);
   if (primitive.kind === "convolve" || primitive.kind === "depthwise") return onPaddedImage(primitive);
-  if (primitive.kind !== "matmul" || !primitive.softmax) return primitive;
-  // A product would take each power again for every panel.
-  return { ...primitive, softmax: false, inputs: primitive.inputs.with(0, softmax(at(primitive.inputs, 0))) };
+  return primitive;
 }
 
 /** The copy of the inside fuses into the kernel that makes it, so only the margins cost anything. */

@@ -10,7 +10,7 @@ const PAGE_BYTES = 2 ** 16;
 
 export class Machine {
   readonly mostThreads: number;
-  readonly #isRelaxed: boolean;
+  readonly isRelaxed: boolean;
   readonly #table = new WebAssembly.Table({ element: "anyfunc", initial: 0 });
   /** Each routine's place in the table, by its calls' key. */
   readonly #places = new Map<string, number>();
@@ -21,7 +21,7 @@ export class Machine {
 
   constructor(threads: number, isRelaxed: boolean) {
     this.mostThreads = threads;
-    this.#isRelaxed = isRelaxed;
+    this.isRelaxed = isRelaxed;
     this.#memory = this.#newMemory(1);
     new Int32Array(this.buffer)[CONTROL.unclaimed / 4] = -1;
     try {
@@ -66,7 +66,7 @@ export class Machine {
     );
     if (fresh.length) {
       const first = this.#table.length;
-      this.#share([this.#add(fresh.map(({ write }) => write(this.#isRelaxed)))]);
+      this.#share([this.#add(fresh.map(({ write }) => write(this.isRelaxed)))]);
       for (const [index, { key }] of fresh.entries()) this.#places.set(key, first + index);
     }
     if (wantsHelp && this.#isShared && !this.#team) {

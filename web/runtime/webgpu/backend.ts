@@ -1,7 +1,10 @@
 import { sizeOf, type Values } from "../arrays.js";
 import { messageOf, TensorlapError } from "../errors.js";
+import type { Exchange } from "../exchange.js";
 import { isSoftware } from "../gpu.js";
-import type { Plan, Target } from "../plan/stage.js";
+import type { Plan } from "../plan/plan.js";
+import { BASELINE, type Target } from "../plan/target.js";
+import type { Buffer } from "../plan/tensor.js";
 import { type Backend, disposal, type Program, type Usage, type Value } from "../run/backend.js";
 import { fromWords, toWords } from "../run/words.js";
 import { Buffers } from "./buffers.js";
@@ -11,7 +14,7 @@ import type { Tiling } from "./shader.js";
 import { hasTimer } from "./timing.js";
 import { Watch } from "./watch.js";
 
-export class WebGpuBackend implements Backend<GPUBuffer>, Shared {
+export class WebGpuBackend implements Backend, Exchange, Shared {
   readonly name = "webgpu";
   readonly timer: "gpu" | "wait";
   readonly device: GPUDevice;
@@ -19,14 +22,19 @@ export class WebGpuBackend implements Backend<GPUBuffer>, Shared {
   readonly target: Target;
   readonly buffers: Buffers;
   readonly watch: Watch;
-  readonly weights = new Map<string, GPUBuffer>();
+  readonly held = new WeakMap<Buffer, GPUBuffer>();
   readonly #pipelines = new Map<string, Promise<GPUComputePipeline>>();
 
   constructor(device: GPUDevice, tiling: Tiling = isSoftware(device) ? "software" : "hardware") {
     this.device = device;
     this.tiling = tiling;
     this.timer = hasTimer(device) ? "gpu" : "wait";
-    this.target = { mostBuffers: device.limits.maxStorageBuffersPerShaderStage };
+    const { maxStorageBuffersPerShaderStage, minStorageBufferOffsetAlignment } = device.limits;
+    this.target = {
+      ...BASELINE,
+      mostBuffers: maxStorageBuffersPerShaderStage,
+      rowAlignment: minStorageBufferOffsetAlignment / 4,
+    };
     this.buffers = new Buffers(device);
     this.watch = new Watch(device);
   }
@@ -39,22 +47,57 @@ export class WebGpuBackend implements Backend<GPUBuffer>, Shared {
     this.watch.check();
   }
 
-  reserveWeights(sizes: Map<string, number>): Promise<void> {
+  allocate(buffers: readonly Buffer[]): Promise<void> {
     return this.watch.during(() => {
-      for (const [name, size] of sizes) {
-        this.buffers.requireRoom(size, `The weight ${name}`);
-        this.weights.set(name, this.buffers.create(size));
+      for (const buffer of buffers) {
+        this.buffers.requireRoom(buffer.size, buffer.name ? `The weight ${buffer.name}` : "An output");
+        this.held.set(buffer, this.buffers.create(buffer.size));
       }
     });
   }
 
-  writeWeight(name: string, values: Values): void {
+  write(buffer: Buffer, source: Value): void {
     this.watch.check();
-    this.device.queue.writeBuffer(this.weights.get(name) as GPUBuffer, 0, toWords(values));
+    this.#copy(source, this.held.get(buffer) as GPUBuffer);
   }
 
-  compile(plan: Plan): Program<GPUBuffer> {
+  read(value: Value): Promise<Values> {
+    return this.watch.during(async () => {
+      const staging = this.buffers.create(sizeOf(value.shape), GPUBufferUsage.MAP_READ);
+      try {
+        this.#copy(value, staging);
+        await polled(this.device, staging.mapAsync(GPUMapMode.READ));
+        return fromWords(value.dtype, staging.getMappedRange(), 0, sizeOf(value.shape));
+      } finally {
+        this.buffers.release(staging);
+      }
+    });
+  }
+
+  free(buffer: Buffer): void {
+    this.buffers.release(this.held.get(buffer) as GPUBuffer);
+  }
+
+  compile(plan: Plan): Program {
     return new WebGpuProgram(this, plan);
+  }
+
+  dispose(): void {
+    this.watch.fail(disposal());
+    this.buffers.dispose();
+  }
+
+  async borrow(given: GPUBuffer, { dtype, shape }: Value): Promise<Value> {
+    const buffer = { size: sizeOf(shape) };
+    this.held.set(buffer, given);
+    return { dtype, shape, buffer };
+  }
+
+  async handOver({ buffer }: Value): Promise<GPUBuffer> {
+    this.watch.check();
+    const given = this.held.get(buffer as Buffer) as GPUBuffer;
+    this.buffers.forget(given);
+    return given;
   }
 
   pipeline(code: string, node: string): Promise<GPUComputePipeline> {
@@ -63,48 +106,19 @@ export class WebGpuBackend implements Backend<GPUBuffer>, Shared {
     return pipeline;
   }
 
-  read(value: Value<GPUBuffer>): Promise<Values> {
-    return this.watch.during(async () => {
-      const staging = this.#copied(value, GPUBufferUsage.MAP_READ);
-      try {
-        await polled(this.device, staging.mapAsync(GPUMapMode.READ));
-        return fromWords(value.dtype, staging.getMappedRange(), 0, sizeOf(value.shape));
-      } finally {
-        this.free(staging);
-      }
-    });
+  load({ values, buffer, shape }: Value, target: GPUBuffer, encoder: GPUCommandEncoder): void {
+    if (values) this.device.queue.writeBuffer(target, 0, toWords(values));
+    else encoder.copyBufferToBuffer(this.held.get(buffer as Buffer) as GPUBuffer, 0, target, 0, 4 * sizeOf(shape));
   }
 
-  copy(value: Value<GPUBuffer>): GPUBuffer {
-    this.watch.check();
-    return this.#copied(value);
-  }
-
-  load(value: Value<GPUBuffer>, target: GPUBuffer, encoder: GPUCommandEncoder): void {
-    const source = value.buffer ?? this.weights.get(value.weight ?? "");
-    if (value.values) this.device.queue.writeBuffer(target, 0, toWords(value.values));
-    else encoder.copyBufferToBuffer(source as GPUBuffer, 0, target, 0, 4 * sizeOf(value.shape));
-  }
-
-  free(buffer: GPUBuffer): void {
-    this.buffers.release(buffer);
-  }
-
-  handOver(buffer: GPUBuffer): void {
-    this.buffers.forget(buffer);
-  }
-
-  dispose(): void {
-    this.watch.fail(disposal());
-    this.buffers.dispose();
-  }
-
-  #copied(value: Value<GPUBuffer>, usage?: number): GPUBuffer {
-    const target = this.buffers.create(sizeOf(value.shape), usage);
+  #copy(source: Value, target: GPUBuffer): void {
+    if (source.values) {
+      this.device.queue.writeBuffer(target, 0, toWords(source.values));
+      return;
+    }
     const encoder = this.device.createCommandEncoder();
-    this.load(value, target, encoder);
+    this.load(source, target, encoder);
     this.device.queue.submit([encoder.finish()]);
-    return target;
   }
 
   async #compile(code: string, node: string): Promise<GPUComputePipeline> {

@@ -4,7 +4,7 @@ import { TensorlapError } from "../errors.js";
 import { toWords } from "../run/words.js";
 
 /** Kernels read whole vectors of four. */
-const bytesFor = (size: number): number => 16 * Math.max(Math.ceil(size / 4), 1);
+export const bytesFor = (size: number): number => 16 * Math.max(Math.ceil(size / 4), 1);
 
 export class Buffers {
   bytes = 0;

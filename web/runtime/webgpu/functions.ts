@@ -31,8 +31,10 @@ const FUNCTIONS: Record<string, string> = {
   return bitcast<vec4f>(select(bitcast<vec4u>(result), vec4(bits), condition));`,
   with_sign: `(size: vec4f, x: vec4f) -> vec4f {
   return bitcast<vec4f>(size_bits(size) | (bitcast<vec4u>(x) & vec4(${SIGN})));`,
+  nan_where: `(result: vec4f, condition: vec4<bool>) -> vec4f {
+  return with_bits(result, ${NAN}, condition);`,
   unless_nan: `(x: vec4f, result: vec4f) -> vec4f {
-  return with_bits(result, ${NAN}, is_nan(x));`,
+  return nan_where(result, is_nan(x));`,
 
   // A GPU multiplies by the reciprocal, which is zero for a divisor past 2¹²⁶.
   divide: `(a: vec4f, b: vec4f) -> vec4f {
@@ -51,7 +53,7 @@ const FUNCTIONS: Record<string, string> = {
   let is_ordinary = is_finite(q) & !is_tiny(q) & !is_tiny(a) & !is_tiny(b);
   return select(q, q + vec4f(rest) / vec4f(significand(b)) * last_digit, is_ordinary);`,
   // Long division of the significands, eight bits at a time, which is exact.
-  floor_remainder: `(a: vec4f, b: vec4f) -> vec4f {
+  exact_remainder: `(a: vec4f, b: vec4f) -> vec4f {
   let divisor = significand(b);
   var rest = significand(a) % divisor;
   var bits_left = max(biased_exponent(a), biased_exponent(b)) - biased_exponent(b);
@@ -62,8 +64,7 @@ const FUNCTIONS: Record<string, string> = {
   }
   let size = vec4f(rest) / 8388608.0 * bitcast<vec4f>(biased_exponent(b) << vec4(23u));
   let truncated = select(with_sign(size, a), a, size_bits(a) < size_bits(b));
-  let is_opposite = (truncated != vec4(0.0)) & (is_below_zero(truncated) != is_below_zero(b));
-  return with_bits(select(truncated, truncated + b, is_opposite), ${NAN}, !is_finite(a) | is_nan(b) | is_tiny(b));`,
+  return nan_where(truncated, !is_finite(a) | is_nan(b) | is_tiny(b));`,
   // On magnitudes: some drivers get the remainder of a negative number wrong.
   floor_quotient: `(a: vec4i, b: vec4i) -> vec4i {
   let n = vec4u(abs(a));
@@ -97,8 +98,6 @@ const FUNCTIONS: Record<string, string> = {
   let finite = vec4f(exponent - 149 * vec4i(is_tiny(x))) * ${LN2} + log_series((m - 1.0) / (m + 1.0));
   let whole = with_bits(select(x, finite, is_finite(x)), ${MINUS_INFINITY}, size_bits(x) == vec4(0u));
   return with_bits(whole, ${NAN}, is_below_zero(x));`,
-  log_1_plus: `(x: vec4f) -> vec4f {
-  return select(logarithm(1.0 + x), log_series(x / (2.0 + x)), abs(x) < vec4(0.25));`,
   // A small whole power is multiplied out, so that 10³ is not below 1000.
   power: `(x: vec4f, y: vec4f) -> vec4f {
   let count = vec4u(min(abs(y), vec4(63.0)));
@@ -113,34 +112,6 @@ const FUNCTIONS: Record<string, string> = {
   let is_odd = is_finite(y) & (0.5 * y - floor(0.5 * y) == vec4(0.5));
   let result = with_bits(select(size, with_sign(size, x), is_odd), ${NAN}, is_below_zero(x) & is_finite(x) & !is_whole);
   return select(result, vec4(1.0), (x == vec4(1.0)) | ((x == vec4(-1.0)) & is_infinite(y)));`,
-
-  sigmoid: `(x: vec4f) -> vec4f {
-  let small = exp_up_to_zero(-abs(x));
-  return select(small, vec4(1.0), x > vec4(0.0)) / (1.0 + small);`,
-  hyperbolic_tangent: `(x: vec4f) -> vec4f {
-  let grown = exp_minus_1(2.0 * clamp(x, vec4(-15.0), vec4(15.0)));
-  return unless_nan(x, grown / (grown + 2.0));`,
-  // In two factors, since eˣ overflows before half of it does.
-  half_exp: `(x: vec4f) -> vec4f {
-  let root = exponential(0.5 * x);
-  return (0.5 * root) * root;`,
-  hyperbolic_sine: `(x: vec4f) -> vec4f {
-  return select(half_exp(x) - half_exp(-x), 0.5 * (exp_minus_1(x) - exp_minus_1(-x)), abs(x) < vec4(1.0));`,
-  area_sine: `(x: vec4f) -> vec4f {
-  let a = abs(x);
-  let near = log_1_plus(a + a * a / (1.0 + square_root(1.0 + a * a)));
-  return with_sign(select(near, logarithm(a) + ${LN2}, a > vec4(1e9)), x);`,
-  area_cosine: `(x: vec4f) -> vec4f {
-  let near = log_1_plus(x - 1.0 + square_root((x - 1.0) * (x + 1.0)));
-  return with_bits(select(near, logarithm(x) + ${LN2}, x > vec4(1e9)), ${NAN}, x < vec4(1.0));`,
-  // Abramowitz and Stegun's formula 7.1.26, and near zero the Taylor series.
-  error_function: `(x: vec4f) -> vec4f {
-  let a = min(abs(x), vec4(5.0));
-  let t = 1.0 / (1.0 + 0.3275911 * a);
-  let q = a * a;
-  let tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
-  let series = 1.12837917 * a * (1.0 + q * (-1.0 / 3.0 + q * (0.1 - q / 42.0)));
-  return unless_nan(x, with_sign(select(1.0 - tail * exp(-q), series, q < vec4(0.04)), x));`,
 
   // The Taylor series, once the angle has been mirrored and turned to within a sixteenth of a turn.
   angle_of: `(y: vec4f, x: vec4f) -> vec4f {

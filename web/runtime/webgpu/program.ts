@@ -2,70 +2,65 @@
 import { at, sizeOf } from "../arrays.js";
 import type { TensorlapError } from "../errors.js";
 import type { Kernel } from "../plan/fusion.js";
-import type { Plan } from "../plan/stage.js";
-import type { Storage } from "../plan/tensor.js";
-import { type Program, strayIndex, type Value } from "../run/backend.js";
+import { innermost } from "../plan/loops.js";
+import type { Plan } from "../plan/plan.js";
+import type { Buffer } from "../plan/tensor.js";
+import { IndexChecks, type Program, type Value } from "../run/backend.js";
 import { fromWords } from "../run/words.js";
-import type { Buffers } from "./buffers.js";
+import { type Bound, bind, type Compiled, type Holdings } from "./binding.js";
 import { polled } from "./firefox-poll.js";
 import { shaderFor } from "./kernels/index.js";
-import { type Source, STRAY_INDEX, type Tiling, WORKGROUP_SIZE } from "./shader.js";
+import { indented, type Source, type Tiling } from "./shader.js";
 import { timeEach } from "./timing.js";
 import type { Watch } from "./watch.js";
 
 /** What the programs of one model share. */
-export interface Shared {
-  readonly device: GPUDevice;
+export interface Shared extends Holdings {
   readonly tiling: Tiling;
-  readonly buffers: Buffers;
   readonly watch: Watch;
-  readonly weights: Map<string, GPUBuffer>;
   /** Kernels whose text is the same share one. */
   pipeline(code: string, node: string): Promise<GPUComputePipeline>;
   /** Values from JavaScript are written at once, and the rest once the encoder is submitted. */
-  load(value: Value<GPUBuffer>, target: GPUBuffer, encoder: GPUCommandEncoder): void;
-}
-
-interface Bound {
-  buffers: GPUBuffer[];
-  bufferOf(storage: Storage): GPUBuffer;
-  dispatches: ((pass: GPUComputePassEncoder) => void)[];
-  /** Holds a number above zero if that kernel, counting from 1, met a stray index. */
-  stray?: GPUBuffer;
-  /** The last readback's buffer, for the next. */
-  staging?: GPUBuffer;
+  load(value: Value, target: GPUBuffer, encoder: GPUCommandEncoder): void;
 }
 
 const firstNode = ({ head, steps }: Kernel): string => (head ?? at(steps, 0)).origin.node;
 
-export class WebGpuProgram implements Program<GPUBuffer> {
+export class WebGpuProgram implements Program {
   compiling: Promise<void> | null;
   readonly #shared: Shared;
   readonly #plan: Plan;
-  readonly #sources: Source[];
-  #pipelines: GPUComputePipeline[] = [];
+  readonly #checks = new IndexChecks();
+  /** With a loop's kernels in place of the loop. */
+  readonly #sources = new Map<Kernel, Source>();
+  #compiled = new Map<Kernel, Compiled>();
   #bound: Bound | null = null;
 
   constructor(shared: Shared, plan: Plan) {
     this.#shared = shared;
     this.#plan = plan;
-    for (const kernel of plan.kernels) {
+    for (const kernel of new Set([...plan.kernels, ...plan.kernels.flatMap(innermost)])) {
       const largest = Math.max(...[...kernel.reads, ...kernel.stores.map((x) => x.storage)].map(({ size }) => size));
       shared.buffers.requireRoom(largest, `A tensor of the node ${firstNode(kernel)}`);
     }
-    this.#sources = plan.kernels.map((kernel, index) => shaderFor(kernel, index + 1, shared.tiling));
-    const pipelines = this.#sources.map(({ code }, index) => shared.pipeline(code, firstNode(at(plan.kernels, index))));
-    this.compiling = Promise.all(pipelines).then((compiled) => {
-      this.#pipelines = compiled;
+    for (const kernel of plan.kernels.flatMap(innermost)) {
+      this.#sources.set(kernel, shaderFor(kernel, shared.tiling, this.#checks));
+    }
+    const compiling = [...this.#sources].map(async ([kernel, source]): Promise<[Kernel, Compiled]> => {
+      const pipeline = await shared.pipeline(source.code, firstNode(kernel));
+      return [kernel, { ...source, pipeline }];
+    });
+    this.compiling = Promise.all(compiling).then((compiled) => {
+      this.#compiled = new Map(compiled);
       this.compiling = null;
     });
     this.compiling.catch(() => {}); // whoever runs it hears of that
   }
 
-  run(feeds: Value<GPUBuffer>[], toHost: boolean[]): Promise<Value<GPUBuffer>[]> {
-    const { device, buffers } = this.#shared;
+  run(feeds: Value[], toHost: boolean[]): Promise<Value[]> {
+    const { device, buffers, held } = this.#shared;
     const made: GPUBuffer[] = [];
-    const work = async (): Promise<Value<GPUBuffer>[]> => {
+    const work = async (): Promise<Value[]> => {
       const { bound, encoder } = this.#start(feeds);
       const pass = encoder.beginComputePass();
       for (const dispatch of bound.dispatches) dispatch(pass);
@@ -73,16 +68,18 @@ export class WebGpuProgram implements Program<GPUBuffer> {
 
       const { results } = this.#plan;
       const copies: [source: GPUBuffer, size: number][] = [];
-      const values = results.map(({ storage, shape }, index): Value<GPUBuffer> => {
+      const values = results.map(({ storage, shape }, index): Value => {
         const source = bound.bufferOf(storage);
         const { dtype, size } = storage;
         if (toHost[index]) {
           copies.push([source, size]);
           return { dtype, shape };
         }
-        const buffer = buffers.create(size);
-        made.push(buffer);
-        encoder.copyBufferToBuffer(source, 0, buffer, 0, 4 * size);
+        const buffer: Buffer = { size };
+        const target = buffers.create(size);
+        held.set(buffer, target);
+        made.push(target);
+        encoder.copyBufferToBuffer(source, 0, target, 0, 4 * size);
         return { dtype, shape, buffer };
       });
       const { stray } = bound;
@@ -98,7 +95,7 @@ export class WebGpuProgram implements Program<GPUBuffer> {
           offset += 4 * sizeOf(value.shape);
         }
         const kernelNumber = stray && new Int32Array(bytes, offset, 1)[0];
-        if (kernelNumber) throw strayIndex(at(this.#plan.kernels, kernelNumber - 1));
+        if (kernelNumber) throw this.#checks.failureOf(kernelNumber);
         return values;
       });
     };
@@ -108,12 +105,16 @@ export class WebGpuProgram implements Program<GPUBuffer> {
     });
   }
 
-  time(feeds: Value<GPUBuffer>[]): Promise<number[]> {
+  time(feeds: Value[]): Promise<number[]> {
     return this.#watched(() => {
       const { bound, encoder } = this.#start(feeds);
       this.#shared.device.queue.submit([encoder.finish()]);
       return timeEach(this.#shared.device, bound.dispatches);
     });
+  }
+
+  sourceOf(kernel: Kernel): string {
+    return indented(this.#sources.get(kernel)?.code ?? "");
   }
 
   release(): void {
@@ -130,8 +131,8 @@ export class WebGpuProgram implements Program<GPUBuffer> {
     });
   }
 
-  #start(feeds: Value<GPUBuffer>[]): { bound: Bound; encoder: GPUCommandEncoder } {
-    this.#bound ??= this.#bind();
+  #start(feeds: Value[]): { bound: Bound; encoder: GPUCommandEncoder } {
+    this.#bound ??= bind(this.#plan, this.#compiled, this.#shared);
     const bound = this.#bound;
     const encoder = this.#shared.device.createCommandEncoder();
     for (const [index, storage] of this.#plan.feeds.entries()) {
@@ -166,50 +167,5 @@ export class WebGpuProgram implements Program<GPUBuffer> {
       if (bound === this.#bound && !bound.staging) bound.staging = staging;
       else buffers.release(staging);
     }
-  }
-
-  #bind(): Bound {
-    const { device, buffers, weights } = this.#shared;
-    const slots = [...new Set(this.#plan.slots.values())].sort((a, b) => b.size - a.size);
-    const held = buffers.scratch(slots.map(({ size }) => size));
-    const slotBuffers = new Map(slots.map((slot, index) => [slot, at(held, index)]));
-    const hold = (buffer: GPUBuffer): GPUBuffer => at(held, held.push(buffer) - 1);
-    const checks = this.#sources.some(({ bindings }) => bindings.includes(STRAY_INDEX));
-    const stray = checks ? hold(buffers.create(1)) : undefined;
-    const bufferOf = (storage: Storage): GPUBuffer => {
-      if (storage === STRAY_INDEX) return stray as GPUBuffer;
-      if (storage.values) return hold(buffers.constant(storage.values));
-      const slot = this.#plan.slots.get(storage);
-      return (slot ? slotBuffers.get(slot) : weights.get(storage.weight ?? "")) as GPUBuffer;
-    };
-
-    // Each kernel's parameters are a stretch of one buffer.
-    const { minUniformBufferOffsetAlignment, maxComputeWorkgroupsPerDimension } = device.limits;
-    const alignment = minUniformBufferOffsetAlignment / 4;
-    const starts = [0];
-    for (const { parameters } of this.#sources) {
-      starts.push(at(starts, -1) + Math.ceil(parameters.length / alignment) * alignment);
-    }
-    const words = new Int32Array(at(starts, -1));
-    for (const [index, { parameters }] of this.#sources.entries()) words.set(parameters, starts[index]);
-    const uniforms = hold(buffers.filled(words, GPUBufferUsage.UNIFORM));
-
-    const dispatches = this.#sources.map(({ bindings, parameters, threads }, index) => {
-      const pipeline = at(this.#pipelines, index);
-      const resources = [
-        { buffer: uniforms, offset: 4 * at(starts, index), size: 4 * parameters.length },
-        ...bindings.map((storage) => ({ buffer: bufferOf(storage) })),
-      ];
-      const entries = resources.map((resource, binding) => ({ binding, resource }));
-      const group = device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries });
-      const workgroups = Math.ceil(threads / WORKGROUP_SIZE);
-      const rows = Math.ceil(workgroups / maxComputeWorkgroupsPerDimension);
-      return (pass: GPUComputePassEncoder): void => {
-        pass.setPipeline(pipeline);
-        pass.setBindGroup(0, group);
-        pass.dispatchWorkgroups(Math.ceil(workgroups / rows), rows);
-      };
-    });
-    return { buffers: held, bufferOf, dispatches, stray };
   }
 }

@@ -3,8 +3,12 @@
 // Every value is a vector of four; where a kernel works on one element at a time, all four hold it.
 // Addresses are unsigned, and wrap: so a negative stride works, and one comparison finds both ends of a range.
 import { type DType, times } from "../arrays.js";
+import type { Formula } from "../plan/expressions/formulas.js";
+import type { Kernel } from "../plan/fusion.js";
 import type { Extent } from "../plan/layout.js";
 import type { Storage } from "../plan/tensor.js";
+import type { IndexChecks } from "../run/backend.js";
+import { definitionOf, scalarType, vectorType } from "./expressions.js";
 import { functionsIn } from "./functions.js";
 
 export const WORKGROUP_SIZE = 64;
@@ -29,22 +33,34 @@ interface Binding {
   element: "scalar" | "vector" | "atomic";
 }
 
-export const scalarType = (dtype: DType): string => (dtype === "float32" ? "f32" : "i32");
-export const vectorType = (dtype: DType): string => (dtype === "float32" ? "vec4f" : "vec4i");
-
 export const lines = (count: number, line: (index: number) => string): string => times(count, line).join("\n");
 
 /** Whether every address that these offsets and strides add up to starts a vector. */
 export const areAligned = (...steps: number[]): boolean => steps.every((step) => step % 4 === 0);
+
+/** Each line of WGSL by the depth of its braces. */
+export function indented(code: string): string {
+  let depth = 0;
+  const statements = code.split("\n").flatMap((line) => line.trim() || []);
+  return statements
+    .map((line) => {
+      const margin = "  ".repeat(depth - Number(line.startsWith("}")));
+      depth += line.split("{").length - line.split("}").length;
+      return margin + line;
+    })
+    .join("\n");
+}
 
 export class Shader {
   readonly tiling: Tiling;
   readonly #words: number[] = [];
   readonly #declarations: string[] = [];
   readonly #bindings = new Map<Storage, Binding>();
-  #globals = "";
+  readonly #globals = new Set<string>();
+  readonly #checks: IndexChecks;
 
-  constructor(tiling: Tiling) {
+  constructor(tiling: Tiling, checks: IndexChecks) {
+    this.#checks = checks;
     this.tiling = tiling;
   }
 
@@ -95,7 +111,25 @@ export class Shader {
   }
 
   declare(global: string): void {
-    this.#globals += `${global}\n`;
+    this.#globals.add(global);
+  }
+
+  /** `from` has each operand's type, and `to` is the result's. */
+  apply(formula: Formula, operands: readonly string[], from: readonly DType[], to: DType): string {
+    const { name, code } = definitionOf(formula, from, to);
+    this.declare(code);
+    return `${name}(${operands.join(", ")})`;
+  }
+
+  /** For a formula of two operands of one type. */
+  combine(formula: Formula, a: string, b: string, dtype: DType): string {
+    return this.apply(formula, [a, b], [dtype, dtype], dtype);
+  }
+
+  /** A statement that leaves the kernel's number for the program to find. */
+  reportStrayIndex(kernel: Kernel): string {
+    const number = this.number(this.#checks.numberFor(kernel), "int32");
+    return `atomicStore(&${this.output(STRAY_INDEX, "atomic")}[0], ${number});`;
   }
 
   /** `body` has `thread`, and `local` within the workgroup. */
@@ -111,9 +145,10 @@ export class Shader {
 fn ${name}_at(i: u32) -> ${scalar} { return ${name}${element === "vector" ? "[i >> 2u][i & 3u]" : "[i]"}; }
 fn ${name}_every(i: u32, step: u32) -> ${vector} { return vec4(${times(4, (lane) => `${name}_at(i + ${lane}u * step)`)}); }`;
     });
+    const globals = [...this.#globals].join("\n");
     const code = `@group(0) @binding(0) var<uniform> parameters: array<vec4u, ${parameters.length / 4}>;
 ${bindings.join("\n")}
-${this.#globals}${functionsIn(body)}
+${functionsIn(globals + body)}${globals}
 @compute @workgroup_size(${WORKGROUP_SIZE})
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) local: u32) {
 let thread = (group.y * groups.x + group.x) * ${WORKGROUP_SIZE}u + local;

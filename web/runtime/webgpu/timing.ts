@@ -2,9 +2,8 @@
 
 import { isSoftware } from "../gpu.js";
 import { timeOneRun } from "../run/coarse-timer.js";
+import type { Dispatch } from "./binding.js";
 import { polled } from "./firefox-poll.js";
-
-type Dispatch = (pass: GPUComputePassEncoder) => void;
 
 /** A software renderer's timer can stop before its threads have done the work. */
 export const hasTimer = (device: GPUDevice): boolean => device.features.has("timestamp-query") && !isSoftware(device);

@@ -30,7 +30,7 @@ Watcher = Callable[[Node, Sequence[tf.Tensor], Sequence[tf.Tensor]], None]  # a 
 def run_graph(graph: Graph, feed: Mapping[str, Array], watch: Watcher | None = None) -> dict[str, Array]:
     with tf.device("/CPU:0"):
         arguments = [tf.convert_to_tensor(feed[name], value.type.dtype) for name, value in graph.inputs.items()]
-        return dict(zip(graph.outputs, map(as_array, _run(graph, arguments, watch)), strict=True))
+        return dict(zip(graph.outputs, map(as_array, run_body(graph, arguments, watch)), strict=True))
 
 
 def run_node(node: Node) -> list[Array]:
@@ -49,7 +49,7 @@ def is_pure(node: Node) -> bool:
     """Whether a kernel computes its outputs from its inputs and nothing else."""
     if node.op == LOOKUP:
         return True
-    if node.bodies or node.op in (INPUT, RESOURCE) or "Py" in node.op:
+    if node.bodies or node.meaning or node.op in (INPUT, RESOURCE) or "Py" in node.op:
         return False
     definition = op_definition(node.op)
     if definition is None or definition.is_stateful or any(argument.is_ref for argument in definition.input_arg):
@@ -63,7 +63,7 @@ def as_array(tensor: tf.Tensor | Array) -> Array:
     return np.asarray(value, object if isinstance(value, bytes) else None)
 
 
-def _run(graph: Graph, arguments: Sequence[tf.Tensor], watch: Watcher | None) -> list[tf.Tensor]:
+def run_body(graph: Graph, arguments: Sequence[tf.Tensor], watch: Watcher | None = None) -> list[tf.Tensor]:
     nodes = graph.nodes()
     tensors = {value.node: [argument] for value, argument in zip(graph.parameters, arguments, strict=True)}
     waiting = Counter(value.node for value in [*graph.results, *(value for node in nodes for value in node.inputs)])
@@ -83,16 +83,18 @@ def _run(graph: Graph, arguments: Sequence[tf.Tensor], watch: Watcher | None) ->
 def _outputs(node: Node, inputs: list[tf.Tensor], watch: Watcher | None) -> list[tf.Tensor]:
     if node.array is not None:
         return [tf.convert_to_tensor(node.array, node.types[0].dtype)]
+    if node.meaning:
+        return list(tf.nest.flatten(node.meaning(*inputs)))
     if node.op == DOWNLOAD:
         return inputs
     if node.op == WHILE:
-        while _run(node.bodies["cond"], inputs, watch)[0]:
-            inputs = _run(node.bodies["body"], inputs, watch)
+        while run_body(node.bodies["cond"], inputs, watch)[0]:
+            inputs = run_body(node.bodies["body"], inputs, watch)
         return inputs
     if node.op == IF:
-        return _run(node.bodies["then_branch" if inputs[0] else "else_branch"], inputs[1:], watch)
+        return run_body(node.bodies["then_branch" if inputs[0] else "else_branch"], inputs[1:], watch)
     if node.op == CASE:
-        return _run(node.bodies.get(str(int(inputs[0])), [*node.bodies.values()][-1]), inputs[1:], watch)
+        return run_body(node.bodies.get(str(int(inputs[0])), [*node.bodies.values()][-1]), inputs[1:], watch)
     if node.op == LOOKUP:
         x, default, keys, values = map(as_array, inputs)
         table = dict(zip(keys.tolist(), values.tolist(), strict=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,6 +66,8 @@ class Node:
     array: Array | None = None  # a constant's value, which never enters a protobuf
     bodies: dict[str, Graph] = field(default_factory=dict)  # a loop's or branch's functions
     declined: str | None = None  # why a pass last left it alone, for a refusal to quote
+    meaning: Callable[..., Any] | None = None  # for an op that TensorFlow lacks, its outputs from its inputs
+    successors: list[Value] | None = field(default=None, init=False)  # once a rewrite has replaced it
 
     @property
     def outputs(self) -> list[Value]:

@@ -84,6 +84,8 @@ class Rewrite:
             for old, new in zip(node.outputs, values, strict=True):
                 replaced[old] = new
                 readers[new] += readers[old]
+            if all(new.node is not node and not new.node.successors for new in values):
+                node.successors = values
             count += 1
             gate.made.append(site)
         graph.outputs = {name: replaced.get(value, value) for name, value in graph.outputs.items()}

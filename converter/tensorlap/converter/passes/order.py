@@ -1,9 +1,8 @@
-"""The passes, in the order they run. A target adds its own, as targets/tfjs/order.py does."""
+"""The passes, in the order they run. Each target then adds its own, in its order.py."""
 
 from tensorlap.converter.graph.rewrite import Pass, Repeat, Steps
 from tensorlap.converter.passes.freeze.freeze_tables import freeze_table_sizes, freeze_tables
 from tensorlap.converter.passes.freeze.freeze_variables import freeze_plain_variables, freeze_variables
-from tensorlap.converter.passes.lower.arithmetic.lower_arg_max import lower_arg_max
 from tensorlap.converter.passes.lower.arithmetic.lower_arithmetic import lower_arithmetic
 from tensorlap.converter.passes.lower.arithmetic.lower_bitwise import lower_bitwise
 from tensorlap.converter.passes.lower.arithmetic.lower_complex import lower_complex
@@ -26,12 +25,10 @@ from tensorlap.converter.passes.lower.convolutions.lower_grouped_conv import low
 from tensorlap.converter.passes.lower.convolutions.lower_patches import lower_patches
 from tensorlap.converter.passes.lower.convolutions.lower_pools import lower_pools
 from tensorlap.converter.passes.lower.convolutions.lower_transposed_conv import lower_transposed_conv
-from tensorlap.converter.passes.lower.convolutions.pad_sparse_conv import pad_sparse_conv
 from tensorlap.converter.passes.lower.images.lower_colours import lower_colours
 from tensorlap.converter.passes.lower.images.lower_resize import lower_resize
 from tensorlap.converter.passes.lower.images.lower_sampling import lower_sampling
 from tensorlap.converter.passes.lower.images.lower_suppression import lower_suppression
-from tensorlap.converter.passes.lower.indexing.lower_batched_gather import lower_batched_gather
 from tensorlap.converter.passes.lower.indexing.lower_ctc import lower_ctc
 from tensorlap.converter.passes.lower.indexing.lower_diagonals import lower_diagonals
 from tensorlap.converter.passes.lower.indexing.lower_indexing import lower_indexing
@@ -39,8 +36,6 @@ from tensorlap.converter.passes.lower.indexing.lower_partitions import lower_par
 from tensorlap.converter.passes.lower.indexing.lower_scatter import lower_scatter
 from tensorlap.converter.passes.lower.indexing.lower_segments import lower_bincount, lower_segments
 from tensorlap.converter.passes.lower.indexing.lower_sparse import drop_unique, lower_sparse
-from tensorlap.converter.passes.lower.indexing.lower_strided_slice import lower_strided_slice
-from tensorlap.converter.passes.lower.indexing.lower_top_k import lower_top_k
 from tensorlap.converter.passes.lower.lookups.lower_crossing import lower_crossing
 from tensorlap.converter.passes.lower.lookups.lower_hashing import lower_hashing
 from tensorlap.converter.passes.lower.lookups.lower_lookup import lower_lookup
@@ -51,17 +46,12 @@ from tensorlap.converter.passes.speed.flatten_matmul import flatten_matmul
 from tensorlap.converter.passes.speed.fold_padding import fold_padding
 from tensorlap.converter.passes.speed.fold_scale_after import fold_scale_after
 from tensorlap.converter.passes.speed.fold_scale_before import fold_scale_before
-from tensorlap.converter.passes.speed.fuse_activation import fuse_activation, fuse_bias, fuse_prelu
-from tensorlap.converter.passes.speed.fuse_scale import fuse_scale
 from tensorlap.converter.passes.speed.lift_scale import lift_scale
 from tensorlap.converter.passes.speed.lift_strides import lift_strides
 from tensorlap.converter.passes.speed.loops.hoist_projection import hoist_projection
-from tensorlap.converter.passes.speed.loops.join_steps import join_steps
 from tensorlap.converter.passes.speed.loops.merge_counters import merge_counters
-from tensorlap.converter.passes.speed.loops.unroll_loop import unroll_loop
 from tensorlap.converter.passes.speed.merge_branches import merge_branches
 from tensorlap.converter.passes.speed.move_bias import move_bias
-from tensorlap.converter.passes.speed.product_for_mean import product_for_mean
 from tensorlap.converter.passes.speed.resolve_reshape import resolve_reshape
 from tensorlap.converter.passes.speed.shorten_gelu import shorten_gelu
 from tensorlap.converter.passes.speed.shorten_hard_swish import shorten_hard_swish
@@ -73,6 +63,7 @@ from tensorlap.converter.passes.tidy.fold_constants import fold_constants
 from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_shape, fold_static_sizes
 from tensorlap.converter.passes.tidy.gather_shuffle import gather_shuffle
 from tensorlap.converter.passes.tidy.infer_shapes import infer_shapes
+from tensorlap.converter.passes.tidy.merge_duplicates import merge_duplicates
 from tensorlap.converter.passes.tidy.merge_reshapes import merge_reshapes
 from tensorlap.converter.passes.tidy.prune_branches import prune_branches
 from tensorlap.converter.passes.tidy.prune_loop import prune_loop
@@ -120,7 +111,6 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_grouped_conv,
     lower_dilation,
     lower_transposed_conv,
-    pad_sparse_conv,
     lower_pools,
     lower_blocks,
     lower_patches,
@@ -129,7 +119,6 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_suppression,
     lower_ctc,
     lower_partitions,
-    lower_top_k,
     lower_diagonals,
     lower_sparse,
     lower_scatter,
@@ -137,7 +126,6 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_segments,
     drop_unique,  # after lower_segments, which makes the second Gather
     lower_indexing,
-    lower_batched_gather,
     lower_string_comparison,
     lower_string_moves,
     lower_lookup,
@@ -147,24 +135,21 @@ LOWERINGS: tuple[Pass, ...] = (
     lower_bitwise,
     lower_colours,
     lower_reductions,
-    lower_arg_max,
     lower_arithmetic,
-    lower_strided_slice,
     lower_matmul,
 )
 # First, while each op still has its own rank.
 LAYOUT = Repeat((trace_sizes,), then=TIDY), gather_shuffle, sink_transposes, trace_sizes, fold_constants
-LOWER: Steps = (*LAYOUT, wrap_small_integers, Repeat(LOWERINGS, then=TIDY))
+LOWER: Steps = (*LAYOUT, wrap_small_integers, Repeat(LOWERINGS, then=TIDY), merge_duplicates)
 
 # The passes for speed, whose gains docs/speed.md gives. Nothing lowers what they make, so they must keep to the ops
-# of kernels.py and TF.js's fused ones.
+# of kernels.py. Every pass that changes a weight belongs here, so that the targets can share their shards.
 MOVES = Repeat((resolve_reshape, cancel_transposes, merge_reshapes))
 FOLDS = Repeat((sink_moves, lift_scale, move_bias, fold_scale_after), then=(MOVES,))
 OPTIMISE: Steps = (
     drop_idle_scale,
     flatten_matmul,
     trace_sizes,  # the sizes that it reads would keep a product from its bias
-    product_for_mean,
     MOVES,
     fold_padding,  # before the scales, which a Pad would keep from their convolution
     shorten_variance,
@@ -180,13 +165,4 @@ OPTIMISE: Steps = (
     merge_counters,
     hoist_projection,  # after move_bias has put the bias beside the product
     prune_loop,
-    unroll_loop,  # after all that could change the body's weights, which the steps then share
-    MOVES,
-    fold_constants,
-    join_steps,  # once the rows that the steps write are constants
-    # Last, since TensorFlow does not know the fused ops.
-    fuse_bias,
-    fuse_prelu,
-    fuse_activation,
-    fuse_scale,
 )

@@ -1,12 +1,13 @@
-"""Run a target's passes on a graph."""
+"""Run the passes that all targets share on a graph, and then one target's own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tensorlap.common.progress import Announce
+from tensorlap.converter.graph.fork import Fork
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.graph.rewrite import Gate, Site, Steps, run_passes
-from tensorlap.converter.passes.order import FREEZE, TIDY
+from tensorlap.converter.passes.order import FREEZE, LOWER, OPTIMISE, TIDY
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.samples.generated import Sampler
 from tensorlap.converter.targets.assessment import Assessment
@@ -15,9 +16,9 @@ from tensorlap.converter.verify.narrowing import narrowing_warnings
 
 @dataclass(frozen=True)
 class PassOrder:
-    """What runs on a graph once it is frozen and tidied."""
+    """What a target runs on a graph, after the passes that all share."""
 
-    assess: Callable[[Graph], Assessment] = lambda graph: Assessment()  # changes nothing
+    assess: Callable[[Graph], Assessment] = lambda graph: Assessment()  # of the user's own ops
     lower: Steps = ()  # to the target's ops
     optimise: Steps = ()  # `--no-optimize` leaves these out
     finish: Steps = ()  # whatever `optimise` would undo
@@ -26,6 +27,7 @@ class PassOrder:
 @dataclass(frozen=True)
 class Lowered:
     graph: Graph
+    shared: Fork  # as it was before the target's own passes
     sampler: Sampler
     passes: list[PassLog]
     warnings: list[str]
@@ -49,12 +51,20 @@ def lower(
     """`permits` chooses among the rewrites for speed."""
     announce("Rewriting the graph")
     logs: dict[str, PassLog] = {}
+    gate, for_speed = Gate(permits), set[str]()
+
+    def speed_up(steps: Steps) -> None:
+        before = set(logs)
+        run_passes(steps if optimise else (), graph, logs, gate)
+        for_speed.update(logs.keys() - before)
+
     sampler, warnings = freeze(graph, logs), narrowing_warnings(graph)
     assessment = passes.assess(graph)
+    run_passes(LOWER, graph, logs)
+    speed_up(OPTIMISE)
+    shared = Fork(graph)
     run_passes(passes.lower, graph, logs)
-    shared, gate = set(logs), Gate(permits)
-    run_passes(passes.optimise if optimise else (), graph, logs, gate)
-    own = [logs.pop(name) for name in list(logs) if name not in shared]
+    speed_up(passes.optimise)
     run_passes(passes.finish, graph, logs)
-    every = [*logs.values(), *(replace(log, is_for_speed=True) for log in own)]
-    return Lowered(graph, sampler, every, warnings, assessment, list(dict.fromkeys(gate.made)))
+    every = [replace(log, is_for_speed=name in for_speed) for name, log in logs.items()]
+    return Lowered(graph, shared, sampler, every, warnings, assessment, list(dict.fromkeys(gate.made)))

@@ -1,7 +1,6 @@
 """Write a bundle, whatever made its model."""
 
 import json
-import math
 import shutil
 import statistics
 from collections.abc import Callable, Sequence
@@ -31,6 +30,7 @@ from tensorlap.bundle.manifest import (
     on_tfjs,
 )
 from tensorlap.bundle.names import OWN_METADATA, usable_name
+from tensorlap.bundle.own_graph import POINTER, write_graph
 from tensorlap.bundle.reading import CASES_FILE, EXTRAS_FOLDER, MANIFEST_FILE, MODEL_FILE, REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tasks import Task
 from tensorlap.bundle.tfjs_model import Json, guards_in, needs_async, with_hashes
@@ -53,6 +53,7 @@ class Draft:
     outputs: list[Port]
     cases: list[Case]
     tolerance: float
+    write_own_graph: Callable[[Path], Json] | None = None  # writes its own shards into a folder, and returns it
     proves_nothing: bool = False
     against: ReferenceSource = "python"
     layout: Layout = "graph"
@@ -84,6 +85,9 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
     with staged(options.out, options.write.beside_other_files) as folder:
         groups = with_hashes(draft.write_weights(folder), folder)
         document = {**draft.document, **_metadata(draft, user_samples, options), "weightsManifest": groups}
+        if draft.write_own_graph:
+            document[POINTER] = write_graph(own := draft.write_own_graph(folder), folder)
+            groups = [*groups, *own["groups"]]
         (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
         weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
         too_heavy = ["Browsers often fail to load over 2 GiB of weights."] if weight_bytes > BROWSER_BYTES else []
@@ -188,7 +192,7 @@ def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) 
         "columns": user_samples.columns,
         "image": user_samples.image and user_samples.image.model_dump(),
         "text": [{"kind": x.kind, "input": x.input, "ports": x.ports, **x.settings} for x in user_samples.tokenizers],
-        "state": list(map(_described, draft.state)),
+        "state": [{"input": each.input, "output": each.output, **each.described()} for each in draft.state],
         "guards": [each.model_dump() for each in draft.guards],
     }
     metadata = {**(draft.document.get("userDefinedMetadata") or {}), **options.write.metadata}
@@ -199,18 +203,3 @@ def _metadata(draft: Draft, user_samples: UserSamples, options: ConvertOptions) 
             key: value for key, value in own.items() if value
         }
     return {"userDefinedMetadata": metadata} if metadata else {}
-
-
-def _described(state: State) -> Json:
-    """JSON has no infinity, but JavaScript reads one from its name."""
-    names = {math.inf: "Infinity", -math.inf: "-Infinity"}
-    values = [
-        x if math.isfinite(x) else names.get(x, "NaN") for x in encoded(state.initial, state.input).ravel().tolist()
-    ]
-    return {
-        "input": state.input,
-        "output": state.output,
-        "dtype": stored_type(state.initial),
-        "shape": list(state.initial.shape),
-        "initial": values[0] if len(set(values)) == 1 else values,
-    }

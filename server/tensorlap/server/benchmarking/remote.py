@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import requests
 
+from tensorlap.bundle.own_graph import graph_files
 from tensorlap.bundle.reading import MODEL_FILE, Bundle, read_bundle
 from tensorlap.bundle.tfjs_model import read_tfjs_model
 from tensorlap.common.errors import UserError, first_few
@@ -172,8 +173,9 @@ def _members(source: Source) -> list[tuple[str, Path]]:
     if isinstance(source, Bundle):
         return [(name, source.folder / name) for name in source.files]
     if source.format == "tfjs":
-        shards = [name for group in read_tfjs_model(source.path).groups for name in group["paths"]]
-        return [(MODEL_FILE, source.path), *((name, source.path.parent / name) for name in shards)]
+        model = read_tfjs_model(source.path)
+        others = [*(name for group in model.groups for name in group["paths"]), *graph_files(model)]
+        return [(MODEL_FILE, source.path), *((name, source.path.parent / name) for name in others)]
     patterns = MODEL_PARTS if source.path.is_dir() else ()
     files = [file for pattern in patterns for file in sorted(source.path.glob(pattern)) if file.is_file()]
     return [(f"model/{file.relative_to(source.path).as_posix()}", file) for file in files]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
+from tensorlap.bundle.own_graph import POINTER, check_graph
 from tensorlap.bundle.reading import CASES_FILE, MODEL_FILE, REFERENCE_FILE
 from tensorlap.bundle.tasks import Classification
 from tensorlap.bundle.tfjs_model import HASHES, digest_of, read_json, with_hashes
@@ -24,6 +25,7 @@ Content = Path | bytes
 # Vite's names for TF.js's files, with the names that the loader asks for.
 TFJS_FILE = re.compile(r"(tf-[a-z-]+)\.es2017\.min-.{8}\.js|(tfjs-backend-wasm[a-z-]*)-.{8}\.wasm")
 CHUNK, IMPORT = re.compile(r"lib/(.+)-.{8}\.js"), re.compile(r'(?:from|import)"\./([^"]+)"')
+TFJS_GRAPH = ("modelTopology", "modelInitializer", "signature")
 ON_THE_CPU_BACKEND = {"tf-core", "tf-backend-cpu", "tf-converter"}
 
 
@@ -39,7 +41,7 @@ class Package:
 
 def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_samples: bool = False) -> Package:
     require_page()
-    manifest, document = model.manifest, read_json(folder / MODEL_FILE)
+    manifest = model.manifest
     _check_recipe(recipe, model)
     description = describe(manifest, folder, recipe)
     shown, reference = (
@@ -48,11 +50,7 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
         else public_reference(manifest, folder, bool(description.state))
     )
 
-    shards = [name for group in document["weightsManifest"] for name in group["paths"]]
-    contents: dict[str, Content] = {name: folder / name for name in [MODEL_FILE, *shards]}
-    if any(HASHES not in group for group in document["weightsManifest"]):  # an earlier release converted it
-        document["weightsManifest"] = with_hashes(document["weightsManifest"], folder)
-        contents[MODEL_FILE] = json.dumps(document, separators=(",", ":")).encode()
+    contents = _model_files(folder, description, needs_cpu=shown.reference.against == "cpu")
     paths = {name: _hashed(name, content) for name, content in contents.items()}
     # The cases are all generated, so they hold nothing of the user's samples.
     contents |= {REFERENCE_FILE: reference, **({CASES_FILE: folder / CASES_FILE} if manifest.reference.cases else {})}
@@ -100,6 +98,20 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
         any(sample.name for sample in shown.reference.samples),
         description,
     )
+
+
+def _model_files(folder: Path, description: Description, needs_cpu: bool) -> dict[str, Content]:
+    """With only the graph that the package runs. One that may fall back on TF.js has both."""
+    document = read_json(folder / MODEL_FILE)
+    if description.recipe and description.recipe.runtime == "tfjs":
+        document.pop(POINTER, None)
+    elif POINTER in document and not description.tfjs and not needs_cpu:
+        document = {key: value for key, value in document.items() if key not in TFJS_GRAPH}
+    if any(HASHES not in group for group in document["weightsManifest"]):  # an earlier release converted it
+        document["weightsManifest"] = with_hashes(document["weightsManifest"], folder)
+    shards = [name for group in document["weightsManifest"] for name in group["paths"]]
+    others = {name: folder / name for name in [*check_graph(folder, document), *shards]}
+    return {MODEL_FILE: json.dumps(document, separators=(",", ":")).encode(), **others}
 
 
 def _fetched_chunks(description: Description, built: Mapping[str, Path]) -> list[Path]:

@@ -75,7 +75,7 @@ def model_of(bundle: Bundle, demo: str | None = None) -> Model:
         added_at=datetime.now(UTC),
         demo=demo,
         download_bytes=bundle.download_bytes,
-        gzip_bytes=sum(gzip_size(bundle.folder / name) for name in [MODEL_FILE, *bundle.shards]),
+        gzip_bytes=sum(gzip_size(bundle.folder / name) for name in bundle.deployed),
         manifest=bundle.manifest,
         runnable=True,
     )

@@ -5,6 +5,7 @@ import { fuse } from "../../../../web/runtime/plan/fusion";
 import { addressesOf } from "../../../../web/runtime/plan/layout";
 import { assignSlots } from "../../../../web/runtime/plan/memory";
 import { schedule } from "../../../../web/runtime/plan/schedule";
+import { BASELINE } from "../../../../web/runtime/plan/target";
 import { computed, viewOf } from "../../../../web/runtime/plan/tensor";
 import { Tracer } from "../../../../web/runtime/plan/trace";
 
@@ -12,16 +13,17 @@ export const SEEDED = { seed: 1, numRuns: 300 };
 
 export const fed = (...shape) => viewOf({ dtype: "float32", size: sizeOf(shape) }, shape);
 
-export const matmul = (a, b) => computed("matmul", [a, b], "float32", [a.shape[0], b.shape[1]], { softmax: false });
+export const matmul = (a, b) => computed("matmul", [a, b], "float32", [a.shape[0], b.shape[1]], {});
 
 export const stepsIn = ({ head, steps }) => (head ? [head, ...steps] : steps);
 
 export function planOf(feeds, outputs, mostBuffers = 8) {
-  const tracer = new Tracer(new Map());
+  const target = { ...BASELINE, mostBuffers };
+  const tracer = new Tracer({ target, constants: new Map(), bodies: new Map() });
   const results = outputs.map(standalone).filter(({ storage }) => storage.writer);
   for (const result of results) tracer.label(result, { name: "node", op: "Op" });
   const steps = schedule(results);
-  const kernels = fuse(steps, results, mostBuffers);
+  const kernels = fuse(steps, results, target);
   const [given, kept] = [feeds, results].map((tensors) => tensors.map(({ storage }) => storage));
   return { steps, kernels, results, ...assignSlots(kernels, given, kept) };
 }

@@ -1,7 +1,8 @@
 import type { DType } from "../../arrays.js";
-import { heldAs } from "../../model/format.js";
+import { heldAs } from "../../model/tfjs-format.js";
 import { apply, cast, filled, reshape } from "../build.js";
-import { BINARY, identityOf, UNARY } from "../primitives.js";
+import { BINARY, UNARY } from "../expressions/formulas.js";
+import { identityOf } from "../primitives.js";
 import { dtypeOf, isImmediate, type Tensor } from "../tensor.js";
 import { broadcast, broadcastShape } from "../views.js";
 import { unlessByZero } from "./integers.js";

@@ -29,7 +29,7 @@ const nonMaxSuppression =
   };
 
 export const HOST: Ops = {
-  LookupTableFindV2([keys, values, x, fallback]) {
+  Lookup([x, fallback, keys, values]) {
     const stored = valuesOf(keys);
     const found = valuesOf(values);
     const [otherwise] = itemsOf(fallback);

@@ -7,6 +7,7 @@ import { HOST } from "./host.js";
 import { IMAGES } from "./images.js";
 import { INDEXING } from "./indexing.js";
 import { unlessOverflowing } from "./integers.js";
+import { LAYERS } from "./layers.js";
 import { FUSABLE, LINEAR } from "./linear.js";
 import { attr, type Op } from "./op.js";
 import { REDUCTIONS } from "./reductions.js";
@@ -14,7 +15,7 @@ import { SHAPES } from "./shapes.js";
 import { SLICES } from "./slices.js";
 
 export const OPS = new Map<string, Op>(
-  [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LINEAR, REDUCTIONS, SHAPES, SLICES]
+  [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LAYERS, LINEAR, REDUCTIONS, SHAPES, SLICES]
     .flatMap(Object.entries)
     .map(([name, op]) => [name, unlessOverflowing(op)]),
 );
@@ -44,8 +45,10 @@ function refusal(node: Node): string | null {
   return detail ? `${op} (${detail})` : null;
 }
 
-export function requireSupport(graph: Graph): void {
-  const refused = new Set(withBodies(graph).flatMap(({ nodes }) => nodes.flatMap((node) => refusal(node) ?? [])));
+export function requireSupport(graphs: readonly Graph[]): void {
+  const refused = new Set(
+    graphs.flatMap(withBodies).flatMap(({ nodes }) => nodes.flatMap((node) => refusal(node) ?? [])),
+  );
   if (!refused.size) return;
   throw new TensorlapError(
     "unsupported",

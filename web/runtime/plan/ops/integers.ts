@@ -29,8 +29,8 @@ const OVERFLOWS = "gives an integer that needs more than the 32 bits of a browse
 /** The converter marks each node whose integers had 64 bits, and may need them. Floats tell whether they did. */
 export const unlessOverflowing =
   (op: Op): Op =>
-  (inputs, node, inline) => {
-    const result = op(inputs, node, inline) as Tensor;
+  (inputs, node, tracing) => {
+    const result = op(inputs, node, tracing) as Tensor;
     if (!attr(node, "_is_64_bit", false)) return result;
     if (node.op === "Cast") {
       // Past 64 bits Python has no answer either, and a model may cast such a value only to drop it.
@@ -39,7 +39,7 @@ export const unlessOverflowing =
       return refusing(result, isLost, OVERFLOWS);
     }
     const floats = inputs.map((x) => cast(x, "float32"));
-    const rough = op(floats as Inputs, node, inline) as Tensor;
+    const rough = op(floats as Inputs, node, tracing) as Tensor;
     // Each overflow moves the result by 2³².
     const distance = apply("Abs", apply("Sub", rough, cast(result, "float32")));
     return refusing(result, apply("Greater", distance, 2 ** 31), OVERFLOWS);

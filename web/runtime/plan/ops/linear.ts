@@ -8,22 +8,20 @@ import { computed, dtypeOf, type Tensor } from "../tensor.js";
 import { broadcast, broadcastShape, check, insertAxis, slice, swapAxes } from "../views.js";
 import { ELEMENTWISE } from "./elementwise.js";
 import { attr, type Inputs, named, type Op, type Ops } from "./op.js";
-import { logitsOf } from "./reductions.js";
 import { sizesOf } from "./shapes.js";
 import { slide } from "./windows.js";
 
 const spaceOf = (shape: Shape): Shape => shape.slice(1, -1);
 
-function matmul(a: Tensor, b: Tensor): Tensor {
+export function matmul(a: Tensor, b: Tensor): Tensor {
   const [rows = 0, depth] = a.shape.slice(-2);
   const [otherDepth, columns = 0] = b.shape.slice(-2);
   check(depth === otherDepth, () => `${showShape(a.shape)} cannot be multiplied by ${showShape(b.shape)}`);
   const batch = broadcastShape([a.shape.slice(0, -2), b.shape.slice(0, -2)]);
   const shape = [...batch, rows, columns];
   if (!depth) return filled(shape, 0, dtypeOf(a));
-  const logits = logitsOf(a);
-  const inputs = [logits ?? a, b].map((x) => broadcast(x, [...batch, ...x.shape.slice(-2)]));
-  return computed("matmul", inputs, "float32", shape, { softmax: Boolean(logits) });
+  const inputs = [a, b].map((x) => broadcast(x, [...batch, ...x.shape.slice(-2)]));
+  return computed("matmul", inputs, "float32", shape, {});
 }
 
 const product =
@@ -119,15 +117,15 @@ export const FUSABLE = ["BiasAdd", "Elu", "LeakyRelu", "Prelu", "Relu", "Relu6",
 /** TF.js's op for a layer with its bias and activation. */
 const fused =
   (layer: Op): Op =>
-  (inputs, node, inline) => {
+  (inputs, node, tracing) => {
     const extras = inputs.slice(2);
     const step: Node = { ...node, attrs: { alpha: node.attrs.leakyrelu_alpha } };
     return attr<string>(node, "fused_ops", []).reduce(
       (x, name) => {
         const operands = name === "BiasAdd" || name === "Prelu" ? [x, extras.shift()] : [x];
-        return (ELEMENTWISE[name] as Op)(operands as Inputs, step, inline) as Tensor;
+        return (ELEMENTWISE[name] as Op)(operands as Inputs, step, tracing) as Tensor;
       },
-      layer(inputs, node, inline) as Tensor,
+      layer(inputs, node, tracing) as Tensor,
     );
   };
 

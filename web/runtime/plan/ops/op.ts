@@ -1,14 +1,24 @@
 import type { Attribute, Graph, Node } from "../../model/graph.js";
+import type { Body } from "../loops.js";
+import type { Target } from "../target.js";
 import type { Tensor } from "../tensor.js";
 
 /** Typed as if there were always enough, so that an op can name those that TensorFlow defines for it. */
 export type Inputs = [Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, ...Tensor[]];
 
-/** Plans a loop's or branch's graph in place. */
-export type Inline = (graph: Graph, inputs: Tensor[]) => Tensor[];
+/** What an op may ask of whoever is planning it. */
+export interface Tracing {
+  readonly target: Target;
+  /** The latest plan of each loop's step. */
+  readonly bodies: Map<Graph, Body>;
+  /** Plans a loop's or branch's graph in place. */
+  inline(graph: Graph, inputs: Tensor[]): Tensor[];
+  /** Lowers those primitives behind a tensor that have no origin yet, and names the node as theirs. */
+  label(tensor: Tensor, node: Pick<Node, "name" | "op">): void;
+}
 
 /** Plans one node. */
-export type Op = (inputs: Inputs, node: Node, inline: Inline) => Tensor | Tensor[];
+export type Op = (inputs: Inputs, node: Node, tracing: Tracing) => Tensor | Tensor[];
 
 export type Ops = Record<string, Op>;
 

@@ -1,18 +1,10 @@
 import { at, sizeOf } from "../../arrays.js";
 import { apply, reduce, reshape } from "../build.js";
 import type { Reducer } from "../primitives.js";
-import { computed, dtypeOf, isWhole, numberOf, numbersOf, type Storage, scalar, type Tensor } from "../tensor.js";
+import { computed, dtypeOf, numberOf, numbersOf, scalar, type Tensor } from "../tensor.js";
 import { axisOf, swapAxes } from "../views.js";
 import { attr, type Op, type Ops } from "./op.js";
 import { pad, reverse } from "./slices.js";
-
-const LOGITS = new WeakMap<Storage, Tensor>();
-
-/** What `x` is the softmax of, along its last axis, if it is one. */
-export function logitsOf(x: Tensor): Tensor | undefined {
-  const logits = LOGITS.get(x.storage);
-  return logits && isWhole(x) && logits.shape.at(-1) === x.shape.at(-1) ? reshape(logits, x.shape) : undefined;
-}
 
 const alongRows = (reducer: Reducer, x: Tensor): Tensor => reduce(reducer, x, [x.shape.length - 1]);
 
@@ -65,10 +57,6 @@ export const REDUCTIONS: Ops = {
   Mean: reduction("Add", true),
   Min: reduction("Minimum"),
   Prod: reduction("Mul"),
-  Softmax([x]) {
-    const shares = softmax(x);
-    LOGITS.set(shares.storage, x);
-    return shares;
-  },
+  Softmax: ([x]) => softmax(x),
   Sum: reduction("Add"),
 };

@@ -93,7 +93,6 @@ export const i32x4 = {
   splat: (value: Whole): Vector => [int(value), simd(17)],
   lane: (a: Vector, lane: number): Int => [a, simd(27), lane],
   eq: onVectors(55),
-  ne: onVectors(56),
   lt: onVectors(57),
   le: onVectors(61),
   abs: onVector(160),
@@ -137,7 +136,5 @@ export const f32x4 = {
 
 export const f64 = {
   floor: (a: Double): Double => [a, 0x9c],
-  sub: (a: Double, b: Double): Double => [a, b, 0xa1],
-  mul: (a: Double, b: Double): Double => [a, b, 0xa2],
   div: (a: Double, b: Double): Double => [a, b, 0xa3],
 };

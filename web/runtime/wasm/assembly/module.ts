@@ -3,7 +3,7 @@ import { times } from "../../arrays.js";
 import { type Code, type Double, f32x4, type Int, i32x4, int, unsigned, type Whole } from "./instructions.js";
 import { ARGUMENTS, Routine } from "./routine.js";
 
-const UNARY_MATH = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "sin", "sinh", "tan"] as const;
+export const UNARY_MATH = ["cos", "sin"] as const;
 /** Imported from JavaScript: the functions of `Math`, and its operator `%` as `remainder`. */
 export const MATH = [...UNARY_MATH, "atan2", "pow", "remainder"] as const;
 
@@ -28,7 +28,7 @@ export const callRoutine = (place: Int, operands: Whole[]): Code => [operands.ma
 const list = (items: Code): Code => [unsigned(items.length), items];
 const name = (text: string): Code => list([...new TextEncoder().encode(text)]);
 
-function flatten(code: Code, bytes: number[] = []): number[] {
+export function flatten(code: Code, bytes: number[] = []): number[] {
   for (let index = 0; index < code.length; index++) {
     const part = code[index] as number | Code;
     if (typeof part === "number") bytes.push(part);

@@ -1,4 +1,13 @@
-// Writes one WebAssembly function, statement by statement.
+// Writes one WebAssembly function, statement by statement. Kernels call it `f`.
+//
+// Its methods do not compute: they add code that will. This writes a loop that doubles the floats from `start` to `end`:
+//
+//   f.count(start, end, 16, (address) => {
+//     const x = f.vector(v128.load(address));
+//     f.emit(v128.store(address, f32x4.add(x, x)));
+//   });
+//
+// An expression is evaluated wherever it is used, so `f.vector` and `f.int` put one that is used twice in a variable.
 import { at } from "../../arrays.js";
 import { type Code, f32x4, type Int, i32, int, unsigned, type Vector, v128, type Whole } from "./instructions.js";
 
@@ -57,17 +66,17 @@ export class Routine {
 
   /** Computed once, before any statement: V8 would build it anew on each turn of a loop. */
   constant(value: Vector): Vector {
-    const key = String(value);
-    if (!this.#hoisted.has(key)) this.#hoisted.set(key, this.#declare(V128, value, this.#prologue));
-    return this.#hoisted.get(key) as Vector;
+    return this.#hoist(String(value), () => value);
   }
 
   floats(value: number): Vector {
-    return this.constant(v128.const(new Float32Array(4).fill(value)));
+    return this.#hoist(`float ${Object.is(value, -0) ? "-0" : value}`, () =>
+      v128.const(new Float32Array(4).fill(value)),
+    );
   }
 
   integers(value: number): Vector {
-    return this.constant(v128.const(new Int32Array(4).fill(value)));
+    return this.#hoist(`integer ${value}`, () => v128.const(new Int32Array(4).fill(value)));
   }
 
   /** a × b + c, in one instruction where the browser has it. */
@@ -107,10 +116,19 @@ export class Routine {
     });
   }
 
+  get statements(): Code {
+    return [this.#prologue, this.#body];
+  }
+
   /** The function's entry in a module's code section. */
   finish(): Code {
     const locals = [unsigned(this.#types.length), this.#types.map((type) => [1, type])];
-    return [locals, this.#prologue, this.#body, END];
+    return [locals, this.statements, END];
+  }
+
+  #hoist(key: string, make: () => Vector): Vector {
+    if (!this.#hoisted.has(key)) this.#hoisted.set(key, this.#declare(V128, make(), this.#prologue));
+    return this.#hoisted.get(key) as Vector;
   }
 
   #declare(type: number, value: Code, section: Code[]): Code {

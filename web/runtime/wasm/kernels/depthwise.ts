@@ -1,4 +1,8 @@
 // Depthwise convolutions. Several pixels of a line are computed together, as they share their weights and most of their input.
+//
+// A tile is seven pixels of four channels. With a window of 3 and a stride of 1, each line of the window loads three
+// weights and nine input pixels, for 21 multiply-adds: input pixel 2 meets tap 2 of output pixel 0, tap 1 of pixel 1 and
+// tap 0 of pixel 2. `reaches` lists those meetings.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { extentsOf } from "../../plan/layout.js";

@@ -1,14 +1,23 @@
-// The elementwise steps of a kernel, with their loads and stores. A kernel sees each tensor as rows of one width, and
-// takes four columns at a time. A row's last vector overlaps the one before it, so that no kernel needs code for a rest.
+// The elementwise steps of a kernel, with their loads and stores.
+//
+// A kernel sees each tensor as rows of one width, and takes four columns at a time. A row's last vector overlaps the one
+// before it, so a row of ten is done at the columns 0, 4 and 6, and no kernel needs code for a rest.
+//
+// The steps are described as a list of terms. For relu(x @ w + bias) those are:
+//
+//   0 the head's vector    1 a load of the bias    2 Add(0, 1)    3, 4 the numbers 0 and ∞    5 Clamp(2, 3, 4)
+//
+// `FusedRow` then writes the code for term 5 and for all that it needs, each once, and stores the result.
 import { at, type DType, sizeOf, times } from "../../arrays.js";
+import type { Formula } from "../../plan/expressions/formulas.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { extentsOf, splitExtents } from "../../plan/layout.js";
-import type { Formula, Reducer } from "../../plan/primitives.js";
+import type { Reducer } from "../../plan/primitives.js";
 import { dtypeOf, isImmediate, type Storage, type Tensor } from "../../plan/tensor.js";
 import { type Int, i32, i32x4, type Vector, v128, type Whole } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { addressIn, type Call, TASK, type Walk } from "../call.js";
-import { expression } from "../formulas.js";
+import { expression } from "../expressions.js";
 
 /** How many multiply-adds take as long as one element's load, step or store. */
 const ELEMENT_COST = 3;
@@ -85,7 +94,7 @@ export type Term = { isPerRow?: boolean } & (
   | { kind: "head" }
   | { kind: "immediate"; bits: Int }
   | { kind: "load"; access: Access }
-  | { kind: "elementwise"; formula: Formula; operands: number[]; from: DType; to: DType }
+  | { kind: "elementwise"; formula: Formula; operands: number[]; from: DType[]; to: DType }
   | { kind: "reduce"; reducer: Reducer; operand: number; dtype: DType }
 );
 
@@ -109,7 +118,7 @@ export function fusedStepsOf(call: Call, { head, steps, stores, size, rowWidth }
     ) - 1;
   for (const step of steps) {
     const operands = step.inputs.map(termOf);
-    const from = dtypeOf(at(step.inputs, 0));
+    const from = step.inputs.map(dtypeOf);
     const to = dtypeOf(step.output);
     computed.set(step.output.storage, terms.length);
     terms.push(

@@ -5,7 +5,7 @@ import type { Step } from "../../plan/schedule.js";
 import { f32x4, type Int, i32, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { blocksOf, type Call } from "../call.js";
-import { expression } from "../formulas.js";
+import { combine } from "../expressions.js";
 import { costOf, type Sweep, sweep, sweepOf } from "./fused-steps.js";
 
 const { fround } = Math;
@@ -92,7 +92,7 @@ const pooling = (isAverage: boolean) => (f: Routine, form: Form) =>
         const line = f.int(i32.step(i32.add(start, down), column, 4));
         each(x, 1, (across) => {
           const value = f.vector(v128.load(i32.add(line, across)));
-          f.set(total, expression(f, isAverage ? "Add" : "Maximum", [total, value], "float32"));
+          f.set(total, combine(f, isAverage ? "Add" : "Maximum", total, value, "float32"));
         });
       });
       return isAverage ? f32x4.div(total, f32x4.mul(y.amount, x.amount)) : total;

@@ -6,9 +6,9 @@ import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
 import { type Int, i32, i32x4, int, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
-import { type Blocks, blocksOf, type Call, TASK } from "../call.js";
+import { blocksOf, type Call, oneTask, TASK } from "../call.js";
 import { CONTROL } from "../driver.js";
-import { expression } from "../formulas.js";
+import { combine, expression } from "../expressions.js";
 import {
   type Access,
   accessOf,
@@ -25,15 +25,6 @@ import {
 /** What an element costs where there is one in a vector. */
 const SCALAR_COST = 30;
 
-/** For a call whose rows depend on each other, or share spare memory. */
-const oneTask = (rows: number, columns: number): Blocks => ({
-  rows,
-  rowStep: rows,
-  columns,
-  columnStep: columns,
-  work: 0,
-});
-
 const element = (start: Int, index: Int): Int => i32.step(start, index, 4);
 
 interface Indices {
@@ -42,10 +33,10 @@ interface Indices {
   kernelNumber: Int;
 }
 
-const indicesOf = (call: Call, indices: Tensor, limit: number, kernelNumber: number): Indices => ({
+const indicesOf = (call: Call, indices: Tensor, limit: number, kernel: Kernel): Indices => ({
   start: call.start(indices),
   limit: call.int(limit),
-  kernelNumber: call.int(kernelNumber),
+  kernelNumber: call.int(call.places.numberFor(kernel)),
 });
 
 /** In place of a stray index it gives zero, and leaves the kernel's number for the program to find. */
@@ -60,12 +51,12 @@ function checkedIndex(f: Routine, { start, limit, kernelNumber }: Indices, posit
 
 type Gathering = Sweep & { indices: Indices } & Record<"table" | "count" | "outer" | "rowBytes", Int>;
 
-export function gather(call: Call, kernel: Kernel, { inputs }: Step<"gather">, number: number): Call {
+export function gather(call: Call, kernel: Kernel, { inputs }: Step<"gather">): Call {
   const [table, indices] = inputs as [Tensor, Tensor];
   const [, outer = 0, length = 0, inner = 0] = table.shape;
   const form: Gathering = {
     ...sweepOf(call, kernel, inner),
-    indices: indicesOf(call, indices, length, number),
+    indices: indicesOf(call, indices, length, kernel),
     table: call.start(table),
     count: call.int(at(indices.shape, 1)),
     outer: call.int(outer),
@@ -91,11 +82,11 @@ interface Scattering {
   dtype: DType;
 }
 
-export function scatter(call: Call, _: Kernel, { inputs, output }: Step<"scatter">, number: number): Call {
+export function scatter(call: Call, kernel: Kernel, { inputs, output }: Step<"scatter">): Call {
   const [updates, indices] = inputs as [Tensor, Tensor];
   const [count = 0, width = 0] = updates.shape;
   const form: Scattering = {
-    indices: indicesOf(call, indices, at(output.shape, 0), number),
+    indices: indicesOf(call, indices, at(output.shape, 0), kernel),
     updates: accessOf(call, updates, { width, lanes: 1 }),
     output: accessOf(call, output, { width, lanes: 1 }),
     dtype: dtypeOf(output),
@@ -108,8 +99,9 @@ function writeScatter(f: Routine, { indices, updates, output, dtype }: Scatterin
     const from = new Row(f, updates, row);
     const to = new Row(f, output, checkedIndex(f, indices, row));
     f.count(0, TASK.endColumn, 1, (column) => {
-      const operands = [to, from].map((each) => f.vector(each.load(column)));
-      to.store(column, expression(f, dtype === "bool" ? "Maximum" : "Add", operands, dtype));
+      const before = f.vector(to.load(column));
+      const update = f.vector(from.load(column));
+      to.store(column, combine(f, dtype === "bool" ? "Maximum" : "Add", before, update, dtype));
     });
   });
 }
@@ -146,7 +138,7 @@ function writeScan(f: Routine, { fused, input, reducer, isExclusive, dtype }: Sc
     const total = f.vector(dtype === "float32" ? f.floats(identity) : f.integers(identity));
     return (column) => {
       const before = f.vector(total);
-      f.set(total, expression(f, reducer, [total, f.vector(source.load(column))], dtype));
+      f.set(total, combine(f, reducer, total, f.vector(source.load(column)), dtype));
       return isExclusive ? before : total;
     };
   });
@@ -235,7 +227,10 @@ function writeSearch(f: Routine, { fused, isUpper, dtype, sorted, length, values
     f.while(i32.lt(low, high), () => {
       const middle = f.int(i32.div(i32.add(low, high), 2));
       const found = f.vector(v128.loadSplat(element(sorted, i32.step(middle, row, length))));
-      const isBefore = i32x4.lane(expression(f, isUpper ? "LessEqual" : "Less", [found, sought], dtype), 0);
+      const isBefore = i32x4.lane(
+        expression(f, isUpper ? "LessEqual" : "Less", [found, sought], [dtype, dtype], "bool"),
+        0,
+      );
       f.when(
         isBefore,
         () => f.set(low, i32.add(middle, 1)),

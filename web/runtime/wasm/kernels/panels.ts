@@ -1,5 +1,10 @@
 // The right side of a product is packed as panels: for each batch item, eight columns at a time, row after row. The
 // product then reads it straight through. A weight is packed once, in JavaScript, and anything else on every run.
+//
+// A panel's row is two vectors of four columns. A vector that would pass the last column is moved back, so a matrix of
+// ten columns has these two panels, and no kernel needs code for a rest:
+//
+//   columns 0 1 2 3  4 5 6 7        columns 6 7 8 9  6 7 8 9
 import { at, sizeOf, times } from "../../arrays.js";
 import { addressesOf, type Extent, extentsOf, isContiguous, type Layout, rowMajor } from "../../plan/layout.js";
 import type { Tensor } from "../../plan/tensor.js";
@@ -9,9 +14,11 @@ import { addressIn, blocksOf, type Call, type Packing, type Region, TASK, type W
 import { loadLanes } from "./fused-steps.js";
 
 const PACKING_COST = 6;
+/** So few rows stay in the nearest cache while all their vectors are taken. */
+const ROWS_PACKED_AT_ONCE = 32;
 
 /** Whether it is a weight that is packed once. */
-export const isFixed = ({ storage }: Tensor): boolean => Boolean(storage.weight) && !storage.values;
+export const isFixed = ({ storage }: Tensor): boolean => Boolean(storage.buffer);
 
 export class Panels implements Packing {
   /** The source's batch items, without the repeats of a broadcast. */
@@ -54,19 +61,16 @@ export class Panels implements Packing {
     const { columns, columnStride, vectors, depth, count } = this;
     const rows = Int32Array.from(addressesOf(this.rows));
     const lanes = Int32Array.from([0, 1, 2, 3], (lane) => Math.min(lane, columns - 1) * columnStride);
+    const width = 4 * vectors;
     for (const [index, item] of addressesOf(this.items).entries()) {
-      for (let vector = 0; vector < count * vectors; vector++) {
-        const start = item + Math.max(Math.min(4 * vector, columns - 4), 0) * columnStride;
-        const panel = index * count + Math.floor(vector / vectors);
-        packVectors(
-          source,
-          start,
-          rows,
-          lanes,
-          packed,
-          4 * (panel * depth * vectors + (vector % vectors)),
-          4 * vectors,
-        );
+      for (let firstRow = 0; firstRow < depth; firstRow += ROWS_PACKED_AT_ONCE) {
+        const some = rows.subarray(firstRow, firstRow + ROWS_PACKED_AT_ONCE);
+        for (let vector = 0; vector < count * vectors; vector++) {
+          const start = item + Math.max(Math.min(4 * vector, columns - 4), 0) * columnStride;
+          const panel = index * count + Math.floor(vector / vectors);
+          const first = (panel * depth + firstRow) * width + 4 * (vector % vectors);
+          packVectors(source, start, some, lanes, packed, first, width);
+        }
       }
     }
   }
@@ -118,7 +122,7 @@ interface Form {
 }
 
 /** A row of this call is a panel, and a column is one of the panel's rows. */
-export function packing(call: Call, source: Tensor, panels: Panels, target: Region): Call {
+export function packing(call: Call, source: Tensor, panels: Panels, target: Region, offset = 0): Call {
   const { columns, vectors, count, depth } = panels;
   const form: Form = {
     source: call.start(source),
@@ -130,7 +134,7 @@ export function packing(call: Call, source: Tensor, panels: Panels, target: Regi
     vectors,
     count: call.int(count),
     depth: call.int(depth),
-    target: call.address(target),
+    target: call.address(target, offset),
   };
   return call.define(write, form, blocksOf(sizeOf(panels.items.shape) * count, depth, 4 * vectors * PACKING_COST));
 }

@@ -1,5 +1,11 @@
 // Reductions of rows, with the elementwise steps before, between and after them: a softmax, a layer norm.
-// Each reduction is one pass over the row, and recomputes the elements that it needs.
+//
+// Each reduction is one pass over the row, and recomputes the elements that it needs. A layer norm takes three:
+//
+//   1. mean = Σ x / n        2. variance = Σ (x - mean)² / n        3. store (x - mean) / √(variance + ε)
+//
+// A vector's lanes hold four partial results, which are combined at the end. But where neighbours in memory belong to
+// different rows, the lanes take four rows at once.
 import { at, sizeOf, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { type Extent, extentsOf, splitExtents } from "../../plan/layout.js";
@@ -7,7 +13,7 @@ import { identityOf } from "../../plan/primitives.js";
 import { type Int, i32, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { blocksOf, type Call, TASK } from "../call.js";
-import { expression } from "../formulas.js";
+import { combine } from "../expressions.js";
 import { costOf, eachVector, FusedRow, type FusedSteps, fusedStepsOf, gridOf, type Term } from "./fused-steps.js";
 
 /** A long sum is made of partial sums of so many columns, or it would lose digits. */
@@ -74,7 +80,7 @@ function reduceRow(
   element: (column: Int) => Vector,
 ): Vector {
   const identity = dtype === "float32" ? f.floats(identityOf(reducer, dtype)) : f.integers(identityOf(reducer, dtype));
-  const include = (sum: Vector, value: Vector): void => f.set(sum, expression(f, reducer, [sum, value], dtype));
+  const include = (sum: Vector, value: Vector): void => f.set(sum, combine(f, reducer, sum, value, dtype));
   const total = f.vector(identity);
   if (wholeEnd) {
     f.count(0, wholeEnd, COLUMNS_PER_PARTIAL, (first) => {

@@ -1,4 +1,12 @@
 // The inner loop of every product. A tile of the output stays in registers while the shared axis is walked.
+//
+// A full tile is five rows by one panel of eight columns. Each step along the shared axis loads the panel's row, as two
+// vectors, and then for each left row spreads one element over a vector:
+//
+//   sums[row][0] += left[row][k] × panel[k][0 … 3]
+//   sums[row][1] += left[row][k] × panel[k][4 … 7]
+//
+// So seven loads feed ten multiply-adds, and nothing is stored until the tile is done.
 import { at, times } from "../../arrays.js";
 import type { Extent } from "../../plan/layout.js";
 import { type Int, i32, type Vector, v128, type Whole } from "../assembly/instructions.js";
@@ -8,6 +16,30 @@ import { eachOffset, type Offsets, offsetsOf } from "./windows.js";
 
 /** With two vectors each, ten sums and three operands fit in the fifteen registers that V8 has on x86. */
 export const TILE_ROWS = 5;
+/** How many steps along the shared axis one turn of the loop takes: the first of these that divides its length. */
+const UNROLLINGS = [4, 3, 2, 1];
+
+/** How each batch item's rows are cut into tiles. */
+export interface RowTiles {
+  height: number;
+  /** These two are for each batch item. */
+  rows: Int;
+  count: Int;
+}
+
+export function rowTilesOf(call: Call, rows: number): RowTiles {
+  const height = Math.min(rows, TILE_ROWS);
+  return { height, rows: call.int(rows), count: call.int(Math.ceil(rows / height)) };
+}
+
+/** Tiles and rows count through all batch items. Rows past an item's end repeat its last, and store the same again. */
+export function rowsOfTile(f: Routine, tiles: RowTiles, tile: Int): { item: Int; rows: Int[] } {
+  const item = f.int(i32.div(tile, tiles.count));
+  const itemStart = f.int(i32.mul(item, tiles.rows));
+  const first = f.int(i32.step(itemStart, i32.sub(tile, i32.mul(item, tiles.count)), tiles.height));
+  const last = f.int(i32.add(itemStart, i32.sub(tiles.rows, 1)));
+  return { item, rows: times(tiles.height, (row) => f.int(i32.min(i32.add(first, row), last))) };
+}
 
 export interface Multiplication {
   /** A left row is several runs of evenly spaced elements: one for each line of a window. */
@@ -15,6 +47,7 @@ export interface Multiplication {
   /** Of a panel, for one run. */
   runBytes: Int;
   leftStride: Whole;
+  /** Steps for each turn of the loop. */
   unrolled: number;
   /** In a panel. */
   vectors: number;
@@ -27,7 +60,7 @@ export function multiplicationOf(call: Call, row: readonly Extent[], vectors: nu
     runs: offsetsOf(call, row.slice(0, -1)),
     runBytes: call.int(16 * vectors * length),
     leftStride: call.stride(stride),
-    unrolled: (stride === 1 && [4, 3, 2].find((each) => length % each === 0)) || 1,
+    unrolled: stride === 1 ? (UNROLLINGS.find((each) => length % each === 0) as number) : 1,
     vectors,
   };
 }

@@ -50,25 +50,41 @@ function transformed({ shape, strides, offset }: Tensor): Packing {
       const taps = new Float32Array(source.buffer, source.byteOffset, source.length);
       const size = channels * filters;
       const matrix = new Float32Array(16 * size);
-      for (let index = 0; index < size; index++) {
-        const first = offset + Math.floor(index / filters) * deep + (index % filters) * along;
-        for (let x = 0; x < 3; x++) spread(taps, first + x * across, down, matrix, index + x * size, 4 * size);
-        for (let line = index; line < matrix.length; line += 4 * size) spread(matrix, line, size, matrix, line, size);
+      for (let channel = 0; channel < channels; channel++) {
+        const first = offset + channel * deep;
+        const place = channel * filters;
+        for (let x = 0; x < 3; x++) {
+          spread(taps, first + x * across, down, along, matrix, place + x * size, 4 * size, filters);
+        }
+        for (let line = place; line < matrix.length; line += 4 * size) {
+          spread(matrix, line, size, 1, matrix, line, size, filters);
+        }
       }
       panels.pack(new Int32Array(matrix.buffer), packed);
     },
   };
 }
 
-/** G times three taps. */
-function spread(from: Float32Array, first: number, step: number, to: Float32Array, place: number, gap: number): void {
-  const a = from[first] as number;
-  const b = from[first + step] as number;
-  const c = from[first + 2 * step] as number;
-  to[place] = a;
-  to[place + gap] = (a + b + c) / 2;
-  to[place + 2 * gap] = (a - b + c) / 2;
-  to[place + 3 * gap] = c;
+/** G times three taps that are `step` apart, for each of `count` filters that are `along` apart. */
+function spread(
+  from: Float32Array,
+  first: number,
+  step: number,
+  along: number,
+  to: Float32Array,
+  place: number,
+  gap: number,
+  count: number,
+): void {
+  for (let source = first, target = place; target < place + count; source += along, target++) {
+    const a = from[source] as number;
+    const b = from[source + step] as number;
+    const c = from[source + 2 * step] as number;
+    to[target] = a;
+    to[target + gap] = (a + b + c) / 2;
+    to[target + 2 * gap] = (a - b + c) / 2;
+    to[target + 3 * gap] = c;
+  }
 }
 
 type Size = "height" | "width" | "patchesDown" | "patchesAcross" | "lastPatch" | "channels";

@@ -1,10 +1,15 @@
 // The elementwise steps of a kernel, with their loads and stores, for the elements at `row` and `column`.
+//
+// The kernel's head leaves its result in `value`. For relu(x @ w + bias), with the parameters p0 to p4, this then writes:
+//
+//   let value0 = Add(value, bias[(p0 + column) >> 2u]);
+//   let value1 = Clamp(value0, vec4(p1), vec4(p2));
+//   output[(p3 + row * p4 + column) >> 2u] = value1;
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { extentsOf, splitExtents } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, isImmediate, type Storage, type Tensor } from "../../plan/tensor.js";
-import { expression } from "../formulas.js";
 import { areAligned, lines, type Shader } from "../shader.js";
 
 /** A kernel sees each of its tensors as rows of `width` elements, and takes `lanes` of a row at a time. */
@@ -82,12 +87,9 @@ export class FusedSteps {
     if (known) return known;
     const index = this.#kernel.steps.findIndex((step) => step.output === tensor);
     const { formula, inputs } = at(this.#kernel.steps, index) as Step<"elementwise">;
-    const operands = inputs.map((input, position) => {
-      const value = this.input(input);
-      this.code += `let operand${index}_${position} = ${value};\n`;
-      return `operand${index}_${position}`;
-    });
-    this.code += `let value${index} = ${expression(formula, operands, dtypeOf(tensor))};\n`;
+    const operands = inputs.map((input) => this.input(input));
+    const value = this.#shader.apply(formula, operands, inputs.map(dtypeOf), dtypeOf(tensor));
+    this.code += `let value${index} = ${value};\n`;
     this.#names.set(tensor, `value${index}`);
     return `value${index}`;
   }

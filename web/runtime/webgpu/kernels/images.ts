@@ -4,7 +4,6 @@ import type { Kernel } from "../../plan/fusion.js";
 import type { Sliding } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
-import { expression } from "../formulas.js";
 import { areAligned, lines, type Shader } from "../shader.js";
 import { type Body, epilogue, type Grid, gridOf, perElement } from "./fused-steps.js";
 
@@ -47,7 +46,7 @@ export function pool(shader: Shader, kernel: Kernel, step: Step<"pool">): Body {
   const { height, width, position } = sizesOf(shader, step);
   const pixel = pixelsOf(shader, at(step.inputs, 0), grid)(`(item * ${height} + yIn) * ${width} + xIn`);
   const visit = `if (yIn < ${height} && xIn < ${width}) {
-${step.isAverage ? `total += ${pixel};\ncount += 1.0;` : `let pixel = ${pixel};\ntotal = ${expression("Maximum", ["total", "pixel"], "float32")};`}
+${step.isAverage ? `total += ${pixel};\ncount += 1.0;` : `total = ${shader.combine("Maximum", "total", pixel, "float32")};`}
 }`;
   const compute = `${position}
 var total = vec4(${shader.number(step.isAverage ? 0 : -Infinity)});

@@ -1,15 +1,20 @@
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
+import type { IndexChecks } from "../../run/backend.js";
 import { Shader, type Source, type Tiling } from "../shader.js";
+import { attention } from "./attention.js";
 import { type Body, gridOf, perElement } from "./fused-steps.js";
 import { depthwise, pool, resize } from "./images.js";
 import { gather, pad, scan, scatter, search, topK } from "./indexing.js";
 import { product } from "./product.js";
 import { reduceRows } from "./rows.js";
 
-type Writer<Kind extends Head["kind"]> = (shader: Shader, kernel: Kernel, head: Step<Kind>, number: number) => Body;
+/** A loop has no shader but its body's. */
+type Kinds = Exclude<Head["kind"], "loop">;
+type Writer<Kind extends Kinds> = (shader: Shader, kernel: Kernel, head: Step<Kind>) => Body;
 
-const HEADS: { [Kind in Head["kind"]]: Writer<Kind> } = {
+const HEADS: { [Kind in Kinds]: Writer<Kind> } = {
+  attention,
   convolve: product,
   depthwise,
   gather,
@@ -23,12 +28,12 @@ const HEADS: { [Kind in Head["kind"]]: Writer<Kind> } = {
   topK,
 };
 
-/** `number` is how the kernel names itself if it meets a stray index. */
-export function shaderFor(kernel: Kernel, number: number, tiling: Tiling): Source {
-  const shader = new Shader(tiling);
-  const { head, rowWidth, size } = kernel;
+export function shaderFor(kernel: Kernel, tiling: Tiling, checks: IndexChecks): Source {
+  const shader = new Shader(tiling, checks);
+  const { rowWidth, size } = kernel;
+  const head = kernel.head as Step<Kinds> | undefined;
   let body: Body;
-  if (head) body = (HEADS[head.kind] as Writer<Head["kind"]>)(shader, kernel, head, number);
+  if (head) body = (HEADS[head.kind] as Writer<Kinds>)(shader, kernel, head);
   else body = rowWidth ? reduceRows(shader, kernel, rowWidth) : perElement(shader, kernel, gridOf(size), "");
   return shader.finish(body.code, body.threads);
 }

@@ -4,8 +4,7 @@ import { checksIndices, type Kernel } from "../../plan/fusion.js";
 import { identityOf } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { expression } from "../formulas.js";
-import { areAligned, type Shader, STRAY_INDEX } from "../shader.js";
+import { areAligned, type Shader } from "../shader.js";
 import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./fused-steps.js";
 
 /** Loads from a contiguous tensor. */
@@ -21,13 +20,12 @@ function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid)
 }
 
 /** Sets `isWithin`. If `index` is not, the kernel's number is left for the program to find. */
-function checkIndex(shader: Shader, { head }: Kernel, length: string, number: number): string {
-  const report = (): string =>
-    `atomicStore(&${shader.output(STRAY_INDEX, "atomic")}[0], ${shader.number(number, "int32")});`;
-  return `let isWithin = index < ${length};\n${checksIndices(head) ? `if (!isWithin) { ${report()} }` : ""}`;
+function checkIndex(shader: Shader, kernel: Kernel, length: string): string {
+  const report = checksIndices(kernel.head) ? `if (!isWithin) { ${shader.reportStrayIndex(kernel)} }` : "";
+  return `let isWithin = index < ${length};\n${report}`;
 }
 
-export function gather(shader: Shader, kernel: Kernel, { inputs }: Step<"gather">, number: number): Body {
+export function gather(shader: Shader, kernel: Kernel, { inputs }: Step<"gather">): Body {
   const [table, indices] = inputs as [Tensor, Tensor];
   const grid = gridOf(at(table.shape, 3));
   const [outer, length, inner] = table.shape.slice(1).map((side) => shader.uint(side)) as [string, string, string];
@@ -35,12 +33,12 @@ export function gather(shader: Shader, kernel: Kernel, { inputs }: Step<"gather"
   const found = vectorsOf(shader, table, grid)(`(block * ${length} + min(index, ${length} - 1u)) * ${inner} + column`);
   const compute = `let block = row / ${count};
 let index = u32(${elementsOf(shader, indices)(`block / ${outer} * ${count} + row - block * ${count}`)});
-${checkIndex(shader, kernel, length, number)}
+${checkIndex(shader, kernel, length)}
 let value = select(vec4(0), ${found}, isWithin);`;
   return perElement(shader, kernel, grid, compute);
 }
 
-export function scatter(shader: Shader, kernel: Kernel, { inputs, output }: Step<"scatter">, number: number): Body {
+export function scatter(shader: Shader, kernel: Kernel, { inputs, output }: Step<"scatter">): Body {
   const [updates, indices] = inputs as [Tensor, Tensor];
   const [length, inner] = output.shape.map((side) => shader.uint(side)) as [string, string];
   const threads = sizeOf(updates.shape);
@@ -54,7 +52,7 @@ loop {
 }`;
   const code = `if (thread >= ${shader.uint(threads)}) { return; }
 let index = u32(${elementsOf(shader, indices)(`thread / ${inner}`)});
-${checkIndex(shader, kernel, length, number)}
+${checkIndex(shader, kernel, length)}
 if (!isWithin) { return; }
 let address = index * ${inner} + thread % ${inner};
 let update = ${elementsOf(shader, updates)("thread")};
@@ -98,7 +96,7 @@ let row = thread;
 var total = vec4(${shader.number(identityOf(reducer, dtype), dtype)});
 for (var column = 0u; column < ${shader.uint(grid.width)}; column++) {
 let before = total;
-total = ${expression(reducer, ["total", load(shader, at(inputs, 0), grid)], dtype)};
+total = ${shader.combine(reducer, "total", load(shader, at(inputs, 0), grid), dtype)};
 let value = ${isExclusive ? "before" : "total"};
 ${epilogue(shader, kernel, grid)}
 }`;

@@ -1,4 +1,11 @@
 // Matrix products and convolutions. A thread keeps a tile of the output in registers, and walks the shared axis.
+//
+// For a tile of four rows by one vector, each step loads four columns of the right side, and one element of each left row:
+//
+//   sum0_0 += b0 × left[row0][k]    …    sum3_0 += b0 × left[row3][k]
+//
+// The shader's parts are: find the tile, walk the left rows or the windows, add up a team's shares, and put each sum
+// through the fused steps. Rows and columns past the end repeat the last, and are not stored.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { extentsOf } from "../../plan/layout.js";
@@ -9,9 +16,6 @@ import { type Body, epilogue, gridOf } from "./fused-steps.js";
 
 type Product = Step<"matmul" | "convolve">;
 
-/** Attention masks with this, and a row that is all masked then attends to everything alike. */
-const LOWEST_FLOAT = "-0x1.fffffep+127f";
-
 interface Tile {
   rows: number;
   /** Of four columns each. */
@@ -20,31 +24,36 @@ interface Tile {
   team: number;
 }
 
+/** With so many outputs, a GPU has threads enough even if each takes a tile of 32, or of 16. */
+const OUTPUTS_FOR_LARGE_TILES = 2 ** 20;
+const OUTPUTS_FOR_SMALL_TILES = 2 ** 17;
+/** With fewer outputs, a sum of this length is shared by a team. */
+const LONG_SUM = 128;
+
 function chooseTile(tiling: Tiling, rows: number, columns: number, batches: number, depth: number): Tile {
-  if (tiling === "software") return rows < 4 ? { rows: 1, vectors: 2, team: 1 } : { rows: 8, vectors: 2, team: 1 };
-  // The largest tile that leaves enough threads to fill a GPU.
+  if (tiling === "software") return { rows: rows < 4 ? 1 : 8, vectors: 2, team: 1 };
   const outputs = batches * rows * columns;
-  if (rows >= 4 && outputs >= 2 ** 20 && columns > 4) return { rows: 4, vectors: 2, team: 1 };
-  if (rows >= 4 && outputs >= 2 ** 17) return { rows: 4, vectors: 1, team: 1 };
-  return { rows: 1, vectors: 1, team: depth >= 128 ? 8 : 1 };
+  if (rows >= 4 && outputs >= OUTPUTS_FOR_LARGE_TILES && columns > 4) return { rows: 4, vectors: 2, team: 1 };
+  if (rows >= 4 && outputs >= OUTPUTS_FOR_SMALL_TILES) return { rows: 4, vectors: 1, team: 1 };
+  return { rows: 1, vectors: 1, team: depth >= LONG_SUM ? 8 : 1 };
 }
 
-const leading = ({ shape, strides }: Tensor, dropped: number) =>
+/** The extents of all but its last few axes. */
+export const leading = ({ shape, strides }: Tensor, dropped: number) =>
   extentsOf({ shape: shape.slice(0, -dropped), strides: strides.slice(0, -dropped) });
 
 /** Whether the strides that are ever taken keep addresses aligned, except that of one axis. */
-const isAlignedBesides = (x: Tensor, skipped: number): boolean =>
+export const isAlignedBesides = (x: Tensor, skipped: number): boolean =>
   areAligned(x.offset, ...x.strides.filter((_, axis) => axis !== x.shape.length + skipped && at(x.shape, axis) > 1));
 
 export function product(shader: Shader, kernel: Kernel, step: Product): Body {
   const [left, right] = step.inputs as [Tensor, Tensor];
   const [depth, columns] = right.shape.slice(-2) as [number, number];
-  const isSoftmax = step.kind === "matmul" && step.softmax;
   // If every batch item has the same right side, they are all rows of one product.
   const batchExtents = step.kind === "matmul" ? leading(right, 2) : [];
   const rows = batchExtents.some(([, stride]) => stride) ? at(left.shape, -2) : kernel.size / columns;
   const batches = kernel.size / columns / rows;
-  const tile = chooseTile(shader.tiling, rows, columns, batches, isSoftmax ? 0 : depth);
+  const tile = chooseTile(shader.tiling, rows, columns, batches, depth);
   const columnTiles = Math.ceil(columns / 4 / tile.vectors);
   const rowTiles = Math.ceil(rows / tile.rows);
   const tiles = batches * rowTiles * columnTiles;
@@ -61,9 +70,7 @@ export function product(shader: Shader, kernel: Kernel, step: Product): Body {
     step.kind === "matmul" ? walkRows(shader, step, tile, multiply) : walkWindows(shader, step, tile, multiply);
   const grid = gridOf(columns);
   const perVector = 4 / grid.lanes;
-  const sums = times(tile.rows, (row) =>
-    times(tile.vectors, (v) => `sum${row}_${v}${isSoftmax ? ` / mass${row}` : ""}`),
-  );
+  const sums = times(tile.rows, (row) => times(tile.vectors, (v) => `sum${row}_${v}`));
   if (tile.team > 1) shader.declare(`var<workgroup> shares: array<vec4f, ${WORKGROUP_SIZE}>;`);
 
   const code = `let member = local / ${perGroup}u;
@@ -78,7 +85,6 @@ let endRow = (batch + 1u) * ${rowCount};
 let rightStart = ${shader.uint(right.offset)}${shader.offset(batchExtents, "batch")};
 ${eachRow((row) => `let row${row} = min(firstRow + ${row}u, endRow - 1u);`)}
 ${eachSum((sum) => `var ${sum} = vec4f();`)}
-${isSoftmax ? eachRow((row) => `var peak${row} = ${LOWEST_FLOAT};\nvar mass${row} = 0f;`) : ""}
 ${walk}
 ${
   tile.team > 1
@@ -129,16 +135,7 @@ function innerLoop(shader: Shader, step: Product, tile: Tile, columnCount: strin
   const row = (index: number): string => {
     const loaded = loadLeft(`left${index} + leftColumn`);
     const sums = times(tile.vectors, (vector) => `sum${index}_${vector}`);
-    let code = `var a = ${step.kind === "convolve" ? `select(vec4f(), ${loaded}, inside${index})` : loaded};\n`;
-    if (step.kind === "matmul" && step.softmax) {
-      // Powers are taken below the largest logit so far, and what has been summed is scaled down whenever that rises.
-      code += `let peak = max(peak${index}, max(max(a.x, a.y), max(a.z, a.w)));
-let scale = exp(max(peak${index} - peak, -110.0));
-a = exp_up_to_zero(a - peak);
-peak${index} = peak;
-mass${index} = mass${index} * scale + ${span === 4 ? "a.x + a.y + a.z + a.w" : "a.x"};
-${sums.map((sum) => `${sum} *= scale;`).join("\n")}\n`;
-    }
+    const code = `let a = ${step.kind === "convolve" ? `select(vec4f(), ${loaded}, inside${index})` : loaded};\n`;
     const added = sums.map((sum, v) => `${sum} = ${sum}${times(span, (k) => ` + b${v}[${k}] * a[${k}]`).join("")};`);
     return `{\n${code}${added.join("\n")}\n}`;
   };

@@ -1,11 +1,17 @@
 // Reductions of rows, with the elementwise steps before, between and after them: a softmax, a layer norm.
-// Each reduction is one pass over the row, and recomputes the elements that it needs.
+//
+// Each reduction is one pass over the row, and recomputes the elements that it needs. A layer norm takes three:
+//
+//   1. mean = Σ x / n        2. variance = Σ (x - mean)² / n        3. store (x - mean) / √(variance + ε)
+//
+// A row has one thread, or a team. Each member of a team takes every 64th vector, and they combine their totals in
+// workgroup memory, halving the number that are left at each barrier.
 import { at, sizeOf } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { identityOf } from "../../plan/primitives.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { expression } from "../formulas.js";
-import { type Shader, vectorType, WORKGROUP_SIZE } from "../shader.js";
+import { vectorType } from "../expressions.js";
+import { type Shader, WORKGROUP_SIZE } from "../shader.js";
 import { type Body, FusedSteps, gridOf } from "./fused-steps.js";
 
 /** Past this, one thread's sum would lose digits. */
@@ -37,7 +43,7 @@ ${fused.code}${last}
     }
     const total = `total${index}`;
     const dtype = dtypeOf(step.output);
-    const combine = (a: string, b: string): string => expression(step.reducer, [a, b], dtype);
+    const combine = (a: string, b: string): string => shader.combine(step.reducer, a, b, dtype);
     const add = (value: string): string => `${total} = ${combine(total, value)};`;
     perRow.code += `var ${total} = vec4(${shader.number(identityOf(step.reducer, dtype), dtype)});\n`;
     perRow.code += pass((fused) => add(fused.input(at(step.inputs, 0))));

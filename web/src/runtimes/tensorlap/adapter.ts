@@ -98,12 +98,15 @@ export class Adapter implements Runtime {
 
   async capture(inputs: readonly HostTensor[]): Promise<NodeValues[]> {
     const namesOf = nodeNamer(this.#bundle.manifest);
-    return (await this.#model.trace(asInputs(inputs)).catch(fail)).map(({ node, op, inputs: shapes, outputs }) => ({
-      ...namesOf(node, op),
-      op,
-      inputs: shapes.slice(0, MOST_SHAPES).map((shape) => [...shape]),
-      outputs: outputs.map((output) => asHostTensor(`${node}:${output.index}`, output)),
-    }));
+    return (await this.#model.trace(asInputs(inputs)).catch(fail)).map(
+      ({ node, op, tfjs, inputs: shapes, outputs }) => ({
+        ...namesOf(node, op),
+        op,
+        inputs: shapes.slice(0, MOST_SHAPES).map((shape) => [...shape]),
+        // What they are compared with goes by the names in model.json.
+        outputs: tfjs === null ? [] : outputs.map((output) => asHostTensor(`${tfjs}:${output.index}`, output)),
+      }),
+    );
   }
 
   async stages(): Promise<Stages> {

@@ -17,7 +17,7 @@ def flatten_matmul(found: Match) -> list[Value] | None:
     node, x, weights = found.node, found["x"], found["weights"]
     turns_x, turns_weights = (node.attrs.get(f"transpose_{a}", node.attrs.get(f"adj_{b}")) for a, b in ("ax", "by"))
     *batch, rows, columns = weights.array.shape
-    if turns_x or (x.type.rank or 0) < weights.array.ndim or batch not in ([], [1]) or not rows * columns:
+    if turns_x or (x.type.rank or 0) < weights.array.ndim or set(batch) - {1} or not rows * columns:
         return None
     if node.op == "MatMul" and not turns_weights:
         return None

@@ -13,7 +13,7 @@ from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import rewrite
 from tensorlap.converter.passes.speed.linear import affine_behind, is_linear, step_of
 
-PASS_A_SCALE_ON = {"BatchMatMulV2", "Reshape", "Transpose"}
+PASS_A_SCALE_ON = {"BatchMatMulV2", "Einsum", "Reshape", "Transpose"}
 
 
 @rewrite(Op({"Mul", "RealDiv"}, ...))

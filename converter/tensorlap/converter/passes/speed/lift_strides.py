@@ -11,8 +11,7 @@ import numpy as np
 
 from tensorlap.converter.graph.formulas import same_padding
 from tensorlap.converter.graph.nodes import Graph, Node, TensorType, Value, constant
-from tensorlap.converter.passes.speed.fuse_activation import ACTIVATIONS
-from tensorlap.converter.passes.speed.linear import CONV, DEPTHWISE, ONE_PIXEL, is_linear, is_pointwise
+from tensorlap.converter.passes.speed.linear import ACTIVATIONS, CONV, DEPTHWISE, ONE_PIXEL, is_linear, is_pointwise
 from tensorlap.converter.report import PassLog
 
 DEEPEST = 12

@@ -15,6 +15,7 @@ CONV, DEPTHWISE, MATMUL = "Conv2D", "DepthwiseConv2dNative", "MatMul"
 LINEAR = {CONV, DEPTHWISE, MATMUL}
 ADDS = {"Add", "AddV2", "BiasAdd"}
 STEPS = {*ADDS, "Mul", "Neg", "RealDiv", "Sub"}
+ACTIVATIONS = {"Elu", "LeakyRelu", "Relu", "Relu6", "Sigmoid"}
 ONE_PIXEL = {"T": tf.float32, "strides": [1] * 4, "dilations": [1] * 4, "padding": "VALID", "data_format": "NHWC"}
 
 

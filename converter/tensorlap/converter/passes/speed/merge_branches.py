@@ -12,8 +12,8 @@ from tensorlap.converter.graph.formulas import emit
 from tensorlap.converter.graph.nodes import Value, constant
 from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import rewrite
-from tensorlap.converter.passes.speed.fuse_activation import ACTIVATIONS
 from tensorlap.converter.passes.speed.linear import (
+    ACTIVATIONS,
     LINEAR,
     affine_behind,
     bias_name,

@@ -12,8 +12,7 @@ from tensorlap.converter.arrays import Array
 from tensorlap.converter.graph.nodes import Node, Value, constant
 from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import rewrite
-from tensorlap.converter.passes.speed.fuse_activation import ACTIVATIONS
-from tensorlap.converter.passes.speed.linear import STEPS, affine_behind, is_float, is_linear, width_of
+from tensorlap.converter.passes.speed.linear import ACTIVATIONS, STEPS, affine_behind, is_float, is_linear, width_of
 
 MOVES = {"Reshape", "Squeeze", "Transpose"}
 MOST_STEPS = 8  # in a row; more may follow once these are folded

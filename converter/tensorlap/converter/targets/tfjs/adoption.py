@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tensorlap.bundle.manifest import Port
+from tensorlap.bundle.own_graph import POINTER, copy_graph, graph_files
 from tensorlap.bundle.tfjs_model import TfjsModel, read_tfjs_model, state_of
 from tensorlap.bundle.tfjs_ports import declared_ports, id_limit, stored_extras
 from tensorlap.common.errors import ConversionError
@@ -48,8 +50,9 @@ def adopt(source: ModelFile, options: ConvertOptions) -> Report:
         columns=user_samples.columns,
     )
     draft = Draft(
-        document={key: value for key, value in model.document.items() if key != "weightsManifest"},
+        document={key: value for key, value in model.document.items() if key not in ("weightsManifest", POINTER)},
         write_weights=model.copy_weights,
+        write_own_graph=partial(copy_graph, model) if graph_files(model) else None,
         inputs=inputs,
         outputs=outputs,
         cases=[Case(feed, {}, name) for name, feed in user_samples.feeds] or generated_cases(model, slots),

@@ -1,6 +1,5 @@
 """From our graph to the JSON form of a GraphDef that TF.js reads, with the weights kept outside it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,22 +11,8 @@ from tensorlap.bundle.tfjs_model import Json
 from tensorlap.converter.graph.attributes import to_proto
 from tensorlap.converter.graph.kernels import browser_type
 from tensorlap.converter.graph.nodes import DOWNLOAD, IF, INPUT, LOOKUP, Graph, Node, Value, placeholder, upstream
-from tensorlap.converter.graph.ranges import Range, range_of
-
-WIDER_THAN_INT32 = (tf.int64, tf.uint32, tf.uint64)
-CAN_OVERFLOW = {
-    "Add",
-    "AddV2",
-    "BiasAdd",
-    "Cast",
-    "Cumprod",
-    "Cumsum",
-    "Mul",
-    "Prod",
-    "SquaredDifference",
-    "Sub",
-    "Sum",
-}
+from tensorlap.converter.targets.names import Names, type_name
+from tensorlap.converter.targets.overflow import overflow_mark
 
 
 @dataclass(frozen=True)
@@ -42,18 +27,9 @@ def for_tfjs(graph: Graph, check: Value | None = None) -> Export:
     return _Exporter().export(graph, check)
 
 
-def plain_name(wanted: str) -> str:
-    """In the letters that a node's name may have."""
-    name = re.sub(r"[^A-Za-z0-9_./-]", "_", wanted)
-    return name if name[:1].isalpha() else f"n{name}"
-
-
 class _Exporter:
     def __init__(self) -> None:
-        self._names: dict[object, str] = {}
-        # TF.js keeps nodes in plain objects, where these keys already mean something.
-        self._taken = {"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toString", "valueOf"}
-        self._repeats: dict[str, int] = {}
+        self._name = Names()
         self._constants: dict[str, Node] = {}
         self._functions: list[Json] = []
         self._setup: dict[str, Json] = {}
@@ -67,7 +43,7 @@ class _Exporter:
         nodes = self._nodes([*graph.nodes(), *upstream([check] if check else []), *ends])
         for node in nodes:
             if check and node["name"] in outputs.values():
-                node["input"].append(f"^{self._names[check.node]}")
+                node["input"].append(f"^{self._name(check.node)}")
         topology: Json = {"node": nodes, "versions": versions}
         if self._functions:
             topology["library"] = {"function": self._functions}
@@ -75,7 +51,7 @@ class _Exporter:
         document: Json = {"signature": signature, "modelTopology": topology}
         if self._setup:  # fills the tables, before the first inference
             document["modelInitializer"] = {"node": list(self._setup.values()), "versions": versions}
-        return Export(document, self._constants, {node: self._names[node] for node in graph.nodes()})
+        return Export(document, self._constants, {node: self._name(node) for node in graph.nodes()})
 
     def _nodes(self, nodes: list[Node]) -> list[Json]:
         return list({each["name"]: each for node in nodes for each in self._node(node)}.values())
@@ -99,7 +75,7 @@ class _Exporter:
             )
             return [_node_json(name, IF, inputs * 2, both)]
         functions = {key: self._function(f"{name}/{key}", body) for key, body in node.bodies.items()}
-        return [_node_json(name, node.op, inputs, node.attrs | functions | _overflow_mark(node))]
+        return [_node_json(name, node.op, inputs, node.attrs | functions | overflow_mark(node))]
 
     def _table(self, keys: Value, values: Value) -> Json:
         name = self._name((keys, values), f"{keys.node.name}/table")
@@ -114,7 +90,7 @@ class _Exporter:
         ends = _ends(body, f"{name}/")
 
         def arguments(nodes: list[Node]) -> list[Json]:
-            return [{"name": self._name(node, node.name), "type": _type_name(node.types[0].dtype)} for node in nodes]
+            return [{"name": self._name(node, node.name), "type": type_name(node.types[0].dtype)} for node in nodes]
 
         inputs, outputs = arguments([value.node for value in body.parameters]), arguments(ends)
         self._functions.append(
@@ -130,43 +106,18 @@ class _Exporter:
         name = self._name(value.node, value.node.name)
         return f"{name}:{value.index}" if value.index else name
 
-    def _name(self, thing: object, wanted: str) -> str:
-        """Unique across all functions, which share one map of weights."""
-        if thing not in self._names:
-            name = stem = plain_name(wanted)
-            while name in self._taken:
-                self._repeats[stem] = self._repeats.get(stem, 0) + 1
-                name = f"{stem}_{self._repeats[stem]}"
-            self._taken.add(name)
-            self._names[thing] = name
-        return self._names[thing]
-
-
-def _overflow_mark(node: Node) -> Json:
-    """tensorlap's runtime refuses an input that makes such a node overflow. TF.js ignores the mark."""
-    if node.types[0].dtype not in WIDER_THAN_INT32 or node.op not in CAN_OVERFLOW:
-        return {}
-    if node.op == "Cast" and not node.inputs[0].type.dtype.is_floating:
-        return {}
-    exact = range_of(node.inputs[0] if node.op == "Cast" else Value(node))
-    return {} if exact == exact.within(Range.of_type(tf.int32)) else {"_is_64_bit": True}
-
 
 def _signature(values: Mapping[str, Value], node_names: Mapping[str, str]) -> Json:
     return {
         name: MessageToDict(
             tf.compat.v1.TensorInfo(
                 name=f"{node_names[name]}:0",
-                dtype=_type_name(value.type.dtype),
+                dtype=type_name(value.type.dtype),
                 tensor_shape=tf.TensorShape(value.type.shape).as_proto(),
             )
         )
         for name, value in values.items()
     }
-
-
-def _type_name(dtype: tf.DType) -> str:
-    return str(MessageToDict(to_proto(_narrowed(dtype)))["type"])
 
 
 def _ends(graph: Graph, scope: str) -> list[Node]:

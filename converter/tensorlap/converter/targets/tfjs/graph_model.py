@@ -1,10 +1,12 @@
-"""A graph model, for `tf.loadGraphModel`."""
+"""A graph model, for `tf.loadGraphModel`, and beside it the graph for our runtime."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from posixpath import dirname
+
+import numpy as np
 
 from tensorlap.bundle.manifest import BackendSupport
 from tensorlap.converter.arrays import Array, Predictor
@@ -12,16 +14,20 @@ from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.kernels import ports
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
 from tensorlap.converter.quantise.plan import quantise
+from tensorlap.converter.report import PassLog
 from tensorlap.converter.targets.lowering import lower
+from tensorlap.converter.targets.names import plain_name
 from tensorlap.converter.targets.packing import Draft
+from tensorlap.converter.targets.shards import planned_first, write_shards
 from tensorlap.converter.targets.target import DraftContext
+from tensorlap.converter.targets.tensorlap.graph_file import GraphFile
+from tensorlap.converter.targets.tensorlap.lowering import own_graph
 from tensorlap.converter.targets.tfjs.advice import way_round
 from tensorlap.converter.targets.tfjs.checking import Checked, check
-from tensorlap.converter.targets.tfjs.graph_def import for_tfjs, plain_name
+from tensorlap.converter.targets.tfjs.graph_def import for_tfjs
 from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.intermediates import write_intermediates
 from tensorlap.converter.targets.tfjs.obstacles import describe, find_obstacles, refusal
-from tensorlap.converter.targets.tfjs.shards import planned_first, write_shards
 from tensorlap.converter.targets.tfjs.size_check import size_check
 
 # A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
@@ -52,6 +58,10 @@ def graph_model(context: DraftContext) -> Draft:
     weights = {name: node.array for name, node in export.constants.items() if node.array is not None}
     deciding = {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
     exact = {name for name, node in export.constants.items() if node in deciding or not weights[name].ndim}
+    own = own_graph(lowered.shared, checked.answers, options.optimize)
+    graph_file = GraphFile(own, export.names, weights, context.model.state, guards)
+    # Rounding a weight that only TF.js reads would give the two runtimes different answers.
+    exact |= {name for name in weights.keys() - graph_file.constants.shared if np.count_nonzero(weights[name])}
     substitute = partial(_with_weights, graph, export.constants)
     quantised = quantise(weights, exact, substitute, checked.answers, options, context.announce, context.examiner)
     running = partial(quantised.running, substitute)
@@ -68,6 +78,7 @@ def graph_model(context: DraftContext) -> Draft:
     return Draft(
         document=heading("graph-model") | export.document,
         write_weights=partial(write_shards, planned_first(weights), quantised.packed, options.shard_bytes),
+        write_own_graph=partial(graph_file.write_weights, options.shard_bytes),
         inputs=ports(graph.inputs),
         outputs=ports(graph.outputs),
         cases=quantised.cases,
@@ -76,8 +87,8 @@ def graph_model(context: DraftContext) -> Draft:
         against="quantised" if quantised.packed else "python",
         quantisation=quantised.report,
         backends=backends,
-        passes=lowered.passes,
-        warnings=[*checked.warnings, *quantised.warnings],
+        passes=_together([*lowered.passes, *own.passes]),
+        warnings=[*checked.warnings, *own.warnings, *quantised.warnings],
         limits=checked.limits,
         state=context.model.state,
         guards=guards,
@@ -85,6 +96,14 @@ def graph_model(context: DraftContext) -> Draft:
         running=running,
         write_intermediates=capture,
     )
+
+
+def _together(logs: Sequence[PassLog]) -> list[PassLog]:
+    """A pass that both targets run is listed once."""
+    firsts: dict[str, PassLog] = {}
+    for log in logs:
+        firsts.setdefault(log.name, log)
+    return list(firsts.values())
 
 
 def _scopes(graph: Graph) -> list[str]:

@@ -15,11 +15,11 @@ from tensorlap.converter.quantise.plan import quantise
 from tensorlap.converter.sources.keras.model import is_keras_model
 from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import Draft
+from tensorlap.converter.targets.shards import write_shards
 from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.targets.tfjs.layers.topology import Topology
 from tensorlap.converter.targets.tfjs.obstacles import MISSING_KERNELS
-from tensorlap.converter.targets.tfjs.shards import write_shards
 from tensorlap.converter.verify.reference import collect_answers
 
 USE_A_GRAPH = (

@@ -7,6 +7,7 @@ Each label is batch (in a, b and the result), contracted (in a and b alone) or f
     a @ b → [batch…, free in a…, free in b…] → the result's order
 
 A label found nowhere else is summed first.
+A plain product over several batch axes, as in attention, is left to the targets.
 """
 
 import string
@@ -19,19 +20,34 @@ from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import Decline, rewrite
 
 
-@rewrite(Op("Einsum", ...))
+def is_batched_product(node: Node) -> bool:
+    """Whether each operand has the same batch labels, at least two, and besides them one of its own and one to sum."""
+    terms, result = node.attrs["equation"].split("->")
+    if terms.count(",") != 1 or "." in terms or any(x.is_constant for x in node.inputs):
+        return False
+    left, right = terms.split(",")
+    a, b, out = set(left), set(right), set(result)
+    has_no_repeats = len(a) == len(b) == len(out) == len(left) == len(right) == len(result)
+    return has_no_repeats and len(a) >= 4 and len(a - b) == 1 and a ^ b <= out <= a | b
+
+
+@rewrite(Op("Einsum", ..., where=lambda node: not is_batched_product(node)))
 def lower_einsum(found: Match) -> list[Value]:
-    operands, result, ellipsis = _labels(found.node)
+    return as_product(found.node)
+
+
+def as_product(node: Node) -> list[Value]:
+    operands, result, ellipsis = _labels(node)
 
     def formula(*tensors: tf.Tensor) -> tf.Tensor:
         if len(tensors) == 1:
-            return _arranged(*_summed(*_diagonals(tensors[0], operands[0]), keep=result), result)
+            return arranged(*_summed(*_diagonals(tensors[0], operands[0]), keep=result), result)
         (a, left), (b, right) = _broadcast(list(map(_diagonals, tensors, operands)), ellipsis)
         a, left = _summed(a, left, keep=result + right)
         b, right = _summed(b, right, keep=result + left)
-        return _arranged(*_product(a, left, b, right, result), result)
+        return arranged(*_product(a, left, b, right, result), result)
 
-    return emit_for(found.node, formula)
+    return emit_for(node, formula)
 
 
 def _labels(node: Node) -> tuple[list[str], str, str]:
@@ -91,14 +107,14 @@ def _product(a: tf.Tensor, left: str, b: tf.Tensor, right: str, result: str) -> 
     def matrices(x: tf.Tensor, labels: str, *groups: str) -> tf.Tensor:
         groups = (batch, *groups) if batch else groups
         merged = [product([lengths[label] for label in group]) for group in groups]
-        return reshaped(_arranged(x, labels, "".join(groups)), merged)
+        return reshaped(arranged(x, labels, "".join(groups)), merged)
 
     result_matrices = tf.matmul(matrices(a, left, rows, contracted), matrices(b, right, contracted, columns))
     order = batch + rows + columns
     return reshaped(result_matrices, [lengths[label] for label in order]), order
 
 
-def _arranged(x: tf.Tensor, labels: str, order: str) -> tf.Tensor:
+def arranged(x: tf.Tensor, labels: str, order: str) -> tf.Tensor:
     if len(set(order)) < len(order):
         raise Decline("its result repeats a label")
     return x if labels == order else tf.transpose(x, [labels.index(label) for label in order])

@@ -1,39 +1,19 @@
-"""BatchMatMul(a, b) → the same on operands of rank 3 whose batches are equal, or on one that is a single matrix
-
-TF.js multiplies batch sizes together rather than broadcast them axis by axis, which is silently wrong for [2, 1] by
-[1, 2].
-"""
+"""The other versions of BatchMatMul → BatchMatMulV2, on operands of the result's type"""
 
 import tensorflow as tf
 
-from tensorlap.converter.graph.formulas import broadcast_sizes, emit_for, is_one, product, reshaped, sizes
-from tensorlap.converter.graph.nodes import Node, Value
+from tensorlap.converter.graph.formulas import emit_for
+from tensorlap.converter.graph.nodes import Value
 from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import rewrite
 
 
-def _needs_it(node: Node) -> bool:
-    ranks = [value.type.rank or 0 for value in node.inputs]
-    return node.op != "BatchMatMulV2" or max(ranks) > 3
-
-
-@rewrite(Op({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, "a", "b", where=_needs_it))
+@rewrite(Op({"BatchMatMul", "BatchMatMulV3"}, "a", "b"))
 def lower_matmul(found: Match) -> list[Value]:
     node = found.node
 
     def formula(*operands: tf.Tensor) -> tf.Tensor:
-        shapes = [sizes(x) for x in operands]
-        batch, own = broadcast_sizes([shape[:-2] for shape in shapes])
-        flat = []
-        for x, shape, mine in zip(operands, shapes, own, strict=True):
-            x = tf.cast(x, node.types[0].dtype)
-            if all(map(is_one, mine)):
-                flat.append(reshaped(x, [1, *shape[-2:]]))
-                continue
-            if any(a is not b for a, b in zip(mine, batch, strict=True)):
-                x = tf.broadcast_to(x, [*batch, *shape[-2:]])
-            flat.append(reshaped(x, [product(batch), *shape[-2:]]))
-        result = tf.raw_ops.BatchMatMulV2(x=flat[0], y=flat[1], adj_x=node.attrs["adj_x"], adj_y=node.attrs["adj_y"])
-        return reshaped(result, [*batch, *sizes(result)[1:]])
+        a, b = (tf.cast(x, node.types[0].dtype) for x in operands)
+        return tf.raw_ops.BatchMatMulV2(x=a, y=b, adj_x=node.attrs["adj_x"], adj_y=node.attrs["adj_y"])
 
     return emit_for(node, formula)

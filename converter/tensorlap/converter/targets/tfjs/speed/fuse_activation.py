@@ -10,9 +10,16 @@ import numpy as np
 from tensorlap.converter.graph.nodes import FUSED, Node, Value, constant
 from tensorlap.converter.graph.pattern import Const, Match, Op
 from tensorlap.converter.graph.rewrite import rewrite
-from tensorlap.converter.passes.speed.linear import DEPTHWISE, LINEAR, bias_name, is_linear, per_channel, width_of
+from tensorlap.converter.passes.speed.linear import (
+    ACTIVATIONS,
+    DEPTHWISE,
+    LINEAR,
+    bias_name,
+    is_linear,
+    per_channel,
+    width_of,
+)
 
-ACTIVATIONS = {"Elu", "LeakyRelu", "Relu", "Relu6", "Sigmoid"}
 FUSED_FORMS = {plain: fused for fused, plain in FUSED.items()}
 KEPT = ("T", "strides", "padding", "explicit_paddings", "dilations", "data_format", "transpose_a", "transpose_b")
 

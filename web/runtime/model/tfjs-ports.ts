@@ -1,21 +1,13 @@
 // A model's inputs and outputs, as its model.json declares them.
-import type { DType } from "../arrays.js";
 import { TensorlapError } from "../errors.js";
-import { heldAs, type ModelJson, type ShapeJson, typeName } from "./format.js";
-import { nodeOf } from "./graph.js";
-
-/** An input or output. A free size is null, and so is a shape of unknown rank. */
-export interface Port {
-  readonly name: string;
-  readonly dtype: DType;
-  readonly shape: readonly (number | null)[] | null;
-}
+import { nodeOf, type Port } from "./graph.js";
+import { heldAs, type ModelJson, type ShapeJson, typeName } from "./tfjs-format.js";
 
 /** A port, and the tensor of the graph that it stands for. */
 export type Connection = [port: Port, reference: string];
 
 export function readPorts(json: ModelJson): { inputs: Connection[]; outputs: Connection[] } {
-  const nodes = json.modelTopology.node ?? [];
+  const nodes = json.modelTopology?.node ?? [];
   const signature = json.userDefinedMetadata?.signature ?? json.signature;
   const orElse = (declared: NonNullable<typeof signature>["inputs"], find: () => typeof nodes) =>
     Object.keys(declared ?? {}).length

@@ -39,27 +39,30 @@ export interface SignatureJson {
   outputs?: PortsJson;
 }
 
-export interface WeightSpec {
+interface WeightJson {
   name: string;
   shape: number[];
   dtype: DType;
   quantization?: { dtype: string; min?: number; scale?: number };
 }
 
-export interface WeightGroup {
+export interface GroupJson {
   paths: string[];
   /** Of each shard, in base64. Only our converter writes them. */
   sha256?: string[];
-  weights: WeightSpec[];
+  weights: WeightJson[];
 }
 
 export interface ModelJson {
   format?: string;
-  modelTopology: { node?: NodeJson[]; library?: { function?: FunctionJson[] } };
+  /** A shipped package leaves it out if it has a graph of our own. */
+  modelTopology?: { node?: NodeJson[]; library?: { function?: FunctionJson[] } };
   modelInitializer?: { node: NodeJson[] };
+  /** Where the graph for our runtime is. TF.js ignores it. */
+  tensorlapGraph?: { path: string; sha256?: string };
   signature?: SignatureJson;
   userDefinedMetadata?: { signature?: SignatureJson } & Record<string, unknown>;
-  weightsManifest?: WeightGroup[];
+  weightsManifest?: GroupJson[];
 }
 
 // Early converters wrote a type's number.

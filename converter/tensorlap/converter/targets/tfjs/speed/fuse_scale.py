@@ -9,8 +9,8 @@ import tensorflow as tf
 from tensorlap.converter.graph.nodes import Node, Value, constant
 from tensorlap.converter.graph.pattern import Match, Op
 from tensorlap.converter.graph.rewrite import Decline, rewrite
-from tensorlap.converter.passes.speed.fuse_activation import fused
 from tensorlap.converter.passes.speed.linear import DEPTHWISE, ONE_PIXEL, affine_behind, width_of
+from tensorlap.converter.targets.tfjs.speed.fuse_activation import fused
 
 LARGEST_SHIFT = 256
 

@@ -15,7 +15,9 @@ MAX_SHARDS = 10_000
 MOST_PLANNED_FLOATS = 8  # as in web/runtime/run/weights.ts
 
 
-def write_shards(weights: Mapping[str, Array], packed: Mapping[str, Packed], size: int, folder: Path) -> list[Json]:
+def write_shards(
+    weights: Mapping[str, Array], packed: Mapping[str, Packed], size: int, folder: Path, group: int = 1
+) -> list[Json]:
     """Returns model.json's list of weights."""
     specs = [
         {"name": name, "shape": array.shape, "dtype": stored_type(array)}
@@ -30,7 +32,7 @@ def write_shards(weights: Mapping[str, Array], packed: Mapping[str, Packed], siz
         raise ConversionError(
             f"Shards of {size:,} bytes would make {count:,} files; the limit is {MAX_SHARDS:,}. Give a larger size."
         )
-    names = [f"group1-shard{number}of{count}.bin" for number in range(1, count + 1)]
+    names = [f"group{group}-shard{number}of{count}.bin" for number in range(1, count + 1)]
     written = 0
     for array in stored:
         data = np.ravel(array).view(np.uint8)

@@ -1,0 +1,1 @@
+"""The graph for tensorlap's own runtime, which goes beside model.json."""

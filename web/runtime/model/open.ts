@@ -1,0 +1,64 @@
+// From the address of a model.json to the model's graph, with its weights on their way.
+import { TensorlapError } from "../errors.js";
+import { beside, type Download } from "./files.js";
+import type { Definition } from "./graph.js";
+import { checkHash, checkingAsItFetches } from "./hashes.js";
+import { type GraphJson, readOwnGraph } from "./own-graph.js";
+import type { GroupJson, ModelJson } from "./tfjs-format.js";
+import { readTfjsGraph } from "./tfjs-graph.js";
+import { type ArrivingGroup, requestWeights, type WeightGroup } from "./weights.js";
+
+export interface OpenedModel extends Definition {
+  metadata: Record<string, unknown>;
+  arriving: ArrivingGroup[];
+}
+
+export async function openModel(url: URL, download: Download): Promise<OpenedModel> {
+  const json = await fetchModelJson(url, download);
+  // Asked for first, so that it does not wait behind the shards.
+  const fetching = json.tensorlapGraph && fetchOwnGraph(json, url, download);
+  const arriving = requestWeights((json.weightsManifest ?? []).map(withEncodings), url, download);
+  const own = await fetching;
+  const definition = own ? readOwnGraph(own) : readTfjsGraph(json);
+  arriving.push(...requestWeights(own?.groups ?? [], beside(url, json.tensorlapGraph?.path ?? ""), download));
+  return { ...definition, metadata: json.userDefinedMetadata ?? {}, arriving };
+}
+
+async function fetchModelJson(url: URL, download: Download): Promise<ModelJson> {
+  const text = await download(url, (response) => response.text());
+  let json: ModelJson | null = null;
+  try {
+    json = JSON.parse(text);
+  } catch {}
+  if (!json?.modelTopology && !json?.tensorlapGraph) {
+    throw new TensorlapError("model", `${url} is not a TF.js model. Give the address of a model.json.`);
+  }
+  if (json.modelTopology && !json.modelTopology.node) {
+    const advice = "Convert it as a graph model, or run it on TF.js.";
+    throw new TensorlapError("unsupported", `The tensorlap runtime does not run layers models. ${advice}`);
+  }
+  return json;
+}
+
+/** Undefined if a site serves only what TF.js needs. Its graph gives the same answers. */
+async function fetchOwnGraph(json: ModelJson, base: URL, download: Download): Promise<GraphJson | undefined> {
+  const { path = "", sha256 } = json.tensorlapGraph ?? {};
+  const url = beside(base, path);
+  try {
+    const bytes = await download(url, (response) => response.arrayBuffer(), checkingAsItFetches(sha256));
+    await checkHash(url, bytes, sha256);
+    return JSON.parse(new TextDecoder().decode(bytes));
+  } catch (error) {
+    if (!json.modelTopology) throw error;
+    console.warn(`${(error as Error).message} The model runs from model.json instead, which is slower.`);
+    return undefined;
+  }
+}
+
+const withEncodings = ({ weights, ...shards }: GroupJson): WeightGroup => ({
+  ...shards,
+  weights: weights.map(({ name, dtype, shape, quantization }) => {
+    const { dtype: kind = dtype, min, scale } = quantization ?? {};
+    return { name, dtype, shape, encoding: { kind, min, scale } };
+  }),
+});

@@ -1,0 +1,26 @@
+// What a backend asks of its plans.
+import type { Primitive } from "./tensor.js";
+
+export interface Target {
+  /** How many storages one kernel may use. */
+  mostBuffers: number;
+  /** How many elementwise steps one kernel may take in, which bounds the length of its code. */
+  mostSteps: number;
+  /** Past this, the few threads that reduce a row should not also do its elementwise work. */
+  widestFusedRow: number;
+  /** Attention whose heads are wider is planned as two products and a softmax. */
+  widestHead: number;
+  /** In elements. Each row that a loop reads or writes must start at a multiple of this. */
+  rowAlignment: number;
+  /** Gives a primitive with the same output, in the form that the backend would rather run. */
+  lower?(primitive: Primitive): Primitive;
+}
+
+/** What WebGPU promises of every device. */
+export const BASELINE: Target = {
+  mostBuffers: 8,
+  mostSteps: 48,
+  widestFusedRow: 16_384,
+  widestHead: 256,
+  rowAlignment: 64,
+};
