@@ -10,7 +10,8 @@ import "./styles/controls.css";
 import "./styles/profile.css";
 
 type Data =
-  { model: Model; run: Result } | { title: string; notes: { text: string; tone: string }[]; reports: ModelResults[] };
+  | { model: Model | null; run: Result }
+  | { title: string; notes: { text: string; tone: string }[]; reports: ModelResults[] };
 
 const data: Data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const main = document.getElementById("report") as HTMLElement;

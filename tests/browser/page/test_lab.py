@@ -49,6 +49,10 @@ def test_a_wrong_variant_is_stored_named_and_never_ranked(page, server, tmp_path
     expect(page.get_by_text("1 of 2 runs gave the answers")).to_be_visible()
     expect(page.get_by_text("Too little ran to compare")).to_be_visible()
 
+    assert [model["name"] for model in server.get("/api/models")["models"]] == ["halves"]
+    page.goto(f"{server.url}/runs/{server.runs()[0]['id']}")
+    expect(page.get_by_role("heading", name="lab/fusion on")).to_be_visible()
+
     tensorlap("export", "--model", "lab/fusion", "--out", tmp_path / "lab.json")
     assert "Imported 2 runs" in tensorlap("import", tmp_path / "lab.json", "--data", tmp_path / "other").stdout
 

@@ -193,6 +193,18 @@ def test_a_saved_archive_still_opens_whole(store):
     assert (job.bundle, [token.name for token in store.tokens.all()]) == (kept.id, ["phones"])
 
 
+def test_an_experiment_that_was_stored_as_a_model_keeps_its_runs_and_is_no_model(store, tmp_path):
+    folder = FIXTURES / "format-3"
+    import_archive(store, folder / "archive.zip")
+    saved = read_results_file(folder / "results.json")
+    with closing(restored(folder, tmp_path)) as migrated:
+        sides = [(each.models(), list(each.results(RunFilter(model="lab/fusion")))) for each in (store, migrated)]
+        assert migrated.delete_run(sides[1][1][0].id)
+    for models, runs in [*sides, (saved.models, [run for run in saved.results if run.lab])]:
+        assert sorted(model.name for model in models) == ["curve", "kept"]
+        assert [(run.model, run.lab.experiment) for run in runs] == [("lab/fusion", "fusion")] * 2
+
+
 def test_a_saved_tuning_still_opens_from_the_database_and_from_the_archive(store, tmp_path):
     folder = FIXTURES / "format-5"
     with zipfile.ZipFile(folder / "archive.zip") as archive:

@@ -15,6 +15,7 @@ export interface components {
         };
         BenchmarkResults: {
             models: components["schemas"]["ModelResults"][];
+            experiments: components["schemas"]["ExperimentResults"][];
         };
         Blocking: {
             first_ms: number;
@@ -191,6 +192,10 @@ export interface components {
             value: number;
             low: number | null;
             high: number | null;
+        };
+        ExperimentResults: {
+            experiment: components["schemas"]["LabExperiment"];
+            runs: components["schemas"]["Result"][];
         };
         FeatureExtraction: {
             name: "feature-extraction";
@@ -447,7 +452,7 @@ export interface components {
             samples: components["schemas"]["Sample"][];
             tolerance: number;
             proves_nothing: boolean;
-            against: "python" | "quantised" | "cpu" | "javascript";
+            against: "python" | "quantised" | "cpu";
             cases: number;
         };
         Result: {

@@ -18,6 +18,7 @@ export type StartedBackend = Schemas["StartedBackend"];
 export type Environment = Schemas["Environment"];
 export type ErrorBody = Schemas["ErrorBody"];
 export type Estimate = Schemas["Estimate"];
+export type ExperimentResults = Schemas["ExperimentResults"];
 export type FinishedTuning = Schemas["FinishedTuning"];
 export type ImagePreprocessing = Schemas["ImagePreprocessing"];
 export type Insight = Schemas["Insight"];

@@ -13,10 +13,12 @@ export function BenchmarkReport({ id, revision }: { id: string; revision?: strin
   if (!fetched.data) return <NotFetched fetched={fetched} thing="benchmark" />;
   return (
     <>
-      {fetched.data.models.map((results) => {
-        const Report = results.runs[0]?.lab ? LabReport : ModelReport;
-        return <Report key={results.model.id} {...results} />;
-      })}
+      {fetched.data.models.map((results) => (
+        <ModelReport key={results.model.id} {...results} />
+      ))}
+      {fetched.data.experiments.map((results) => (
+        <LabReport key={results.experiment.id} {...results} />
+      ))}
     </>
   );
 }

@@ -1,7 +1,7 @@
 // One experiment's runs: what this device showed, one chart, and every figure.
 import * as Plot from "@observablehq/plot";
 import type { VNode } from "preact";
-import { BACKEND_TITLES, type ModelResults, measured, type Result } from "../api/types";
+import { BACKEND_TITLES, type ExperimentResults, measured, type Result } from "../api/types";
 import { Chart, colour } from "../charts/chart";
 import { LinesChart, type Mark, variantSwatch } from "../charts/lines";
 import { formatDate, formatMs, formatNumber, formatShare, plural } from "../format";
@@ -27,7 +27,7 @@ const COLUMNS: Column<Result>[] = [
   figure("Error", ({ worst_check }) => formatShare(worst_check.error ?? 0)),
 ];
 
-export function LabReport({ runs }: ModelResults): VNode {
+export function LabReport({ runs }: ExperimentResults): VNode {
   const [first] = runs;
   const experiment = findExperiment(first?.lab?.experiment);
   if (!first || !experiment) return <Notice tone="bad">This release has no such experiment. Upgrade tensorlap.</Notice>;

@@ -60,15 +60,15 @@ export const GPU_MEMORY = figure("GPU memory", ({ gpu_bytes: held, gpu_peak_byte
 export const STEADY = figure("Steady", ({ steady }) => <Time estimate={steady} />);
 
 /** Each message once, after the backends it concerns. */
-export function Remarks({ model, runs }: { model: Model; runs: readonly Result[] }): VNode | null {
+export function Remarks({ model, runs }: { model: Model | null; runs: readonly Result[] }): VNode | null {
   const remarks = new Map<string, { tone: string; subjects: string[] }>();
   const add = (message: string, tone: string, subject: string): void => {
     remarks.set(message, { tone, subjects: [...(remarks.get(message)?.subjects ?? []), subject] });
   };
   for (const run of runs) if (run.problem) add(run.problem, run.outcome.verdict, run.backend_name);
-  for (const warning of model.manifest.warnings) add(warning, "caution", "Model");
+  for (const warning of model?.manifest.warnings ?? []) add(warning, "caution", "Model");
   for (const run of runs) {
-    for (const reason of model.manifest.backends[formatPair(run.recipe)]?.reasons ?? []) {
+    for (const reason of model?.manifest.backends[formatPair(run.recipe)]?.reasons ?? []) {
       add(reason, "caution", run.backend_name);
     }
   }
@@ -86,7 +86,6 @@ export function Remarks({ model, runs }: { model: Model; runs: readonly Result[]
 }
 
 export function ModelFacts({ model, runs }: { model: Model; runs: readonly Result[] }): VNode | null {
-  if (runs.some((run) => run.lab)) return null;
   const { description, native } = model.manifest;
   const runtimeSizes = runs.flatMap((run) => {
     const bytes = measured(run)?.engine.runtime_bytes;

@@ -26,7 +26,8 @@ export function RunReport({
   run,
   children,
 }: {
-  model: Model;
+  /** Null for a run of the lab. */
+  model: Model | null;
   run: Result;
   children?: ComponentChildren;
 }): VNode {
@@ -36,10 +37,10 @@ export function RunReport({
     <article class="stack">
       <header>
         <p class="eyebrow">
-          Version {formatVersion(model.id)} · {formatDate(run.started_at)}
+          {model ? `Version ${formatVersion(model.id)}` : "Lab"} · {formatDate(run.started_at)}
         </p>
         <h1>
-          {model.name} on {run.backend_name} <VerdictBadge verdict={run.outcome.verdict} />
+          {run.model} on {run.backend_name} <VerdictBadge verdict={run.outcome.verdict} />
         </h1>
         <p class="quiet">{deviceOf(run)}</p>
         {children}
@@ -72,7 +73,7 @@ export function RunReport({
           </details>
         )}
       </section>
-      <ModelFacts model={model} runs={[run]} />
+      {model && <ModelFacts model={model} runs={[run]} />}
     </article>
   );
 }
@@ -126,8 +127,8 @@ function method(run: Result, { engine, trials }: Measured, summary: Summary): Fa
   ];
 }
 
-function setting(run: Result, model: Model): Facts {
-  const { tensorflow, keras, torch, transformers, onnxruntime } = model.manifest.versions;
+function setting(run: Result, model: Model | null): Facts {
+  const { tensorflow, keras, torch, transformers, onnxruntime } = model?.manifest.versions ?? {};
   const versions = {
     tensorlap: run.page_version,
     "TF.js": measured(run)?.engine.tfjs,
@@ -140,7 +141,7 @@ function setting(run: Result, model: Model): Facts {
   return [
     ["Browser", `${run.device.browser} ${run.device.browser_version}`],
     ["Recipe", changesOf(run.recipe).join(", ")],
-    ["Converted by", model.making],
+    ["Converted by", model?.making ?? ""],
     [
       "Versions",
       Object.entries(versions)

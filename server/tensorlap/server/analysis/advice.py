@@ -5,12 +5,11 @@ from operator import attrgetter
 from statistics import median
 from typing import Literal
 
-from tensorlap.bundle.manifest import ReferenceSource
 from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_ms, format_slowdown
 from tensorlap.server.analysis.statistics import trend
 from tensorlap.server.analysis.summary import Summary
-from tensorlap.server.records.runs import Cause, Measured, Run, Unmeasured
+from tensorlap.server.records.runs import AnswerSource, Cause, Measured, Run, Unmeasured
 
 WIDE_INTERVAL = 1.2
 DRIFT, MIN_SAMPLES_FOR_DRIFT = 1.15, 10
@@ -29,7 +28,7 @@ NEXT_STEPS: dict[Cause, str] = {
     "unsteady": "Make a bundle with real inputs, as in `tensorlap convert model.json OUT --sample FILE`, and run that.",
     "error": "Use another backend, or replace the layer that the message names.",
 }
-WRONG_NEXT_STEPS: dict[ReferenceSource, str] = {
+WRONG_NEXT_STEPS: dict[AnswerSource, str] = {
     "python": "If every backend is wrong, convert the model again; otherwise keep off this backend.",
     "quantised": "Quantising is not the cause: that is against the quantised model. Keep off this backend.",
     "cpu": "That is against the cpu backend, for want of Python's answers. Keep off this backend.",

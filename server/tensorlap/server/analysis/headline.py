@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from tensorlap.bundle.manifest import ReferenceSource
 from tensorlap.common.terminal import format_factor, format_ms, format_share
 from tensorlap.server.analysis.metrics import Metric, first_cache, trial_values
 from tensorlap.server.analysis.statistics import CLEAR_LEAD, estimate, ratio
 from tensorlap.server.records.models import Model
-from tensorlap.server.records.runs import Run, Verdict
+from tensorlap.server.records.runs import AnswerSource, Run, Verdict
 
 Title = Callable[[Run], str]
 
 BY_BACKEND: Title = attrgetter("backend_title")
-WHOSE: dict[ReferenceSource, str] = {
+WHOSE: dict[AnswerSource, str] = {
     "python": "Python's",
     "quantised": "the quantised model's",
     "cpu": "the cpu backend's",
@@ -28,7 +27,8 @@ FATES: dict[Verdict, tuple[str, str]] = {
 }
 
 
-def headline(model: Model, runs: Sequence[Run]) -> str:
+def headline(model: Model | None, runs: Sequence[Run]) -> str:
+    """There is no model for the runs of an experiment."""
     ranked = [run for run in runs if run.outcome.verdict == "ok"]
     return " ".join(filter(None, [_speed(ranked), *_correctness(model, runs, ranked)]))
 
@@ -86,16 +86,16 @@ def _rank(runs: Sequence[Run], metric: Metric, title: Title = BY_BACKEND) -> _Ra
     return _Ranking(best, format_ms(estimate(best_values).value), margin)
 
 
-def _correctness(model: Model, runs: Sequence[Run], ranked: Sequence[Run]) -> list[str]:
+def _correctness(model: Model | None, runs: Sequence[Run], ranked: Sequence[Run]) -> list[str]:
     sentences = []
-    against = model.manifest.reference.against
+    against: AnswerSource = model.manifest.reference.against if model else "javascript"
     answers = f"{WHOSE[against]} answers"
     is_mixed = len({run.recipe.runtime for run in runs}) > 1
     kind = "runs" if is_mixed or any(run.recipe.chain or run.lab for run in runs) else "backends"
     checks = [check for run in ranked if run.measured for check in run.measured.checks]
     if any(check.left_out for check in checks):
         answers += ", apart from near ties"
-    if any(model.manifest.reference.proves_nothing or check.proves_nothing for check in checks):
+    if any((model and model.manifest.reference.proves_nothing) or check.proves_nothing for check in checks):
         whose = WHOSE["cpu" if against == "cpu" else "python"]
         sentences.append(f"The answers are unproven, because {whose} own outputs are constant or not finite.")
     elif len(ranked) == len(runs) > 1:

@@ -49,10 +49,10 @@ def export(
             f"{out} has an ending that names no format. Use .json, .csv, .md, .html or .zip, or give --format."
         )
     with opened(data, database) as store:
-        if model is not None and not store.models(model):
+        if model is not None and not store.models(model) and not store.page(RunFilter(model=model), 1)[0]:
             names = ", ".join(dict.fromkeys(known.name for known in store.models())) or "none"
             raise UserError(f"No model is named {model!r}. The stored models are: {names}.")
-        if chosen is Format.archive and not (store.models() or store.tokens.all()):
+        if chosen is Format.archive and not (store.models() or store.run_count() or store.tokens.all()):
             raise UserError(f"There is nothing to archive in {store.title}. Check --data and --database.")
         wanted = RunFilter(model=model, id=run)
         kind = cast(formats.ExportFormat, chosen.value)

@@ -15,6 +15,7 @@ from tensorlap.common.errors import UserError, summary_of
 from tensorlap.server.exports.results_file import ReceivedRun
 from tensorlap.server.exports.zipping import Content, zip_chunks
 from tensorlap.server.records.conversions import UNFINISHED, Conversion
+from tensorlap.server.records.lab import is_listed_experiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.tunings import Tuning
 from tensorlap.server.storage.store import RunFilter, Store
@@ -39,8 +40,7 @@ def holdings(store: Store) -> str:
 
 
 def without_files(store: Store) -> list[str]:
-    """The lab's experiments have none to lose."""
-    return [each.name for each in store.models() if not each.runnable and not each.is_experiment]
+    return [each.name for each in store.models() if not each.runnable]
 
 
 def is_archive(path: Path) -> bool:
@@ -54,7 +54,8 @@ def import_archive(store: Store, path: Path) -> tuple[int, int]:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_index(archive, path)
-            models = list(_records(archive, "models", Model))
+            listed = map(json.loads, _lines_of(archive, "models"))
+            models = [Model.model_validate(each) for each in listed if not is_listed_experiment(each)]
             for model in models:
                 _add_files(store, archive, model)
             with store.database.writing() as connection:
@@ -104,9 +105,13 @@ def _check_index(archive: zipfile.ZipFile, path: Path) -> None:
 
 
 def _records(archive: zipfile.ZipFile, name: str, kind: type[Item]) -> Iterator[Item]:
+    return map(kind.model_validate_json, _lines_of(archive, name))
+
+
+def _lines_of(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
     with archive.open(f"{name}.jsonl") as file:
         while line := file.readline(LONGEST_LINE):
-            yield kind.model_validate_json(line)
+            yield line
 
 
 def _add_files(store: Store, archive: zipfile.ZipFile, model: Model) -> None:

@@ -45,8 +45,8 @@ def export(store: Store, wanted: RunFilter, file_format: ExportFormat) -> Iterat
         if (first := next(profiled, None)) is None:
             raise UserError("None of those runs has a profile. Take one with `tensorlap bench --profile`.")
         return trace_chunks(chain([first], profiled))
-    if wanted.id and (result := next(results, None)) and (model := store.model(result.bundle)):
-        return iter([run_report(model, result)])
+    if wanted.id and (result := next(results, None)):
+        return iter([run_report(store.model(result.bundle), result)])
     return iter([_latest_benchmarks(store, results)])
 
 

@@ -41,9 +41,9 @@ class Remark:
     tone: Literal["good", "bad", "plain"] = "plain"
 
 
-def run_report(model: Model, result: Result) -> str:
-    data = f'{{"model": {model.model_dump_json()}, "run": {result.model_dump_json()}}}'
-    return _document(f"{model.name} on {result.backend_name}", [headline(model, [result]), result.device_name], data)
+def run_report(model: Model | None, result: Result) -> str:
+    data = f'{{"model": {model.model_dump_json() if model else "null"}, "run": {result.model_dump_json()}}}'
+    return _document(f"{result.model} on {result.backend_name}", [headline(model, [result]), result.device_name], data)
 
 
 def benchmarks_report(reports: Sequence[ModelResults], notes: Sequence[Remark] = ()) -> str:

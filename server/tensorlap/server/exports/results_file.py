@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result, analyse
 from tensorlap.server.records.fields import Moment
+from tensorlap.server.records.lab import LabExperiment, is_listed_experiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run
 
@@ -30,6 +31,11 @@ class _Contents(Record):
     format: Literal[1]
     runs: list[ReceivedRun]
     models: list[Model]
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _without_experiments(cls, models: Any) -> Any:
+        return [each for each in models if not is_listed_experiment(each)] if isinstance(models, list) else models
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,8 @@ def read_results_file(path: Path) -> ResultsFile:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise UserError(f"{path} is damaged at {where}: {first['msg']}. {WRITE_AGAIN}") from error
-    names = {model.id: model.name for model in contents.models}
+    experiments = filter(None, map(LabExperiment.of, contents.runs))
+    names = {model.id: model.name for model in contents.models} | {each.id: each.name for each in experiments}
     for run in contents.runs:
         if run.bundle not in names:
             raise UserError(f"{path} is damaged: it lacks the model {run.bundle} of the run {run.id}. {WRITE_AGAIN}")

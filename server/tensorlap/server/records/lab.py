@@ -1,14 +1,14 @@
-"""An experiment of the lab, as the server knows it. The page holds its code."""
+"""An experiment of the lab, as the server knows it. The page holds its code, and its runs are all that is stored."""
 
 import hashlib
-from datetime import UTC, datetime
 from typing import Self
 
-from tensorlap.bundle.manifest import Manifest, Reference, Sample
 from tensorlap.bundle.reading import ID_LENGTH
 from tensorlap.common.record import Record
 from tensorlap.server.records.fields import BundleId
-from tensorlap.server.records.models import Model
+from tensorlap.server.records.runs import Run
+
+PREFIX = "lab/"
 
 
 class LabExperiment(Record):
@@ -18,29 +18,18 @@ class LabExperiment(Record):
 
     @classmethod
     def named(cls, experiment: str) -> Self:
-        name = f"lab/{experiment}"
+        name = PREFIX + experiment
         return cls(id=hashlib.sha256(name.encode()).hexdigest()[:ID_LENGTH], name=name)
 
-    def as_stored(self) -> Model:
-        """The database and the results file keep each run under a model, so there it is one with no files.
+    @classmethod
+    def of(cls, run: Run) -> Self | None:
+        """None for a model's run."""
+        experiment = run.lab and cls.named(run.lab.experiment)
+        return experiment if experiment and experiment.id == run.bundle else None
 
-        `Model.is_experiment` tells it from a real one.
-        """
-        no_sample = Sample(inputs=[], outputs=[])
-        manifest = Manifest(
-            format=2,
-            name=self.name,
-            engine=None,
-            inputs=[],
-            outputs=[],
-            weight_bytes=0,
-            reference=Reference(
-                samples=[no_sample], tolerance=self.tolerance, proves_nothing=False, against="javascript"
-            ),
-            native=None,
-            backends={},
-            warnings=[],
-            versions={},
-        )
-        now = datetime.now(UTC)
-        return Model(id=self.id, added_at=now, download_bytes=0, gzip_bytes=0, runnable=False, manifest=manifest)
+
+def is_listed_experiment(model: object) -> bool:
+    """Earlier results files and archives list each experiment among their models. Such an entry says nothing new."""
+    if not isinstance(model, dict) or not isinstance(name := model.get("name"), str):
+        return False
+    return model.get("id") == LabExperiment.named(name.removeprefix(PREFIX)).id

@@ -22,11 +22,6 @@ class Model(Record):
     manifest: Manifest
     runnable: bool = Field(description="False if only its results were imported, and its files are not here.")
 
-    @property
-    def is_experiment(self) -> bool:
-        """Whether this is only the stored form of a `LabExperiment`."""
-        return self.manifest.reference.against == "javascript"
-
     @computed_field  # type: ignore[prop-decorator]
     @property
     def name(self) -> str:
@@ -49,8 +44,6 @@ class Model(Record):
     def making(self) -> str:
         """What sets this conversion apart from others of the same model."""
         manifest = self.manifest
-        if self.is_experiment:
-            return "the lab"
         encodings = sorted(manifest.quantisation.tensors.keys() - {"float32"}) if manifest.quantisation else []
         parts = [manifest.engine or "TF.js files", "layers" if manifest.layout == "layers" else "", "+".join(encodings)]
         return ", ".join(filter(None, parts))

@@ -33,6 +33,7 @@ Cause = Literal[
     "missing", "unsupported", "timeout", "lost", "shader", "memory", "download", "crash", "unsteady", "error"
 ]
 
+AnswerSource = Literal[ReferenceSource, "javascript"]
 ExperimentName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z-]{0,39}$")]
 Flags = Annotated[dict[Line, StrictBool | int | float | Line], Field(max_length=200)]
 
@@ -130,7 +131,7 @@ class Check(Record):
     error: float | None = Field(ge=0, description="As a share of the largest expected value; null with a `problem`.")
     problem: Line | None = None
     tolerance: float = Field(gt=0, lt=1)
-    against: ReferenceSource = Field("python", description="Whose answers: `javascript` is the lab's own plain code.")
+    against: AnswerSource = Field("python", description="Whose answers: `javascript` is the lab's own plain code.")
     loss: float | None = Field(None, ge=0, description="For a quantised model, the distance from Python's answers.")
     left_out: LeftOut | None = Field(None, description="Only if the answers differed with nothing left out.")
     proves_nothing: StrictBool = Field(False, description="The cpu backend's answers are constant or not finite.")

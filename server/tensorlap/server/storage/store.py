@@ -201,10 +201,10 @@ class Store:
         connection.execute(self.database.insert(bundles).values(row).on_conflict_do_nothing())
 
     def insert_run(self, connection: Connection, run: Run, received_at: datetime) -> tuple[str, datetime, bool]:
-        """Its model's name, when it first arrived, and whether that is now."""
-        if run.lab and (experiment := LabExperiment.named(run.lab.experiment)).id == run.bundle:
-            self.insert_model(connection, experiment.as_stored())
-        if (name := connection.scalar(NAME_OF_BUNDLE, {"id": run.bundle})) is None:
+        """Its model's or experiment's name, when it first arrived, and whether that is now."""
+        experiment = LabExperiment.of(run)
+        name = experiment.name if experiment else connection.scalar(NAME_OF_BUNDLE, {"id": run.bundle})
+        if name is None:
             raise UnknownBundle(
                 f"The run {run.id} is of the bundle {run.bundle}, which is not known here. Add it first."
             )
@@ -215,7 +215,7 @@ class Store:
             "started_at": to_column(precedence(run, received_at)),
             "benchmark": str(run.benchmark),
             "model": name,
-            "bundle": run.bundle,
+            "bundle": None if experiment else run.bundle,
             "environment": run.environment,
             "backend": run.recipe.backend,
             "runtime": run.recipe.runtime,
@@ -223,7 +223,8 @@ class Store:
             "document": document,
         }
         if (position := connection.scalar(self._new_run, row)) is not None:
-            self.latest.offer(connection, position, row)
+            if not experiment:
+                self.latest.offer(connection, position, row)
             return name, received_at, True
         stored = connection.execute(select(runs.c.document, runs.c.received_at).where(runs.c.id == row["id"])).first()
         if stored is None or Run.model_validate_json(stored.document) != Run.model_validate_json(document):

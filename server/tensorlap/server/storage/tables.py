@@ -34,7 +34,7 @@ runs = Table(
     Column("received_at", DateTime, nullable=False),
     Column("started_at", DateTime, nullable=False),
     Column("benchmark", String(36), nullable=False, index=True),
-    Column("bundle", String(20), ForeignKey("bundles.id"), nullable=False),
+    Column("bundle", String(20), ForeignKey("bundles.id")),  # null for an experiment of the lab
     Column("environment", String(16), nullable=False),
     Column("backend", String(16), nullable=False),
     Column("verdict", String(16), nullable=False),

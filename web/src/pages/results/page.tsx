@@ -47,7 +47,7 @@ export function ResultsPage({ models, search }: { models: readonly Model[] | nul
     environments: overview.data.environments.filter(({ id }) => !environment || id === environment),
   };
   const ticks = useTicks(revision?.id);
-  const names = [...new Set([...(models ?? []).map(({ name }) => name), ...(model ? [model] : [])])];
+  const names = [...new Set([...(models ?? []).map(({ name }) => name), ...[model ?? [], newest ?? []].flat()])];
   const versions = (models ?? []).filter(({ id, name }) => name === model || id === bundle);
 
   return (

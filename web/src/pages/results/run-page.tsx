@@ -13,15 +13,15 @@ export function RunPage({ id, catalogue: { models, status } }: { id: string; cat
   const fetched = useFetch<Result>(`/api/runs/${id}`, 0, useRevision()?.id);
   const run = fetched.data;
   useTitle(run ? `${run.model} on ${run.backend_name}` : "Run");
-  const model = models?.find((each) => each.id === run?.bundle);
-  if (!run || !model) return <NotFetched fetched={fetched} thing="run" />;
+  const model = models?.find((each) => each.id === run?.bundle) ?? null;
+  if (!run || !(model || run.lab)) return <NotFetched fetched={fetched} thing="run" />;
   return (
     <RunReport model={model} run={run}>
       <p class="actions">
         <a class="button" href={`/benchmarks/${run.benchmark}`}>
           Whole benchmark
         </a>
-        {!run.lab && (
+        {model && (
           <a class="button" href={`/models/${model.id}`}>
             The model
           </a>

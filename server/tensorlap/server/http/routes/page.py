@@ -9,7 +9,7 @@ from tensorlap.bundle.snippets import snippet_for
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.comparison import Comparison, compare
-from tensorlap.server.analysis.model_results import ModelResults, by_model
+from tensorlap.server.analysis.model_results import ExperimentResults, ModelResults, by_experiment, by_model
 from tensorlap.server.analysis.overview import Environment, by_environment
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.conversions.demos import Demo, demos, prepare_demo
@@ -42,6 +42,7 @@ class Status(Record):
 
 class BenchmarkResults(Record):
     models: list[ModelResults]
+    experiments: list[ExperimentResults]
 
 
 class BundleQuery(Record):
@@ -130,9 +131,9 @@ def build_demo(name: DemoName) -> Status:
 def get_benchmark(benchmark_id: UUID) -> BenchmarkResults:
     """The runs that took turns with each other, and the verdict on them."""
     store = context().store
-    if not (reports := by_model(store.results(RunFilter(benchmark=benchmark_id)), store.model)):
+    if not (results := list(store.results(RunFilter(benchmark=benchmark_id)))):
         raise ApiError(404, "not_found", f"This server has no benchmark {benchmark_id}. Check the link.")
-    return BenchmarkResults(models=reports)
+    return BenchmarkResults(models=by_model(results, store.model), experiments=by_experiment(results))
 
 
 @api.route("GET", "/api/page/lab/{experiment}", "run")
