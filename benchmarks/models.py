@@ -51,7 +51,7 @@ def _unet() -> Any:
     return _calibrated(keras.Model(image, layers.Conv2D(1, 1)(level(image, 16))), 2)
 
 
-def _lstm(steps: int, features: int, units: int) -> Any:
+def lstm(steps: int | None, features: int, units: int) -> Any:
     return keras.Sequential([keras.Input((steps, features), name="x"), layers.LSTM(units), layers.Dense(4)])
 
 
@@ -60,7 +60,7 @@ FULL_SIZE: dict[str, Callable[[], Any]] = {
     "mobilenet_v3_224": lambda: _application(applications.MobileNetV3Small, 224, 1000, include_preprocessing=False),
     "text_encoder": _text_encoder,
     "unet": _unet,
-    "lstm_128": lambda: _lstm(64, 40, 128),
+    "lstm_128": lambda: lstm(64, 40, 128),
 }
 BUILDERS: dict[str, Callable[[], Any]] = {
     "mobilenet_v2": lambda: _application(applications.MobileNetV2, 96),
@@ -68,7 +68,7 @@ BUILDERS: dict[str, Callable[[], Any]] = {
     "resnet50": lambda: _application(applications.ResNet50, 64),
     "densenet121": lambda: _application(applications.DenseNet121, 64),
     "transformer": lambda: transformer(lambda step: None).model,
-    "lstm": lambda: _lstm(32, 64, 64),
+    "lstm": lambda: lstm(32, 64, 64),
     **FULL_SIZE,
 }
 

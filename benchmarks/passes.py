@@ -17,6 +17,7 @@ from benchmarks.stage import race, stage
 from scripts.walk.stock import chromium
 from tensorlap.converter import convert
 from tensorlap.converter.graph.rewrite import Repeat, Steps
+from tensorlap.converter.targets import lowering
 from tensorlap.converter.targets.table import TARGETS
 
 # For a model that has what they look for: passes to leave out, a few together where they make one change.
@@ -57,7 +58,10 @@ def main(backends: list[str]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             for number, group in enumerate(["", *groups]):
                 passes = replace(target.passes, optimise=without(target.passes.optimise, group.split()))
-                with patch.dict(TARGETS, {("tensorlap", "graph"): replace(target, passes=passes)}):
+                with (
+                    patch.dict(TARGETS, {("tensorlap", "graph"): replace(target, passes=passes)}),
+                    patch.object(lowering, "OPTIMISE", without(lowering.OPTIMISE, group.split())),
+                ):
                     convert(model, Path(scratch, str(number)))
             convert(model, Path(scratch, "none"), optimize=False)
             urls = [f"/models/{folder}/model.json" for folder in [*range(len(groups) + 1), "none"]]

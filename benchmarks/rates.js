@@ -28,6 +28,8 @@ function bareLoop() {
 }
 
 function multiplyAddsOf({ op, inputs: [x, weights], outputs: [y] }) {
+  if (op === "Repeat") return NaN; // a trace does not show what a loop holds
+  if (op === "Attention") return (sizeOf(x) + sizeOf(y.shape)) * weights.at(-2);
   if (/Depthwise/.test(op)) return sizeOf(y.shape) * weights[0] * weights[1];
   if (/Conv2D$/.test(op)) return sizeOf(y.shape) * sizeOf(weights.slice(0, -1));
   return /MatMul/.test(op) ? sizeOf(x) * y.shape.at(-1) : 0;

@@ -6,6 +6,7 @@ Every trial has a new browser and cold shaders, the entrants take turns, and eac
 """
 
 import argparse
+import math
 import os
 import tempfile
 from pathlib import Path
@@ -88,7 +89,7 @@ def cell(trials: list[TrialOrReason], ours: list[TrialOrReason]) -> str:
 def arithmetic(playwright: Playwright, folder: Path, x: Array) -> str:
     with stage(folder) as address, chromium(playwright) as browser:
         ours, peak = rates(browser, address, x, "/models/tensorlap/model.json")
-    return f"{ours:.0f} of {peak:.0f}"
+    return "not counted" if math.isnan(ours) else f"{ours:.0f} of {peak:.0f}"
 
 
 def main() -> None:

@@ -56,6 +56,11 @@ def rates(browser: Browser, address: str, x: Array, url: str) -> list[float]:
     return list(_call(browser, address, "rates.js", "rates", x, {"url": url}))
 
 
+def lengths(browser: Browser, address: str, x: Array, **request: object) -> dict[str, float]:
+    """`request` is the rest of what `lengths` in loops.js takes."""
+    return dict(_call(browser, address, "loops.js", "lengths", x, request))
+
+
 def _call(browser: Browser, address: str, file: str, function: str, x: Array, request: dict[str, object]) -> Any:
     given = {"input": x.ravel().tolist(), "shape": list(x.shape), "isWhole": x.dtype.kind == "i", **request}
     with browser.new_page() as page:

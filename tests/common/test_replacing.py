@@ -1,5 +1,6 @@
 """After a kill at any step, the old output or the new one is there, whole, and the next run works."""
 
+import base64
 import itertools
 import json
 import shutil
@@ -7,7 +8,7 @@ import shutil
 import pytest
 
 from tensorlap.bundle.reading import bundle_folder, read_bundle
-from tensorlap.bundle.tfjs_model import read_tfjs_model
+from tensorlap.bundle.tfjs_model import digest_of, read_tfjs_model
 from tensorlap.converter import convert
 from tensorlap.server.shipping.texts import MARK
 from tests.support.commands import until
@@ -42,10 +43,12 @@ def killed_outputs(write, old, new, folder, helpers_survive=False, steps=None):
 def test_a_bundle(bundles, tmp_path):
     ids, seen = [read_bundle(each).id for each in bundles], set()
     for out in killed_outputs(copy_bundle, *bundles, tmp_path):
-        read_tfjs_model(out / "model.json")  # as TF.js would load it, with the hashes checked
+        # As either runtime would load it, with the hashes checked.
+        pointer = read_tfjs_model(out / "model.json").document["tensorlapGraph"]
+        assert base64.b64encode(digest_of(out / pointer["path"])).decode() == pointer["sha256"]
         seen.add(read_bundle(bundle_folder(out)).id)
         copy_bundle(bundles[0], out)
-        assert (contents(out), len(list(out.iterdir()))) == (contents(bundles[0]), 4)
+        assert (contents(out), len(list(out.iterdir()))) == (contents(bundles[0]), 5)
     assert seen == set(ids)
 
 

@@ -174,7 +174,7 @@ def test_a_folder_with_other_files_is_left_alone(trained_file, bundle, stray, tm
 def test_a_converters_output_is_replaced_and_a_model_that_a_browser_saved_is_not(trained_file, model_only, tmp_path):
     for _ in range(2):
         convert(trained_file, tmp_path, model_only=model_only)
-    assert len(contents(tmp_path)) == (2 if model_only else 4)
+    assert len(contents(tmp_path)) == (3 if model_only else 5)
     (tmp_path / "model.json").write_text(json.dumps(model_json(tmp_path) | {"convertedBy": None}))
     before = contents(tmp_path)
     with pytest.raises(ConversionError, match=r"holds model\.json"):
@@ -203,7 +203,12 @@ def test_a_disk_that_really_refuses_the_shards_leaves_the_earlier_bundle(bundle,
 def test_an_earlier_bundle_is_replaced_whole(bundle, tmp_path):
     out = shutil.copytree(bundle, tmp_path / "out")
     convert(function_of(tf.tanh, floats(1, 2)), out)
-    assert set(contents(out)) == {"model.json", "tensorlap/manifest.json", "tensorlap/reference.bin"}
+    assert set(contents(out)) == {
+        "model.json",
+        "tensorlap-graph.json",
+        "tensorlap/manifest.json",
+        "tensorlap/reference.bin",
+    }
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])

@@ -39,7 +39,7 @@ def differences(found, expected, allowed):
         ours, theirs = np.float64(found[name]), np.float64(answer)
         assert ours.shape == theirs.shape, name
         slack = allowed.get(name, 1e-36)  # a GPU takes a subnormal number for zero
-        places = np.argwhere(~(np.isclose(ours, theirs, 1e-3, slack, equal_nan=True) | np.isinf(slack)))
+        places = np.argwhere(~(np.isinf(slack) | np.isclose(ours, theirs, 1e-3, np.nan_to_num(slack), equal_nan=True)))
         if len(places):
             faults[name] = [f"{EDGES[at]}: {ours[tuple(at)]:.7g}, not {theirs[tuple(at)]:.7g}" for at in places[:3]]
     return faults

@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 from scripts.walk.arrays import floats as floats
+from tensorlap.bundle.own_graph import GRAPH_FILE
 from tensorlap.bundle.reading import REFERENCE_FILE, read_bundle
 from tensorlap.bundle.tfjs_model import with_hashes
 from tensorlap.converter import ConversionError, convert
@@ -84,6 +85,15 @@ def reference_of(folder):
 
 def model_json(folder):
     return json.loads((folder / "model.json").read_text())
+
+
+def own_graph(folder):
+    return json.loads((folder / GRAPH_FILE).read_text())
+
+
+def own_ops(folder):
+    """Outside its loops and branches."""
+    return Counter(node["op"] for node in own_graph(folder)["nodes"])
 
 
 def rehash(folder):

@@ -7,7 +7,7 @@ export type Shape = readonly number[];
 export const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array, string: Array };
 
 export const valuesFrom = (dtype: DType, items: ArrayLike<number | string>): Values =>
-  (ARRAYS[dtype] as Float32ArrayConstructor).from(items as number[]);
+  dtype === "string" ? Array.from(items as string[]) : new ARRAYS[dtype](items as number[]);
 
 export const sizeOf = (shape: Shape): number => shape.reduce((product, side) => product * side, 1);
 

@@ -24,4 +24,13 @@ export class TensorlapError extends Error {
   }
 }
 
+/** For a part of the runtime that is fetched only when a model needs it. */
+export function notFetched(error: unknown): never {
+  const advice = "Serve all of the runtime's files together";
+  throw new TensorlapError(
+    "download",
+    `Some of the runtime's code could not be fetched: ${messageOf(error)}. ${advice}.`,
+  );
+}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -4,17 +4,18 @@ import { checkGuards } from "./guards.js";
 import { readShapes } from "./inputs.js";
 import { loadedModel, type Model } from "./loaded-model.js";
 import { downloader } from "./model/files.js";
-import { type Entry, type InputPort, missing } from "./model/graph.js";
+import { type Entry, type InputPort, missing, nodesOf } from "./model/graph.js";
 import { openModel } from "./model/open.js";
 import { checkLoadOptions, type LoadOptions } from "./options.js";
-import { requireSupport } from "./plan/ops/index.js";
-import type { Value } from "./run/backend.js";
+import { requireOps } from "./plan/ops/index.js";
+import type { Plan } from "./plan/plan.js";
+import type { Program, Value } from "./run/backend.js";
 import { Executor } from "./run/executor.js";
 import { suitsGpu } from "./run/forecast.js";
 import { StageCache } from "./run/stage-cache.js";
 import { State } from "./run/state.js";
 import { placeWeights } from "./run/weights.js";
-import { type Forecast, start } from "./start.js";
+import { start } from "./start.js";
 
 export type { DType } from "./arrays.js";
 export { type ErrorCode, TensorlapError } from "./errors.js";
@@ -29,8 +30,10 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
   checkLoadOptions(options);
   const { shapes } = options;
   const stop = new AbortController();
-  let onForecast!: (forecast: Forecast) => void;
-  const started = start(options, new Promise((resolve) => (onForecast = resolve)));
+  let onOps!: (ops: Set<string>) => void;
+  let onForecast!: (forecast: () => boolean) => void;
+  const ops = new Promise<Set<string>>((resolve) => (onOps = resolve));
+  const started = start(options, { ops, forecast: new Promise((resolve) => (onForecast = resolve)) });
   const starting = started.then(({ backend }) => backend);
   starting.catch((error) => stop.abort(error));
   try {
@@ -38,7 +41,9 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
     const model = await openModel(new URL(url, globalThis.location?.href), download);
     const { entries, metadata, arriving } = model;
     const { inputs, graph }: Entry = entries.get("main") ?? missing("the entry main");
-    requireSupport([...entries.values()].map((entry) => entry.graph));
+    const nodes = nodesOf(model);
+    onOps(new Set(nodes.map(({ op }) => op)));
+    await requireOps(nodes);
     const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
     if (shapes) checkGuards(metadata, (name) => shapes[name] ?? []);
 
@@ -52,7 +57,7 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
     const { backend, exchange } = await started;
     const executor = new Executor(
       backend,
-      new StageCache(backend, weights.constants, options.debug ? console.log : undefined),
+      new StageCache(backend, weights.constants, options.debug ? logPlan : undefined),
     );
     const prepared = expected && executor.prepare(graph, expected);
     prepared?.catch(() => {});
@@ -69,12 +74,19 @@ export async function load(url: string | URL, options: LoadOptions = {}): Promis
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();
+    onOps(new Set());
     onForecast(() => false);
     starting.then((backend) => backend.dispose(), Boolean);
     throw cause instanceof TensorlapError
       ? cause
       : new TensorlapError("model", `${url} could not be read as a model: ${messageOf(cause)}. Convert it again.`);
   }
+}
+
+function logPlan(plan: Plan, program: Program): void {
+  import("./plan/describe.js")
+    .then(({ describePlan }) => describePlan(plan, (kernel) => program.sourceOf(kernel)))
+    .then(console.log, console.error);
 }
 
 /** For a free size that is not the batch's: a short text's or a small picture's. */

@@ -1,12 +1,16 @@
 // Chooses a backend, fetches its code and starts it.
-import { messageOf, TensorlapError } from "./errors.js";
+import { notFetched } from "./errors.js";
 import { byCopying, type Exchange } from "./exchange.js";
 import { isSoftware, requestDevice } from "./gpu.js";
 import type { LoadOptions } from "./options.js";
 import type { Backend, BackendName } from "./run/backend.js";
 
-/** Whether the model has enough work for a GPU. */
-export type Forecast = () => boolean;
+/** What is learnt of the model while its backend starts. */
+export interface Needs {
+  ops: Promise<ReadonlySet<string>>;
+  /** Gives a way to ask whether it has enough work for a GPU. */
+  forecast: Promise<() => boolean>;
+}
 
 export interface Started {
   backend: Backend;
@@ -15,31 +19,29 @@ export interface Started {
 }
 
 /** `device` is there if one has been given or found already. */
-const BACKENDS: Record<BackendName, (options: LoadOptions, device?: GPUDevice) => Promise<Started>> = {
-  async wasm({ threads }, device) {
-    const { WasmBackend } = await import("./wasm/backend.js").catch(notFetched);
+const BACKENDS: Record<BackendName, (options: LoadOptions, needs: Needs, device?: GPUDevice) => Promise<Started>> = {
+  async wasm({ threads }, needs, device) {
+    const { WasmBackend, fetchKernels } = await import("./wasm/backend.js").catch(notFetched);
+    await fetchKernels(await needs.ops).catch(notFetched);
     const backend = new WasmBackend(threads);
     return { backend, exchange: device && byCopying(device, backend) };
   },
-  async webgpu({ tiling }, found) {
-    const fetching = import("./webgpu/backend.js").catch(notFetched);
-    const [device, { WebGpuBackend }] = await Promise.all([found ?? requestDevice(), fetching]);
+  async webgpu({ tiling }, needs, found) {
+    const fetching = import("./webgpu/backend.js").then(async ({ WebGpuBackend, fetchKernels }) => {
+      await fetchKernels(await needs.ops).catch(notFetched);
+      return WebGpuBackend;
+    }, notFetched);
+    const [device, WebGpuBackend] = await Promise.all([found ?? requestDevice(), fetching]);
     const backend = new WebGpuBackend(device, tiling);
     return { backend, exchange: backend };
   },
 };
 
-export async function start(options: LoadOptions, forecast: Promise<Forecast>): Promise<Started> {
+export async function start(options: LoadOptions, needs: Needs): Promise<Started> {
+  const on = (name: BackendName, device?: GPUDevice): Promise<Started> => BACKENDS[name](options, needs, device);
   const asked = options.backend ?? ((options.device || options.tiling) && "webgpu");
-  if (asked) return BACKENDS[asked](options, options.device);
+  if (asked) return on(asked, options.device);
   const found = await requestDevice().catch(() => undefined);
-  if (found && !isSoftware(found) && (await forecast)()) return BACKENDS.webgpu(options, found);
-  return BACKENDS.wasm(options, found).catch((error) =>
-    found ? BACKENDS.webgpu(options, found) : Promise.reject(error),
-  );
-}
-
-function notFetched(error: unknown): never {
-  const advice = "Serve all of the runtime's files together";
-  throw new TensorlapError("download", `A backend's code could not be fetched: ${messageOf(error)}. ${advice}.`);
+  if (found && !isSoftware(found) && (await needs.forecast)()) return on("webgpu", found);
+  return on("wasm", found).catch((error) => (found ? on("webgpu", found) : Promise.reject(error)));
 }

@@ -23,7 +23,7 @@ Encoding = Literal["float16", "uint8", "uint16"]
 Layout = Literal["graph", "layers"]
 Engine = Literal["tensorlap", "tensorflowjs"]
 Metric = Literal["accuracy", "mean_error"]
-ReferenceSource = Literal["python", "quantised", "cpu", "javascript"]
+ReferenceSource = Literal["python", "quantised", "cpu"]
 ITEM_BYTES: dict[BrowserType, int] = {"float32": 4, "int32": 4, "bool": 1, "string": 0}
 
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorlap.bundle.tfjs_model import Json, nodes_of
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.graph.nodes import Graph, Node
-from tensorlap.converter.targets.tfjs.graph_def import plain_name
+from tensorlap.converter.targets.names import plain_name
 
 EVENT_FILE = "events.out.tfevents.tensorlap"
 

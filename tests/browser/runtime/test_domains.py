@@ -41,6 +41,8 @@ def test_each_formula_gives_tensorflows_answer_at_every_edge(stock, tmp_path):
         tf.function(formulas).get_concrete_function(*specs), tmp_path, samples=dict(zip("xy", HARMLESS, strict=True))
     )
     expected = formulas(tf.constant(COLUMN), tf.constant(ROW))
+    # TensorFlow's own kernel gives NaN beside a NaN on some processors, and 0 on others.
+    expected["softmax"] = tf.where(tf.math.is_nan(expected["attention"]), np.nan, expected["softmax"])
     with np.errstate(all="ignore"):
         is_subnormal = np.abs(np.float64(COLUMN) / ROW) < np.finfo("float32").tiny
     # These are differences from 1, in TensorFlow or in the browser, and so have its last digit for their error.
@@ -104,7 +106,7 @@ def test_identical_boxes_in_soft_suppression_and_a_picture_smaller_than_its_wind
     def formula(x):
         boxes, scores = tf.reshape(x, [-1])[:1] * 0 + [[0.0, 0, 1, 1]] * 2, tf.constant([0.9, 0.8])
         soft = tf.image.non_max_suppression_with_scores(boxes, scores, 9, 0.5, 0.01, 0.5)
-        return *soft, tf.nn.conv2d(x, floats(3, 3, 2, 2), 1, "SAME"), tf.nn.max_pool2d(x, 3, 1, "VALID")
+        return *soft, tf.nn.conv2d(x, floats(3, 3, 2, 2), 1, "SAME"), tf.nn.max_pool2d(x, 3, 1, "SAME")
 
     example = Example(of_function(formula, floats(1, 5, 5, 2), free=(1, 2)).source, formula, [[floats(1, 2, 4, 2)]])
     assert compare(stock, example, BOTH) == Outcome("matches")

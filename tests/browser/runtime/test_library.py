@@ -132,7 +132,7 @@ def test_it_runs_in_a_worker_whose_first_request_for_an_adapter_gets_none(js):
         ("{x0: new Float32Array(4)}", "Give it as { data, shape }."),
         ("new Float32Array(4)", "Give the inputs by name, in an object with the keys x0."),
         ("{x0: {...x(1).x0, shape: model.inputs[0].shape}}", "has the shape [null,4]. Give every size as a number"),
-        ("x(1), {output: 'buffers'}", "There is no option output. Choose from outputs."),
+        ("x(1), {output: 'buffers'}", "There is no option output. Choose from outputs, entry."),
     ],
 )
 def test_a_wrong_input_is_named_and_the_model_still_works(js, inputs, cause):
@@ -209,6 +209,7 @@ def test_a_page_that_is_no_secure_context_checks_the_shards_too(js, product, tmp
 
 def test_every_op_that_it_lacks_is_named_in_one_error(js, product, tmp_path):
     document = model_json(product)
+    del document["tensorlapGraph"]
     computed = [node for node in document["modelTopology"]["node"] if "MatMul" in node["op"] or "Slice" in node["op"]]
     for node, op in zip(computed, ["RFFT", "Bincount"], strict=True):
         node["op"] = op

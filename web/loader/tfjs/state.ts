@@ -1,6 +1,6 @@
 // TF.js keeps no state, so each call is given what the call before it returned.
 import type { Inputs, Tensor } from "../../runtime/index";
-import { stateIn } from "../../runtime/model/tfjs-graph";
+import { stateIn } from "../../runtime/model/tfjs-format";
 import { initialOf } from "../../runtime/run/state";
 import type { RunningModel } from "../running";
 

@@ -73,10 +73,14 @@ export interface Definition {
 
 export const nodeOf = (reference: string): string => reference.split(":", 1)[0] as string;
 
-export const withBodies = (graph: Graph): Graph[] => [
+const withBodies = (graph: Graph): Graph[] => [
   graph,
   ...graph.nodes.flatMap((node) => Object.values(node.bodies).flatMap(withBodies)),
 ];
+
+/** Of every entry, and inside every loop and branch. */
+export const nodesOf = ({ entries }: Definition): Node[] =>
+  [...entries.values()].flatMap(({ graph }) => withBodies(graph)).flatMap(({ nodes }) => nodes);
 
 /** The nodes that the results need. `find` gives undefined for a constant. */
 export function graphOf(parameters: string[], results: string[], find: (name: string) => Node | undefined): Graph {

@@ -1,11 +1,10 @@
 // From the address of a model.json to the model's graph, with its weights on their way.
-import { TensorlapError } from "../errors.js";
+import { notFetched, TensorlapError } from "../errors.js";
 import { beside, type Download } from "./files.js";
 import type { Definition } from "./graph.js";
 import { checkHash, checkingAsItFetches } from "./hashes.js";
 import { type GraphJson, readOwnGraph } from "./own-graph.js";
 import type { GroupJson, ModelJson } from "./tfjs-format.js";
-import { readTfjsGraph } from "./tfjs-graph.js";
 import { type ArrivingGroup, requestWeights, type WeightGroup } from "./weights.js";
 
 export interface OpenedModel extends Definition {
@@ -19,7 +18,7 @@ export async function openModel(url: URL, download: Download): Promise<OpenedMod
   const fetching = json.tensorlapGraph && fetchOwnGraph(json, url, download);
   const arriving = requestWeights((json.weightsManifest ?? []).map(withEncodings), url, download);
   const own = await fetching;
-  const definition = own ? readOwnGraph(own) : readTfjsGraph(json);
+  const definition = own ? readOwnGraph(own) : (await import("./tfjs-graph.js").catch(notFetched)).readTfjsGraph(json);
   arriving.push(...requestWeights(own?.groups ?? [], beside(url, json.tensorlapGraph?.path ?? ""), download));
   return { ...definition, metadata: json.userDefinedMetadata ?? {}, arriving };
 }

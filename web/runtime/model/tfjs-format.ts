@@ -77,3 +77,15 @@ export function heldAs(name: string): DType | undefined {
   if (/^DT_U?INT/.test(name)) return "int32";
   return ({ DT_BOOL: "bool", DT_STRING: "string" } as const)[name];
 }
+
+/** As our converter lists it in the metadata. */
+export interface StateJson {
+  input: string;
+  output: string;
+  dtype: Exclude<DType, "string">;
+  shape: number[];
+  initial: number | string | (number | string)[];
+}
+
+export const stateIn = (metadata: Record<string, unknown> = {}): StateJson[] =>
+  (metadata.tensorlap as { state?: StateJson[] } | undefined)?.state ?? [];

@@ -1,5 +1,4 @@
 // Reads the graph in a model.json, which is TF.js's own.
-import type { DType } from "../arrays.js";
 import {
   type Attribute,
   type Constant,
@@ -11,7 +10,7 @@ import {
   type Node,
   nodeOf,
 } from "./graph.js";
-import { type AttrJson, type ModelJson, type NodeJson, typeName } from "./tfjs-format.js";
+import { type AttrJson, type ModelJson, type NodeJson, type StateJson, stateIn, typeName } from "./tfjs-format.js";
 import { type Connection, readPorts } from "./tfjs-ports.js";
 
 // Inside a function, an output goes by the name of the op's argument. Any not listed here is the op's first.
@@ -21,18 +20,6 @@ const OUTPUT_NAMES: Record<string, string[]> = {
   NonMaxSuppressionV4: ["selected_indices", "valid_outputs"],
   NonMaxSuppressionV5: ["selected_indices", "selected_scores", "valid_outputs"],
 };
-
-/** As our converter lists it in the metadata. */
-export interface StateJson {
-  input: string;
-  output: string;
-  dtype: Exclude<DType, "string">;
-  shape: number[];
-  initial: number | string | (number | string)[];
-}
-
-export const stateIn = (metadata: Record<string, unknown> = {}): StateJson[] =>
-  (metadata.tensorlap as { state?: StateJson[] } | undefined)?.state ?? [];
 
 export function readTfjsGraph(json: ModelJson): Definition {
   const constants = new Map<string, Constant>();

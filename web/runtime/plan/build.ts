@@ -60,6 +60,7 @@ function elementwise(formula: Formula, operands: Tensor[], dtype: DType): Tensor
   const inputs = operands.map((x) => broadcast(x, shape));
   const fold = foldOf(formula, dtype);
   if (!fold || !canFold(inputs, sizeOf(shape))) return computed("elementwise", inputs, dtype, shape, { formula });
+  if (formula === "Cast" && dtypeOf(at(inputs, 0)) === dtype) return known(dtype, shape, valuesOf(at(inputs, 0)));
   const [a = [], b = [], c = []] = inputs.map(numbersOf);
   return known(dtype, shape, a.map((value, index) => fold(value, at(b, index), at(c, index))) as number[]);
 }

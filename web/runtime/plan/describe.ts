@@ -1,14 +1,16 @@
 // A plan as text, for the option `debug`.
 import { showShape } from "../arrays.js";
 import { allSteps, type Kernel } from "./fusion.js";
-import { courseOf } from "./loops.js";
+import { courseOf, innermost } from "./loops.js";
 import type { Plan } from "./plan.js";
 import type { Step } from "./schedule.js";
 import { isImmediate, type Storage, type Tensor } from "./tensor.js";
 
 const indented = (text: string): string => text.replace(/^(?=.)/gm, "  ");
 
-export function describePlan(plan: Plan, sourceOf: (kernel: Kernel) => string): string {
+export async function describePlan(plan: Plan, sourceOf: (kernel: Kernel) => Promise<string>): Promise<string> {
+  const sources = new Map<Kernel, string>();
+  for (const kernel of plan.kernels.flatMap(innermost)) sources.set(kernel, await sourceOf(kernel));
   const numbers = new Map<Storage, number>();
 
   function nameOf(storage: Storage): string {
@@ -35,7 +37,7 @@ export function describePlan(plan: Plan, sourceOf: (kernel: Kernel) => string): 
       }
       const steps = allSteps(kernel).map(describeStep).join("\n");
       const stored = kernel.stores.map(({ storage }) => nameOf(storage)).join(", ");
-      return `kernel ${index}, which stores ${stored}\n${indented(`${steps}\nsource:\n${indented(sourceOf(kernel))}`)}`;
+      return `kernel ${index}, which stores ${stored}\n${indented(`${steps}\nsource:\n${indented(sources.get(kernel) ?? "")}`)}`;
     });
     return each.join("\n");
   }

@@ -103,6 +103,7 @@ export function valuesOf(tensor: Tensor): Values {
   const { values, dtype } = tensor.storage;
   if (!values) throw new Unknown(tensor);
   if (isWhole(tensor)) return values;
+  if (values.length === 1) return new ARRAYS[dtype](sizeOf(tensor.shape)).fill(values[0] as never) as Values;
   return valuesFrom(
     dtype,
     addressesOf(tensor).map((address) => values[address] as number),

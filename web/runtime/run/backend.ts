@@ -48,7 +48,7 @@ export interface Program {
   /** Each kernel's milliseconds. */
   time(feeds: Value[]): Promise<number[]>;
   /** The code of one of its kernels, or of one in a loop's body, for a person to read. */
-  sourceOf(kernel: Kernel): string;
+  sourceOf(kernel: Kernel): Promise<string>;
   /** Frees its scratch memory. It takes more if it runs again. */
   release(): void;
 }

@@ -1,7 +1,7 @@
 // Compiled stages, by the shapes and known values that they were planned for. Only the latest few are kept.
 import { sizeOf } from "../arrays.js";
 import type { Graph } from "../model/graph.js";
-import { describePlan } from "../plan/describe.js";
+import type { Plan } from "../plan/plan.js";
 import { planStage, type Stage } from "../plan/stage.js";
 import { keyOf, type Tensor, viewOf } from "../plan/tensor.js";
 import type { Planning, Scope } from "../plan/trace.js";
@@ -28,14 +28,13 @@ export function asTensor({ dtype, shape, values, buffer }: Value, isKnown = fals
 export class StageCache {
   readonly #backend: Backend;
   readonly planning: Planning;
-  readonly #log: ((text: string) => void) | undefined;
+  readonly #onPlanned: ((plan: Plan, program: Program) => void) | undefined;
   readonly #stages = new Map<Graph, Map<string, CompiledStage>[]>();
 
-  /** `log` is told of each new plan. */
-  constructor(backend: Backend, constants: Scope, log?: (text: string) => void) {
+  constructor(backend: Backend, constants: Scope, onPlanned?: (plan: Plan, program: Program) => void) {
     this.#backend = backend;
     this.planning = { constants, target: backend.target, bodies: new Map() };
-    this.#log = log;
+    this.#onPlanned = onPlanned;
   }
 
   /** The stage that follows `previous`, or else the graph's first. */
@@ -57,7 +56,7 @@ export class StageCache {
     if (!stage) {
       const planned = planStage(graph, previous?.pending ?? graph.nodes, given, this.planning);
       const program = this.#backend.compile(planned.plan);
-      this.#log?.(describePlan(planned.plan, (kernel) => program.sourceOf(kernel)));
+      this.#onPlanned?.(planned.plan, program);
       stage = { ...planned, program, given, key, depth, isCached: true };
     }
     alike.delete(key);

@@ -1,6 +1,6 @@
 // Puts each weight where it is needed: in JavaScript if planning or a table reads it, and otherwise on the backend.
 import { sizeOf, type Values } from "../arrays.js";
-import { missing, nodeOf, withBodies } from "../model/graph.js";
+import { missing, nodeOf, nodesOf } from "../model/graph.js";
 import type { OpenedModel } from "../model/open.js";
 import { readWeights } from "../model/weights.js";
 import { known, type Storage, viewOf } from "../plan/tensor.js";
@@ -50,8 +50,7 @@ export function placeWeights(model: OpenedModel, starting: Promise<Backend>): We
 
 /** A tensor for each constant, and a storage for each weight. One that is to be known has no buffer. */
 function tensorsOf(model: OpenedModel): { constants: Scope; storages: Map<string, Storage> } {
-  const nodes = [...model.entries.values()].flatMap(({ graph }) => withBodies(graph)).flatMap((each) => each.nodes);
-  const tables = new Set(nodes.flatMap(({ op, inputs }) => (op === "Lookup" ? inputs.map(nodeOf) : [])));
+  const tables = new Set(nodesOf(model).flatMap(({ op, inputs }) => (op === "Lookup" ? inputs.map(nodeOf) : [])));
   const stored = new Map(model.arriving.flatMap(({ weights }) => weights.map((each) => [each.name, each])));
   const constants: Scope = new Map();
   const storages = new Map<string, Storage>();

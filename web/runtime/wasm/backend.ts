@@ -11,6 +11,8 @@ import { lower } from "./lowering.js";
 import { Machine } from "./machine.js";
 import { type Shared, WasmProgram } from "./program.js";
 
+export { fetchKernels } from "./kernels/index.js";
+
 /** On a phone, further cores are slow ones that the others would wait for. */
 const MOST_THREADS_BY_DEFAULT = 4;
 

@@ -6,7 +6,7 @@ import type { Plan } from "../plan/plan.js";
 import type { Program, Value } from "../run/backend.js";
 import { timeOneRun } from "../run/coarse-timer.js";
 import { fromWords } from "../run/words.js";
-import { asText } from "./assembly/text.js";
+import { flatten, MATH, UNARY_MATH } from "./assembly/module.js";
 import type { Buffers } from "./buffers.js";
 import type { Call, Region, Word } from "./call.js";
 import { CONTROL } from "./driver.js";
@@ -104,10 +104,11 @@ export class WasmProgram implements Program {
     return times;
   }
 
-  sourceOf(kernel: Kernel): string {
-    return (this.#calls.get(kernel) ?? [])
-      .map((call) => asText(call.write(this.#shared.machine.isRelaxed)))
-      .join("\n\n");
+  async sourceOf(kernel: Kernel): Promise<string> {
+    const { isRelaxed } = this.#shared.machine;
+    const { asText } = await import("./assembly/text.js");
+    const routines = (this.#calls.get(kernel) ?? []).map((call) => flatten(call.write(isRelaxed).statements));
+    return routines.map((bytes) => asText(bytes, MATH, UNARY_MATH.length)).join("\n\n");
   }
 
   /** It holds no memory of its own. */

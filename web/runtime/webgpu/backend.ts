@@ -14,6 +14,8 @@ import type { Tiling } from "./shader.js";
 import { hasTimer } from "./timing.js";
 import { Watch } from "./watch.js";
 
+export { fetchKernels } from "./kernels/index.js";
+
 export class WebGpuBackend implements Backend, Exchange, Shared {
   readonly name = "webgpu";
   readonly timer: "gpu" | "wait";

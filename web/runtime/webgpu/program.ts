@@ -113,7 +113,7 @@ export class WebGpuProgram implements Program {
     });
   }
 
-  sourceOf(kernel: Kernel): string {
+  async sourceOf(kernel: Kernel): Promise<string> {
     return indented(this.#sources.get(kernel)?.code ?? "");
   }
 

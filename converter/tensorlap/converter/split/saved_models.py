@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorlap.converter.graph.attributes import to_proto
 from tensorlap.converter.graph.nodes import IF, LOOKUP, WHILE, Graph, Node
 from tensorlap.converter.graph.tf_private import add_op
-from tensorlap.converter.targets.tfjs.graph_def import plain_name
+from tensorlap.converter.targets.names import plain_name
 
 LARGEST_CONSTANT = 1024  # larger ones become variables, since a graph's own file is limited to 2 GiB
 

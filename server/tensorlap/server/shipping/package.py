@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
-from tensorlap.bundle.own_graph import POINTER, check_graph
+from tensorlap.bundle.own_graph import GRAPH_FILE, POINTER, check_graph
 from tensorlap.bundle.reading import CASES_FILE, MODEL_FILE, REFERENCE_FILE
 from tensorlap.bundle.tasks import Classification
 from tensorlap.bundle.tfjs_model import HASHES, digest_of, read_json, with_hashes
@@ -26,6 +26,7 @@ Content = Path | bytes
 TFJS_FILE = re.compile(r"(tf-[a-z-]+)\.es2017\.min-.{8}\.js|(tfjs-backend-wasm[a-z-]*)-.{8}\.wasm")
 CHUNK, IMPORT = re.compile(r"lib/(.+)-.{8}\.js"), re.compile(r'(?:from|import)"\./([^"]+)"')
 TFJS_GRAPH = ("modelTopology", "modelInitializer", "signature")
+CHUNKS_FOR_OPS = {"Attention": ["attention", "wasm-sequences"], "Repeat": ["repeat", "wasm-sequences"]}
 ON_THE_CPU_BACKEND = {"tf-core", "tf-backend-cpu", "tf-converter"}
 
 
@@ -84,7 +85,7 @@ def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_sa
     listed = sorted([*written, *files])
     written["package.json"] = texts.package_json(manifest, model.id, f"tensorlap {version('tensorlap')}", listed)
 
-    code = _fetched_chunks(description, built)
+    code = _fetched_chunks(description, built, _chunks_for_graph(folder))
     if description.tfjs:
         scripts = ["tf-core", "tf-backend-wasm", "tfjs-backend-wasm-simd.wasm"]
         code += [
@@ -114,9 +115,18 @@ def _model_files(folder: Path, description: Description, needs_cpu: bool) -> dic
     return {MODEL_FILE: json.dumps(document, separators=(",", ":")).encode(), **others}
 
 
-def _fetched_chunks(description: Description, built: Mapping[str, Path]) -> list[Path]:
+def _chunks_for_graph(folder: Path) -> set[str]:
+    """The parts of our runtime that only some graphs fetch."""
+    if not (folder / GRAPH_FILE).exists():
+        return {"tfjs-graph"}
+    ops = {node["op"] for node in read_json(folder / GRAPH_FILE)["nodes"]}
+    return {chunk for op in ops for chunk in CHUNKS_FOR_OPS.get(op, [])}
+
+
+def _fetched_chunks(description: Description, built: Mapping[str, Path], for_graph: set[str]) -> list[Path]:
     """Those of the loader's files that a visitor on WASM fetches: the ones for this model, and all that they import."""
-    wanted = ["loader", "tfjs" if description.tfjs else "wasm", *(["pictures"] if description.image else [])]
+    wanted = ["loader", "tfjs"] if description.tfjs else ["loader", "wasm", *for_graph]
+    wanted += ["pictures"] if description.image else []
     wanted += ["tokenizers"] if description.text else []
     wanted += ["hugging-face"] if any(each.kind == "hugging_face" for each in description.text) else []
     if task := description.task:

@@ -7,7 +7,7 @@ import type { Step } from "../schedule.js";
 import { computed, isImmediate, type Tensor, viewOf } from "../tensor.js";
 import { broadcast, broadcastShape, check, insertAxis, swapAxes } from "../views.js";
 import { matmul } from "./linear.js";
-import { attr, type Op } from "./op.js";
+import { attr, type Op, type Ops } from "./op.js";
 import { softmax } from "./reductions.js";
 
 const HEADS = -3;
@@ -33,7 +33,7 @@ interface Attending {
   gate?: Tensor;
 }
 
-export const attention: Op = ([queries, keys, values, ...operands], node, { target }) => {
+const attention: Op = ([queries, keys, values, ...operands], node, { target }) => {
   const gate = attr(node, "gated", false) ? operands.pop() : undefined;
   const zeroesNan = attr(node, "zeroes_nan", false);
   const adjust = (scores: Tensor, [...left]: Tensor[]): Tensor =>
@@ -55,6 +55,8 @@ export const attention: Op = ([queries, keys, values, ...operands], node, { targ
   const output = (fitsOneKernel && !isEmpty && !isSpread ? whole : inPieces)(parts, adjust, zeroesNan);
   return inGroups ? reshape(output, output.shape.toSpliced(HEADS - 1, 2, at(queries.shape, HEADS))) : output;
 };
+
+export const OPS: Ops = { Attention: attention };
 
 /** The heads of the queries become [heads of the keys, group], and each group shares one head of keys and values. */
 function grouped({ queries, keys, values, operands, gate }: Attending, group: number): Attending {

@@ -28,7 +28,7 @@ const nonMaxSuppression =
     ];
   };
 
-export const HOST: Ops = {
+export const OPS: Ops = {
   Lookup([x, fallback, keys, values]) {
     const stored = valuesOf(keys);
     const found = valuesOf(values);

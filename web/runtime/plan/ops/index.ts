@@ -1,26 +1,43 @@
 // Every op that the runtime runs, and the forms of them that it declines.
-import { TensorlapError } from "../../errors.js";
-import { type Graph, type Node, withBodies } from "../../model/graph.js";
+import { notFetched, TensorlapError } from "../../errors.js";
+import type { Node } from "../../model/graph.js";
 import { CONTROL } from "./control.js";
 import { ELEMENTWISE } from "./elementwise.js";
-import { HOST } from "./host.js";
 import { IMAGES } from "./images.js";
 import { INDEXING } from "./indexing.js";
 import { unlessOverflowing } from "./integers.js";
 import { LAYERS } from "./layers.js";
 import { FUSABLE, LINEAR } from "./linear.js";
-import { attr, type Op } from "./op.js";
+import { attr, type Op, type Ops } from "./op.js";
 import { REDUCTIONS } from "./reductions.js";
 import { SHAPES } from "./shapes.js";
 import { SLICES } from "./slices.js";
 
-export const OPS = new Map<string, Op>(
-  [CONTROL, ELEMENTWISE, HOST, IMAGES, INDEXING, LAYERS, LINEAR, REDUCTIONS, SHAPES, SLICES]
-    .flatMap(Object.entries)
-    .map(([name, op]) => [name, unlessOverflowing(op)]),
-);
+/** These run in JavaScript, between stages. */
+const HOST_OPS = [
+  "Lookup",
+  ...[2, 3, 4, 5].map((n) => `NonMaxSuppressionV${n}`),
+  "StringToHashBucketFast",
+  "Unique",
+  "Where",
+];
 
-export const isHostOp = ({ op }: Node): boolean => Object.hasOwn(HOST, op);
+/** The code of these is fetched only for a model that has them. */
+const ON_DEMAND: [names: string[], fetch: () => Promise<{ OPS: Ops }>][] = [
+  [["Attention"], () => import("./attention.js")],
+  [["Repeat"], () => import("./repeat.js")],
+  [HOST_OPS, () => import("./host.js")],
+];
+
+export const OPS = new Map<string, Op>();
+
+function add(ops: Ops): void {
+  for (const [name, op] of Object.entries(ops)) OPS.set(name, unlessOverflowing(op));
+}
+
+[CONTROL, ELEMENTWISE, IMAGES, INDEXING, LAYERS, LINEAR, REDUCTIONS, SHAPES, SLICES].forEach(add);
+
+export const isHostOp = ({ op }: Node): boolean => HOST_OPS.includes(op);
 
 // A cast to any other type rounds or wraps in a way that 32 bits do not.
 const CAST_TYPES = /^DT_(FLOAT|DOUBLE|INT32|INT64|BOOL)$/;
@@ -45,10 +62,11 @@ function refusal(node: Node): string | null {
   return detail ? `${op} (${detail})` : null;
 }
 
-export function requireSupport(graphs: readonly Graph[]): void {
-  const refused = new Set(
-    graphs.flatMap(withBodies).flatMap(({ nodes }) => nodes.flatMap((node) => refusal(node) ?? [])),
-  );
+/** Fetches those that the nodes need, and refuses the model if it lacks any. */
+export async function requireOps(nodes: readonly Node[]): Promise<void> {
+  const needed = ON_DEMAND.filter(([names]) => nodes.some(({ op }) => names.includes(op)));
+  await Promise.all(needed.map(async ([, fetch]) => add((await fetch().catch(notFetched)).OPS)));
+  const refused = new Set(nodes.flatMap((node) => refusal(node) ?? []));
   if (!refused.size) return;
   throw new TensorlapError(
     "unsupported",

@@ -1,9 +1,8 @@
-// The ops that our converter keeps whole, and that TF.js lacks.
+// The ops that our converter keeps whole, and that TF.js lacks. Attention has a file of its own.
 import { at, sizeOf } from "../../arrays.js";
 import { apply, reduce, reshape } from "../build.js";
 import { known, type Tensor } from "../tensor.js";
 import { axisOf, broadcast, broadcastShape, insertAxis } from "../views.js";
-import { attention } from "./attention.js";
 import { attr, type Op, type Ops } from "./op.js";
 import { reverse } from "./slices.js";
 
@@ -31,7 +30,6 @@ const rotary: Op = ([given, cosines, sines]) => {
 };
 
 export const LAYERS: Ops = {
-  Attention: attention,
   Gelu: ([x], node) => apply(attr(node, "approximate", false) ? "GeluByTanh" : "Gelu", x),
   LayerNorm: norm(true),
   RmsNorm: norm(false),

@@ -1,6 +1,6 @@
-// Plans a counted loop as one primitive, which loops.ts describes.
+// The op Repeat: a counted loop, planned as the one primitive that loops.ts describes.
 //
-// The converter gives such a loop a graph called `step`, and a role for each of its variables:
+// Besides a loop's `cond` and `body`, it has a graph called `step`, and a role for each of its variables:
 //
 //   role        a step takes     a step gives
 //   count                                         the number of steps
@@ -32,12 +32,15 @@ import {
   viewOf,
 } from "../tensor.js";
 import { broadcast, broadcastShape } from "../views.js";
-import { attr, type Tracing } from "./op.js";
+import { unroll } from "./control.js";
+import { attr, type Ops, type Tracing } from "./op.js";
 
 type Role = "count" | "counter" | "sequence" | "invariant" | "carried" | "list";
 
-/** Null if these inputs do not allow it, as when a variable changes its shape. The loop is then unrolled. */
-export function repeat(inputs: Tensor[], node: Node, tracing: Tracing): Tensor[] | null {
+export const OPS: Ops = { Repeat: (...given) => repeat(...given) ?? unroll(...given) };
+
+/** Null if these inputs do not allow it, as when a variable changes its shape. */
+function repeat(inputs: Tensor[], node: Node, tracing: Tracing): Tensor[] | null {
   const roles = attr<Role>(node, "roles", []);
   const counted = at(inputs, roles.indexOf("count"));
   const count = isKnown(counted) ? numberOf(counted) : 0;

@@ -1,6 +1,4 @@
 // A routine in WebAssembly's text format, for the option `debug`. Each statement is one line, with its operands inside it.
-import { flatten, MATH, UNARY_MATH } from "./module.js";
-import type { Routine } from "./routine.js";
 
 /** What follows the opcode: a number, a signed one, an alignment and an offset, those and a lane, or sixteen bytes. */
 type Immediate = "number" | "signed" | "address" | "lane" | "bytes";
@@ -89,8 +87,10 @@ const BLOCKS: Record<number, string> = { 3: "loop", 4: "if", 5: "else", 11: "end
 const CALL = 16;
 const GIVES_NOTHING = /store|\.set|^br/;
 
-export function asText(routine: Routine): string {
-  const reader = new Reader(flatten(routine.statements));
+/** The first `unary` of the functions that it imports take one operand, and the others two. */
+export function asText(statements: number[], imports: readonly string[], unary: number): string {
+  const reader = new Reader(statements);
+  const importedAt = (index: number): [string, number] => [`call $${imports[index]}`, index < unary ? 1 : 2];
   const lines: string[] = [];
   const stack: string[] = [];
   let depth = 0;
@@ -114,8 +114,6 @@ export function asText(routine: Routine): string {
   }
   return lines.join("\n");
 }
-
-const importedAt = (index: number): [string, number] => [`call $${MATH[index]}`, index < UNARY_MATH.length ? 1 : 2];
 
 class Reader {
   readonly #bytes: number[];

@@ -17,7 +17,7 @@ const PATCH = { parameter: 0, first: 4, odd: 8, even: 12, advance: 16, bytes: 20
 
 type Form = Record<"calls" | "callsEnd" | "patches" | "patchesEnd", Int>;
 
-export function loop(call: Call, step: Step<"loop">, describe: (inner: Kernel) => Call[]): Call {
+export function loop(call: Call, _kernel: Kernel, step: Step<"loop">, describe: (inner: Kernel) => Call[]): Call {
   const { places } = call;
   const { count, body, windows } = courseOf(step);
   const calls = body.kernels.flatMap(describe);

@@ -2,7 +2,6 @@ import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import type { IndexChecks } from "../../run/backend.js";
 import { Shader, type Source, type Tiling } from "../shader.js";
-import { attention } from "./attention.js";
 import { type Body, gridOf, perElement } from "./fused-steps.js";
 import { depthwise, pool, resize } from "./images.js";
 import { gather, pad, scan, scatter, search, topK } from "./indexing.js";
@@ -13,8 +12,7 @@ import { reduceRows } from "./rows.js";
 type Kinds = Exclude<Head["kind"], "loop">;
 type Writer<Kind extends Kinds> = (shader: Shader, kernel: Kernel, head: Step<Kind>) => Body;
 
-const HEADS: { [Kind in Kinds]: Writer<Kind> } = {
-  attention,
+const HEADS: { [Kind in Kinds]?: Writer<Kind> } = {
   convolve: product,
   depthwise,
   gather,
@@ -27,6 +25,11 @@ const HEADS: { [Kind in Kinds]: Writer<Kind> } = {
   search,
   topK,
 };
+
+/** Attention's kernel is fetched only for a model that has it. */
+export async function fetchKernels(ops: ReadonlySet<string>): Promise<void> {
+  if (ops.has("Attention")) HEADS.attention = (await import("./attention.js")).attention;
+}
 
 export function shaderFor(kernel: Kernel, tiling: Tiling, checks: IndexChecks): Source {
   const shader = new Shader(tiling, checks);

@@ -123,9 +123,11 @@ export class Adapter implements Runtime {
     return { tfjs: null, flags: {}, renderer: name, software, threads, precision: 32 };
   }
 
+  /** Those that every model needs on this backend, and any others that this one has fetched. */
   files(): string[] {
-    const own = RUNTIME_FILES.filter((url) => !url.includes(this.#isOnGpu ? "/wasm-" : "/webgpu-"));
-    return own.map((url) => new URL(url, location.href).href);
+    const always = new RegExp(`/(index|(shared|${this.#recipe.backend})-.{8})\\.js$`);
+    const all = RUNTIME_FILES.map((url) => new URL(url, location.href).href);
+    return all.filter((url) => always.test(url) || performance.getEntriesByName(url).length);
   }
 
   usage(): ReturnType<Runtime["usage"]> {

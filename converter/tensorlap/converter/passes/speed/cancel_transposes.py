@@ -15,7 +15,7 @@ from tensorlap.converter.graph.rewrite import rewrite
 
 @rewrite(Op("Transpose", "x", Const("order")))
 def cancel_transposes(found: Match) -> Value | list[Value] | None:
-    node, x, order = found.node, found["x"], found["order"].array.tolist()
+    node, x, order = found.node, found["x"], (found["order"].array % found["order"].array.size).tolist()
     if order == sorted(order):
         return x
     if x.node.op == "Transpose" and x.node.inputs[1].is_constant:

@@ -44,7 +44,7 @@ class _Sizes:
         for node in graph.nodes():
             for value in node.outputs:
                 changes += self._follow(value)
-            if (read := _size_read(node)) and read[0] in self._shapes:
+            if (read := size_read(node)) and read[0] in self._shapes:
                 term = self._scalars[Value(node)] = self._shapes[read[0]][read[1]]
                 if term.number == 1 and len(term.free) == 1 and term.free[0][0] != read[0]:
                     earlier[Value(node)] = _measured(node, *term.free[0])
@@ -84,6 +84,9 @@ class _Sizes:
             return None
         if op == "Transpose":
             return [shapes[0][axis] for axis in node.inputs[1].array]
+        if op == "ExpandDims":
+            axis = node.inputs[1].array.item() % rank
+            return [*shapes[0][:axis], _Term(1), *shapes[0][axis:]]
         if op == "Pad":
             return [None if pair.any() else term for term, pair in zip(shapes[0], node.inputs[1].array, strict=True)]
         if op in ("Max", "Mean", "Sum") and node.attrs["keep_dims"]:
@@ -109,7 +112,7 @@ class _Sizes:
         return _Term(value.array.item()) if is_number else self._scalars.get(value)
 
 
-def _size_read(node: Node) -> tuple[Value, int] | None:
+def size_read(node: Node) -> tuple[Value, int] | None:
     """The x and i of Shape(x)[i]."""
     if node.op != "StridedSlice" or node.inputs[0].node.op != "Shape" or node.types[0].rank != 0:
         return None
@@ -123,7 +126,13 @@ def _measured(read: Node, x: Value, axis: int) -> Value:
 
 def _broadcast(shapes: list[list[_Term]], rank: int) -> Terms:
     columns = zip(*([_Term(1)] * (rank - len(shape)) + shape for shape in shapes), strict=True)
-    return [wide.pop() if len(wide := set(column) - {_Term(1)}) == 1 else None for column in columns]
+    return [_widest(set(column) - {_Term(1)}) for column in columns]
+
+
+def _widest(sizes: set[_Term]) -> _Term | None:
+    """Beside a fixed size, a free one can only be the same or 1."""
+    candidates = {size for size in sizes if not size.free} or sizes
+    return candidates.pop() if len(candidates) == 1 else None
 
 
 def _product(terms: Iterable[_Term]) -> _Term:

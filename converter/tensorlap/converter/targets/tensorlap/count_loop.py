@@ -1,4 +1,4 @@
-"""While(i < n) → the same, with its count, and with a graph for one step that does not depend on that
+"""While(i < n) → Repeat: the same with its count, and with a graph for one step that does not depend on that
 
 A step takes a row where the body gathers one at the counter, and gives a row where the body writes one into a list. Our
 runtime plans it once, and repeats it. web/runtime/plan/ops/repeat.ts has the roles of the loop's variables. The
@@ -35,11 +35,11 @@ WRITE = Op(
 LENGTH = Op("StridedSlice", Op("Shape", "list"), Const("axis"), ...)
 
 
-@rewrite(Op(WHILE, ..., where=lambda node: "step" not in node.bodies))
+@rewrite(Op(WHILE, ...))
 def count_loop(found: Match) -> list[Value]:
     loop = found.node
     cond, body = loop.bodies["cond"], loop.bodies["body"]
-    if any(node.op == WHILE for node in body.all_nodes()):
+    if any("body" in node.bodies for node in body.all_nodes()):
         raise Decline("it holds another loop")
     roles = [_role(*each) for each in zip(loop.inputs, body.parameters, body.results, strict=True)]
     count = _count(loop, cond, roles)
@@ -65,6 +65,7 @@ def count_loop(found: Match) -> list[Value]:
     roles.append("count")
     counted = replace(
         loop,
+        op="Repeat",
         inputs=[*loop.inputs, *added],
         types=[*loop.types, *(x.type for x in added)],
         attrs={"roles": roles},

@@ -108,7 +108,7 @@ class GraphFile:
 
 def _attributes(node: Node) -> Json:
     """The runtime knows each tensor's type, so only a cast names one."""
-    attrs: dict[str, Any] = {key: value for key, value in node.attrs.items() if _is_plain(value)}
+    attrs: dict[str, Any] = {key: value for key, value in sorted(node.attrs.items()) if _is_plain(value)}
     return attrs | ({"DstT": type_name(node.types[0].dtype)} if node.op == "Cast" else {}) | overflow_mark(node)
 
 

@@ -7,11 +7,11 @@ import tensorflow as tf
 
 from tensorlap.converter.graph.formulas import emit
 from tensorlap.converter.graph.nodes import Value
-from tensorlap.converter.targets.tensorlap.whole.layer import acts_as
+from tensorlap.converter.targets.tensorlap.whole.moves import acts_as
 
 HEADS = -3  # the axis
 REPEATS = {"BroadcastTo", "Tile"}
-MOVES = {"ExpandDims", "Reshape", "Transpose", *REPEATS}
+MOVES = {"ExpandDims", "Reshape", "StridedSlice", "Transpose", *REPEATS}
 # Where the heads may be before the repeat: ahead of the positions, as in PyTorch, or after them, as in Keras.
 LAYOUTS: tuple[Callable[[tf.Tensor], tf.Tensor], ...] = (lambda x: x, partial(tf.transpose, perm=[0, 2, 1, 3]))
 

@@ -19,9 +19,13 @@ def _mean(of: Op | str, axes: str) -> Op:
 
 def _patterns() -> Iterator[Op]:
     two = Const(where=lambda node: node.array is not None and node.array.shape == () and node.array == 2)
-    squares = [(x, "d") for x in (Op("Square", "d"), Op("Mul", "d", "d"), Op("Pow", "d", two))]
-    apart = Op("SquaredDifference", "x", "mean"), Op("Sub", "x", "mean", name="d")
-    for square, d in [*squares, apart]:
+    squares_of_d: list[tuple[Op, Op | str]] = [
+        (Op("Square", "d"), "d"),
+        (Op("Mul", "d", "d"), "d"),
+        (Op("Pow", "d", two), "d"),
+        (Op("SquaredDifference", "x", "mean"), Op("Sub", "x", "mean", name="d")),
+    ]
+    for square, d in squares_of_d:
         variance = Op({"Add", "AddV2"}, _mean(square, "axes"), Const("epsilon"))
         yield Op("Mul", d, Op("Rsqrt", variance))
         yield Op("Mul", d, Op("Reciprocal", Op("Sqrt", variance)))

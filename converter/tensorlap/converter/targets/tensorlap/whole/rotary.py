@@ -5,7 +5,8 @@ import tensorflow as tf
 from tensorlap.converter.graph.nodes import Value
 from tensorlap.converter.graph.pattern import Const, Match, Op
 from tensorlap.converter.graph.rewrite import rewrite
-from tensorlap.converter.targets.tensorlap.whole.layer import acts_as, is_floating, layer
+from tensorlap.converter.targets.tensorlap.whole.layer import is_floating, layer
+from tensorlap.converter.targets.tensorlap.whole.moves import acts_as
 
 TURNED = Op("ConcatV2", Op("Neg", "second"), "first", Const(), name="turned")
 
