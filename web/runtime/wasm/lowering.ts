@@ -1,4 +1,12 @@
 // Primitives that a CPU does better in another form.
+//
+// A pad becomes copies, axis by axis. To pad a b c by two on each side by reflection takes three, into one output:
+//
+//   the inside      . . a b c . .
+//   before it       c b . . . . .        a view of the input that walks backwards
+//   after it        . . . . . b a
+//
+// A convolution's own padding becomes such a pad too, so that its kernel needs no test for the image's edges.
 import { at } from "../arrays.js";
 import { type Layout, rowMajor } from "../plan/layout.js";
 import { pad } from "../plan/ops/slices.js";

@@ -1,4 +1,10 @@
 // Pooling and resizing. A row of the output is a pixel. What it reads along each axis is looked up in a table.
+//
+// The tables are made while planning, so a routine knows nothing of strides, padding or rounding. For a pool of 3 with a
+// stride of 2, on 5 pixels padded by one at each end, an axis has these entries:
+//
+//   output pixel     0          1          2
+//   entry            0, 2, 2    1, 4, 3    3, 5, 2        where its window starts and ends, and how long that is
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";

@@ -1,4 +1,12 @@
-// Kernels that move elements by their positions, or find positions.
+// Kernels that move elements by their positions, or find positions. The planner has reshaped each to one plain form:
+//
+//   gather    output[batch, outer, i, :] = table[batch, outer, indices[batch, i], :]
+//   scatter   output[indices[i], :] += updates[i, :]
+//   scan      the running total along each row: 1 2 3 gives 1 3 6, or 0 1 3 if it is exclusive
+//   topK      the columns of each row's k largest: 5 9 7 gives 1 2, for a k of 2
+//   search    where each value would go in its sorted row: 6 in 5 7 9 gives 1
+//
+// Only a gather works on four elements at once. The others spread one element over a vector, to share the fused steps.
 import { at, type DType, sizeOf } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { identityOf, type Reducer } from "../../plan/primitives.js";

@@ -4,6 +4,14 @@
 //
 // The sum is 16 matrix products. Larger patches would save more, but only in this one does each pixel depend on its own
 // window alone: a neighbour's large value costs it no digits, and a window of zeros gives exactly zero.
+//
+// Along one axis, two outputs of the inputs d₀ … d₃ and the taps g₀ … g₂ take these four products, in place of six:
+//
+//   m₀ = (d₀ - d₂) g₀                    m₁ = (d₁ + d₂) (g₀ + g₁ + g₂) / 2        y₀ = m₀ + m₁ + m₂
+//   m₃ = (d₁ - d₃) g₂                    m₂ = (d₂ - d₁) (g₀ - g₁ + g₂) / 2        y₁ = m₁ - m₂ - m₃
+//
+// The filter's side is worked out once, in `transformed`. For each tile of five patches, the routine then runs
+// `transformPatch`, the 16 products, and `finishPatch`.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { rowMajor } from "../../plan/layout.js";

@@ -1,4 +1,8 @@
-// Kernels in which each channel of an image keeps to itself. A row of the output is a pixel.
+// Kernels in which each channel of an image keeps to itself: pooling, depthwise convolution and resizing.
+//
+// A row of the output is a pixel, and a thread takes four of its channels. It splits the row's number into `item`, `y` and
+// `x`, and walks the window's taps. With a stride of 2 and one pixel of padding, the taps 0, 1 and 2 of x = 0 read
+// xIn = -1, 0 and 1. Positions are unsigned, so -1 wraps, and the one test `xIn < width` leaves out both margins.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import type { Sliding } from "../../plan/primitives.js";

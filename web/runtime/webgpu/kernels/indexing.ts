@@ -1,4 +1,8 @@
-// Kernels that move elements by their positions, or find positions.
+// Kernels that move elements by their positions, or find positions. wasm/kernels/indexing.ts says what each computes.
+//
+// A thread makes one element or vector of the output, and works back to where that comes from. In a pad of 2 before a row,
+// the thread for column 5 reads column 3, and that for column 1 takes the fill or a reflection. A scatter and a top-k
+// cannot work back, so there a thread takes one element of the input, and finds its place in the output.
 import { at, sizeOf } from "../../arrays.js";
 import { checksIndices, type Kernel } from "../../plan/fusion.js";
 import { identityOf } from "../../plan/primitives.js";
