@@ -17,6 +17,7 @@ from benchmarks.stage import race, stage
 from scripts.walk.stock import chromium
 from tensorlap.converter import convert
 from tensorlap.converter.graph.rewrite import Repeat, Steps
+from tensorlap.converter.passes.order import OPTIMISE
 from tensorlap.converter.targets import lowering
 from tensorlap.converter.targets.table import TARGETS
 
@@ -60,7 +61,7 @@ def main(backends: list[str]) -> None:
                 passes = replace(target.passes, optimise=without(target.passes.optimise, group.split()))
                 with (
                     patch.dict(TARGETS, {("tensorlap", "graph"): replace(target, passes=passes)}),
-                    patch.object(lowering, "OPTIMISE", without(lowering.OPTIMISE, group.split())),
+                    patch.object(lowering, "OPTIMISE", without(OPTIMISE, group.split())),
                 ):
                     convert(model, Path(scratch, str(number)))
             convert(model, Path(scratch, "none"), optimize=False)

@@ -17,7 +17,7 @@ export function buildPage() {
         fail("The page did not build; Vite's message is above.");
       }
     }
-    if (!run([process.execPath, "web/loader/bundle.mjs", `${PAGE}/ship/lib`])) {
+    if (!run([process.execPath, "web/loader/bundle.mjs", `${PAGE}/ship`])) {
       fail("The loader did not build; the message is above.");
     }
     cpSync(path.join(root, "web/loader/types.ts"), path.join(root, PAGE, "ship/types.ts"));

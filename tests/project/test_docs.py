@@ -96,6 +96,18 @@ def test_every_link_leads_somewhere():
     assert {link for page, link in links if page == "README.md"} >= PAGES.keys() - {"README.md"}
 
 
+def test_every_link_to_a_heading_finds_it():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+    links = [
+        (page, *link) for page, text in PAGES.items() for link in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", text)
+    ]
+    targets = [(page, (ROOT / page).parent / file if file else ROOT / page, anchor) for page, file, anchor in links]
+    assert [(page, anchor) for page, path, anchor in targets if anchor not in anchors(path)] == []
+
+
 def test_the_stated_limits_are_the_real_ones():
     stated = re.findall(r"^\| [^|]+\| ([\d,]+)", PAGES["docs/team.md"].partition("## Limits")[2], re.M)
     usual = limits.Limits()

@@ -13,13 +13,15 @@ from tests.support.commands import ROOT
 
 
 @contextmanager
-def static_site(folder, is_isolated=False, with_runtime=False, headers=None):
-    """Yields the folder's address, which is in a subfolder of the host."""
+def static_site(folder, is_isolated=False, with_runtime=False, headers=None, asked=None):
+    """Yields the folder's address, which is in a subfolder of the host. `asked` gets the name of each file asked for."""
     app = Flask(__name__)
 
     @app.get("/some/place/")
     @app.get("/some/place/<path:name>")
     def file(name="index.html"):
+        if asked is not None:
+            asked.append(name)
         is_runtime = with_runtime and name.startswith("runtime/")
         response = send_from_directory(*((RUNTIME_FOLDER / "dist", name[8:]) if is_runtime else (folder, name)))
         response.headers.update((ISOLATION if is_isolated else {}) | (headers or {}))

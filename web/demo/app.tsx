@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Model } from "../loader/index";
-import type { LoadOptions } from "../loader/types";
+import type { LoadOptions, Progress } from "../loader/types";
 import { BACKEND_TITLES, type Description } from "../src/api/types";
-import { formatMs, formatTask } from "../src/format";
+import { formatBytes, formatMs, formatTask } from "../src/format";
 import { TryOut } from "../src/trying/try-out";
 import { Notice } from "../src/ui/notice";
 import { BenchmarkCard } from "./benchmark-card";
@@ -14,19 +14,23 @@ export interface Package {
   load(options?: LoadOptions): Promise<Model>;
 }
 
-type Loading = { model?: Model; ms?: number; problem?: string };
+type Loading = { model?: Model; ms?: number; problem?: string; progress?: Progress };
 
 export function App({ shipped }: { shipped: Package }): VNode {
   const { description } = shipped;
-  const [{ model, ms, problem }, setLoading] = useState<Loading>({});
+  const [{ model, ms, problem, progress }, setLoading] = useState<Loading>({});
   const [isTiming, setTiming] = useState(false);
-  useEffect(() => {
+  const load = (): void => {
     const start = performance.now();
-    shipped.load().then(
-      (loaded) => setLoading({ model: loaded, ms: performance.now() - start }),
-      (error: Error) => setLoading({ problem: error.message }),
+    const update = (news: Loading): void => setLoading((before) => ({ ...before, ...news }));
+    setLoading({});
+    // A fallback changes the model's backend, which is shown.
+    shipped.load({ onProgress: (now) => update({ progress: now }), onFallback: () => update({}) }).then(
+      (loaded) => update({ model: loaded, ms: performance.now() - start }),
+      (error: Error) => update({ problem: error.message }),
     );
-  }, []);
+  };
+  useEffect(load, []);
   return (
     <>
       <header>
@@ -43,13 +47,25 @@ export function App({ shipped }: { shipped: Package }): VNode {
           ) : (
             !problem && (
               <>
-                <progress aria-hidden="true" /> Loading the model…
+                <progress value={progress ? progress.loaded / progress.total : 0} aria-label="The download" /> Loading
+                the model…
+                {/* A screen reader would read out every step. */}
+                <span aria-hidden="true">
+                  {progress && `${formatBytes(progress.loaded)} of ${formatBytes(progress.total)}`}
+                </span>
               </>
             )
           )}
         </p>
       </header>
-      {problem && <Notice tone="bad">The model did not load. {problem}</Notice>}
+      {problem && (
+        <Notice tone="bad">
+          <p>The model did not load. {problem}</p>
+          <button type="button" onClick={load}>
+            Try again
+          </button>
+        </Notice>
+      )}
       <section class="card" aria-label="Try it">
         <TryOut model={model} description={description} isPaused={isTiming} />
       </section>

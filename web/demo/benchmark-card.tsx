@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { BACKEND_TITLES, type Description, measured, type Run } from "../src/api/types";
-import { formatMs } from "../src/format";
-import { median } from "../src/times";
+import type { Description, Run } from "../src/api/types";
+import { lazy } from "../src/ui/lazy";
 import { Notice } from "../src/ui/notice";
 import type { Progress } from "./benchmark";
 
 type Stage = { progress?: Progress; runs?: Run[]; url?: string; problem?: string };
+
+const RunView = lazy(async () => (await import("./run-view")).RunView);
 
 const FILE = "tensorlap-results.json";
 
@@ -67,40 +68,5 @@ export function BenchmarkCard({
         </>
       )}
     </section>
-  );
-}
-
-function RunView({ run }: { run: Run }): VNode {
-  const { recipe, outcome } = run;
-  const [first] = measured(run)?.trials ?? [];
-  const steady = measured(run)?.trials.map((trial) => median(trial.steady_ms)) ?? [];
-  const tick = measured(run)?.engine.clock_ms ?? 0;
-  const words = {
-    ok: "Right answers",
-    wrong: "Wrong answers",
-    disturbed: "The tab was hidden",
-    failed: "Failed",
-    unavailable: "Not available",
-  };
-  return (
-    <li class="run">
-      <h3>
-        {recipe.runtime === "tfjs" && "TF.js "}
-        {BACKEND_TITLES[recipe.backend]} <span class={`badge ${outcome.verdict}`}>{words[outcome.verdict]}</span>
-      </h3>
-      {first && outcome.verdict === "ok" && (
-        <dl>
-          <div>
-            <dt>First result, {first.shader_cache === "warm" ? "warm" : "probably cold"}</dt>
-            <dd>{formatMs(first.backend_ms + first.download_ms + first.load_ms + first.first_ms)}</dd>
-          </div>
-          <div>
-            <dt>Each after that</dt>
-            <dd>{median(steady) > tick ? formatMs(median(steady)) : `Under ${formatMs(2 * tick)}`}</dd>
-          </div>
-        </dl>
-      )}
-      {"reason" in outcome && <p class="quiet">{outcome.reason}.</p>}
-    </li>
   );
 }

@@ -1,5 +1,4 @@
 // Fetches the code of a model's task, and checks what `answer` is given.
-import { kindOf } from "../runtime/inputs";
 import { checkOptions } from "../runtime/options";
 import type { Interface } from "./description";
 import type { Feeder } from "./feeding";
@@ -45,19 +44,10 @@ export async function stepsOf(
 }
 
 export function checkAnswerOptions(options: Options, steps: Steps): void {
-  if (kindOf(options) !== "Object") refuse("Give the options as an object, as in { topK: 5 }, or leave them out.");
   const [stray] = Object.entries(options).find(([, value]) => value !== undefined) ?? [];
   if (stray && !steps.options.length) refuse(`There is no option ${stray}. This model's task has none.`);
   checkOptions(options, Object.fromEntries(steps.options.map((name) => [name, OPTION_KINDS[name]])));
   const { topK = 1, threshold = 0 } = options;
   if (!Number.isInteger(topK) || topK < 1) refuse(`The option topK is ${topK}. Give a whole number from 1 up.`);
   if (!(threshold >= 0 && threshold <= 1)) refuse(`The option threshold is ${threshold}. Give a score from 0 to 1.`);
-}
-
-/** An array is several inputs, unless it is the numbers of one. */
-export function isSeveral(input: unknown, { ports }: Feeder): input is unknown[] {
-  let leaf = input;
-  let depth = 0;
-  for (; Array.isArray(leaf); depth++) leaf = leaf[0];
-  return depth > 0 && (typeof leaf !== "number" || depth >= (ports[0]?.shape?.length ?? 0));
 }

@@ -45,5 +45,28 @@ export interface Description extends Interface {
   tfjs: Backend[];
 }
 
-/** The package's files, by the names that a bundle and TF.js have for them. */
-export type Files = Record<string, URL | string>;
+export const needsTfjs = ({ recipe, layout }: Description): boolean =>
+  recipe?.runtime === "tfjs" || layout === "layers";
+
+/** The addresses of the package's files, by the names that a bundle and TF.js have for them. */
+export type Files = Record<string, string>;
+
+/** What only a package knows of itself. */
+export interface Shipment {
+  /** Its name on npm. */
+  name: string;
+  /** Each file's path in the package. */
+  paths: Record<string, string>;
+  /** The sizes of those that are the model's. */
+  bytes: Record<string, number>;
+  /** The paths of the worker's script and of its parts, the script's first. */
+  worker: string[];
+  reporting: Reporting | null;
+}
+
+export interface Reporting {
+  /** The key is part of it. */
+  url: string;
+  /** The model's id. */
+  bundle: string;
+}

@@ -5,14 +5,11 @@ import type { ImageSettings } from "../runtime/pictures/settings";
 import type { TextInput } from "../runtime/text/tokenizers";
 import type { Interface, Port } from "./description";
 import type { PictureReader } from "./pictures";
+import { isPicture } from "./snapshot";
 import type { Picture } from "./types";
 import { refuse, tensorFrom } from "./values";
 
-const PICTURES =
-  /^(Blob|File|Image(Bitmap|Data)|(HTML(Image|Canvas|Video)|SVGImage)Element|OffscreenCanvas|VideoFrame)$/;
 export const GIVE_A_PICTURE = "Give the picture itself: an <img>, a canvas, a video, a File or an ImageData.";
-
-export const isPicture = (value: unknown): value is Picture => PICTURES.test(kindOf(value));
 
 /** A lone item fills a batch of fixed size. */
 export const filling = <Item>(items: Item[], port?: Port): Item[] =>
@@ -23,7 +20,6 @@ export interface Feeder {
   ports: Port[];
   texts: TextInput[];
   readPictures: PictureReader | null;
-  /** It has read its arrays and frames by the time that it returns. */
   feed(given: unknown): Promise<Inputs>;
 }
 

@@ -1,77 +1,96 @@
-// The code of a shipped model's package. Its index.js calls this with the model's description and files.
-import type { Inputs } from "../runtime/index";
-import { checkOptions } from "../runtime/options";
-import { checkAnswerOptions, isSeveral, labelsIn, stepsOf } from "./answering";
-import { labelled } from "./classes";
-import type { Description, Files } from "./description";
-import { feeder } from "./feeding";
-import { startModel } from "./starting";
-import type { Options, Outputs, Runs } from "./tasks/steps";
-import type { Answerer, LoadOptions, Output, Predictor } from "./types";
-import { refuse } from "./values";
+// A shipped model as an app sees it, whether it runs in the page or in a worker.
+import { notFetched } from "../runtime/errors";
+import { needsTfjs } from "./description";
+import type { OpeningOptions, Source } from "./opening";
+import { callQueue, unlessAborted } from "./queue";
+import type { Service } from "./service";
+import type { Options } from "./tasks/steps";
+import type { Answerer, Fallback, LoadOptions, Output, Predictor } from "./types";
+import type { Visit } from "./visit";
+import { NoWorker, startInWorker } from "./worker/client";
 
 export type Model = Predictor<unknown, Record<string, Output>> & Answerer<string | null, unknown, Options, unknown>;
 
-const NO_TASK = "The model has no task, so it gives only tensors. Call predict, or convert it with --task.";
+export interface Extras {
+  /** The addresses of the worker's files. Without them the model runs in place. */
+  workerParts?: Record<string, string>;
+  totalBytes?: number;
+  /** Set if this load reports its times. */
+  visit?: Visit;
+}
 
-export async function loadShipped(description: Description, files: Files, options: LoadOptions = {}): Promise<Model> {
-  checkOptions(options, { backend: ["webgpu", "wasm"], threads: "Number", fetch: "Function" });
-  const { task, outdated } = description;
-  const running = await startModel(description, files, options);
-  const labels = labelsIn(running.metadata);
-  const feeding = await feeder(description, running.metadata, running.device);
-  const steps = task && (await stepsOf(task, description, feeding, labels));
-  let queue: Promise<unknown> = Promise.resolve();
+/** Apart from our own work, so that a fault in the app's function is not taken for the model's. */
+const tell = <Event>(listener: ((event: Event) => void) | undefined, event: Event): void =>
+  queueMicrotask(() => listener?.(event));
 
-  async function run(inputs: Inputs): Promise<Outputs> {
+export async function loadShipped(source: Source, options: LoadOptions = {}, extras: Extras = {}): Promise<Model> {
+  const { description } = source;
+  const { workerParts, visit, totalBytes: total = 0 } = extras;
+  const { threads, fetch, signal } = options;
+  let backend: Model["backend"] | undefined;
+  let loaded = -1;
+
+  function onProgress(bytes: number): void {
+    // A second try starts from nothing, and the bar should not go back.
+    if (Math.min(bytes, total) <= loaded) return;
+    loaded = Math.min(bytes, total);
+    tell(options.onProgress, { loaded, total });
+  }
+
+  function onFallback(fallback: Fallback): void {
+    if (fallback.from !== "worker") backend = fallback.to as Model["backend"];
+    visit?.fellBack(fallback);
+    tell(options.onFallback, fallback);
+  }
+
+  const opening: OpeningOptions = { backend: options.backend, threads, fetch, signal, onProgress, onFallback };
+  let isInWorker = Boolean(workerParts) && !needsTfjs(description);
+
+  async function start(): Promise<Service> {
     try {
-      return await running.run(inputs);
-    } finally {
-      for (const { data } of Object.values(inputs)) if ("destroy" in data) data.destroy();
+      if (isInWorker) return await startInWorker(source, workerParts ?? {}, opening);
+    } catch (error) {
+      const { code = "unavailable", message } = error as Error & { code?: string };
+      if (!(error instanceof NoWorker || (code === "unsupported" && description.tfjs.length))) throw error;
+      isInWorker = false;
+      onFallback({ from: "worker", to: "page", code, reason: message });
     }
+    const { startService } = await import("./service").catch(notFetched);
+    return startService(source, opening);
   }
 
-  /** `reading` has begun already, so that the caller may reuse an array or a canvas at once. */
-  function inTurn<Read, Result>(reading: Promise<Read>, work: (read: Read) => Promise<Result>): Promise<Result> {
-    reading.catch(() => {}); // it rejects in its turn
-    const result = queue.then(() => reading).then(work);
-    queue = result.catch(() => {});
-    return result;
-  }
+  signal?.throwIfAborted();
+  onProgress(0);
+  const starting = start();
+  const service = await unlessAborted(starting, signal).catch((error) => {
+    starting.then((late) => late.dispose(), Boolean);
+    if (!signal?.aborted) visit?.failed(error);
+    throw error;
+  });
+  const { labels, runtime } = service.facts;
+  backend = service.facts.backend;
+  onProgress(total);
+  visit?.loaded(service.facts);
 
-  async function answer(input: unknown, settings: Options = {}): Promise<unknown> {
-    if (!steps || outdated) refuse(outdated ?? NO_TASK);
-    checkAnswerOptions(settings, steps);
-    const several = isSeveral(input, feeding);
-    const items = several ? [...input] : [input];
-    if (!items.length) return [];
-    // The others are read in their turn, so that a thousand photos are never in memory together.
-    return inTurn(steps.prepare(items[0], settings), async (first) => {
-      const answers: unknown[] = [];
-      for (const [place, item] of items.entries()) {
-        const { inputs, context } = place ? await steps.prepare(item, settings) : first;
-        const outputs: Outputs[] = [];
-        for (const each of inputs) outputs.push(await run(each));
-        answers.push(steps.finish(outputs as Runs, context, settings));
-      }
-      return several ? answers : answers[0];
-    });
-  }
-
+  const { ask, reset } = callQueue(service, description, {
+    isOnGpu: () => backend === "webgpu",
+    onCall: (outcome) => (typeof outcome === "number" ? visit?.called(outcome) : visit?.failed(outcome)),
+  });
   return {
-    task: task?.name ?? null,
+    task: description.task?.name ?? null,
     labels,
-    runtime: running.runtime,
-    backend: running.backend,
-    dispose: () => running.dispose(),
-    answer: answer as Model["answer"],
-    predict: (given) =>
-      inTurn(feeding.feed(given), async (inputs) => {
-        const outputs = Object.entries(await run(inputs));
-        return Object.fromEntries(outputs.map(([name, output]) => [name, labelled(name, output, task, labels)]));
-      }),
-    reset() {
-      queue = queue.then(() => running.reset());
+    runtime,
+    isInWorker,
+    get backend() {
+      return backend as Model["backend"];
+    },
+    answer: ((input, settings) => ask("answer", input, settings)) as Model["answer"],
+    // An array's `map` gives a number in place of the options.
+    predict: (input, settings) => ask("predict", input, Object(settings) === settings ? settings : {}) as never,
+    reset,
+    dispose() {
+      visit?.end();
+      service.dispose();
     },
   };
 }

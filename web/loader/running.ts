@@ -1,11 +1,31 @@
 import type { Inputs, Output } from "../runtime/index";
-import type { Predictor } from "./types";
+import type { Fetch } from "../runtime/model/download";
+import type { Description, Files } from "./description";
+import type { LoadOptions, Predictor } from "./types";
+
+export interface Start extends Pick<LoadOptions, "backend" | "threads" | "signal"> {
+  description: Description;
+  files: Files;
+  /** It takes a file's name. */
+  fetch: Fetch;
+  onProgress?(bytes: number): void;
+}
+
+export type Run = (inputs: Inputs) => Promise<Record<string, Output>>;
+
+/** A way to run a model that carries its state from one call to the next. */
+export interface Stream {
+  run: Run;
+  reset(): void;
+}
 
 /** A shipped model, loaded on either runtime. */
-export interface RunningModel extends Pick<Predictor<never, never>, "runtime" | "backend" | "reset" | "dispose"> {
+export interface RunningModel extends Pick<Predictor<never, never>, "runtime" | "backend" | "dispose"> {
   metadata: Record<string, unknown>;
   /** Set if inputs are best left in its buffers. */
   device?: GPUDevice;
-  /** It carries the model's state itself. */
-  run(inputs: Inputs): Promise<Record<string, Output>>;
+  /** Any state is among its inputs and outputs. */
+  run: Run;
+  /** Set if the model has state, and the backend can be trusted with it. */
+  stream?: Stream;
 }

@@ -118,12 +118,37 @@ export interface DetectionOptions {
   threshold?: number;
 }
 
+export interface CallOptions {
+  /** The call then rejects with the signal's reason, and is skipped if it has not begun. */
+  signal?: AbortSignal;
+  /** Called before the result if a text was longer than the model takes, and so was truncated. */
+  onTruncated?(): void;
+}
+
+type WithCallOptions<Options> = [Options] extends [never] ? CallOptions : Options & CallOptions;
+
+export interface Progress {
+  /** In bytes, before compression. Those from the cache count too. */
+  loaded: number;
+  total: number;
+}
+
+export interface Fallback {
+  /** A backend, or "worker". */
+  from: string;
+  /** A backend, or "page". It is the same backend if a lost GPU was started again. */
+  to: string;
+  /** Such as "lost", "memory", "shader" or "unavailable". */
+  code: string;
+  reason: string;
+}
+
 export interface Answerer<Task, Input, Options, Answer> {
   /** What the model is for. Null if it has no task, and so only `predict`. */
   readonly task: Task;
   /** From a raw input to the result, as Python's pipeline gives it. An array of inputs gives an array of answers. */
-  answer(input: Input, options?: Options): Promise<Answer>;
-  answer(inputs: readonly Input[], options?: Options): Promise<Answer[]>;
+  answer(input: Input, options?: WithCallOptions<Options>): Promise<Answer>;
+  answer(inputs: readonly Input[], options?: WithCallOptions<Options>): Promise<Answer[]>;
 }
 
 export interface LoadOptions {
@@ -131,17 +156,32 @@ export interface LoadOptions {
   backend?: "webgpu" | "wasm";
   /** The most threads that WASM may use, if the page is cross-origin isolated. */
   threads?: number;
-  /** In place of the global one: for headers, credentials or a cache. */
+  /** False runs the model on the thread that calls it. By default it runs in a worker, where a page can start one. */
+  worker?: boolean;
+  /** The address of a folder, as on a CDN, that holds the files of the package's folder `model`. */
+  baseUrl?: string | URL;
+  /** In place of the global one, for the model's files: for headers or credentials. */
   fetch?: (url: string, init?: RequestInit) => Promise<Response>;
+  /** False keeps the model's files out of Cache Storage. */
+  cache?: boolean;
+  /** Stops the load, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+  /** Called when the model has gone round a fault, at any time in its life. */
+  onFallback?(fallback: Fallback): void;
+  /** For a package that was shipped with --report-to: the share of loads that report, from 0 to 1, or false for none. */
+  report?: number | boolean;
 }
 
 export interface Predictor<Inputs, Outputs> {
   /** A model with one input also takes that alone. Calls run in the order that they were made. */
-  predict(inputs: Inputs): Promise<Outputs>;
+  predict(inputs: Inputs, options?: CallOptions): Promise<Outputs>;
   /** Starts a new stream, if the model carries state from one call to the next. */
   reset(): void;
   dispose(): void;
   readonly labels: readonly string[] | null;
   readonly runtime: "tensorlap" | "tfjs";
+  readonly isInWorker: boolean;
+  /** It changes if the model falls back. */
   readonly backend: "webgpu" | "webgl" | "wasm" | "cpu";
 }

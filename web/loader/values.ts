@@ -28,9 +28,8 @@ export function tensorFrom(port: Port, given: unknown): Tensor {
   };
 }
 
-/** A copy. */
 function typed({ name, dtype }: Port, items: ArrayLike<unknown>): Values {
-  if (dtype !== "string" && items instanceof ARRAYS[dtype]) return items.slice();
+  if (dtype !== "string" && items instanceof ARRAYS[dtype]) return items as Values;
   const isAllowed = (item: unknown): boolean => {
     if (dtype === "string" || !["number", "bigint", "boolean"].includes(typeof item)) {
       return dtype === "string" && typeof item === "string";

@@ -17,6 +17,8 @@ export type ErrorCode =
 export class TensorlapError extends Error {
   override readonly name = "TensorlapError";
   readonly code: ErrorCode;
+  /** The one that `load` had started, if it is `load` that failed. */
+  backend?: string;
 
   constructor(code: ErrorCode, message: string) {
     super(message);
@@ -24,13 +26,17 @@ export class TensorlapError extends Error {
   }
 }
 
+/** A file did not arrive, which says nothing against those that did. */
+export class TransferError extends TensorlapError {
+  constructor(message: string) {
+    super("download", message);
+  }
+}
+
 /** For a part of the runtime that is fetched only when a model needs it. */
 export function notFetched(error: unknown): never {
   const advice = "Serve all of the runtime's files together";
-  throw new TensorlapError(
-    "download",
-    `Some of the runtime's code could not be fetched: ${messageOf(error)}. ${advice}.`,
-  );
+  throw new TransferError(`Some of the runtime's code could not be fetched: ${messageOf(error)}. ${advice}.`);
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

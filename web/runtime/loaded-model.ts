@@ -1,18 +1,11 @@
-import { at, type DType, type Shape, type Values } from "./arrays.js";
-import { TensorlapError } from "./errors.js";
-import type { Exchange } from "./exchange.js";
-import { checkGuards } from "./guards.js";
-import { checkSizes, type Given, type Inputs, readInputs, type Tensor } from "./inputs.js";
+// A loaded model, as the runtime's users see it.
+import { at, type Shape } from "./arrays.js";
+import { asOutput, call, exchangeOf, execute, type Loaded, type Output } from "./calling.js";
+import type { Inputs } from "./inputs.js";
 import { type Entry, type Graph, nodeOf, type Port } from "./model/graph.js";
 import { checkOptions } from "./options.js";
 import type { Backend, BackendName, Usage, Value } from "./run/backend.js";
-import { type Executor, type Request, withOwnValues } from "./run/executor.js";
 import type { Profile } from "./run/profile.js";
-import type { State } from "./run/state.js";
-
-export interface Output<Data = Values> extends Tensor<Data> {
-  dtype: DType;
-}
 
 export interface NodeOutputs {
   node: string;
@@ -59,55 +52,15 @@ export interface Model {
   dispose(): void;
 }
 
-export interface Parts extends Pick<Model, "metadata"> {
-  entries: Map<string, Entry>;
-  backend: Backend;
-  exchange?: Exchange;
-  executor: Executor;
-  state: State;
-}
-
-const asOutput = ({ dtype, shape }: Value, data: unknown): Output<never> => ({
-  dtype,
-  shape: [...shape],
-  data: data as never,
-});
-
 const portsOf = ({ inputs, outputs }: Entry): Pick<Model, "inputs" | "outputs"> => ({
   inputs: inputs.map(({ name, dtype, shape }) => ({ name, dtype, shape })),
   outputs,
 });
 
-export function loadedModel({ entries, metadata, backend, exchange, executor, state }: Parts): Model {
+export function loadedModel(loaded: Loaded): Model {
+  const { entries, metadata, backend, exchange, state } = loaded;
   const main = entries.get("main") as Entry;
   const expectations = { outputs: ["arrays", "buffers"], entry: [...entries.keys()] };
-
-  function requireExchange(): Exchange {
-    if (exchange) return exchange;
-    throw new TensorlapError("unavailable", 'The model runs on WASM, and has no GPU. Load it with backend: "webgpu".');
-  }
-
-  const borrowed = (given: Given): Value | Promise<Value> =>
-    given.gpuBuffer ? requireExchange().borrow(given.gpuBuffer, given) : withOwnValues(given);
-
-  /** `request` is for the graph's outputs. It has read every array by the time that it returns. */
-  async function execute(entry: Entry, graph: Graph, inputs: Inputs, request: Request): Promise<Value[]> {
-    backend.check();
-    const given = readInputs(entry.inputs, inputs);
-    const current = new Map(
-      state.valuesOf(entry.state).map(({ shape }, index) => [at(entry.state, index).name, shape]),
-    );
-    checkGuards(metadata, (name) => inputs[name]?.shape ?? current.get(name) ?? []);
-    checkSizes(entry.inputs, given);
-    if (!entry.state.length && !given.some(({ gpuBuffer }) => gpuBuffer)) return executor.run(graph, given, request);
-    const borrowing = Promise.all(given.map(borrowed));
-    if (!entry.state.length) return executor.run(graph, await borrowing, request);
-    borrowing.catch(() => {}); // it rejects in its turn
-    return state.update(entry.state, async (kept) => {
-      const toHost = [...request.toHost, ...kept.map(({ buffer }) => !buffer)];
-      return executor.run(graph, [...(await borrowing), ...kept], { toHost });
-    });
-  }
 
   const allToHost = ({ results }: Graph): boolean[] => results.map(() => true);
   let everyNode: Graph | undefined;
@@ -122,33 +75,28 @@ export function loadedModel({ entries, metadata, backend, exchange, executor, st
     },
     async run(inputs: Inputs, options: RunOptions & { outputs?: string } = {}) {
       checkOptions(options, expectations);
-      const entry = entries.get(options.entry ?? "main") as Entry;
-      const taker = options.outputs === "buffers" ? requireExchange() : undefined;
-      const results = await execute(entry, entry.graph, inputs, { toHost: entry.outputs.map(() => !taker) });
-      const outputs: [string, Output<never>][] = [];
-      for (const [index, result] of results.entries()) {
-        outputs.push([
-          at(entry.outputs, index).name,
-          asOutput(result, result.values ?? (await taker?.handOver(result))),
-        ]);
-      }
-      return Object.fromEntries(outputs);
+      return call(
+        loaded,
+        options.entry ?? "main",
+        inputs,
+        options.outputs === "buffers" ? exchangeOf(loaded) : undefined,
+      );
     },
     async profile(inputs) {
       const profile: Profile = { steps: [], readbacks: [] };
-      await execute(main, main.graph, inputs, { toHost: allToHost(main.graph), profile });
+      await execute(loaded, main, main.graph, inputs, { toHost: allToHost(main.graph), profile });
       return { ...profile, timer: backend.timer };
     },
     async trace(inputs) {
       const { graph } = main;
       everyNode ??= { ...graph, results: [...new Set([...graph.nodes.flatMap((x) => x.inputs), ...graph.results])] };
-      const values = await execute(main, everyNode, inputs, { toHost: allToHost(everyNode) });
+      const values = await execute(loaded, main, everyNode, inputs, { toHost: allToHost(everyNode) });
       return byNode(graph, new Map(everyNode.results.map((name, index) => [name, at(values, index)])));
     },
     reset: () => state.reset(),
     dispose: () => backend.dispose(),
   };
-  const device = { get: () => requireExchange().device, enumerable: Boolean(exchange) };
+  const device = { get: () => exchangeOf(loaded).device, enumerable: Boolean(exchange) };
   return Object.defineProperty(model, "device", device) as Model;
 }
 

@@ -1,7 +1,7 @@
 // The options of `load` and `run`, checked for callers that have no types.
 import { TensorlapError } from "./errors.js";
 import { kindOf } from "./inputs.js";
-import type { Fetch } from "./model/files.js";
+import type { Fetch } from "./model/download.js";
 import type { BackendName } from "./run/backend.js";
 import type { Tiling } from "./webgpu/shader.js";
 
@@ -20,6 +20,10 @@ export interface LoadOptions {
   fetch?: Fetch;
   /** Logs each new plan to the console, with the source of each kernel. */
   debug?: boolean;
+  /** Stops the load, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Called with the number of bytes that have arrived so far. */
+  onProgress?(bytes: number): void;
   /** Called once the model's last byte has arrived. */
   onDownloaded?(): void;
 }
@@ -35,6 +39,8 @@ const LOAD_OPTIONS: Record<keyof LoadOptions, Expectations[string]> = {
   tiling: ["hardware", "software"],
   fetch: "Function",
   onDownloaded: "Function",
+  onProgress: "Function",
+  signal: "AbortSignal",
   debug: "Boolean",
 };
 

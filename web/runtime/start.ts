@@ -1,34 +1,35 @@
 // Chooses a backend, fetches its code and starts it.
 import { notFetched } from "./errors.js";
-import { byCopying, type Exchange } from "./exchange.js";
+import type { Exchange } from "./exchange.js";
 import { isSoftware, requestDevice } from "./gpu.js";
+import type { Definition } from "./model/graph.js";
 import type { LoadOptions } from "./options.js";
 import type { Backend, BackendName } from "./run/backend.js";
 
 /** What is learnt of the model while its backend starts. */
 export interface Needs {
-  ops: Promise<ReadonlySet<string>>;
+  model: Promise<Definition>;
   /** Gives a way to ask whether it has enough work for a GPU. */
   forecast: Promise<() => boolean>;
 }
 
 export interface Started {
   backend: Backend;
-  /** If the browser has WebGPU, and no other backend was asked for. */
+  /** If the backend is on a GPU. */
   exchange?: Exchange;
+  /** If it is not, though the browser has WebGPU and no other backend was asked for. */
+  device?: GPUDevice;
 }
 
 /** `device` is there if one has been given or found already. */
 const BACKENDS: Record<BackendName, (options: LoadOptions, needs: Needs, device?: GPUDevice) => Promise<Started>> = {
   async wasm({ threads }, needs, device) {
-    const { WasmBackend, fetchKernels } = await import("./wasm/backend.js").catch(notFetched);
-    await fetchKernels(await needs.ops).catch(notFetched);
-    const backend = new WasmBackend(threads);
-    return { backend, exchange: device && byCopying(device, backend) };
+    const { startWasm } = await import("./wasm/backend.js").catch(notFetched);
+    return { backend: await startWasm(needs.model, threads), device };
   },
   async webgpu({ tiling }, needs, found) {
     const fetching = import("./webgpu/backend.js").then(async ({ WebGpuBackend, fetchKernels }) => {
-      await fetchKernels(await needs.ops).catch(notFetched);
+      await fetchKernels(await needs.model).catch(notFetched);
       return WebGpuBackend;
     }, notFetched);
     const [device, WebGpuBackend] = await Promise.all([found ?? requestDevice(), fetching]);

@@ -145,6 +145,24 @@ def test_a_new_length_needs_no_new_kernel_and_a_stray_index_in_a_loop_is_reporte
     assert "an index that is not within 6" in stray
 
 
+@on_both
+def test_a_loop_whose_count_is_an_input_is_planned_once_for_each_count(stock, backend, tmp_path):
+    def formula(count):
+        return tf.while_loop(lambda i, _: i < count[0], lambda i, y: (i + 1, tf.tanh(y @ CELL + 1)), (0, CELL))[1]
+
+    convert(function_of(formula, np.int32([3]), free=()), tmp_path, samples=np.int32([3]))
+    body = """const {log} = console, plans = [], found = [];
+      console.log = (text) => plans.push(text);
+      const model = await load({debug: true});
+      for (const count of [20, 20, 0, 1, 20]) found.push(first(await model.run({x0: {data: Int32Array.of(count), shape: [1]}})));
+      while (!plans.some((text) => text.includes("20 times"))) await new Promise(setTimeout);
+      console.log = log;
+      return [found, plans.length];"""
+    found, plans = evaluate(stock, tmp_path, backend, body)
+    assert found == [pytest.approx(np.ravel(formula([count])), abs=1e-4) for count in (20, 20, 0, 1, 20)]
+    assert plans < 10
+
+
 @pytest.fixture(scope="module")
 def running_sum(tmp_path_factory):
     total = tf.Variable([10.0, 20.0])

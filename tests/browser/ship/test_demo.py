@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 
 import keras
@@ -19,7 +20,7 @@ from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FL
 from tests.support.answers import answers_of, as_blob
 from tests.support.browser import MEASURE_BRIEFLY, serious_axe_findings
 from tests.support.classifiers import photo_folder, review_classifier
-from tests.support.commands import error_of, serve, tensorlap
+from tests.support.commands import error_of, serve, tensorlap, until
 from tests.support.graphs import contents, floats, function_of
 from tests.support.pictures import saved
 from tests.support.sites import static_site
@@ -41,7 +42,7 @@ def test_photos_get_pythons_answers_from_little_code_and_nothing_from_elsewhere(
         fetched = [each for each in responses if not each.url.startswith("blob:")]
         assert [each.url for each in fetched if not (each.url.startswith(address) and each.ok)] == []
         code = [each.body() for each in fetched if "/model/" not in each.url]
-    assert 30_000 < sum(len(gzip.compress(body)) for body in code) <= 80_000
+    assert 30_000 < sum(len(gzip.compress(body)) for body in code) <= 70_000
 
 
 def test_an_image_classifiers_package_is_small_and_fetches_no_other_task(page, colour_site):
@@ -69,6 +70,43 @@ def test_the_camera_gives_live_answers(playwright, colour_site):
         page.get_by_role("button", name="Stop the camera").click()
         page.wait_for_function("(track) => track.readyState === 'ended'", arg=track)
 
+        page.get_by_role("button", name="Use the camera").click()
+        expect(page.locator(".live .classes")).to_be_visible()
+        page.evaluate("document.querySelector('video').srcObject.getTracks()[0].dispatchEvent(new Event('ended'))")
+        expect(page.get_by_role("alert")).to_contain_text("The camera has stopped")
+        expect(page.locator(".classes")).to_have_count(0)
+
+        page.evaluate(
+            "() => { navigator.mediaDevices.getUserMedia = () => Promise.reject({name: 'NotAllowedError'}); }"
+        )
+        page.get_by_role("button", name="Use the camera").click()
+        expect(page.get_by_role("alert")).to_contain_text("The camera was not allowed")
+        expect(page.get_by_role("button", name="Use the camera")).to_be_visible()
+
+
+def test_a_download_shows_its_size_and_a_failed_one_can_be_tried_again(page, colour_site):
+    held = []
+    page.context.route("**/*.bin", lambda route: held.append(route))
+    with static_site(colour_site) as address:
+        page.goto(address)
+        expect(page.get_by_role("status")).to_contain_text(re.compile(r"Loading the model…\s*[1-9].*B of .*kB"))
+        until(lambda: page.title() and held)
+        held[0].fulfill(status=403)
+        expect(page.get_by_role("alert")).to_contain_text("the server answered 403")
+        page.context.unroute("**/*.bin")
+        page.get_by_role("button", name="Try again").click()
+        expect(page.get_by_role("status")).to_contain_text("Ready")
+        expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_an_input_of_one_number_is_never_read_as_two_rows(page, tmp_path):
+    tensorlap("ship", convert(function_of(tf.add, floats(1), floats(1)), tmp_path / "bundle").path, tmp_path / "site")
+    with static_site(tmp_path / "site") as address:
+        page.goto(address)
+        for typed, shown in (("1,500", "x0 has “1,500”, which may mean"), ("1,25", "1.25")):
+            page.get_by_label("x0").fill(typed)
+            expect(page.get_by_role("region", name="Try it").locator("[aria-live]")).to_contain_text(shown)
+
 
 def test_a_text_box_gives_pythons_answer_and_its_benchmark_is_imported(page, tmp_path):
     model, review = review_classifier(), "I LOVED  the café,\u00a0great 😀"
@@ -87,6 +125,10 @@ def test_a_text_box_gives_pythons_answer_and_its_benchmark_is_imported(page, tmp
         expect(page.locator(".classes li").first).to_have_text(
             f"<b>good{float(tf.sigmoid(model(tf.constant([[review]])))[0, 0]):.1%}"
         )
+        truncated = page.get_by_text("longer than this model can take")
+        expect(truncated).to_have_count(0)
+        page.get_by_label("Your text").fill("great " * 500)
+        expect(truncated).to_be_visible()
         with page.expect_download(timeout=120_000) as saving:
             page.get_by_role("button", name="Benchmark this device").click()
         expect(page.locator(".run")).to_contain_text(["WASM Right answers"])
@@ -133,6 +175,17 @@ def test_a_table_has_a_field_for_each_column(page, tmp_path):
             page.get_by_label(title).fill(typed)
         expect(page.get_by_role("region", name="Try it")).to_contain_text("12.5")
         assert serious_axe_findings(page) == []
+        result = page.get_by_role("region", name="Try it").locator("[aria-live]")
+        for gross, tare, shown in [
+            ("250,106.2", "1,5", "250,104.7"),
+            ("1988 1/2", "1 1/2", "1987"),
+            ("1.987e-7", "0", "1.987e-7"),
+            ("1", "abc", "tare has “abc”, which is not a number"),
+            ("1", "1,500", "tare has “1,500”, which may mean 1500 or 1.5"),
+        ]:
+            page.get_by_label(titles[0]).fill(gross)
+            page.get_by_label("tare").fill(tare)
+            expect(result).to_contain_text(shown)
         page.get_by_label("tare").fill("")
         expect(page.get_by_text("The answer appears as you type.")).to_be_visible()
 
@@ -164,7 +217,11 @@ def test_a_stream_takes_steps_and_starts_again(page, tmp_path):
             page.get_by_role("button", name="Take a step").click()
             expect(page.locator("p.code")).not_to_have_text(shown[-1] if shown else "")
             shown.append(page.inner_text("p.code"))
-        for typed, said in (("1,5 2,5 3,5", '"5 2"'), ("1,,2,3,4,5,6", 'the text ""'), ("1;2;3,5\n4 5", '"3,5"')):
+        for typed, said in (
+            ("1,5 2,5 3,5", "shape [3]"),
+            ("1,,2,3,4,5,6", "x has “”"),
+            ("1;2;3,500\n4 5 6", "3500 or 3.5"),
+        ):
             page.get_by_label("x").fill(typed)
             page.get_by_role("button", name="Take a step").click()
             expect(page.get_by_role("region", name="Try it").locator("[aria-live]")).to_contain_text(said)

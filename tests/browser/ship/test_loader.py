@@ -11,22 +11,7 @@ from PIL import Image
 from tensorlap.converter import convert
 from tests.support.commands import ROOT, tensorlap
 from tests.support.graphs import floats, function_of, reference_of
-from tests.support.sites import static_site
-
-PRELUDE = """const {load} = await import("./index.js"), first = (outputs) => [...Object.values(outputs)[0].data];
-  const failure = (promise) => promise.then(() => "no failure", ({message}) => message);"""
-
-
-def evaluate(page, site, body, given=None):
-    with static_site(site) as address:
-        page.goto(address + "package.json")
-        return page.evaluate(f"async (given) => {{ {PRELUDE} {body} }}", given)
-
-
-def shipped(source, folder, *flags, **options):
-    tensorlap("ship", convert(source, folder / "bundle", **options).path, folder / "site", *flags)
-    return folder / "site"
-
+from tests.support.packages import evaluate, shipped
 
 thorough = pytest.mark.thorough
 
@@ -55,10 +40,10 @@ def test_every_kind_of_picture_becomes_what_pillow_makes_of_it(page, shape, size
         const {importExternalTexture} = GPUDevice.prototype, answers = [];
         let onGpu = 0;
         GPUDevice.prototype.importExternalTexture = function (given) { onGpu++; return importExternalTexture.call(this, given); };
-        const [model, other] = [await load(), await load({backend: "webgpu"})];
+        const [model, other] = [await load(), await load({backend: "webgpu"})], inPage = await load({backend: "webgpu", worker: false});
         for (const picture of [image, blob, bitmap, canvas, context.getImageData(0, 0, canvas.width, canvas.height), frame]) answers.push(first(await model.predict(picture)));
         const pair = first(await model.predict({x0: [blob, canvas]}));
-        return [[...answers, pair.slice(pair.length / 2), first(await other.predict(frame))], onGpu];""",
+        return [[...answers, pair.slice(pair.length / 2), first(await other.predict(frame)), first(await inPage.predict(frame))], onGpu];""",
         base64.b64encode((tmp_path / "photo.png").read_bytes()).decode(),
     )
     [(inputs, _)] = reference_of(tmp_path / "bundle")

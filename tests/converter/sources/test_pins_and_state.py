@@ -156,7 +156,7 @@ def test_a_change_that_cannot_be_followed_is_refused(where, tmp_path):
         total.assign(y[0])
         return y
 
-    assert "It changes state in part, in a table, or inside a loop" in refusal(
+    assert "It changes state in part or in a table, or uses it inside a loop" in refusal(
         function_of(formula, floats(1, 2)), tmp_path
     )
 

@@ -23,7 +23,7 @@ EXPOSED = {
     "LAN": ({"invitation": Invitation("", frozenset(), ["localhost"], 443), "for_guests": True}, {}),
     "unannounced proxy": ({}, {"X-Forwarded-For": "x"}),
 }
-MANAGING = {"/api/conversions", "/api/page/demos/{name}"}
+MANAGING = {"/api/conversions", "/api/report-keys", "/api/page/demos/{name}"}
 
 
 def bearer(secret):
@@ -48,7 +48,7 @@ def test_away_from_plain_loopback_everything_needs_a_token(store, way):
             client.open(path, method=method, headers=headers | given).status_code
             for given in ({}, bearer(reader), OWNER)
         ]
-        assert (statuses[0] == 401) == (path != "/healthz"), path
+        assert (statuses[0] == 401) == (path not in ("/healthz", "/api/visits/key")), path
         assert (statuses[1] in (401, 403)) == manages, path
         assert statuses[2] not in (401, 403), path
         client.delete_cookie("tensorlap-443")

@@ -31,7 +31,6 @@ export interface Prepared<Context> {
 export interface Steps<Context = unknown> {
   /** The options that it takes. */
   options: (keyof Options)[];
-  /** It has read its arrays and frames by the time that it returns. */
   prepare(input: unknown, options: Options): Promise<Prepared<Context>>;
   finish(outputs: Runs, context: Context, options: Options): unknown;
 }

@@ -1,18 +1,17 @@
 // A shipped model on TF.js, whose published scripts are files of the package. They set the global `tf`.
-import { messageOf, TensorlapError } from "../../runtime/errors";
+import { TensorlapError } from "../../runtime/errors";
 import { checkGuards } from "../../runtime/guards";
 import type { Output } from "../../runtime/index";
+import { Downloader } from "../../runtime/model/download";
 import { checkHash, checkingAsItFetches } from "../../runtime/model/hashes";
 import type { GroupJson } from "../../runtime/model/tfjs-format";
-import type { Backend, Description, Files } from "../description";
+import type { Backend } from "../description";
 import { probeWebgl, probeWebgpu } from "../renderers";
-import type { RunningModel } from "../running";
-import type { LoadOptions } from "../types";
+import type { RunningModel, Start } from "../running";
 import { addChainedOps } from "./chained-ops";
 import type { Tf } from "./library";
 import { asTensors, type HostTensor, loadModel } from "./models";
 import { precompile } from "./precompile";
-import { carryingState } from "./state";
 
 const SCRIPTS = new Map<string, Promise<unknown>>();
 
@@ -43,8 +42,9 @@ async function isWorthTrying(backend: Backend): Promise<boolean> {
   }
 }
 
-async function startBackend({ tfjs, recipe }: Description, files: Files, options: LoadOptions): Promise<[Tf, Backend]> {
-  await runScript(String(files["tf-core"]));
+async function startBackend({ description, files, ...options }: Start): Promise<[Tf, Backend]> {
+  const { tfjs, recipe } = description;
+  await runScript(files["tf-core"] as string);
   const { tf } = globalThis as unknown as { tf: Tf };
   const tuned = recipe?.runtime === "tfjs" ? recipe : null;
   const asked = options.backend ?? tuned?.backend;
@@ -68,26 +68,26 @@ async function startBackend({ tfjs, recipe }: Description, files: Files, options
   );
 }
 
-export async function startTfjs(
-  description: Description,
-  files: Files,
-  get: (name: string, init?: RequestInit) => Promise<Response>,
-  options: LoadOptions,
-): Promise<RunningModel> {
-  const download = async (name: string, init?: RequestInit): Promise<Response> => {
-    const response = await get(name, init).catch(messageOf);
-    if (typeof response !== "string" && response.ok) return response;
-    const cause = typeof response === "string" ? response : `the server answered ${response.status}`;
-    throw new TensorlapError("download", `${files[name]} could not be downloaded: ${cause}.`);
-  };
+// biome-ignore lint/suspicious/noExplicitAny: TF.js reads the rest of it.
+function parsed(bytes: Uint8Array, base: string): any {
+  try {
+    return JSON.parse(new TextDecoder().decode(bytes));
+  } catch {
+    throw new TensorlapError("model", `${base}model.json is not a TF.js model.`);
+  }
+}
+
+export async function startTfjs(start: Start, base: string): Promise<RunningModel> {
+  const { description, files, fetch, signal = new AbortController().signal, onProgress = () => {} } = start;
+  const downloader = new Downloader(fetch, signal, onProgress);
   const [[tf, backend], json] = await Promise.all([
-    startBackend(description, files, options),
-    download("model.json").then((response) => response.json()),
+    startBackend(start),
+    downloader.get(new URL("model.json", base)).then((bytes) => parsed(bytes, base)),
   ]);
   const shard = async (name: string, hash?: string): Promise<ArrayBuffer> => {
-    const bytes = await (await download(name, checkingAsItFetches(hash))).arrayBuffer();
-    await checkHash(String(files[name]).slice(0, 200), bytes, hash);
-    return bytes;
+    const bytes = await downloader.get(new URL(name, base), checkingAsItFetches(hash));
+    await checkHash(base + name, bytes, hash);
+    return bytes.slice().buffer;
   };
   const groups: GroupJson[] = json.weightsManifest;
   const metadata = json.userDefinedMetadata ?? {};
@@ -100,7 +100,7 @@ export async function startTfjs(
   const recipe = description.recipe?.backend === backend ? description.recipe : null;
   let mustCompile = recipe?.precompile;
 
-  return carryingState({
+  return {
     runtime: "tfjs",
     backend,
     metadata,
@@ -125,5 +125,5 @@ export async function startTfjs(
         tf.dispose(tensors);
       }
     },
-  });
+  };
 }

@@ -102,3 +102,5 @@ export function graphOf(parameters: string[], results: string[], find: (name: st
 export function missing(name: string): never {
   throw new TensorlapError("model", `The model refers to ${name}, which it does not hold. Convert it again.`);
 }
+
+export const hasOp = (model: Definition, names: RegExp): boolean => nodesOf(model).some(({ op }) => names.test(op));

@@ -1,6 +1,6 @@
 // From the address of a model.json to the model's graph, with its weights on their way.
 import { notFetched, TensorlapError } from "../errors.js";
-import { beside, type Download } from "./files.js";
+import { beside, type Downloader } from "./download.js";
 import type { Definition } from "./graph.js";
 import { checkHash, checkingAsItFetches } from "./hashes.js";
 import { type GraphJson, readOwnGraph } from "./own-graph.js";
@@ -12,19 +12,19 @@ export interface OpenedModel extends Definition {
   arriving: ArrivingGroup[];
 }
 
-export async function openModel(url: URL, download: Download): Promise<OpenedModel> {
-  const json = await fetchModelJson(url, download);
+export async function openModel(url: URL, downloader: Downloader): Promise<OpenedModel> {
+  const json = await fetchModelJson(url, downloader);
   // Asked for first, so that it does not wait behind the shards.
-  const fetching = json.tensorlapGraph && fetchOwnGraph(json, url, download);
-  const arriving = requestWeights((json.weightsManifest ?? []).map(withEncodings), url, download);
+  const fetching = json.tensorlapGraph && fetchOwnGraph(json, url, downloader);
+  const arriving = requestWeights((json.weightsManifest ?? []).map(withEncodings), url, downloader);
   const own = await fetching;
   const definition = own ? readOwnGraph(own) : (await import("./tfjs-graph.js").catch(notFetched)).readTfjsGraph(json);
-  arriving.push(...requestWeights(own?.groups ?? [], beside(url, json.tensorlapGraph?.path ?? ""), download));
+  arriving.push(...requestWeights(own?.groups ?? [], beside(url, json.tensorlapGraph?.path ?? ""), downloader));
   return { ...definition, metadata: json.userDefinedMetadata ?? {}, arriving };
 }
 
-async function fetchModelJson(url: URL, download: Download): Promise<ModelJson> {
-  const text = await download(url, (response) => response.text());
+async function fetchModelJson(url: URL, downloader: Downloader): Promise<ModelJson> {
+  const text = new TextDecoder().decode(await downloader.get(url));
   let json: ModelJson | null = null;
   try {
     json = JSON.parse(text);
@@ -40,11 +40,11 @@ async function fetchModelJson(url: URL, download: Download): Promise<ModelJson> 
 }
 
 /** Undefined if a site serves only what TF.js needs. Its graph gives the same answers. */
-async function fetchOwnGraph(json: ModelJson, base: URL, download: Download): Promise<GraphJson | undefined> {
+async function fetchOwnGraph(json: ModelJson, base: URL, downloader: Downloader): Promise<GraphJson | undefined> {
   const { path = "", sha256 } = json.tensorlapGraph ?? {};
   const url = beside(base, path);
   try {
-    const bytes = await download(url, (response) => response.arrayBuffer(), checkingAsItFetches(sha256));
+    const bytes = await downloader.get(url, checkingAsItFetches(sha256));
     await checkHash(url, bytes, sha256);
     return JSON.parse(new TextDecoder().decode(bytes));
   } catch (error) {

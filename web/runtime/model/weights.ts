@@ -1,10 +1,13 @@
 // From the shards' bytes to arrays, one weight at a time.
 import { type DType, type Shape, sizeOf, type Values } from "../arrays.js";
 import { TensorlapError } from "../errors.js";
+import type { Downloader } from "./download.js";
 import { ENCODINGS, type Encoding } from "./encodings.js";
-import { type Download, ShardStream, type Shards } from "./files.js";
+import { ShardStream, type Shards } from "./shards.js";
 
 const LONGEST_STRING = 2 ** 28;
+/** In elements. A larger weight is read in pieces, so that it is never in JavaScript whole. */
+const LARGEST_PIECE = 2 ** 20;
 
 export interface WeightSpec {
   name: string;
@@ -23,17 +26,19 @@ export interface ArrivingGroup {
   stream: ShardStream;
 }
 
-export const requestWeights = (groups: readonly WeightGroup[], base: URL, download: Download): ArrivingGroup[] =>
-  groups.map((group) => ({ weights: group.weights, stream: new ShardStream(group, base, download) }));
+export const requestWeights = (groups: readonly WeightGroup[], base: URL, downloader: Downloader): ArrivingGroup[] =>
+  groups.map((group) => ({ weights: group.weights, stream: new ShardStream(group, base, downloader) }));
 
-/** Calls back with each weight as soon as its bytes have arrived. Its array is lent only until that call has ended. */
-export async function readWeights(
-  groups: readonly ArrivingGroup[],
-  onWeight: (spec: WeightSpec, values: Values) => Promise<void>,
-): Promise<void> {
+/** The values are lent only until the call has ended. `offset` is the place of the first of them in the weight. */
+export type OnPiece = (spec: WeightSpec, values: Values, offset: number) => Promise<void>;
+
+/** Calls back with each weight, or with some whole rows of it, as soon as those bytes have arrived. */
+export async function readWeights(groups: readonly ArrivingGroup[], onPiece: OnPiece): Promise<void> {
   const readGroup = async ({ weights, stream }: ArrivingGroup): Promise<void> => {
-    for (const spec of weights)
-      await onWeight(spec, await (spec.dtype === "string" ? readStrings : readNumbers)(spec, stream));
+    for (const spec of weights) {
+      if (spec.dtype === "string") await onPiece(spec, await readStrings(spec, stream), 0);
+      else await readNumbers(spec, stream, onPiece);
+    }
     await stream.expectEnd();
   };
   await Promise.all(groups.map(readGroup));
@@ -52,13 +57,21 @@ async function readStrings({ name, shape }: WeightSpec, stream: ShardStream): Pr
   return strings;
 }
 
-async function readNumbers({ name, shape, dtype, encoding }: WeightSpec, stream: ShardStream): Promise<Values> {
+async function readNumbers(spec: WeightSpec, stream: ShardStream, onPiece: OnPiece): Promise<void> {
+  const { name, shape, dtype, encoding } = spec;
   const decoder = ENCODINGS[encoding.kind];
   if (!decoder) {
     const problem = `The tensorlap runtime cannot read ${name}, which is stored as ${encoding.kind}.`;
     throw new TensorlapError("unsupported", problem);
   }
-  const count = sizeOf(shape);
-  const bytes = await stream.take(Math.ceil((count * decoder.bitsPerValue) / 8));
-  return decoder.decode(bytes, count, encoding, dtype);
+  const size = sizeOf(shape);
+  const row = shape.at(-1) || 1;
+  const step = row * Math.floor(LARGEST_PIECE / row) || LARGEST_PIECE;
+  let offset = 0;
+  do {
+    const count = Math.min(step, size - offset);
+    const bytes = await stream.take(Math.ceil((count * decoder.bitsPerValue) / 8));
+    await onPiece(spec, decoder.decode(bytes, count, encoding, dtype), offset);
+    offset += count;
+  } while (offset < size);
 }

@@ -46,7 +46,9 @@ export async function pixelsOf(picture: ImageBitmapSource, image: ImageSettings)
 async function decoded(picture: ImageBitmapSource): Promise<[bitmap: ImageBitmap, orientation: number]> {
   const kind = kindOf(picture);
   let turned: Turned | null = null;
-  if (kind === "HTMLImageElement") turned = await turnedSourceOf(picture as unknown as ImageElement);
+  // The bitmap that a package takes of an <img> has that element's fields.
+  if (kind === "HTMLImageElement" || (kind === "ImageBitmap" && "currentSrc" in picture))
+    turned = await turnedSourceOf(picture as unknown as ImageElement);
   else if (kind === "Blob" || kind === "File") turned = await withoutOrientation(picture as Blob);
   return [await createImageBitmap(turned?.file ?? picture, AS_STORED), turned?.orientation ?? 1];
 }

@@ -31,7 +31,9 @@ export function planStage(graph: Graph, nodes: readonly Node[], given: Scope, pl
       else stage.pending.push(node);
     } catch (error) {
       if (!(error instanceof Unknown)) throw error;
-      if (hasBodies(node) || needsHost(node, inputs as Tensor[])) stage.dynamic.push(node);
+      // A counted loop can be planned once its count has been read back.
+      const isCount = node.op === "Repeat" && inputs.at(-1)?.storage === error.storage;
+      if ((hasBodies(node) && !isCount) || needsHost(node, inputs as Tensor[])) stage.dynamic.push(node);
       else {
         stage.awaited.push(...node.inputs.filter((_, index) => inputs[index]?.storage === error.storage));
         stage.pending.push(node);

@@ -27,8 +27,8 @@ export interface Backend {
   check(): void;
   /** They can be written at once. Rejects if there is no room. */
   allocate(buffers: readonly Buffer[]): Promise<void>;
-  /** It has read the source by the time that it returns. */
-  write(buffer: Buffer, source: Value): void;
+  /** It has read the source by the time that it returns. A weight may come in pieces, in order, each at its `offset`. */
+  write(buffer: Buffer, source: Value, offset?: number): void;
   /** A copy of what the value's buffer holds. */
   read(value: Value): Promise<Values>;
   free(buffer: Buffer): void;

@@ -1,9 +1,9 @@
 // Puts each weight where it is needed: in JavaScript if planning or a table reads it, and otherwise on the backend.
-import { sizeOf, type Values } from "../arrays.js";
+import { ARRAYS, sizeOf, type Values } from "../arrays.js";
 import { missing, nodeOf, nodesOf } from "../model/graph.js";
 import type { OpenedModel } from "../model/open.js";
 import { readWeights } from "../model/weights.js";
-import { known, type Storage, viewOf } from "../plan/tensor.js";
+import { type Buffer, known, type Storage, viewOf } from "../plan/tensor.js";
 import type { Scope } from "../plan/trace.js";
 import { broadcast } from "../plan/views.js";
 import type { Backend } from "./backend.js";
@@ -13,39 +13,48 @@ const MOST_KNOWN_FLOATS = 8;
 
 export interface Weights {
   constants: Scope;
+  /** For the backend to allocate. */
+  buffers: Buffer[];
   /** Resolves once those that planning reads have arrived. */
   known: Promise<void>;
   /** Resolves once the backend has them all. */
   placed: Promise<void>;
 }
 
-export function placeWeights(model: OpenedModel, starting: Promise<Backend>): Weights {
+/** `ready` gives the backend once it has allocated the buffers, and has any plan that says how to pack them. */
+export function placeWeights(model: OpenedModel, ready: Promise<Backend>): Weights {
   const { constants, storages } = tensorsOf(model);
   const buffers = [...storages.values()].flatMap(({ buffer }) => buffer ?? []);
-  const allocated = starting.then((backend) => backend.allocate(buffers).then(() => backend));
-  const write = ({ dtype, size, buffer }: Storage, values: Values): Promise<void> =>
-    allocated.then((backend) => buffer && backend.write(buffer, { dtype, shape: [size], values })).catch(() => {});
-
   let awaited = storages.size - buffers.length;
   let onKnown = (): void => {};
   const allKnown = new Promise<void>((resolve) => {
     onKnown = resolve;
     if (!awaited) resolve();
   });
-  const early: Promise<void>[] = [];
-  const read = readWeights(model.arriving, async ({ name }, values) => {
+  const waiting: ((backend: Backend) => void)[] = [];
+  const read = readWeights(model.arriving, async ({ name }, lent, offset) => {
     const storage = storages.get(name);
     if (!storage) return; // only TF.js's graph reads it
-    if (!storage.buffer) {
-      storage.values = values.slice();
-      if (!--awaited) onKnown();
+    const { dtype, size, buffer } = storage;
+    if (!buffer) {
+      storage.values ??= lent.length === size ? lent.slice() : (new ARRAYS[dtype](size) as Values);
+      if (lent.length < size) (storage.values as Int32Array).set(lent as Int32Array, offset);
+      if (offset + lent.length === size && !--awaited) onKnown();
+      return;
     }
+    const values = awaited ? lent.slice() : lent;
+    waiting.push((backend) => backend.write(buffer, { dtype, shape: [values.length], values }, offset));
     // The backend may be waiting for known weights that come later in the files.
-    else if (awaited) early.push(write(storage, values.slice()));
-    else await write(storage, values);
+    if (!awaited) await writeWaiting();
   });
-  const placed = Promise.all([read, allocated]).then(async () => void (await Promise.all(early)));
-  return { constants, known: Promise.race([allKnown, placed]), placed };
+
+  async function writeWaiting(): Promise<void> {
+    const backend = await ready;
+    for (const write of waiting.splice(0)) write(backend);
+  }
+
+  const placed = read.then(writeWaiting);
+  return { constants, buffers, known: Promise.race([allKnown, placed]), placed };
 }
 
 /** A tensor for each constant, and a storage for each weight. One that is to be known has no buffer. */

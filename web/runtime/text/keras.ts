@@ -29,10 +29,12 @@ export function kerasTokenizer(settings: KerasSettings): Tokenizer {
   const { ports, mode, vocabulary, length, weights } = settings;
   const [port = "", unknown] = [ports[0], mode === "int" ? 1 : 0];
   const ids = new Map(vocabulary.map((term, id) => [term, id]));
+  let truncations = 0;
   function tokenize(texts: readonly Text[]): Record<string, Tokens> {
     const rows = texts.map(({ text }) => termsOf(text, settings));
     if (mode === "int") {
       const numbered = rows.map((terms) => terms.map((term) => ids.get(term) ?? unknown));
+      truncations += numbered.filter((row) => row.length > (length ?? Infinity)).length;
       return { [port]: padded(numbered, length) };
     }
     const width = length ?? vocabulary.length;
@@ -46,5 +48,10 @@ export function kerasTokenizer(settings: KerasSettings): Tokenizer {
     const data = weights ? counts.map((count, place) => count * (weights[place % width] ?? 0)) : counts;
     return { [port]: { data, shape: [texts.length, width] } };
   }
-  return { tokenize };
+  return {
+    tokenize,
+    get truncations() {
+      return truncations;
+    },
+  };
 }

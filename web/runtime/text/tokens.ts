@@ -10,6 +10,8 @@ export interface Text {
 }
 
 export interface Tokenizer {
+  /** How many texts it has truncated so far. */
+  readonly truncations: number;
   /** Gives the model's inputs by name. */
   tokenize(texts: readonly Text[]): Record<string, Tokens>;
 }

@@ -1,5 +1,6 @@
 import { sizeOf, type Values } from "../arrays.js";
-import { TensorlapError } from "../errors.js";
+import { notFetched, TensorlapError } from "../errors.js";
+import type { Definition } from "../model/graph.js";
 import type { Plan } from "../plan/plan.js";
 import { BASELINE, type Target } from "../plan/target.js";
 import type { Buffer } from "../plan/tensor.js";
@@ -7,11 +8,10 @@ import { type Backend, disposal, type Program, type Usage, type Value } from "..
 import { fromWords } from "../run/words.js";
 import { hasSimd } from "./assembly/module.js";
 import { Buffers, bitsOf } from "./buffers.js";
+import { fetchKernels } from "./kernels/index.js";
 import { lower } from "./lowering.js";
-import { Machine } from "./machine.js";
+import { Machine, type NewTeam } from "./machine.js";
 import { type Shared, WasmProgram } from "./program.js";
-
-export { fetchKernels } from "./kernels/index.js";
 
 /** On a phone, further cores are slow ones that the others would wait for. */
 const MOST_THREADS_BY_DEFAULT = 4;
@@ -21,7 +21,21 @@ interface Parts {
   buffers: Buffers;
 }
 
-export class WasmBackend implements Backend, Shared {
+export async function startWasm(model: Promise<Definition>, threads = MOST_THREADS_BY_DEFAULT): Promise<Backend> {
+  const most = Math.min(threads, globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 1);
+  const team =
+    most > 1
+      ? import("./team.js").then(
+          ({ Team }) =>
+            () =>
+              new Team(most - 1),
+        )
+      : undefined;
+  const [newTeam] = await Promise.all([team, model.then(fetchKernels)]).catch(notFetched);
+  return new WasmBackend(most, newTeam);
+}
+
+class WasmBackend implements Backend, Shared {
   readonly name = "wasm";
   readonly timer = "cpu";
   /** Any number of buffers would do. This bounds a routine's length. */
@@ -30,13 +44,12 @@ export class WasmBackend implements Backend, Shared {
   #parts: Parts | null;
   #peakBytes = 0;
 
-  constructor(threads = MOST_THREADS_BY_DEFAULT) {
+  constructor(threads: number, newTeam: NewTeam | undefined) {
     const isRelaxed = hasSimd(true);
     if (!isRelaxed && !hasSimd(false)) {
       throw new TensorlapError("unavailable", "This browser has no WebAssembly with SIMD, or has it turned off");
     }
-    const cores = globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 1;
-    const machine = new Machine(Math.min(threads, cores), isRelaxed);
+    const machine = new Machine(threads, isRelaxed, newTeam);
     this.#parts = { machine, buffers: new Buffers(machine) };
   }
 
@@ -50,7 +63,12 @@ export class WasmBackend implements Backend, Shared {
 
   get usage(): Usage {
     const { buffer, routines = 0, threads = 1 } = this.#parts?.machine ?? {};
-    return { bytes: buffer?.byteLength ?? 0, peakBytes: this.#peakBytes, shaders: routines, threads };
+    return {
+      bytes: buffer?.byteLength ?? 0,
+      peakBytes: Math.max(this.#peakBytes, buffer?.byteLength ?? 0),
+      shaders: routines,
+      threads,
+    };
   }
 
   check(): Parts {
@@ -58,11 +76,17 @@ export class WasmBackend implements Backend, Shared {
     return this.#parts;
   }
 
-  /** Only a plan tells which forms of them the memory must hold. */
-  async allocate(): Promise<void> {}
+  async allocate(buffers: readonly Buffer[]): Promise<void> {
+    this.buffers.expect(buffers);
+  }
 
-  write(buffer: Buffer, source: Value): void {
-    this.buffers.write(buffer, this.bitsIn(source));
+  write(buffer: Buffer, source: Value, offset?: number): void {
+    // A view of the memory would not outlast its growing.
+    this.buffers.write(
+      buffer,
+      source.buffer?.name === undefined ? this.bitsIn(source) : this.bitsIn(source).slice(),
+      offset,
+    );
   }
 
   async read(value: Value): Promise<Values> {

@@ -69,6 +69,8 @@ export interface Packing {
   /** In elements. */
   readonly size: number;
   pack(source: Int32Array, packed: Int32Array): void;
+  /** Packs whole rows of a plain matrix, from the element `offset` on. False if the piece is not that. */
+  packPiece?(piece: Int32Array, offset: number, packed: Int32Array): boolean;
   /** Whether `pack` does nothing but move elements, and moves every one of so many. */
   keepsAll?(count: number): boolean;
 }

@@ -4,9 +4,14 @@ import { assembleModule, MOST_PAGES } from "./assembly/module.js";
 import type { Routine } from "./assembly/routine.js";
 import type { Call } from "./call.js";
 import { CONTROL, DRIVER, driverRoutines } from "./driver.js";
-import { Team } from "./team.js";
+import type { Team } from "./team.js";
 
 const PAGE_BYTES = 2 ** 16;
+/** From this size on, shared memory reserves room to double, since moving it would hold two copies of the weights. */
+const LEAST_PAGES_WITH_HEADROOM = 256;
+
+/** Only a page that can have threads fetches their code. */
+export type NewTeam = () => Team;
 
 export class Machine {
   readonly mostThreads: number;
@@ -15,11 +20,15 @@ export class Machine {
   /** Each routine's place in the table, by its calls' key. */
   readonly #places = new Map<string, number>();
   readonly #modules: WebAssembly.Module[] = [];
+  readonly #newTeam: NewTeam | undefined;
   #memory: WebAssembly.Memory;
+  /** That shared memory can grow to. */
+  #mostPages = 1;
   #team: Team | undefined;
   #linked: Promise<void> | undefined;
 
-  constructor(threads: number, isRelaxed: boolean) {
+  constructor(threads: number, isRelaxed: boolean, newTeam?: NewTeam) {
+    this.#newTeam = newTeam;
     this.mostThreads = threads;
     this.isRelaxed = isRelaxed;
     this.#memory = this.#newMemory(1);
@@ -51,7 +60,8 @@ export class Machine {
     const held = this.buffer.byteLength / PAGE_BYTES;
     if (pages <= held) return;
     try {
-      if (this.#isShared) this.#move(Math.max(pages, Math.min(Math.ceil(1.25 * held), MOST_PAGES)), kept);
+      if (this.#isShared && pages > this.#mostPages)
+        this.#move(Math.max(pages, Math.min(Math.ceil(1.25 * held), MOST_PAGES)), kept);
       else this.#memory.grow(pages - held);
     } catch (error) {
       const needs = `The model needs ${bytes} bytes for inputs of this size`;
@@ -70,7 +80,7 @@ export class Machine {
       for (const [index, { key }] of fresh.entries()) this.#places.set(key, first + index);
     }
     if (wantsHelp && this.#isShared && !this.#team) {
-      this.#team = new Team(this.mostThreads - 1);
+      this.#team = this.#newTeam?.();
       this.#share(this.#modules);
     }
     return this.#linked;
@@ -96,10 +106,13 @@ export class Machine {
   }
 
   #newMemory(pages: number): WebAssembly.Memory {
-    return new WebAssembly.Memory({ initial: pages, ...(this.#isShared && { maximum: pages, shared: true }) });
+    const maximum = pages < LEAST_PAGES_WITH_HEADROOM ? pages : Math.max(Math.min(2 * pages, MOST_PAGES), pages);
+    const memory = new WebAssembly.Memory({ initial: pages, ...(this.#isShared && { maximum, shared: true }) });
+    this.#mostPages = maximum;
+    return memory;
   }
 
-  /** Shared memory reserves all that it may ever grow to, which an iPhone refuses. So it is replaced, and never grows. */
+  /** Shared memory reserves all that it may ever grow to, which an iPhone refuses. So past a modest limit it is replaced. */
   #move(pages: number, kept: number): void {
     const memory = this.#newMemory(pages);
     new Uint8Array(memory.buffer).set(new Uint8Array(this.buffer).subarray(0, kept));

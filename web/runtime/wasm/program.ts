@@ -119,7 +119,7 @@ export class WasmProgram implements Program {
     try {
       this.#shared.machine.run(start + at(this.#starts, first), start + at(this.#starts, end), this.#wantsHelp);
     } catch (error) {
-      throw new TensorlapError("device", `WebAssembly stopped: ${messageOf(error)}. Run the model on TF.js.`);
+      throw new TensorlapError("device", `WebAssembly stopped: ${messageOf(error)}. Run the model on WebGPU.`);
     }
   }
 

@@ -1,14 +1,15 @@
 import { sizeOf, type Values } from "../arrays.js";
-import { messageOf, TensorlapError } from "../errors.js";
+import { messageOf, notFetched, TensorlapError } from "../errors.js";
 import type { Exchange } from "../exchange.js";
 import { isSoftware } from "../gpu.js";
 import type { Plan } from "../plan/plan.js";
 import { BASELINE, type Target } from "../plan/target.js";
-import type { Buffer } from "../plan/tensor.js";
+import type { Buffer, Primitive } from "../plan/tensor.js";
 import { type Backend, disposal, type Program, type Usage, type Value } from "../run/backend.js";
 import { fromWords, toWords } from "../run/words.js";
 import { Buffers } from "./buffers.js";
 import { polled } from "./firefox-poll.js";
+import type { Part } from "./large-tables.js";
 import { type Shared, WebGpuProgram } from "./program.js";
 import type { Tiling } from "./shader.js";
 import { hasTimer } from "./timing.js";
@@ -25,6 +26,8 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
   readonly buffers: Buffers;
   readonly watch: Watch;
   readonly held = new WeakMap<Buffer, GPUBuffer>();
+  /** The weights that are too large for one buffer. */
+  readonly #split = new Map<Buffer | undefined, { parts: Part[]; lower(primitive: Primitive): Primitive | null }>();
   readonly #pipelines = new Map<string, Promise<GPUComputePipeline>>();
 
   constructor(device: GPUDevice, tiling: Tiling = isSoftware(device) ? "software" : "hardware") {
@@ -36,6 +39,7 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
       ...BASELINE,
       mostBuffers: maxStorageBuffersPerShaderStage,
       rowAlignment: minStorageBufferOffsetAlignment / 4,
+      lower: (primitive) => this.#lower(primitive),
     };
     this.buffers = new Buffers(device);
     this.watch = new Watch(device);
@@ -49,18 +53,36 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
     this.watch.check();
   }
 
-  allocate(buffers: readonly Buffer[]): Promise<void> {
+  async allocate(buffers: readonly Buffer[]): Promise<void> {
+    const { mostElements } = this.buffers;
+    for (const large of buffers.filter(({ name, size }) => name && size > mostElements)) {
+      const { gatherFromParts, partsOf } = await import("./large-tables.js").catch(notFetched);
+      const parts = partsOf(large, mostElements);
+      this.#split.set(large, { parts, lower: (primitive) => gatherFromParts(primitive, parts) });
+    }
     return this.watch.during(() => {
       for (const buffer of buffers) {
-        this.buffers.requireRoom(buffer.size, buffer.name ? `The weight ${buffer.name}` : "An output");
-        this.held.set(buffer, this.buffers.create(buffer.size));
+        if (!buffer.name) this.buffers.requireRoom(buffer.size, "An output");
+        for (const each of this.#split.get(buffer)?.parts ?? [buffer])
+          this.held.set(each, this.buffers.create(each.size));
       }
     });
   }
 
-  write(buffer: Buffer, source: Value): void {
+  write(buffer: Buffer, source: Value, offset = 0): void {
     this.watch.check();
-    this.#copy(source, this.held.get(buffer) as GPUBuffer);
+    if (!source.values) {
+      this.#copy(source, this.held.get(buffer) as GPUBuffer);
+      return;
+    }
+    const words = toWords(source.values);
+    for (const part of this.#split.get(buffer)?.parts ?? [buffer]) {
+      const { start = 0, size } = part as Partial<Part> & Buffer;
+      const first = Math.max(start, offset);
+      const count = Math.min(start + size, offset + words.length) - first;
+      const target = this.held.get(part) as GPUBuffer;
+      if (count > 0) this.device.queue.writeBuffer(target, 4 * (first - start), words, first - offset, count);
+    }
   }
 
   read(value: Value): Promise<Values> {
@@ -114,13 +136,17 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
   }
 
   #copy(source: Value, target: GPUBuffer): void {
-    if (source.values) {
-      this.device.queue.writeBuffer(target, 0, toWords(source.values));
-      return;
-    }
     const encoder = this.device.createCommandEncoder();
     this.load(source, target, encoder);
     this.device.queue.submit([encoder.finish()]);
+  }
+
+  #lower(primitive: Primitive): Primitive {
+    const large = primitive.inputs.find(({ storage }) => this.#split.has(storage.buffer))?.storage;
+    if (!large) return primitive;
+    const lowered = this.#split.get(large.buffer)?.lower(primitive);
+    if (!lowered) this.buffers.requireRoom(large.size, `The weight ${large.buffer?.name}`);
+    return lowered as Primitive;
   }
 
   async #compile(code: string, node: string): Promise<GPUComputePipeline> {
@@ -133,7 +159,7 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
     } catch (error) {
       this.watch.check();
       const cause = ((await parsed)?.message ?? messageOf(error)).split("\n", 1)[0];
-      throw new TensorlapError("shader", `The shader for ${node} did not compile: ${cause}. Run the model on TF.js.`);
+      throw new TensorlapError("shader", `The shader for ${node} did not compile: ${cause}. Run the model on WASM.`);
     }
   }
 }

@@ -19,15 +19,16 @@ export class Buffers {
     this.#device = device;
   }
 
-  /** Throws if the device can bind no buffer of so many elements. */
-  requireRoom(size: number, what: string): void {
+  /** Of one buffer that the device can bind. */
+  get mostElements(): number {
     const { maxBufferSize, maxStorageBufferBindingSize } = this.#device.limits;
-    const most = Math.min(maxBufferSize, maxStorageBufferBindingSize);
-    if (bytesFor(size) <= most) return;
-    throw new TensorlapError(
-      "memory",
-      `${what} takes ${bytesFor(size)} bytes, and this device allows ${most} in one buffer. Make it smaller.`,
-    );
+    return 4 * Math.floor(Math.min(maxBufferSize, maxStorageBufferBindingSize) / 16);
+  }
+
+  requireRoom(size: number, what: string): void {
+    if (size <= this.mostElements) return;
+    const limit = `this device allows ${4 * this.mostElements} in one buffer`;
+    throw new TensorlapError("memory", `${what} takes ${bytesFor(size)} bytes, and ${limit}. Run the model on WASM.`);
   }
 
   create(size: number, usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC): GPUBuffer {

@@ -269,6 +269,13 @@ export interface components {
             cpu_ms: number[];
             gpu_ms: number[];
         };
+        KeyList: {
+            keys: components["schemas"]["ReportKey"][];
+        };
+        KeyRequest: {
+            model: components["schemas"]["Model"];
+            origins: string[];
+        };
         LabCase: {
             experiment: string;
             variant: string;
@@ -455,6 +462,11 @@ export interface components {
             against: "python" | "quantised" | "cpu";
             cases: number;
         };
+        ReportKey: {
+            key: string;
+            model: string;
+            origins: string[];
+        };
         Result: {
             format: 1;
             id: string;
@@ -536,6 +548,10 @@ export interface components {
         };
         Snippet: {
             code: string;
+        };
+        Spread: {
+            median: number;
+            p95: number;
         };
         Stages: {
             parts_ms: number[][];
@@ -667,6 +683,11 @@ export interface components {
             checks: components["schemas"]["Check"][];
             task_times: components["schemas"]["TaskTimes"] | null;
         };
+        Trouble: {
+            code: "device" | "download" | "lost" | "memory" | "model" | "other" | "shader" | "unavailable" | "unsupported";
+            fallback: string | null;
+            visits: number;
+        };
         Tuning: {
             id: string;
             bundle: string;
@@ -691,6 +712,24 @@ export interface components {
             verdict: "failed" | "unavailable";
             cause: "missing" | "unsupported" | "timeout" | "lost" | "shader" | "memory" | "download" | "crash" | "unsteady" | "error";
             reason: string;
+        };
+        VisitGroup: {
+            visits: number;
+            fell_back: number;
+            failed: number;
+            device: string;
+            runtime: ("tfjs" | "tensorlap") | null;
+            backend: ("webgpu" | "webgl" | "wasm" | "cpu") | null;
+            load: components["schemas"]["Spread"] | null;
+            first: components["schemas"]["Spread"] | null;
+            steady: components["schemas"]["Spread"] | null;
+        };
+        VisitSummary: {
+            visits: number;
+            fell_back: number;
+            failed: number;
+            groups: components["schemas"]["VisitGroup"][];
+            troubles: components["schemas"]["Trouble"][];
         };
         Winner: {
             recipe: components["schemas"]["Recipe"];

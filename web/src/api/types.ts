@@ -56,6 +56,7 @@ export type Transfer = Schemas["Transfer"];
 export type Trial = Schemas["Trial"];
 export type TuningAnswer = Schemas["TuningAnswer"];
 export type Unmeasured = Schemas["Unmeasured"];
+export type VisitSummary = Schemas["VisitSummary"];
 
 export type Backend = Recipe["backend"];
 export type Cause = Unmeasured["cause"];

@@ -2,6 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Description } from "../../loader/description";
 import type { Model } from "../../loader/index";
+import type { CallOptions } from "../../loader/types";
 import { messageOf } from "../../runtime/errors";
 
 const TYPING_MS = 150;
@@ -14,14 +15,14 @@ export interface ViewProps {
 }
 
 /** The time includes preparing the input and finishing the answer. */
-export type Reply<Value> = { value: Value; ms: number } | { problem: string };
+export type Reply<Value> = { value: Value; ms: number; isTruncated?: boolean } | { problem: string };
 
 /** Questions wait their turn here, so that each one's time is its own. */
 let queue: Promise<unknown> = Promise.resolve();
 
 export function ask<Value>(work: () => Promise<unknown>): Promise<Reply<Value>> {
   const reply = queue.then(async () => {
-    await new Promise((resolve) => setTimeout(resolve)); // WASM holds the thread, so let the page be drawn first
+    await new Promise((resolve) => setTimeout(resolve)); // a model with no worker holds the thread, so let the page be drawn first
     const start = performance.now();
     try {
       return { value: (await work()) as Value, ms: performance.now() - start };
@@ -31,6 +32,21 @@ export function ask<Value>(work: () => Promise<unknown>): Promise<Reply<Value>> 
   });
   queue = reply;
   return reply;
+}
+
+/** The same, and it notes whether the model truncated a text. */
+export async function askModel<Value>(model: Model, work: (model: Model) => unknown): Promise<Reply<Value>> {
+  let isTruncated = false;
+  const noting = (options?: CallOptions): CallOptions => ({
+    ...options,
+    onTruncated() {
+      isTruncated = true;
+      options?.onTruncated?.();
+    },
+  });
+  const answer = (input: unknown, options?: CallOptions) => model.answer(input, noting(options));
+  const watched = { ...model, answer, predict: (input: unknown) => model.predict(input, noting()) } as Model;
+  return { ...(await ask<Value>(async () => work(watched))), isTruncated };
 }
 
 /** Asks again once the typing pauses. `work` is null while there is nothing to ask. */
@@ -44,7 +60,7 @@ export function useReply<Value>(
     if (!model || !work) return setReply(null);
     let isCurrent = true;
     const timer = setTimeout(async () => {
-      const found = await ask<Value>(async () => isCurrent && work(model));
+      const found = await askModel<Value>(model, (watched) => isCurrent && work(watched));
       if (isCurrent) setReply(found);
     }, TYPING_MS);
     return () => {

@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Notice } from "../ui/notice";
 import { ask, foundIn, type Reply } from "./asking";
-import { Caption, Overlay } from "./overlays";
+import { Caption, Overlay } from "./picture-answer";
 import { ReplyView, WAITING } from "./reply";
 
 /** Quicker than this, the figures cannot be read. */
@@ -12,21 +11,27 @@ interface Props {
   task: string | undefined;
   /** Null while there is no model. */
   answer: ((picture: unknown) => Promise<unknown>) | null;
+  /** The camera did not start, or has stopped. */
+  onEnd(problem: string): void;
 }
 
-export function Camera({ task, answer }: Props): VNode {
+export function Camera({ task, answer, onEnd }: Props): VNode {
   const video = useRef<HTMLVideoElement>(null);
   const [isPlaying, setPlaying] = useState(false);
-  const [problem, setProblem] = useState<string | null>(null);
   const [reply, setReply] = useState<Reply<unknown> | null>(null);
 
   useEffect(() => {
-    if (!navigator.mediaDevices) return setProblem("Browsers give the camera only to pages on HTTPS or localhost.");
+    if (!navigator.mediaDevices) return onEnd("Browsers give the camera only to pages on HTTPS or localhost.");
     const starting = navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
     starting.then(
-      (stream) => video.current && Object.assign(video.current, { srcObject: stream }),
+      (stream) => {
+        if (video.current) video.current.srcObject = stream;
+        for (const track of stream.getTracks()) {
+          track.onended = () => onEnd("The camera has stopped. Check that it is connected and allowed, and try again.");
+        }
+      },
       ({ name }: Error) =>
-        setProblem(
+        onEnd(
           name === "NotAllowedError"
             ? "The camera was not allowed. Allow it in this site's settings, and try again."
             : "No camera could be started. Close any other app that uses it, or choose photos.",
@@ -51,7 +56,6 @@ export function Camera({ task, answer }: Props): VNode {
     };
   }, [answer, isPlaying]);
 
-  if (problem) return <Notice tone="bad">{problem}</Notice>;
   const size = { width: video.current?.videoWidth || 4, height: video.current?.videoHeight || 3 };
   return (
     <div class="live">

@@ -4,7 +4,8 @@ import { useState } from "preact/hooks";
 import type { Description, Port } from "../../loader/description";
 import type { Model } from "../../loader/index";
 import { showShape, sizeOf } from "../../runtime/arrays";
-import { ask, LONGEST_TEXT, type Reply, taskOf, useReply, type ViewProps } from "./asking";
+import { askModel, LONGEST_TEXT, type Reply, taskOf, useReply, type ViewProps } from "./asking";
+import { readNumber, readNumbers } from "./numbers";
 import { type Plain, PlainView, plainAnswer } from "./outputs";
 import { AS_YOU_TYPE, ReplyView } from "./reply";
 import { Row } from "./row";
@@ -13,7 +14,7 @@ const [MOST_PREFILLED, FREE_SIZE, WIDEST_ROW] = [20_000, 8, 40];
 
 interface Field {
   name: string;
-  kind: "text" | "numbers" | "picture" | "row";
+  kind: "text" | "number" | "numbers" | "picture" | "row";
   port?: Port;
   titles?: string[];
 }
@@ -30,7 +31,8 @@ function fieldsOf({ inputs, text, state, image, columns }: Description): Field[]
     if (name === image?.input || dtype === "string") return { name, kind: dtype === "string" ? "text" : "picture" };
     const titles = Object.hasOwn(columns, name) ? columns[name] : undefined;
     const isRow = titles && titles.length <= WIDEST_ROW && shape?.length === 2 && (shape[0] ?? 1) === 1;
-    return { name, kind: isRow ? "row" : "numbers", port, titles };
+    const isLone = shape?.every((size, axis) => (size ?? (axis ? 0 : 1)) === 1);
+    return { name, kind: isRow ? "row" : isLone ? "number" : "numbers", port, titles };
   };
   return [
     ...[...new Set(text.map(({ input }) => input))].map((name): Field => ({ name, kind: "text" })),
@@ -40,26 +42,15 @@ function fieldsOf({ inputs, text, state, image, columns }: Description): Field[]
 
 function zeros({ kind, port, titles }: Field): Entry {
   if (kind === "row") return titles?.map(() => "0");
+  if (kind === "number") return "0";
   const count = sizeOf(port?.shape?.map((size, axis) => size ?? (axis ? FREE_SIZE : 1)) ?? []);
   return kind === "numbers" && count <= MOST_PREFILLED ? new Array(count).fill(0).join(" ") : "";
 }
 
-/** JSON, or lines that each have one kind of separator, so that 1,5 2,5 is not four numbers. The model names a stray. */
-function numbersIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const lines = text.split(/[\n[\]]/).map((line) => line.trim().replace(/[,;]$/, ""));
-    return lines
-      .filter(Boolean)
-      .flatMap((line) => line.split([";", "\t", ","].find((mark) => line.includes(mark)) ?? /\s+/))
-      .map((cell) => (cell.trim() && !Number.isNaN(Number(cell)) ? Number(cell) : cell.trim()));
-  }
-}
-
-function inputOf({ kind }: Field, entry: Entry): unknown {
-  if (Array.isArray(entry)) return entry.map(Number);
-  return kind === "numbers" ? numbersIn(`${entry}`) : entry;
+function inputOf({ kind, name, titles }: Field, entry: Entry): unknown {
+  if (Array.isArray(entry)) return entry.map((cell, place) => readNumber(cell, titles?.[place] ?? name));
+  if (kind === "number") return readNumber(`${entry}`, name);
+  return kind === "numbers" ? readNumbers(`${entry}`, name) : entry;
 }
 
 /** A table's row goes to `answer` by its titles. Too wide a one is typed as numbers, which go to `predict`. */
@@ -113,6 +104,14 @@ export function Fields({ model, description }: ViewProps): VNode {
                   accept="image/*"
                   onChange={({ currentTarget }) => setValues({ ...values, [name]: currentTarget.files?.[0] })}
                 />
+              ) : kind === "number" ? (
+                <input
+                  id={`input-${name}`}
+                  type="text"
+                  autocomplete="off"
+                  value={values[name] as string}
+                  onInput={({ currentTarget }) => setValues({ ...values, [name]: currentTarget.value })}
+                />
               ) : (
                 <textarea
                   id={`input-${name}`}
@@ -133,7 +132,7 @@ export function Fields({ model, description }: ViewProps): VNode {
               type="button"
               class="primary"
               disabled={!model || !isFilled}
-              onClick={() => model && ask<Plain>(() => work(model)).then(setStep)}
+              onClick={() => model && askModel<Plain>(model, work).then(setStep)}
             >
               Take a step
             </button>

@@ -3,8 +3,9 @@ import type { VNode } from "preact";
 import type { Description } from "../../loader/description";
 import type { Model } from "../../loader/index";
 import type { LabelledOutput, Output, Scored } from "../../loader/types";
-import { formatNumber, formatShapes } from "../format";
+import { formatShapes } from "../format";
 import { taskOf } from "./asking";
+import { showValue } from "./figures";
 import { Classes } from "./reply";
 
 const VALUES_SHOWN = 12;
@@ -50,6 +51,6 @@ function Tensors({ outputs }: { outputs: Record<string, Output | LabelledOutput>
 
 function firstValues(all: ArrayLike<number | string>): string {
   const first = Array.from({ length: Math.min(all.length, VALUES_SHOWN) }, (_, at) => all[at] ?? "");
-  const shown = first.map((value) => (typeof value === "number" ? formatNumber(value) : value));
+  const shown = first.map((value) => (typeof value === "number" ? showValue(value) : value));
   return [...shown, ...(all.length > VALUES_SHOWN ? ["…"] : [])].join("  ");
 }

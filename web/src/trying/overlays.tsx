@@ -2,9 +2,9 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Depth, Detection, Plane, Segment } from "../../loader/types";
-import { formatNumber, formatPercent } from "../format";
+import { formatPercent } from "../format";
 import { colourOf, levelsOf } from "./colours";
-import { type Plain, PlainView } from "./outputs";
+import { showScore } from "./figures";
 
 /** A map is drawn with no more pixels than this on a side. */
 const LONGEST_SIDE = 900;
@@ -48,16 +48,15 @@ export function Caption({ task, value }: Props): VNode {
     const listed = shares.filter(([, share]) => share >= SMALLEST_LISTED).sort((a, b) => b[1] - a[1]);
     return <Key entries={listed.map(([label, share]) => [label, formatPercent(share)])} />;
   }
-  if (task !== "depth-estimation") return <PlainView value={value as Plain} />;
   const { data } = (value as Depth).predicted_depth;
   return (
     <p class="scale">
-      {formatNumber(data.reduce((a, b) => Math.min(a, b)))}
+      {showScore(data.reduce((a, b) => Math.min(a, b)))}
       <span
         class="shades"
         style={{ background: `linear-gradient(90deg, ${SHADES.map((levels) => `rgb(${levels})`)})` }}
       />
-      {formatNumber(data.reduce((a, b) => Math.max(a, b)))}
+      {showScore(data.reduce((a, b) => Math.max(a, b)))}
     </p>
   );
 }

@@ -3,7 +3,8 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { withoutOrientation } from "../../runtime/pictures/orientation";
 import { ask, foundIn, likeness, type Reply } from "./asking";
-import { Caption, Overlay, type Size } from "./overlays";
+import type { Size } from "./overlays";
+import { Caption, Overlay } from "./picture-answer";
 import { Bars, ReplyView, WAITING } from "./reply";
 
 const [MOST_BYTES, LONGEST_SIDE] = [100e6, 1200];

@@ -2,14 +2,18 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { type Picked, pickedIn, useDropping } from "../ui/dropping";
+import { lazy } from "../ui/lazy";
+import { Notice } from "../ui/notice";
 import { taskOf, type ViewProps } from "./asking";
-import { Camera } from "./camera";
 import { plainAnswer } from "./outputs";
 import { type Photo, PhotoView } from "./photo";
+import { isDrawnOn } from "./picture-answer";
 
 const MOST_PHOTOS = 60;
 /** How strongly each kind of map covers its picture at first. */
 const STRENGTHS: Record<string, number> = { "image-segmentation": 0.55, "depth-estimation": 0.9 };
+
+const Camera = lazy(async () => (await import("./camera")).Camera);
 
 let photosAdded = 0;
 
@@ -17,6 +21,11 @@ export function Photos({ model, description, isPaused }: ViewProps & { isPaused?
   const task = taskOf(description)?.name;
   const [photos, setPhotos] = useState<Photo[]>([]);
   const [isFilming, setFilming] = useState(false);
+  const [problem, setProblem] = useState<string | null>(null);
+  const film = (isOn: boolean, why: string | null): void => {
+    setFilming(isOn);
+    setProblem(why);
+  };
   const [strength, setStrength] = useState(STRENGTHS[task ?? ""]);
   const answer = useMemo(
     () => (model ? (picture: unknown) => plainAnswer(model, description, picture) : null),
@@ -28,11 +37,10 @@ export function Photos({ model, description, isPaused }: ViewProps & { isPaused?
     setPhotos((task === "feature-extraction" ? [...photos, ...added] : [...added, ...photos]).slice(0, MOST_PHOTOS));
   };
   const { isOver, handlers } = useDropping(add);
-  const isDrawnOn = task === "object-detection" || strength !== undefined;
   const isEmpty = !photos.length && !isFilming;
   return (
     <section
-      class={`stack ${isOver ? "over" : ""} ${isDrawnOn ? "drawn-on" : ""}`}
+      class={`stack ${isOver ? "over" : ""} ${isDrawnOn(task) ? "drawn-on" : ""}`}
       style={{ "--strength": strength ?? 1 }}
       aria-label="Photos"
       {...handlers}
@@ -64,12 +72,13 @@ export function Photos({ model, description, isPaused }: ViewProps & { isPaused?
               }}
             />
           </label>
-          <button type="button" onClick={() => setFilming(!isFilming)}>
+          <button type="button" onClick={() => film(!isFilming, null)}>
             {isFilming ? "Stop the camera" : "Use the camera"}
           </button>
         </p>
       </div>
-      {isFilming && <Camera task={task} answer={isPaused ? null : answer} />}
+      {problem && <Notice tone="bad">{problem}</Notice>}
+      {isFilming && <Camera task={task} answer={isPaused ? null : answer} onEnd={(why) => film(false, why)} />}
       {photos.length > 0 && (
         <ul class="photos">
           {photos.map((photo) => (

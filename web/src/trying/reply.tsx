@@ -1,12 +1,15 @@
 // The frame around every answer, and the bars that most of them have.
 import type { ComponentChildren, VNode } from "preact";
 import type { Scored } from "../../loader/types";
-import { formatMs, formatNumber } from "../format";
+import { formatMs } from "../format";
 import { Notice } from "../ui/notice";
 import type { Reply } from "./asking";
+import { showScore } from "./figures";
 
 export const AS_YOU_TYPE = "The answer appears as you type.";
 export const WAITING = "Waiting for the model…";
+const TRUNCATED =
+  "The text is longer than this model can take, so it read only a part. Shorten it to have all of it read.";
 /** A model with more classes than `MOST_BARS` shows only its best. */
 const [MOST_BARS, TOP] = [12, 5];
 
@@ -22,6 +25,7 @@ export function ReplyView<Value>({ reply, waiting, children }: Props<Value>): VN
   return (
     <div class="answer">
       {children(reply.value)}
+      {reply.isTruncated && <Notice tone="warn">{TRUNCATED}</Notice>}
       <p class="quiet took">{reply.ms ? `Answered in ${formatMs(reply.ms)}` : "Answered at once"}</p>
     </div>
   );
@@ -38,7 +42,7 @@ export function Bars({ scored, areShares = true }: { scored: Scored[]; areShares
       {scored.map(({ label, score }, place) => (
         <li key={place}>
           <span class="label">{label}</span>
-          <span>{areShares ? formatChance(score) : formatNumber(score).replace("-", "−")}</span>
+          <span>{areShares ? formatChance(score) : showScore(score).replace("-", "−")}</span>
           <progress value={(score - low) / (high - low) || 0} aria-hidden="true" />
         </li>
       ))}

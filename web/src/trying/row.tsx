@@ -1,4 +1,4 @@
-// One row of a table, with a field under each column's title.
+// One row of a table, with a field under each column's title. A field of the type "number" drops a comma unasked.
 import type { VNode } from "preact";
 
 interface Props {
@@ -15,8 +15,8 @@ export function Row({ name, titles, cells, onChange }: Props): VNode {
         <label key={title} class="field">
           <span class="field-name">{title}</span>
           <input
-            type="number"
-            step="any"
+            type="text"
+            autocomplete="off"
             defaultValue={cells[place]}
             onInput={({ currentTarget }) => onChange(cells.with(place, currentTarget.value))}
           />

@@ -29,23 +29,6 @@ def is_image(name: str, manifest: Manifest) -> bool:
     return manifest.image is not None and manifest.image.input == name
 
 
-def carrying() -> list[str]:
-    """Defines `state`, with { data, shape } for each of its inputs, and `reset`."""
-    return [
-        "",
-        "  // Each call carries on from the one before, until reset().",
-        "  const state = {};",
-        "  function reset() {",
-        "    for (const { input, dtype, shape, initial } of metadata.tensorlap.state) {",
-        "      const kind = { float32: Float32Array, int32: Int32Array, bool: Uint8Array }[dtype];",
-        "      const data = new kind(shape.reduce((a, b) => a * b, 1)).map((_, at) => (Array.isArray(initial) ? initial[at] : initial));",  # noqa: E501
-        "      state[input] = { data, shape };",
-        "    }",
-        "  }",
-        "  reset();",
-    ]
-
-
 def is_given(name: str, manifest: Manifest, facts: Facts) -> bool:
     """Whether the app gives this input, and the loader does not make it."""
     is_mask = manifest.image is not None and manifest.image.mask == name

@@ -6,7 +6,6 @@ from tensorlap.bundle.snippets.javascript import (
     OWN_PACKAGE,
     Facts,
     as_js,
-    carrying,
     preparing,
     taken,
 )
@@ -23,13 +22,12 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
     raw = [each.input for each in manifest.text] + ["text_pair" for x in manifest.text if x.kind == "hugging_face"]
     texts = ", ".join(f"{as_js(name)}: _{number}" for number, name in enumerate(raw))
     sources = ["...given" if texts else "...inputs", *images, *(["...tokenize(inputs)"] if texts else [])]
-    sources += ["...state"] if facts.state else []
     members = [
         "predict",
-        *(["reset"] if facts.state else []),
+        *(["reset: model.reset"] if facts.state else []),
         *(["labels: metadata.tensorlap.labels"] if manifest.labels else []),
     ]
-    keeping = "    for (const { input, output } of metadata.tensorlap.state) state[input] = outputs[output];"
+    entry = ', { entry: "stream" }' if facts.state else ""
     lines = [
         f"// {OWN_PACKAGE}",
         'import { load } from "tensorlap";',
@@ -39,16 +37,14 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
         'export async function loadModel(url = "./model.json") {',
         "  // It chooses WebGPU or WASM, and compiles for these shapes while the weights download.",
         f"  const model = await load(url, {{ shapes: {as_js(shapes)} }});",
-        *(["  const { metadata } = model;"] if members[1:] or texts or images else []),
+        *(["  const { metadata } = model;"] if manifest.labels or texts or images else []),
         *(["  const tokenize = await createTokenizer(metadata);"] if texts else []),
-        *(carrying() if facts.state else []),
         "",
         f"  // Takes {taken(manifest, facts, _described)}. Gives {{ data, shape }} by name.",
+        *(["  // Each call carries on from the one before, until reset()."] if facts.state else []),
         "  async function predict(inputs) {",
         *([f"    const {{ {texts}, ...given }} = inputs;"] if texts else []),
-        f"    const outputs = await model.run({{ {', '.join(sources)} }});",
-        *([keeping] if facts.state else []),
-        "    return outputs;",
+        f"    return model.run({{ {', '.join(sources)} }}{entry});",
         "  }",
         f"  return {{ {', '.join(members)}, dispose: () => model.dispose() }};",
         "}",

@@ -8,7 +8,6 @@ from tensorlap.bundle.snippets.javascript import (
     Facts,
     as_js,
     blank_inputs,
-    carrying,
     is_given,
     is_image,
     preparing,
@@ -97,7 +96,7 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
             else []
         ),
         *(["  const tokenize = await createTokenizer(metadata);"] if manifest.text else []),
-        *(carrying() if facts.state else []),
+        *(_carrying() if facts.state else []),
         "",
         *_predict(manifest, facts),
         "",
@@ -180,3 +179,20 @@ def _blank(like: StoredTensor) -> str:
     for size in reversed(like.shape):
         value = f"[{value}]" if size == 1 else f"Array({size}).fill({value})"
     return value
+
+
+def _carrying() -> list[str]:
+    """Defines `state`, with { data, shape } for each of its inputs, and `reset`."""
+    return [
+        "",
+        "  // Each call carries on from the one before, until reset().",
+        "  const state = {};",
+        "  function reset() {",
+        "    for (const { input, dtype, shape, initial } of metadata.tensorlap.state) {",
+        "      const kind = { float32: Float32Array, int32: Int32Array, bool: Uint8Array }[dtype];",
+        "      const data = new kind(shape.reduce((a, b) => a * b, 1)).map((_, at) => (Array.isArray(initial) ? initial[at] : initial));",  # noqa: E501
+        "      state[input] = { data, shape };",
+        "    }",
+        "  }",
+        "  reset();",
+    ]

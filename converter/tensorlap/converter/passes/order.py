@@ -142,7 +142,7 @@ LOWERINGS: tuple[Pass, ...] = (
 LAYOUT = Repeat((trace_sizes,), then=TIDY), gather_shuffle, sink_transposes, trace_sizes, fold_constants
 LOWER: Steps = (*LAYOUT, wrap_small_integers, Repeat(LOWERINGS, then=TIDY), merge_duplicates)
 
-# The passes for speed, whose gains docs/speed.md gives. Nothing lowers what they make, so they must keep to the ops
+# The passes for speed, whose gains docs/tfjs.md gives. Nothing lowers what they make, so they must keep to the ops
 # of kernels.py. Every pass that changes a weight belongs here, so that the targets can share their shards.
 MOVES = Repeat((resolve_reshape, cancel_transposes, merge_reshapes))
 FOLDS = Repeat((sink_moves, lift_scale, move_bias, fold_scale_after), then=(MOVES,))

@@ -33,14 +33,15 @@ MODEL_PARTS = ("saved_model.pb*", "variables/*", "assets/**/*", "config.json", "
 
 
 class Remote:
-    def __init__(self, url: str, token: str | None) -> None:
-        """`url` may be a link with its token in it."""
+    def __init__(self, url: str, token: str | None, option: str = "--server") -> None:
+        """`url` may be a link with its token in it. `option` is the one that gave it."""
+        self._option = option
         try:
             parts = urlsplit(url.strip())
         except ValueError:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not parts.netloc:
-            raise UserError("--server must look like https://models.example.com or http://127.0.0.1:8642.")
+            raise UserError(f"{option} must look like https://models.example.com or http://127.0.0.1:8642.")
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         self._session = requests.Session()
         token = parse_qs(f"{parts.query}&{parts.fragment}").get("token", [token or ""])[0].strip()
@@ -89,6 +90,13 @@ class Remote:
             raise UserError(f"{error} The runs are kept in {kept}, for `tensorlap import` on the server.", 1) from error
         stdout.print(printable(f"\nStored at {self.url}/benchmarks/{results[0].benchmark}"))
 
+    def require_managing(self) -> None:
+        self._ask("GET", "/api/report-keys")
+
+    def reporting_address(self, model: Model, origins: Sequence[str]) -> str:
+        request = {"model": model.model_dump(mode="json"), "origins": origins}
+        return f"{self.url}/api/visits/{self._json('POST', '/api/report-keys', RETRY_PAUSES, json=request)['key']}"
+
     def _converted(self, source: Source, request: ConversionRequest, scratch: Path, show: Callable[[str], None]) -> str:
         job = self._upload(source, request, scratch, show)
         shown = None
@@ -134,7 +142,7 @@ class Remote:
         try:
             return self._ask(method, path, pauses, **options).json()
         except ValueError as error:
-            raise UserError(f"{self.url} does not answer as tensorlap does. Check --server.") from error
+            raise UserError(f"{self.url} does not answer as tensorlap does. Check {self._option}.") from error
 
     def _ask(self, method: str, path: str, pauses: Sequence[int] = (), **options: Any) -> requests.Response:
         try:
@@ -157,13 +165,13 @@ class Remote:
     def _unreachable(self, error: requests.RequestException) -> UserError:
         if isinstance(error, requests.exceptions.SSLError):
             return UserError(f"The certificate of {self.url} is not trusted. Set REQUESTS_CA_BUNDLE to a file of it.")
-        return UserError(f"{self.url} cannot be reached. Check --server, and that the server is running.")
+        return UserError(f"{self.url} cannot be reached. Check {self._option}, and that the server is running.")
 
     def _refusal(self, answer: requests.Response) -> UserError:
         try:
             message = answer.json()["error"]["message"]
         except (ValueError, KeyError, TypeError):
-            message = f"{answer.reason}. Check --server."
+            message = f"{answer.reason}. Check {self._option}."
         advice = " Give a token in TENSORLAP_TOKEN." if answer.status_code == 401 else ""
         return UserError(f"{self.url} answered {answer.status_code}: {message}{advice}")
 

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, cast
@@ -27,6 +28,7 @@ def export(
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model's runs.")] = None,
     run: Annotated[UUID | None, typer.Option(metavar="ID", help="Only this run.")] = None,
+    visits: Annotated[bool, typer.Option("--visits", help="Visitors' reports, in place of runs.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     data: Data = None,
     database: Database = None,
@@ -35,6 +37,7 @@ def export(
     from tensorlap.server.exports import formats
     from tensorlap.server.exports.archive import archive_chunks, holdings, without_files
     from tensorlap.server.exports.output import as_bytes, check_output, write_output
+    from tensorlap.server.exports.visits import export_visits
     from tensorlap.server.storage.store import RunFilter, opened
 
     require_data_folder(data, database)
@@ -44,6 +47,8 @@ def export(
     chosen = file_format or Format.__members__.get("archive" if ending == "zip" else ending)
     if chosen is Format.archive and (model is not None or run):
         raise UserError("An archive holds everything. Leave out --model and --run, or export JSON.")
+    if visits and (run or chosen is Format.archive):
+        raise UserError("--visits goes with neither --run nor an archive, which holds them anyway. Leave one out.")
     if chosen is None:
         raise UserError(
             f"{out} has an ending that names no format. Use .json, .csv, .md, .html or .zip, or give --format."
@@ -56,7 +61,10 @@ def export(
             raise UserError(f"There is nothing to archive in {store.title}. Check --data and --database.")
         wanted = RunFilter(model=model, id=run)
         kind = cast(formats.ExportFormat, chosen.value)
-        chunks = archive_chunks(store) if chosen is Format.archive else formats.export(store, wanted, kind)
+        if visits:
+            chunks: Iterable[str | bytes] = export_visits(store, model, None, kind)
+        else:
+            chunks = archive_chunks(store) if chosen is Format.archive else formats.export(store, wanted, kind)
         if out:
             write_output(out, chunks)
         else:

@@ -14,7 +14,7 @@ def import_(
     data: Data = None,
     database: Database = None,
 ) -> None:
-    """Add exported runs to the stored ones."""
+    """Add exported runs or visits to the stored ones."""
     from tensorlap.server.exports.archive import holdings, import_archive, is_archive
     from tensorlap.server.exports.results_file import read_results_file
     from tensorlap.server.storage.store import opened
@@ -24,12 +24,17 @@ def import_(
         raise UserError(f"{archives[0]} is an archive. Import it on its own.")
     contents = [] if archives else [read_results_file(path) for path in files]
     results = [result for content in contents for result in content.results]
+    visits = [visit for content in contents for visit in content.visits]
     with opened(data, database) as store:
         if archives:
             added, total = import_archive(store, archives[0])
         else:
-            added, total = store.add_all([model for each in contents for model in each.models], results), len(results)
+            models = [model for each in contents for model in each.models]
+            added, total = store.add_all(models, results, visits), len(results)
         known = f"; {total - added} already stored" if total > added else ""
-        stdout.print(f"Imported {added} run{'' if added == 1 else 's'}{known}.")
+        if total or not visits:
+            stdout.print(f"Imported {added} run{'' if added == 1 else 's'}{known}.")
+        if visits:
+            stdout.print(f"Imported {len(visits):,} visit{'' if len(visits) == 1 else 's'}.")
         if archives:
             stdout.print(printable(f"Now in {holdings(store)}."))

@@ -18,6 +18,7 @@ from tensorlap.server.records.conversions import UNFINISHED, Conversion
 from tensorlap.server.records.lab import is_listed_experiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.tunings import Tuning
+from tensorlap.server.records.visits import ReceivedVisit, ReportKey
 from tensorlap.server.storage.store import RunFilter, Store
 from tensorlap.server.storage.tokens import Token
 
@@ -65,6 +66,9 @@ def import_archive(store: Store, path: Path) -> tuple[int, int]:
                 store.jobs.add(connection, _records(archive, "conversions", Conversion))
                 if "tunings.jsonl" in archive.namelist():  # earlier releases kept none
                     store.tunings.add(connection, _records(archive, "tunings", Tuning))
+                if "visits.jsonl" in archive.namelist():
+                    store.visits.add(connection, _records(archive, "visits", ReceivedVisit))
+                    store.visits.add_keys(connection, _records(archive, "report-keys", ReportKey))
                 added = total = 0
                 for run in _records(archive, "runs", ReceivedRun):
                     added += store.insert_run(connection, run, run.received_at)[2]
@@ -81,9 +85,11 @@ def import_archive(store: Store, path: Path) -> tuple[int, int]:
 
 def _members(store: Store) -> Iterator[tuple[str, Content]]:
     yield INDEX, [json.dumps({"kind": KIND, "format": FORMAT}).encode()]
-    # Runs and tunings before models, so that one that arrives meanwhile is never without its model.
+    # Runs, tunings and visits before models, so that one that arrives meanwhile is never without its model.
     yield "runs.jsonl", _lines(store.results(RunFilter()), set(ReceivedRun.model_fields))
     yield "tunings.jsonl", _lines(store.tunings.all())
+    yield "visits.jsonl", _lines(store.visits.all())
+    yield "report-keys.jsonl", _lines(store.visits.keys())
     models = store.models()[::-1]
     yield "models.jsonl", _lines(models)
     yield "tokens.jsonl", _lines(store.tokens.all())

@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 from tensorlap.server.analysis.results import Result
 
@@ -61,10 +62,10 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
 }
 
 
-def csv_chunks(results: Iterable[Result]) -> Iterator[str]:
-    yield "\N{BYTE ORDER MARK}" + _line(COLUMNS)  # without the mark, Excel misreads UTF-8
-    for result in results:
-        yield _line(_cell(read(result)) for read in COLUMNS.values())
+def csv_chunks(records: Iterable[Any], columns: Mapping[str, Callable[[Any], object]] = COLUMNS) -> Iterator[str]:
+    yield "\N{BYTE ORDER MARK}" + _line(columns)  # without the mark, Excel misreads UTF-8
+    for record in records:
+        yield _line(_cell(read(record)) for read in columns.values())
 
 
 def _line(cells: Iterable[object]) -> str:

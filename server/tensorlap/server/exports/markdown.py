@@ -1,7 +1,7 @@
 """Markdown for a pull request, in which users' text cannot become a link, a mention or a table's border."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 
 from tensorlap.server.exports.document import Block, Heading, Note
 from tensorlap.server.exports.tables import FIGURE_COLUMNS, Table
@@ -18,8 +18,12 @@ def markdown(blocks: Iterable[Block]) -> str:
 def markdown_table(table: Table) -> str:
     if not table.rows:
         return "No runs.\n"
-    rule = ["---:" if title in FIGURE_COLUMNS else "---" for title in table.columns]
-    rows = [table.columns, rule, *([escape(cell) for cell in row] for row in table.cells)]
+    return markdown_rows(table.columns, FIGURE_COLUMNS, table.cells)
+
+
+def markdown_rows(titles: Sequence[str], of_figures: Container[str], cells: Iterable[Sequence[str]]) -> str:
+    rule = ["---:" if title in of_figures else "---" for title in titles]
+    rows = [titles, rule, *([escape(cell) for cell in row] for row in cells)]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 

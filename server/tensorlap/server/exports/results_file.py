@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.record import Record
@@ -15,6 +15,7 @@ from tensorlap.server.records.fields import Moment
 from tensorlap.server.records.lab import LabExperiment, is_listed_experiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run
+from tensorlap.server.records.visits import ReceivedVisit
 
 KIND, FORMAT = "tensorlap-results", 1
 MAX_FILE_BYTES = 2**30
@@ -31,6 +32,7 @@ class _Contents(Record):
     format: Literal[1]
     runs: list[ReceivedRun]
     models: list[Model]
+    visits: list[ReceivedVisit] = Field(default_factory=list)
 
     @field_validator("models", mode="before")
     @classmethod
@@ -42,10 +44,14 @@ class _Contents(Record):
 class ResultsFile:
     models: list[Model]
     results: list[Result]
+    visits: list[ReceivedVisit]
 
 
 def results_file_chunks(
-    results: Iterable[Result], find_model: Callable[[str], Model | None], also: Iterable[str] = ()
+    results: Iterable[Result],
+    find_model: Callable[[str], Model | None],
+    also: Iterable[str] = (),
+    visits: Iterable[ReceivedVisit] | None = None,
 ) -> Iterator[str]:
     """With the runs' models, and `also` those of these ids."""
     yield f'{{"kind": "{KIND}", "format": {FORMAT},\n"runs": ['
@@ -53,6 +59,11 @@ def results_file_chunks(
     for result in results:
         yield f"{',' if bundles else ''}\n{result.model_dump_json()}"
         bundles[result.bundle] = None
+    if visits is not None:
+        yield '\n],\n"visits": ['
+        for count, visit in enumerate(visits):
+            yield f"{',' if count else ''}\n{visit.model_dump_json()}"
+            bundles[visit.bundle] = None
     models = ",\n".join(model.model_dump_json() for model in map(find_model, bundles | dict.fromkeys(also)) if model)
     yield f'\n],\n"models": [\n{models}\n]}}\n'
 
@@ -74,7 +85,10 @@ def read_results_file(path: Path) -> ResultsFile:
     for run in contents.runs:
         if run.bundle not in names:
             raise UserError(f"{path} is damaged: it lacks the model {run.bundle} of the run {run.id}. {WRITE_AGAIN}")
-    return ResultsFile(contents.models, [analyse(run, names[run.bundle], run.received_at) for run in contents.runs])
+    if lacking := {visit.bundle for visit in contents.visits} - {model.id for model in contents.models}:
+        raise UserError(f"{path} is damaged: it lacks the model {min(lacking)} of some visits. {WRITE_AGAIN}")
+    results = [analyse(run, names[run.bundle], run.received_at) for run in contents.runs]
+    return ResultsFile(contents.models, results, contents.visits)
 
 
 def _read_json(path: Path) -> Any:

@@ -40,6 +40,8 @@ def refuse_other_sites() -> None:
     wildcard = "*." + name.partition(".")[2]
     if not context().hosts & {name, wildcard}:
         raise ApiError(403, "foreign_host", "This server does not answer to that name. Use the address it printed.")
+    if request.endpoint == "api.add_visit":  # which holds the origin to its key's own list
+        return
     origin = request.headers.get("Origin")
     if origin is not None and origin.lower() not in (f"{request.scheme}://{host}", context().public_origin):
         raise ApiError(403, "foreign_origin", "Requests from other sites are refused. Use this server's own page.")

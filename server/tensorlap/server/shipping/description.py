@@ -32,6 +32,19 @@ class Description(Record):
     tfjs: list[Backend] = Field(description="TF.js's backends that can run it, if it may need TF.js.")
 
 
+class Reporting(Record):
+    url: str
+    bundle: str
+
+
+class Shipment(Record):
+    name: str
+    paths: dict[str, str] = Field(description="In the package, by the names that a bundle and TF.js have for them.")
+    bytes: dict[str, int] = Field(description="Of the model's files.")
+    worker: list[str] = Field(description="The paths of its script and then of its parts.")
+    reporting: Reporting | None
+
+
 def describe(manifest: Manifest, folder: Path, recipe: Recipe | None = None) -> Description:
     document = read_json(folder / MODEL_FILE)
     state = [each[side] for each in state_of(document) for side in ("input", "output")]

@@ -8,13 +8,14 @@ from tensorlap.bundle.tfjs_model import Damage, read_json
 from tensorlap.common.errors import UserError, summary_of
 from tensorlap.common.finishing import finish_replacing
 from tensorlap.common.replacing import LITTER, entries_of, replacing
+from tensorlap.server.shipping.naming import Earlier
 from tensorlap.server.shipping.package import Content
 from tensorlap.server.shipping.texts import MARK
 
 ADVICE = "Give a new or empty folder."
 ENTRY_FILES = ("package.json", "index.js", "index.d.ts", "index.html", "README.md")
 # The files in these have hashes in their names, so new ones never take the place of old ones that are in use.
-OWN = (*ENTRY_FILES, "model", "lib", "demo")
+OWN = (*ENTRY_FILES, "model", "lib", "worker", "demo")
 
 
 def check_folder(out: Path) -> None:
@@ -54,6 +55,13 @@ def write_folder(out: Path, files: Mapping[str, Content]) -> None:
         raise UserError(
             f"Could not write to {out}: {summary_of(error)}. Free some space or give another folder."
         ) from error
+
+
+def earlier_in(out: Path) -> Earlier | None:
+    try:
+        return Earlier(str(read_json(out / "package.json")["version"]), (out / "index.js").read_bytes())
+    except (Damage, KeyError, OSError, TypeError):
+        return None
 
 
 def _written_in(out: Path) -> set[str] | None:

@@ -4,101 +4,131 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
-from tensorlap.bundle.own_graph import GRAPH_FILE, POINTER, check_graph
+from tensorlap.bundle.own_graph import POINTER, check_graph
 from tensorlap.bundle.reading import CASES_FILE, MODEL_FILE, REFERENCE_FILE
-from tensorlap.bundle.tasks import Classification
 from tensorlap.bundle.tfjs_model import HASHES, digest_of, read_json, with_hashes
 from tensorlap.common.errors import UserError
 from tensorlap.server.page_files import SHIP_FOLDER, require_page
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Recipe
 from tensorlap.server.shipping import texts
-from tensorlap.server.shipping.description import Description, describe
+from tensorlap.server.shipping.code import fetched_for_tfjs, worker_code
+from tensorlap.server.shipping.description import Description, Reporting, Shipment, describe
+from tensorlap.server.shipping.naming import Earlier, default_name, next_version
 from tensorlap.server.shipping.reference import public_reference
 
 Content = Path | bytes
 # Vite's names for TF.js's files, with the names that the loader asks for.
 TFJS_FILE = re.compile(r"(tf-[a-z-]+)\.es2017\.min-.{8}\.js|(tfjs-backend-wasm[a-z-]*)-.{8}\.wasm")
-CHUNK, IMPORT = re.compile(r"lib/(.+)-.{8}\.js"), re.compile(r'(?:from|import)"\./([^"]+)"')
 TFJS_GRAPH = ("modelTopology", "modelInitializer", "signature")
-CHUNKS_FOR_OPS = {"Attention": ["attention", "wasm-sequences"], "Repeat": ["repeat", "wasm-sequences"]}
 ON_THE_CPU_BACKEND = {"tf-core", "tf-backend-cpu", "tf-converter"}
+
+
+@dataclass(frozen=True)
+class Choices:
+    recipe: Recipe | None = None
+    with_samples: bool = False
+    name: str | None = None
+    version: str | None = None
+    earlier: Earlier | None = None
+    # Tells a server of the model, and gives the address that its package reports to.
+    register: Callable[[Model], str] | None = None
 
 
 @dataclass(frozen=True)
 class Package:
     name: str
+    version: str
     files: dict[str, Content]  # by path
-    code: list[Path]  # what a visitor fetches of it, on WASM
+    code: list[Content]  # what a visitor fetches of it, on WASM
     example: str
     has_samples: bool
     description: Description
 
 
-def package_of(model: Model, folder: Path, recipe: Recipe | None = None, with_samples: bool = False) -> Package:
+def package_of(model: Model, folder: Path, choices: Choices) -> Package:
     require_page()
-    manifest = model.manifest
+    manifest, recipe, name = model.manifest, choices.recipe, choices.name or default_name(model.name)
     _check_recipe(recipe, model)
     description = describe(manifest, folder, recipe)
     shown, reference = (
         (manifest, folder / REFERENCE_FILE)
-        if with_samples
+        if choices.with_samples
         else public_reference(manifest, folder, bool(description.state))
     )
 
     contents = _model_files(folder, description, needs_cpu=shown.reference.against == "cpu")
-    paths = {name: _hashed(name, content) for name, content in contents.items()}
+    paths = {file: _hashed(file, content) for file, content in contents.items()}
+    sizes = {
+        file: content.stat().st_size if isinstance(content, Path) else len(content)
+        for file, content in contents.items()
+    }
     # The cases are all generated, so they hold nothing of the user's samples.
     contents |= {REFERENCE_FILE: reference, **({CASES_FILE: folder / CASES_FILE} if manifest.reference.cases else {})}
-    for_the_page = paths | {name: _hashed(name, content) for name, content in contents.items() if name not in paths}
-    record = model.model_copy(update={"manifest": shown}).model_dump(mode="json") | {"files": for_the_page}
-    benchmark = json.dumps(record).encode()
-    files = {for_the_page[name]: content for name, content in contents.items()}
+    for_the_page = paths | {file: _hashed(file, content) for file, content in contents.items() if file not in paths}
+    public = model.model_copy(update={"manifest": shown})
+    benchmark = json.dumps(public.model_dump(mode="json") | {"files": for_the_page}).encode()
+    files = {for_the_page[file]: content for file, content in contents.items()}
     files[benchmark_path := _hashed("benchmark.json", benchmark)] = benchmark
 
-    built = {
-        path.relative_to(SHIP_FOLDER).as_posix(): path for path in sorted(SHIP_FOLDER.glob("*/**/*")) if path.is_file()
-    }
+    built = {_in_package(path): path for part in ("demo", "lib") for path in sorted((SHIP_FOLDER / part).rglob("*.*"))}
     tfjs = {
-        found[1] or f"{found[2]}.wasm": name
-        for name, path in built.items()
-        if (found := TFJS_FILE.fullmatch(path.name))
+        found[1] or f"{found[2]}.wasm": at for at, path in built.items() if (found := TFJS_FILE.fullmatch(path.name))
     }
     needed = tfjs.keys() if description.tfjs else ON_THE_CPU_BACKEND if shown.reference.against == "cpu" else set()
-    files |= {name: path for name, path in built.items() if name not in tfjs.values()} | {
+    files |= {at: path for at, path in built.items() if at not in tfjs.values()} | {
         tfjs[x]: built[tfjs[x]] for x in needed
     }
 
-    [loader] = [name for name in built if name.startswith("lib/loader-")]
+    worker = worker_code(description, folder, SHIP_FOLDER / "worker")
+    worker_files: dict[str, Content] = {_hashed("worker.js", worker.script, "worker"): worker.script}
+    worker_files |= {_in_package(path): path for path in worker.parts}
+    files |= worker_files
+
+    [loader] = [at for at in built if at.startswith("lib/loader-")]
+    shipment = Shipment(
+        name=name,
+        paths=paths | (tfjs if description.tfjs else {}),
+        bytes=sizes,
+        worker=list(worker_files),
+        reporting=Reporting(url=choices.register(public), bundle=model.id) if choices.register else None,
+    )
     page = (SHIP_FOLDER / "demo.html").read_text(encoding="utf-8").replace("BENCHMARK_FILE", f"./{benchmark_path}")
     written = {
-        "index.js": texts.index_js(description, loader, paths | (tfjs if description.tfjs else {})),
+        "index.js": texts.index_js(description, shipment, loader),
         "index.d.ts": texts.index_d_ts(manifest, description, (SHIP_FOLDER / "types.ts").read_text(encoding="utf-8")),
         "index.html": page.replace("MODEL_NAME", html.escape(manifest.name)),
-        "README.md": texts.readme(manifest, description),
+        "README.md": texts.readme(name, manifest, description, shipment),
     }
+    number = choices.version or next_version(model.added_at, choices.earlier, written["index.js"].encode())
     listed = sorted([*written, *files])
-    written["package.json"] = texts.package_json(manifest, model.id, f"tensorlap {version('tensorlap')}", listed)
+    written["package.json"] = texts.package_json(name, number, manifest, f"tensorlap {version('tensorlap')}", listed)
 
-    code = _fetched_chunks(description, built, _chunks_for_graph(folder))
+    code: list[Content] = [written["index.js"].encode(), built[loader]]
     if description.tfjs:
         scripts = ["tf-core", "tf-backend-wasm", "tfjs-backend-wasm-simd.wasm"]
-        code += [
-            built[tfjs[name]] for name in [*scripts, "tf-layers" if manifest.layout == "layers" else "tf-converter"]
-        ]
+        code += fetched_for_tfjs(description, SHIP_FOLDER / "lib")
+        code += [built[tfjs[x]] for x in [*scripts, "tf-layers" if manifest.layout == "layers" else "tf-converter"]]
+    else:
+        code += [worker.script, *worker.on_wasm]
     return Package(
-        texts.package_name(manifest),
-        files | {name: text.encode() for name, text in written.items()},
+        name,
+        number,
+        files | {file: text.encode() for file, text in written.items()},
         code,
-        texts.example(manifest, description),
+        texts.example(name, manifest, description),
         any(sample.name for sample in shown.reference.samples),
         description,
     )
+
+
+def _in_package(built: Path) -> str:
+    return built.relative_to(SHIP_FOLDER).as_posix()
 
 
 def _model_files(folder: Path, description: Description, needs_cpu: bool) -> dict[str, Content]:
@@ -115,29 +145,6 @@ def _model_files(folder: Path, description: Description, needs_cpu: bool) -> dic
     return {MODEL_FILE: json.dumps(document, separators=(",", ":")).encode(), **others}
 
 
-def _chunks_for_graph(folder: Path) -> set[str]:
-    """The parts of our runtime that only some graphs fetch."""
-    if not (folder / GRAPH_FILE).exists():
-        return {"tfjs-graph"}
-    ops = {node["op"] for node in read_json(folder / GRAPH_FILE)["nodes"]}
-    return {chunk for op in ops for chunk in CHUNKS_FOR_OPS.get(op, [])}
-
-
-def _fetched_chunks(description: Description, built: Mapping[str, Path], for_graph: set[str]) -> list[Path]:
-    """Those of the loader's files that a visitor on WASM fetches: the ones for this model, and all that they import."""
-    wanted = ["loader", "tfjs"] if description.tfjs else ["loader", "wasm", *for_graph]
-    wanted += ["pictures"] if description.image else []
-    wanted += ["tokenizers"] if description.text else []
-    wanted += ["hugging-face"] if any(each.kind == "hugging_face" for each in description.text) else []
-    if task := description.task:
-        wanted.append("classification" if isinstance(task, Classification) else task.name)
-    found = [name for name in built if (chunk := CHUNK.fullmatch(name)) and chunk[1] in wanted]
-    for name in found:
-        imported = IMPORT.findall(built[name].read_text(encoding="utf-8"))
-        found += [f"lib/{each}" for each in imported if f"lib/{each}" not in found]
-    return [built[name] for name in found]
-
-
 def _check_recipe(recipe: Recipe | None, model: Model) -> None:
     if recipe is None:
         return
@@ -150,7 +157,7 @@ def _check_recipe(recipe: Recipe | None, model: Model) -> None:
         raise UserError(f"The recipe is for {recipe.backend}, where this model fails. Tune this model itself.")
 
 
-def _hashed(name: str, content: Content) -> str:
+def _hashed(name: str, content: Content, folder: str = "model") -> str:
     digest = digest_of(content) if isinstance(content, Path) else hashlib.sha256(content).digest()
     path = PurePosixPath(name)
-    return f"model/{path.stem}-{digest.hex()[:10]}{path.suffix}"
+    return f"{folder}/{path.stem}-{digest.hex()[:10]}{path.suffix}"

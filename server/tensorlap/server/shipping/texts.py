@@ -1,16 +1,19 @@
 """The files of a shipped package that are written for its model: the code, its types and its manual."""
 
 import json
-import re
 from collections.abc import Mapping
 
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.snippets.javascript import as_js
 from tensorlap.bundle.tasks import classes_output
 from tensorlap.server.shipping.answers import PHOTO, SENTENCE, signature_of
-from tensorlap.server.shipping.description import Description
+from tensorlap.server.shipping.description import Description, Shipment
 
 MARK = "shippedBy"  # the key in package.json by which `ship` knows a folder that it may replace
+REPORTS = """
+It reports its times, its faults and the kind of device to its owner's server. It sends no input, no answer and nothing
+that tells one visitor from another. `load({ report: false })` turns that off.
+"""
 PICTURE_TYPE = "Picture | readonly Picture[] | Values"
 TEXT_TYPES = {
     "keras": "string | readonly string[]",
@@ -18,15 +21,10 @@ TEXT_TYPES = {
 }
 
 
-def package_name(manifest: Manifest) -> str:
-    plain = re.sub(r"[^a-z0-9]+", "-", manifest.name.lower()).strip("-")[:100]
-    return plain if plain.endswith("model") else f"{plain}-model".lstrip("-")
-
-
-def package_json(manifest: Manifest, bundle_id: str, shipped_by: str, names: list[str]) -> str:
+def package_json(name: str, version: str, manifest: Manifest, shipped_by: str, names: list[str]) -> str:
     document = {
-        "name": package_name(manifest),
-        "version": f"1.0.0+{bundle_id[:8]}",
+        "name": name,
+        "version": version,
         "description": f"The model {manifest.name}, for browsers.",
         "type": "module",
         "sideEffects": False,
@@ -37,17 +35,27 @@ def package_json(manifest: Manifest, bundle_id: str, shipped_by: str, names: lis
     return json.dumps(document, indent=2) + "\n"
 
 
-def index_js(description: Description, loader: str, files: Mapping[str, str]) -> str:
-    """Bundlers find the files by this very form of `new URL`."""
-    addresses = "".join(
-        f"  {as_js(name)}: new URL({as_js(f'./{path}')}, import.meta.url),\n" for name, path in files.items()
-    )
-    return (
-        f"import {{ loadShipped }} from {as_js(f'./{loader}')};\n\n"
-        f"const files = {{\n{addresses}}};\n\n"
-        f"export const description = {as_js(description.model_dump(mode='json'))};\n\n"
-        "export const load = (options) => loadShipped(description, files, options);\n"
-    )
+def index_js(description: Description, shipment: Shipment, loader: str) -> str:
+    """Bundlers find the files by this very form of `new URL`. In a function, it does nothing on import.
+
+    Vite's dev server gives a linked package's files only if some module imports them, which the glob seems to do.
+    """
+    paths = [*shipment.paths.values(), *shipment.worker]
+    addresses = "".join(f"  {as_js(path)}: new URL({as_js(f'./{path}')}, import.meta.url),\n" for path in paths)
+    folders = as_js(sorted({f"./{path.partition('/')[0]}/*" for path in paths}))
+    return f"""import {{ loadPackage }} from {as_js(f"./{loader}")};
+
+const locate = () => ({{
+{addresses}}});
+
+if (import.meta.hot) import.meta.glob({folders}, {{ query: "?url" }});
+
+const shipment = {as_js(shipment.model_dump(mode="json"))};
+
+export const description = {as_js(description.model_dump(mode="json"))};
+
+export const load = (options) => loadPackage(description, shipment, locate, options);
+"""
 
 
 def _input_types(description: Description) -> dict[str, str]:
@@ -97,7 +105,7 @@ def index_d_ts(manifest: Manifest, description: Description, shared: str) -> str
     )
 
 
-def example(manifest: Manifest, description: Description) -> str:
+def example(package: str, manifest: Manifest, description: Description) -> str:
     stand_ins = {"Values": "values", PICTURE_TYPE: PHOTO}
     given = {name: stand_ins.get(kind, SENTENCE) for name, kind in _input_types(description).items()}
     named = ", ".join(f"{as_js(name)}: {value}" for name, value in given.items())
@@ -108,13 +116,13 @@ def example(manifest: Manifest, description: Description) -> str:
         name = next(port.name for port in manifest.outputs if port.name not in description.state)
         member = f".{name}" if name.isascii() and name.isidentifier() else f"[{as_js(name)}]"
         call = f"const outputs = await model.predict({arguments});\nconsole.log(outputs{member}.data);\n"
-    return f'import {{ load }} from "{package_name(manifest)}";\n\nconst model = await load();\n{call}' + (
+    return f'import {{ load }} from "{package}";\n\nconst model = await load();\n{call}' + (
         "model.reset(); // before a new stream\n" if description.state else ""
     )
 
 
-def readme(manifest: Manifest, description: Description) -> str:
-    return f"""# {package_name(manifest)}
+def readme(package: str, manifest: Manifest, description: Description, shipment: Shipment) -> str:
+    return f"""# {package}
 
 A model that runs in the browser. `tensorlap ship` wrote this folder, and will replace all that it wrote here.
 
@@ -123,8 +131,9 @@ To try it, put the folder on any static host, or run `python -m http.server` in 
 To use it in an app, run `npm install` with this folder's path. Without a bundler, import `index.js` by its address.
 
 ```js
-{example(manifest, description)}```
-
-`index.d.ts` describes the inputs, the outputs and the options. The code in `lib/` and `demo/` is tensorlap's, and may
-include Preact, Bowser, TensorFlow.js and Hugging Face's tokenizers, all under the Apache 2.0 or MIT licence.
+{example(package, manifest, description)}```
+{REPORTS if shipment.reporting else ""}
+`index.d.ts` describes the inputs, the outputs and the options. The code in `lib/`, `worker/` and `demo/` is
+tensorlap's, and may include Preact, Bowser, TensorFlow.js and Hugging Face's tokenizers, all under
+the Apache 2.0 or MIT licence.
 """

@@ -24,13 +24,15 @@ from tensorlap.server.records.lab import LabExperiment
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.runs import Run, Verdict
 from tensorlap.server.records.runtimes import Runtime
+from tensorlap.server.records.visits import ReceivedVisit
 from tensorlap.server.storage.bundle_files import BundleFiles, model_of
 from tensorlap.server.storage.database import IF_DAMAGED, Database, from_column, is_damage, to_column
 from tensorlap.server.storage.jobs import Jobs
 from tensorlap.server.storage.latest import CELL, Latest, precedence
-from tensorlap.server.storage.tables import bundles, conversions, latest, runs, tunings
+from tensorlap.server.storage.tables import bundles, conversions, latest, runs, tunings, visits
 from tensorlap.server.storage.tokens import Tokens
 from tensorlap.server.storage.tunings import Tunings
+from tensorlap.server.storage.visits import Visits
 
 RUNS_PER_READ = 100
 LAST_POSITION = 2**31 - 1
@@ -69,6 +71,7 @@ class Store:
                 f"The data folder {self.folder} cannot be used: {summary_of(error)}. Give another with --data."
             ) from error
         self.tokens, self.jobs, self.tunings = Tokens(self.database), Jobs(self.database), Tunings(self.database)
+        self.visits = Visits(self.database)
         self.latest = Latest(self.database, self._results_where)
         self._new_run = self.database.insert(runs).on_conflict_do_nothing().returning(runs.c.position)
 
@@ -113,10 +116,10 @@ class Store:
         return model
 
     def delete_model(self, bundle_id: str) -> bool:
-        """With its runs, tunings and files. False if there was no such model."""
+        """With its runs, tunings, visits and files. False if there was no such model."""
         with self.database.writing() as connection:
             _lock(connection, bundle_id)
-            for table in (latest, runs, tunings, conversions):
+            for table in (latest, runs, tunings, visits, conversions):
                 connection.execute(delete(table).where(table.c.bundle == bundle_id))
             existed = connection.execute(delete(bundles).where(bundles.c.id == bundle_id)).rowcount > 0
         self.files.remove(bundle_id)
@@ -145,11 +148,12 @@ class Store:
             name, received_at, is_new = self.insert_run(connection, run, now)
         return analyse(run, name, received_at), is_new
 
-    def add_all(self, models: Iterable[Model], results: Iterable[Result]) -> int:
+    def add_all(self, models: Iterable[Model], results: Iterable[Result], visited: Iterable[ReceivedVisit] = ()) -> int:
         """All or nothing. Returns how many of the runs were new."""
         with self.database.writing() as connection:
             for model in models:
                 self.insert_model(connection, model)
+            self.visits.add(connection, visited)
             return sum(self.insert_run(connection, result, result.received_at)[2] for result in results)
 
     def delete_run(self, run_id: UUID) -> bool:
@@ -200,10 +204,15 @@ class Store:
         }
         connection.execute(self.database.insert(bundles).values(row).on_conflict_do_nothing())
 
+    def name_of(self, connection: Connection, bundle_id: str) -> str | None:
+        """The model then stays until the transaction ends."""
+        name: str | None = connection.scalar(NAME_OF_BUNDLE, {"id": bundle_id})
+        return name
+
     def insert_run(self, connection: Connection, run: Run, received_at: datetime) -> tuple[str, datetime, bool]:
         """Its model's or experiment's name, when it first arrived, and whether that is now."""
         experiment = LabExperiment.of(run)
-        name = experiment.name if experiment else connection.scalar(NAME_OF_BUNDLE, {"id": run.bundle})
+        name = experiment.name if experiment else self.name_of(connection, run.bundle)
         if name is None:
             raise UnknownBundle(
                 f"The run {run.id} is of the bundle {run.bundle}, which is not known here. Add it first."

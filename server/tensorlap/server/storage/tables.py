@@ -68,6 +68,27 @@ tunings = Table(
     Column("document", Text, nullable=False),
 )
 
+# `document` is the latest revision of a visitor's report.
+visits = Table(
+    "visits",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("id", String(32), nullable=False, unique=True),
+    Column("bundle", String(20), ForeignKey("bundles.id"), nullable=False),
+    Column("received_at", DateTime, nullable=False, index=True),
+    Column("revision", Integer, nullable=False),
+    Column("document", Text, nullable=False),
+    Index("ix_visits_by_bundle", "bundle", "position"),
+)
+
+report_keys = Table(
+    "report_keys",
+    metadata,
+    Column("key", String(32), primary_key=True),
+    Column("model", Text, nullable=False, unique=True),
+    Column("origins", Text, nullable=False),
+)
+
 tokens = Table(
     "tokens",
     metadata,

@@ -4,7 +4,6 @@ import type { Node } from "../../model/graph.js";
 import { CONTROL } from "./control.js";
 import { ELEMENTWISE } from "./elementwise.js";
 import { IMAGES } from "./images.js";
-import { INDEXING } from "./indexing.js";
 import { unlessOverflowing } from "./integers.js";
 import { LAYERS } from "./layers.js";
 import { FUSABLE, LINEAR } from "./linear.js";
@@ -22,10 +21,13 @@ const HOST_OPS = [
   "Where",
 ];
 
+const INDEXING_OPS = "ArgMax ArgMin Gather GatherNd GatherV2 LowerBound OneHot ScatterNd TopKV2 UpperBound".split(" ");
+
 /** The code of these is fetched only for a model that has them. */
 const ON_DEMAND: [names: string[], fetch: () => Promise<{ OPS: Ops }>][] = [
   [["Attention"], () => import("./attention.js")],
   [["Repeat"], () => import("./repeat.js")],
+  [INDEXING_OPS, () => import("./indexing.js")],
   [HOST_OPS, () => import("./host.js")],
 ];
 
@@ -35,7 +37,7 @@ function add(ops: Ops): void {
   for (const [name, op] of Object.entries(ops)) OPS.set(name, unlessOverflowing(op));
 }
 
-[CONTROL, ELEMENTWISE, IMAGES, INDEXING, LAYERS, LINEAR, REDUCTIONS, SHAPES, SLICES].forEach(add);
+[CONTROL, ELEMENTWISE, IMAGES, LAYERS, LINEAR, REDUCTIONS, SHAPES, SLICES].forEach(add);
 
 export const isHostOp = ({ op }: Node): boolean => HOST_OPS.includes(op);
 

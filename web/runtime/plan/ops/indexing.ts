@@ -78,7 +78,7 @@ const searchSorted =
       ? computed("search", [contiguous(sorted), contiguous(values)], "int32", values.shape, { isUpper })
       : filled(values.shape, 0, "int32");
 
-export const INDEXING: Ops = {
+export const OPS: Ops = {
   ArgMax: argExtreme("Maximum"),
   ArgMin: argExtreme("Minimum"),
   Gather: ([x, indices]) => gather(x, indices, 0, 0),

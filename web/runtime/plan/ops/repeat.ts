@@ -10,7 +10,7 @@
 //   carried     its value        its next value
 //   list                         its next row
 //
-// It has a parameter for every variable, and a result for each of the last two kinds.
+// It has a parameter for every variable, and a result for each of the last two kinds. The count is the last input.
 import { at, type Shape, sizeOf } from "../../arrays.js";
 import type { Graph, Node } from "../../model/graph.js";
 import { range, standalone } from "../build.js";
@@ -42,8 +42,7 @@ export const OPS: Ops = { Repeat: (...given) => repeat(...given) ?? unroll(...gi
 /** Null if these inputs do not allow it, as when a variable changes its shape. */
 function repeat(inputs: Tensor[], node: Node, tracing: Tracing): Tensor[] | null {
   const roles = attr<Role>(node, "roles", []);
-  const counted = at(inputs, roles.indexOf("count"));
-  const count = isKnown(counted) ? numberOf(counted) : 0;
+  const count = numberOf(at(inputs, roles.indexOf("count")));
   const isUsable = (x: Tensor, index: number): boolean => {
     if (dtypeOf(x) === "string" || !sizeOf(x.shape)) return false;
     return (roles[index] !== "sequence" && roles[index] !== "list") || x.shape[0] === count;

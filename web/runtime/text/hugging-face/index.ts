@@ -31,6 +31,7 @@ export interface Position {
 }
 
 export class HuggingFaceTokenizer {
+  truncations = 0;
   readonly #settings: HuggingFaceSettings;
   readonly #library: Tokenizer;
   readonly #tokensOf: (text: string) => Token[];
@@ -123,6 +124,7 @@ export class HuggingFaceTokenizer {
 
   #cut(tokens: Token[], length: number): Token[] {
     const excess = Math.max(tokens.length - length, 0);
+    if (excess) this.truncations++;
     return this.#settings.truncation_side === "left" ? tokens.slice(excess) : tokens.slice(0, length);
   }
 

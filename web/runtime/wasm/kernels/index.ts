@@ -1,13 +1,14 @@
+import { type Definition, hasOp } from "../../model/graph.js";
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import { Call, type Places } from "../call.js";
 import { depthwise } from "./depthwise.js";
 import { elementwise } from "./elementwise.js";
+import { gather } from "./gather.js";
 import { pool, resize } from "./images.js";
-import { gather, scan, scatter, search, topK } from "./indexing.js";
 import { product } from "./product.js";
 import { reduceRows } from "./rows.js";
-import { suitsWinograd, winograd } from "./winograd.js";
+import { LEAST_WINOGRAD_CHANNELS } from "./windows.js";
 
 /** lowering.ts leaves no pad. */
 type Kind = Exclude<Head["kind"], "pad">;
@@ -21,22 +22,28 @@ type Describer<Each extends Kind> = (
 ) => Call | Call[];
 
 const HEADS: { [Each in Kind]?: Describer<Each> } = {
-  convolve: (call, kernel, head) => (suitsWinograd(head) ? winograd : product)(call, kernel, head),
+  convolve: product,
   depthwise,
   gather,
   matmul: product,
   pool,
   resize,
-  scan,
-  scatter,
-  search,
-  topK,
 };
 
-export async function fetchKernels(ops: ReadonlySet<string>): Promise<void> {
-  if (!ops.has("Attention") && !ops.has("Repeat")) return;
-  const { attention, loop } = await import("./sequences.js");
-  Object.assign(HEADS, { attention, loop });
+/** The other kernels are fetched only for a model that may need them. */
+export async function fetchKernels(model: Definition): Promise<void> {
+  const hasWide3x3 = [...model.constants.values()].some(
+    ({ shape: [down, across, ...channels] }) =>
+      down === 3 && across === 3 && Math.min(...channels) >= LEAST_WINOGRAD_CHANNELS,
+  );
+  const fetched = await Promise.all([
+    hasOp(model, /^(Attention|Repeat)$/) &&
+      import("./sequences.js").then(({ attention, loop }) => ({ attention, loop })),
+    hasOp(model, /^(Cum|Scatter|TopK)|Bound$/) &&
+      import("./indexing.js").then(({ scan, scatter, search, topK }) => ({ scan, scatter, search, topK })),
+    hasWide3x3 && import("./winograd.js").then(({ convolve }) => ({ convolve })),
+  ]);
+  Object.assign(HEADS, ...fetched);
 }
 
 export function callsFor(kernel: Kernel, places: Places, describe: DescribeInner): Call[] {

@@ -1,87 +1,25 @@
 // Kernels that move elements by their positions, or find positions. The planner has reshaped each to one plain form:
 //
-//   gather    output[batch, outer, i, :] = table[batch, outer, indices[batch, i], :]
 //   scatter   output[indices[i], :] += updates[i, :]
 //   scan      the running total along each row: 1 2 3 gives 1 3 6, or 0 1 3 if it is exclusive
 //   topK      the columns of each row's k largest: 5 9 7 gives 1 2, for a k of 2
 //   search    where each value would go in its sorted row: 6 in 5 7 9 gives 1
 //
-// Only a gather works on four elements at once. The others spread one element over a vector, to share the fused steps.
+// They work on one element at a time, and spread it over a vector to share the fused steps.
 import { at, type DType, sizeOf } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { identityOf, type Reducer } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { type Int, i32, i32x4, int, type Vector, v128 } from "../assembly/instructions.js";
+import { type Int, i32, i32x4, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { blocksOf, type Call, oneTask, TASK } from "../call.js";
-import { CONTROL } from "../driver.js";
 import { combine, expression } from "../expressions.js";
-import {
-  type Access,
-  accessOf,
-  costOf,
-  FusedRow,
-  type FusedSteps,
-  fusedStepsOf,
-  Row,
-  type Sweep,
-  sweep,
-  sweepOf,
-} from "./fused-steps.js";
+import { type Access, accessOf, FusedRow, type FusedSteps, fusedStepsOf, Row } from "./fused-steps.js";
+import { checkedIndex, element, type Indices, indicesOf } from "./gather.js";
 
 /** What an element costs where there is one in a vector. */
 const SCALAR_COST = 30;
-
-const element = (start: Int, index: Int): Int => i32.step(start, index, 4);
-
-interface Indices {
-  start: Int;
-  limit: Int;
-  kernelNumber: Int;
-}
-
-const indicesOf = (call: Call, indices: Tensor, limit: number, kernel: Kernel): Indices => ({
-  start: call.start(indices),
-  limit: call.int(limit),
-  kernelNumber: call.int(call.places.numberFor(kernel)),
-});
-
-/** In place of a stray index it gives zero, and leaves the kernel's number for the program to find. */
-function checkedIndex(f: Routine, { start, limit, kernelNumber }: Indices, position: Int): Int {
-  const index = f.int(i32.load(element(start, position)));
-  f.when(i32.eq(i32.ltUnsigned(index, limit), 0), () => {
-    f.emit(i32.store(CONTROL.stray, kernelNumber));
-    f.set(index, int(0));
-  });
-  return index;
-}
-
-type Gathering = Sweep & { indices: Indices } & Record<"table" | "count" | "outer" | "rowBytes", Int>;
-
-export function gather(call: Call, kernel: Kernel, { inputs }: Step<"gather">): Call {
-  const [table, indices] = inputs as [Tensor, Tensor];
-  const [, outer = 0, length = 0, inner = 0] = table.shape;
-  const form: Gathering = {
-    ...sweepOf(call, kernel, inner),
-    indices: indicesOf(call, indices, length, kernel),
-    table: call.start(table),
-    count: call.int(at(indices.shape, 1)),
-    outer: call.int(outer),
-    rowBytes: call.int(4 * inner),
-  };
-  return call.define(writeGather, form, blocksOf(kernel.size / inner, inner, costOf(form.fused)));
-}
-
-function writeGather(f: Routine, form: Gathering): void {
-  sweep(f, form, (row) => {
-    const block = f.int(i32.div(row, form.count));
-    const position = i32.step(row, i32.sub(i32.div(block, form.outer), block), form.count);
-    const index = checkedIndex(f, form.indices, position);
-    const source = f.int(i32.step(form.table, i32.step(index, block, form.indices.limit), form.rowBytes));
-    return (column) => v128.load(element(source, column));
-  });
-}
 
 interface Scattering {
   indices: Indices;

@@ -58,17 +58,31 @@ export class Panels implements Packing {
   }
 
   pack(source: Int32Array, packed: Int32Array): void {
+    this.#packRows(source, addressesOf(this.rows), 0, packed);
+  }
+
+  packPiece(piece: Int32Array, offset: number, packed: Int32Array): boolean {
+    const { items, rows, columns, columnStride } = this;
+    const matrix = { shape: [...rows.shape, columns], strides: [...rows.strides, columnStride], offset: 0 };
+    if (sizeOf(items.shape) > 1 || items.offset || !isContiguous(matrix) || piece.length % columns) return false;
+    const starts = times(piece.length / columns, (row) => row * columns);
+    this.#packRows(piece, starts, offset / columns, packed);
+    return true;
+  }
+
+  /** `starts` are those of some rows in the source, and `skipped` rows of the matrix come before them. */
+  #packRows(source: Int32Array, starts: number[], skipped: number, packed: Int32Array): void {
     const { columns, columnStride, vectors, depth, count } = this;
-    const rows = Int32Array.from(addressesOf(this.rows));
+    const rows = new Int32Array(starts);
     const lanes = Int32Array.from([0, 1, 2, 3], (lane) => Math.min(lane, columns - 1) * columnStride);
     const width = 4 * vectors;
     for (const [index, item] of addressesOf(this.items).entries()) {
-      for (let firstRow = 0; firstRow < depth; firstRow += ROWS_PACKED_AT_ONCE) {
+      for (let firstRow = 0; firstRow < rows.length; firstRow += ROWS_PACKED_AT_ONCE) {
         const some = rows.subarray(firstRow, firstRow + ROWS_PACKED_AT_ONCE);
         for (let vector = 0; vector < count * vectors; vector++) {
           const start = item + Math.max(Math.min(4 * vector, columns - 4), 0) * columnStride;
           const panel = index * count + Math.floor(vector / vectors);
-          const first = (panel * depth + firstRow) * width + 4 * (vector % vectors);
+          const first = (panel * depth + skipped + firstRow) * width + 4 * (vector % vectors);
           packVectors(source, start, some, lanes, packed, first, width);
         }
       }

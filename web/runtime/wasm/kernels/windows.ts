@@ -42,3 +42,6 @@ export function eachOffset(f: Routine, offsets: Offsets, body: (offset: Whole) =
     return i32.ne(entry, offsets.end);
   });
 }
+
+/** With fewer, Winograd's transforms cost more than they save. */
+export const LEAST_WINOGRAD_CHANNELS = 16;

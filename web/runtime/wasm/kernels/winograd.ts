@@ -22,11 +22,11 @@ import type { Routine } from "../assembly/routine.js";
 import { type Call, type Packing, TASK, TASK_WORK } from "../call.js";
 import { costOf, FusedRow, type Sweep, sweepOf } from "./fused-steps.js";
 import { isFixed, Panels } from "./panels.js";
+import { product } from "./product.js";
 import { type Multiplication, multiplicationOf, multiply, TILE_ROWS } from "./tile.js";
-import { windowsOf } from "./windows.js";
+import { LEAST_WINOGRAD_CHANNELS, windowsOf } from "./windows.js";
 
-/** With fewer channels the transforms cost more than they save, and with fewer pixels the larger weights do. */
-const LEAST_CHANNELS = 16;
+/** With fewer, the larger weights cost more than they save. */
 const LEAST_PIXELS = 144;
 const BLOCK_PANELS = 8;
 /** The products of one block wait in a thread's own memory, by patch position, patch and column. */
@@ -36,13 +36,20 @@ const PRODUCTS_BYTES = 16 * POSITION_BYTES;
 
 const { add, sub } = f32x4;
 
-export function suitsWinograd({ inputs, output, window }: Step<"convolve">): boolean {
+export const convolve = (call: Call, kernel: Kernel, head: Step<"convolve">): Call | Call[] =>
+  (suitsWinograd(head) ? winograd : product)(call, kernel, head);
+
+function suitsWinograd({ inputs, output, window }: Step<"convolve">): boolean {
   const filter = at(inputs, 1);
   const [, height = 0, width = 0] = output.shape;
   const isPlain = window.every(({ size, stride, dilation }) => size === 3 && stride === 1 && dilation === 1);
   const isLarge = Math.min(height, width) > 1 && height * width >= LEAST_PIXELS;
   return (
-    window.length === 2 && isPlain && isLarge && isFixed(filter) && Math.min(...filter.shape.slice(2)) >= LEAST_CHANNELS
+    window.length === 2 &&
+    isPlain &&
+    isLarge &&
+    isFixed(filter) &&
+    Math.min(...filter.shape.slice(2)) >= LEAST_WINOGRAD_CHANNELS
   );
 }
 
@@ -99,7 +106,7 @@ type Size = "height" | "width" | "patchesDown" | "patchesAcross" | "lastPatch" |
 type Address = "image" | "itemBytes" | "lineBytes" | "filter" | "panelBytes" | "scratch" | "scratchBytes";
 type Form = Sweep & Multiplication & Record<Size | Address, Int>;
 
-export function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"convolve">): Call {
+function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"convolve">): Call {
   const [image, filter] = inputs as [Tensor, Tensor];
   const [items = 0, height = 0, width = 0, filters = 0] = output.shape;
   const channels = at(image.shape, 3);

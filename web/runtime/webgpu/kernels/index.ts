@@ -1,3 +1,4 @@
+import { type Definition, hasOp } from "../../model/graph.js";
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import type { IndexChecks } from "../../run/backend.js";
@@ -27,8 +28,8 @@ const HEADS: { [Kind in Kinds]?: Writer<Kind> } = {
 };
 
 /** Attention's kernel is fetched only for a model that has it. */
-export async function fetchKernels(ops: ReadonlySet<string>): Promise<void> {
-  if (ops.has("Attention")) HEADS.attention = (await import("./attention.js")).attention;
+export async function fetchKernels(model: Definition): Promise<void> {
+  if (hasOp(model, /^Attention$/)) HEADS.attention = (await import("./attention.js")).attention;
 }
 
 export function shaderFor(kernel: Kernel, tiling: Tiling, checks: IndexChecks): Source {

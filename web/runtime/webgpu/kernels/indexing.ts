@@ -1,4 +1,4 @@
-// Kernels that move elements by their positions, or find positions. wasm/kernels/indexing.ts says what each computes.
+// Kernels that move elements by their positions, or find positions. plan/primitives.ts says what each computes.
 //
 // A thread makes one element or vector of the output, and works back to where that comes from. In a pad of 2 before a row,
 // the thread for column 5 reads column 3, and that for column 1 takes the fill or a reflection. A scatter and a top-k

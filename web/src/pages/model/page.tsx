@@ -10,6 +10,7 @@ import { DeleteButton } from "../../ui/delete-button";
 import { ModelActions, ModelSummary } from "./summary";
 import { TryIt } from "./try-it";
 import { Usage } from "./usage";
+import { Visitors } from "./visitors";
 
 export function ModelPage({
   id,
@@ -42,7 +43,7 @@ export function ModelPage({
           {catalogue.status?.manages && (
             <DeleteButton
               path={`/api/models/${id}`}
-              question={`Delete this version of ${model.name}, with all its runs?`}
+              question={`Delete this version of ${model.name}, with all its runs and visits?`}
               onDeleted={() => {
                 catalogue.refresh();
                 navigate("/");
@@ -59,6 +60,7 @@ export function ModelPage({
           </p>
         )}
       </section>
+      <Visitors key={`visitors-${id}`} model={model} />
       {model.runnable && (task || image || labels || text.length > 0) && (
         <TryIt key={id} model={model} survey={survey} />
       )}

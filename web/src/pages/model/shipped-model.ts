@@ -25,7 +25,10 @@ export function useShipped(model: Model, description: Description | null, pair: 
       get: (known, name: string) => known[name] ?? addressOf(model, name),
     });
     const asked = { ...description, recipe: defaultsOf(pair), tfjs: pair.runtime === "tfjs" ? [pair.backend] : [] };
-    const starting = loadShipped(asked, files, pair.runtime === "tfjs" ? {} : { backend: pair.backend as "wasm" });
+    const starting = loadShipped(
+      { description: asked, files },
+      pair.runtime === "tfjs" ? {} : { backend: pair.backend as "wasm" },
+    );
     starting.then(
       (shipped) => isCurrent && setLoading({ shipped }),
       (error) => isCurrent && setLoading({ problem: messageOf(error) }),

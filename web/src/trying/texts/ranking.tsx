@@ -49,8 +49,14 @@ export function Sentences({ model }: ViewProps): VNode {
   async function scoresOf(own: Model, query: string, lines: string[]): Promise<number[]> {
     const texts = new Set([query, ...lines]);
     for (const text of vectors.keys()) if (!texts.has(text)) vectors.delete(text);
-    for (const text of texts) vectors.set(text, vectors.get(text) ?? ((await own.answer(text)) as Float32Array));
-    return lines.map((line) => likeness(vectors.get(query) as Float32Array, vectors.get(line) as Float32Array));
+    const truncated: string[] = [];
+    for (const text of texts) {
+      const onTruncated = (): void => void truncated.push(text);
+      vectors.set(text, vectors.get(text) ?? ((await own.answer(text, { onTruncated })) as Float32Array));
+    }
+    const scores = lines.map((line) => likeness(vectors.get(query) as Float32Array, vectors.get(line) as Float32Array));
+    for (const text of truncated) vectors.delete(text); // so that the next answer tells of it too
+    return scores;
   }
   return <Ranking model={model} titles={["Your text", "Sentences to rank by likeness"]} scoresOf={scoresOf} />;
 }

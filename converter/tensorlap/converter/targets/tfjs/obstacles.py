@@ -40,8 +40,8 @@ ADVICE = {
     "text or ragged rows. Do that in JavaScript",
 }
 CHANGES_STATE = (
-    "It changes state in part, in a table, or inside a loop or branch. Assign whole variables at the top of the "
-    "function, or pass the state in and out"
+    "It changes state in part or in a table, or uses it inside a loop or branch. Read and assign whole variables at "
+    "the top of the function, or pass the state in and out"
 )
 
 Obstacles = dict[str, list[str]]  # what is wrong: the nodes at which it is

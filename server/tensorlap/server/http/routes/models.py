@@ -11,7 +11,7 @@ from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import api
 from tensorlap.server.records.fields import BundleId
 from tensorlap.server.records.models import Model
-from tensorlap.server.shipping.package import package_of
+from tensorlap.server.shipping.package import Choices, package_of
 
 
 class ModelList(Record):
@@ -43,7 +43,7 @@ def download_bundle(model_id: BundleId) -> Response:
 def download_package(model_id: BundleId) -> Response:
     """What `tensorlap ship` would write for it, as a zip. It holds none of the user's samples."""
     model = runnable_model(model_id)
-    package = package_of(model, context().store.bundle_folder(model.id))
+    package = package_of(model, context().store.bundle_folder(model.id), Choices())
     members = [(f"{package.name}/{name}", x if isinstance(x, Path) else [x]) for name, x in package.files.items()]
     return _zipped(model, "-shipped", members)
 

@@ -7,6 +7,7 @@ from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.exports.formats import MEDIA_TYPES, ExportFormat, export
+from tensorlap.server.exports.visits import export_visits
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.routing import api
@@ -28,6 +29,7 @@ class RunList(Record):
 
 class ExportQuery(RunFilter):
     format: ExportFormat = "json"
+    visits: bool = Field(False, description="Visitors' reports in place of runs, by `model` and `bundle` alone.")
 
 
 @api.route("GET", "/api/runs", "run")
@@ -66,13 +68,18 @@ def delete_run(run_id: UUID) -> None:
 
 @api.route("GET", "/api/export", "run", gives=tuple(dict.fromkeys(MEDIA_TYPES.values())))
 def export_runs(query: ExportQuery) -> Response:
-    """Runs as a file. The format html needs the id of one run."""
+    """Runs or visits as a file. The format html needs the id of one run."""
     try:
-        chunks = export(context().store, query, query.format)
+        store = context().store
+        if query.visits:
+            chunks = export_visits(store, query.model, query.bundle, query.format)
+        else:
+            chunks = export(store, query, query.format)
     except UserError as error:
         raise ApiError(400, "invalid_query", str(error)) from error
     ending = "trace.json" if query.format == "trace" else query.format
-    filename = f"tensorlap-{f'run-{query.id}' if query.id else 'results'}.{ending}"
+    subject = "visits" if query.visits else f"run-{query.id}" if query.id else "results"
+    filename = f"tensorlap-{subject}.{ending}"
     return Response(
         chunks, mimetype=MEDIA_TYPES[query.format], headers={"Content-Disposition": f"attachment; filename={filename}"}
     )

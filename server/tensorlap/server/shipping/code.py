@@ -1,0 +1,77 @@
+"""Which of the loader's built files a model needs. web/loader/bundle.mjs builds them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tensorlap.bundle.own_graph import GRAPH_FILE
+from tensorlap.bundle.tasks import Classification
+from tensorlap.bundle.tfjs_model import Json, read_json
+from tensorlap.server.shipping.description import Description
+
+CHUNK, IMPORT = re.compile(r"(.+)-.{8}\.js"), re.compile(r'(?:from|import)"\./([^"]+)"')
+# These two are as web/loader/worker/linking.mjs writes them.
+OWN_PARTS, PART = "const own={", "export default "
+# Those that any model may come to need. Nothing else is fetched, unless `worker_code` says so.
+ON_DEMAND = {"hashing-worker", "host", "indexing", "wasm-indexing", "wasm-team", "wasm-winograd", "webgpu-large-tables"}
+FOR_OPS = {"Attention": "attention", "GatherV2": "indexing", "Repeat": "repeat"}
+
+
+@dataclass(frozen=True)
+class WorkerCode:
+    script: bytes  # with the parts that this model always needs
+    parts: list[Path]  # those that it may fetch
+    on_wasm: list[Path]  # those of them that it fetches on WASM, but for a few small ones
+
+
+def worker_code(description: Description, bundle: Path, built: Path) -> WorkerCode:
+    chunks, needed = _by_name(built), _always_needed(description) | _for_graph(bundle)
+    inside = "".join(f'"{name}":{_text(chunks[name]).removeprefix(PART).rstrip()},' for name in sorted(needed))
+    script = _text(chunks["worker"]).replace(OWN_PARTS, OWN_PARTS + inside, 1)
+    on_wasm = ["wasm", *(["wasm-sequences"] if needed & {"attention", "repeat"} else [])]
+    on_webgpu = ["webgpu", *(["webgpu-attention"] if "attention" in needed else [])]
+    on_webgpu += ["frames"] if description.image else []
+    on_webgpu += ["state"] if description.state else []
+    parts = [chunks[name] for name in sorted({*on_wasm, *on_webgpu, *ON_DEMAND} - needed)]
+    return WorkerCode(script.encode(), parts, [chunks[name] for name in on_wasm])
+
+
+def fetched_for_tfjs(description: Description, built: Path) -> list[Path]:
+    """Such a model runs in the page. These are its chunks, and all that they import."""
+    chunks = _by_name(built)
+    found = [chunks[name] for name in ["service", "tfjs", *_always_needed(description)]]
+    for path in found:
+        found += [built / name for name in IMPORT.findall(_text(path)) if built / name not in found]
+    return found
+
+
+def _always_needed(description: Description) -> set[str]:
+    needed = {"pictures"} if description.image else set()
+    needed |= {"tokenizers"} if description.text else set()
+    needed |= {"hugging-face" for each in description.text if each.kind == "hugging_face"}
+    if task := description.task:
+        needed.add("classification" if isinstance(task, Classification) else task.name)
+        needed |= {"enlarging"} if task.name in ("depth-estimation", "image-segmentation") else set()
+    return needed
+
+
+def _for_graph(bundle: Path) -> set[str]:
+    if not (bundle / GRAPH_FILE).exists():
+        return {"tfjs-graph"}
+    return {FOR_OPS[op] for op in _ops_in(read_json(bundle / GRAPH_FILE)) if op in FOR_OPS}
+
+
+def _ops_in(graph: Json) -> Iterator[str]:
+    for node in graph["nodes"]:
+        yield node["op"]
+        for body in node.get("bodies", {}).values():
+            yield from _ops_in(body)
+
+
+def _by_name(folder: Path) -> dict[str, Path]:
+    return {found[1]: path for path in sorted(folder.iterdir()) if (found := CHUNK.fullmatch(path.name))}
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")

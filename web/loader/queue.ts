@@ -1,0 +1,112 @@
+// The calls to a shipped model, which take their turns in the order that they were made.
+import { TensorlapError } from "../runtime/errors";
+import { kindOf } from "../runtime/inputs";
+import type { Description } from "./description";
+import type { Call, Service } from "./service";
+import { discard, type Snapshot, snapshotOf } from "./snapshot";
+import type { CallOptions } from "./types";
+
+export type Ask = (method: Call["method"], input: unknown, options?: CallOptions) => Promise<unknown>;
+
+export interface Watcher {
+  isOnGpu(): boolean;
+  /** After each input, with its time or what it threw. */
+  onCall(outcome: number | Error): void;
+}
+
+/** Rejects as soon as the signal is aborted. */
+export function unlessAborted<Result>(work: Promise<Result>, signal?: AbortSignal): Promise<Result> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+export function callQueue(service: Service, description: Description, watcher: Watcher): { ask: Ask; reset(): void } {
+  const snapshot = (item: unknown): Promise<Snapshot> =>
+    snapshotOf(item, description.image?.input ?? "given", watcher.isOnGpu());
+  let last: Promise<unknown> = Promise.resolve();
+  /** The calls on live video that have not begun. */
+  const waiting = new Set<{ video: unknown; key: string; result: Promise<unknown> }>();
+
+  function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = last.then(work);
+    last = result.catch(() => {});
+    return result;
+  }
+
+  async function send(method: Call["method"], taking: Promise<Snapshot>, given: CallOptions): Promise<unknown> {
+    const { signal, onTruncated, ...options } = given;
+    const taken = await taking;
+    if (signal?.aborted) {
+      discard(taken);
+      throw signal.reason;
+    }
+    const start = performance.now();
+    const { result, isTruncated } = await service.call({ ...taken, method, options }).catch((error) => {
+      watcher.onCall(error);
+      throw error;
+    });
+    watcher.onCall(performance.now() - start);
+    if (isTruncated) onTruncated?.();
+    return result;
+  }
+
+  /** The frame is taken when the call's turn comes. Calls that wait for the same turn share its result. */
+  function onLiveVideo(method: Call["method"], video: unknown, options: CallOptions): Promise<unknown> {
+    const key = JSON.stringify([method, options]);
+    const earlier = [...waiting].find((each) => each.video === video && each.key === key);
+    if (earlier) return earlier.result;
+    const result = inTurn(() => {
+      waiting.delete(entry);
+      return send(method, snapshot(video), options);
+    });
+    const entry = { video, key, result };
+    waiting.add(entry);
+    return result;
+  }
+
+  function enqueue(method: Call["method"], input: unknown, options: CallOptions): Promise<unknown> {
+    if (isLive(input)) return onLiveVideo(method, input, { ...options, signal: undefined });
+    const several = method === "answer" && isSeveral(input, description);
+    const items = several ? [...input] : [input];
+    // The others are read in their turn, so that a thousand photos are never in memory together.
+    const first = items.length ? snapshot(items[0]) : undefined;
+    first?.catch(() => {}); // it rejects in its turn
+    return inTurn(async () => {
+      const results: unknown[] = [];
+      for (const item of items) results.push(await send(method, (!results.length && first) || snapshot(item), options));
+      return several ? results : results[0];
+    });
+  }
+
+  return {
+    async ask(method, input, options = {}) {
+      if (kindOf(options) !== "Object") {
+        throw new TensorlapError("input", "Give the options as an object, as in { topK: 5 }, or leave them out.");
+      }
+      const { signal } = options;
+      if (signal !== undefined && kindOf(signal) !== "AbortSignal") {
+        throw new TensorlapError("input", `The option signal must be of the type AbortSignal, not ${kindOf(signal)}.`);
+      }
+      signal?.throwIfAborted();
+      return unlessAborted(enqueue(method, input, options), signal);
+    },
+    reset: () => void inTurn(async () => service.reset()),
+  };
+}
+
+const isLive = (input: unknown): boolean =>
+  kindOf(input) === "HTMLVideoElement" && kindOf((input as HTMLVideoElement).srcObject) === "MediaStream";
+
+/** An array is several inputs, unless it is the numbers of one. */
+function isSeveral(input: unknown, { inputs, state }: Description): input is unknown[] {
+  const rank = inputs.find(({ name }) => !state.includes(name))?.shape?.length ?? 0;
+  let leaf = input;
+  let depth = 0;
+  for (; Array.isArray(leaf); depth++) leaf = leaf[0];
+  return depth > 0 && (typeof leaf !== "number" || depth >= rank);
+}

@@ -1,0 +1,78 @@
+// One call of a loaded model, from named inputs to named outputs.
+import { at, type DType, type Values } from "./arrays.js";
+import { TensorlapError } from "./errors.js";
+import type { Exchange } from "./exchange.js";
+import { checkGuards } from "./guards.js";
+import { checkSizes, type Given, type Inputs, readInputs, type Tensor } from "./inputs.js";
+import type { Entry, Graph } from "./model/graph.js";
+import type { Backend, Value } from "./run/backend.js";
+import { type Executor, type Request, withOwnValues } from "./run/executor.js";
+import type { State } from "./run/state.js";
+
+export interface Output<Data = Values> extends Tensor<Data> {
+  dtype: DType;
+}
+
+export interface Loaded {
+  entries: Map<string, Entry>;
+  metadata: Record<string, unknown>;
+  backend: Backend;
+  exchange?: Exchange;
+  /** One that was found, though the backend is not on it. */
+  device?: GPUDevice;
+  executor: Executor;
+  state: State;
+}
+
+export const asOutput = ({ dtype, shape }: Value, data: unknown): Output<never> => ({
+  dtype,
+  shape: [...shape],
+  data: data as never,
+});
+
+export function exchangeOf({ exchange }: Loaded): Exchange {
+  if (exchange) return exchange;
+  throw new TensorlapError("unavailable", 'The model runs on WASM, and has no GPU. Load it with backend: "webgpu".');
+}
+
+/** With a `taker`, the outputs are left in buffers. */
+export async function call(
+  loaded: Loaded,
+  entryName: string,
+  inputs: Inputs,
+  taker?: Exchange,
+): Promise<Record<string, Output<never>>> {
+  const entry = loaded.entries.get(entryName) as Entry;
+  const results = await execute(loaded, entry, entry.graph, inputs, { toHost: entry.outputs.map(() => !taker) });
+  const outputs: [string, Output<never>][] = [];
+  for (const [index, result] of results.entries()) {
+    outputs.push([at(entry.outputs, index).name, asOutput(result, result.values ?? (await taker?.handOver(result)))]);
+  }
+  return Object.fromEntries(outputs);
+}
+
+/** `request` is for the graph's outputs. It has read every array by the time that it returns. */
+export async function execute(
+  loaded: Loaded,
+  entry: Entry,
+  graph: Graph,
+  inputs: Inputs,
+  request: Request,
+): Promise<Value[]> {
+  const { backend, state, metadata, executor } = loaded;
+  const borrowed = (given: Given): Value | Promise<Value> =>
+    given.gpuBuffer ? exchangeOf(loaded).borrow(given.gpuBuffer, given) : withOwnValues(given);
+  backend.check();
+  const given = readInputs(entry.inputs, inputs);
+  const current = new Map(state.valuesOf(entry.state).map(({ shape }, index) => [at(entry.state, index).name, shape]));
+  checkGuards(metadata, (name) => inputs[name]?.shape ?? current.get(name) ?? []);
+  checkSizes(entry.inputs, given);
+  if (!entry.state.length && !given.some(({ gpuBuffer }) => gpuBuffer)) return executor.run(graph, given, request);
+  const borrowing = Promise.all(given.map(borrowed));
+  if (!entry.state.length) return executor.run(graph, await borrowing, request);
+  borrowing.catch(() => {}); // it rejects in its turn
+  return state.update(entry.state, async (kept) => {
+    const toHost = [...request.toHost, ...kept.map(({ buffer }) => !buffer)];
+    return executor.run(graph, [...(await borrowing), ...kept], { toHost });
+  });
+}
