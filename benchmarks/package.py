@@ -47,6 +47,7 @@ def peak_bytes(playwright: Playwright, address: str, name: str, threads: int) ->
     with chromium(playwright) as browser, browser.new_page() as page:
         page.goto(address)
         call(page, "loadAndRun", name="small", threads=threads, input=DENSE["small"][0])
+        page.wait_for_timeout(1000)  # for the browser's spare processes to end
         processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
         before = {each["id"]: resident_bytes(each["id"], "VmRSS") for each in processes if each["type"] == "renderer"}
         for process in before:

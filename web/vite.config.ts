@@ -37,6 +37,8 @@ const plain = {
   modulePreload: { polyfill: false },
 };
 
+const MOST_PAGES_NEED = /demo[\\/]app\.tsx$|trying[\\/]photos\.tsx$/;
+
 const MODES: Record<string, UserConfig> = {
   production: {
     define: define("/assets"),
@@ -63,7 +65,18 @@ const MODES: Record<string, UserConfig> = {
     base: "./",
     define: define("."),
     plugins: [copyRuntime("demo")],
-    build: { ...plain, outDir: `${page}/ship`, assetsDir: "demo", rolldownOptions: { input: here("demo.html") } },
+    build: {
+      ...plain,
+      outDir: `${page}/ship`,
+      assetsDir: "demo",
+      modulePreload: false,
+      cssCodeSplit: false,
+      // What most pages need is one file, which compresses better than a dozen.
+      rolldownOptions: {
+        input: here("demo.html"),
+        output: { codeSplitting: { groups: [{ name: "page", test: MOST_PAGES_NEED }] } },
+      },
+    },
   },
 };
 

@@ -120,4 +120,5 @@ def test_the_stated_limits_are_the_real_ones():
             limits.UPLOADS_PER_MINUTE,
             limits.BAD_TOKENS_PER_MINUTE,
         ),
+        *(limits.VISIT_BYTES, limits.VISITS_PER_MINUTE, limits.VISITS_PER_VERSION, limits.VISIT_DAYS),
     ]

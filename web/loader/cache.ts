@@ -2,8 +2,11 @@
 import type { Fetch } from "../runtime/model/download";
 import type { Shipment } from "./description";
 
-/** Each holds a shard in memory until it is on disk. */
-const MOST_WRITES = 2;
+/**
+ * The files of a larger model go to disk first and are read from there, so its progress is counted shard by shard. To
+ * read one while it is being written, a browser keeps a copy in memory until some later garbage collection.
+ */
+const MOST_BYTES_READ_LIVE = 2 ** 24;
 
 export interface FileCache {
   /** It takes a file's name. */
@@ -25,17 +28,30 @@ export async function openCache({ name, paths, bytes }: Shipment, fetch: Fetch):
   } catch {
     return undefined;
   }
+  const isSmall = Object.values(bytes).reduce((sum, size) => sum + size) <= MOST_BYTES_READ_LIVE;
   const writes: Promise<unknown>[] = [];
+  let isFull = false;
   let wasRead = false;
+  const read = (file: string): Promise<Response | undefined> =>
+    cache.match(keyOf(file), { ignoreVary: true }).catch(() => undefined);
+
+  function write(file: string, response: Response): Promise<unknown> {
+    const writing = cache.put(keyOf(file), response).catch(({ name }) => {
+      isFull ||= name === "QuotaExceededError";
+    });
+    writes.push(writing);
+    return writing;
+  }
+
   return {
     async fetch(file, init) {
-      const kept = await cache.match(keyOf(file)).catch(() => undefined);
+      const kept = await read(file);
       wasRead ||= Boolean(kept);
       if (kept) return kept;
-      await writes.at(-MOST_WRITES);
       const response = await fetch(file, init);
-      if (response.ok) writes.push(cache.put(keyOf(file), new Response(response.clone().body)).catch(() => {}));
-      return response;
+      if (!response.ok || isFull) return response;
+      const writing = write(file, isSmall ? response.clone() : response);
+      return isSmall ? response : ((await writing.then(() => read(file))) ?? fetch(file, init));
     },
     written: () => Promise.all(writes),
     async clear() {

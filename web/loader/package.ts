@@ -18,8 +18,8 @@ const OPTIONS = {
   report: "Number",
 };
 
-/** Gives each file's address by its path, as a bundler has rewritten them. */
-type Locate = () => Record<string, URL>;
+/** Gives the addresses of a shipment's `paths` and then its `worker`, as a bundler has rewritten them. */
+type Locate = () => URL[];
 
 export async function loadPackage(
   description: Description,
@@ -39,7 +39,7 @@ export async function loadPackage(
     throw new TensorlapError("input", `The option threads is ${threads}. Give a whole number from 1 up.`);
   }
   const { name, paths, bytes, worker, reporting } = shipment;
-  const addressOf = addressesIn(name, locate);
+  const addressOf = addressesIn(shipment, locate);
   const files: Files = {};
   for (const [file, path] of Object.entries(paths)) {
     files[file] = baseUrl && file in bytes ? inFolder(baseUrl, path) : addressOf(path);
@@ -78,11 +78,13 @@ function inFolder(folder: string | URL, path: string): string {
 /** A plain script has no `import.meta`, and knows its own address only while it first runs. */
 const SCRIPT = (globalThis.document?.currentScript as HTMLScriptElement | null)?.src;
 
-function addressesIn(name: string, locate: Locate): (path: string) => string {
+function addressesIn({ name, paths, worker }: Shipment, locate: Locate): (path: string) => string {
   try {
     const located = locate();
+    const all = [...Object.values(paths), ...worker];
     // Before version 8, Vite's dev server moves a package's code to a folder of its own, and leaves its files behind.
-    return (path) => String(located[path]).replace(/\/node_modules\/\.vite\/deps\//, `/node_modules/${name}/`);
+    return (path) =>
+      String(located[all.indexOf(path)]).replace(/\/node_modules\/\.vite\/deps\//, `/node_modules/${name}/`);
   } catch {
     return (path) => new URL(path, SCRIPT || here()).href;
   }

@@ -3,6 +3,7 @@
 Its settings are the environment variables of `tensorlap serve`. Conversions need a `tensorlap worker` beside it.
 """
 
+import functools
 import os
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from flask import Flask
 
 from tensorlap.common.errors import UserError
 from tensorlap.server.conversions.queue import Queue
+from tensorlap.server.hosting.expiry import start_expiring
 from tensorlap.server.hosting.logs import LogLevel, start_logging
 from tensorlap.server.http.app import create_app
 from tensorlap.server.http.context import Context, origin_of
@@ -24,10 +26,19 @@ GUNICORN_GIVES_UP = 4  # on any other status it starts the process again, for ev
 
 def app() -> Flask:
     try:
-        return create_app(_context())
+        context = _context()
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(GUNICORN_GIVES_UP)
+
+    @functools.cache
+    def on_first_request() -> None:
+        """No sooner, since a thread does not outlast the fork that follows --preload."""
+        start_expiring(context.store)
+
+    application = create_app(context)
+    application.before_request(on_first_request)
+    return application
 
 
 def _context() -> Context:

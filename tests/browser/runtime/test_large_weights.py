@@ -12,7 +12,7 @@ from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU
 from tensorlap.converter import convert
 from tests.support.graphs import function_of
 
-WIDE, TALL = floats(1100, 1001) / 30, floats(1203, 1001, seed=1) / 30  # each is over a million elements
+WIDE, TALL = floats(1100, 501) / 30, floats(1203, 501, seed=1) / 30  # each arrives in three pieces
 
 
 def products(x):

@@ -8,14 +8,17 @@ import pytest
 import tensorflow as tf
 
 from tensorlap.converter import convert
+from tensorlap.server.benchmarking.headless.locate import find_browser
+from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FLAGS
 from tests.support.commands import error_of, tensorlap
 from tests.support.graphs import floats, function_of
-from tests.support.packages import evaluate, visit
+from tests.support.packages import evaluate, shipped, visit
 from tests.support.sites import static_site
 
-FIRST, SECOND = floats(16, 64), floats(64, 2)
+FIRST, SECOND, LARGE = floats(16, 64), floats(64, 2), floats(16, 300_000)
 RUN = "return first(await (await load(given ?? {})).predict(Array(16).fill(1)));"
 KEPT = 'return (await (await caches.open("tensorlap:layers-model")).keys()).length;'
+FULL = "Cache.prototype.put = () => Promise.reject(new DOMException('full', 'QuotaExceededError'));"
 in_both_places = pytest.mark.parametrize("worker", [True, False], ids=["in a worker", "in place"])
 
 
@@ -109,13 +112,40 @@ def test_the_name_and_the_version_can_be_chosen(site, tmp_path):
 @pytest.mark.parametrize(
     "trouble",
     [
-        "Cache.prototype.put = () => Promise.reject(new DOMException('full', 'QuotaExceededError'));",
+        FULL,
         "Object.defineProperty(window, 'caches', {get() { throw new DOMException('no', 'SecurityError'); }});",
     ],
     ids=["full", "forbidden"],
 )
 def test_a_cache_that_cannot_be_used_is_no_error(page, site, trouble):
     assert evaluate(page, site, trouble + RUN, {"worker": False}) == answer()
+
+
+@pytest.fixture(scope="module")
+def large_site(tmp_path_factory):
+    return shipped(function_of(lambda x: (x @ LARGE)[:, -2:], floats(1, 16)), tmp_path_factory.mktemp("large"))
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_a_large_model_goes_through_the_cache_or_past_a_full_one(page, large_site, is_full):
+    asked, trouble = [], FULL if is_full else ""
+    with static_site(large_site, asked=asked) as address:
+        found = visit(page, address, trouble + RUN, {"worker": not is_full})
+    assert (found, len(shards_in(asked))) == (pytest.approx(LARGE.sum(0)[-2:], abs=1e-4), 5)
+
+
+def test_a_garbage_collection_does_not_stop_a_load(playwright, large_site):
+    body = """setInterval(gc);
+      const stuck = new Promise((resolve) => setTimeout(resolve, 30_000, "stuck"));
+      for (let count = 0; count < 4; count++) {
+        const model = await Promise.race([load({worker: false}), stuck]);
+        if (model === "stuck") return model;
+        model.dispose();
+      }
+      return "loaded";"""
+    flags = [*COMMON_FLAGS, "--js-flags=--expose-gc"]
+    with playwright.chromium.launch(executable_path=find_browser("chromium"), args=flags) as browser:
+        assert evaluate(browser.new_page(), large_site, body) == "loaded"
 
 
 def test_the_cache_can_be_turned_off_and_a_damaged_one_is_filled_again(page, site):

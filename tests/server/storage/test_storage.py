@@ -181,6 +181,15 @@ def test_what_each_format_stored_still_opens_whole(folder, tmp_path):
         assert holds(model.model_dump(mode="json"), {key: written["models"][0][key] for key in ("id", "manifest")})
 
 
+def test_stored_visits_and_their_key_still_open_whole(tmp_path):
+    folder = FIXTURES / "format-12"
+    written = json.loads((folder / "visits.json").read_text(encoding="utf-8"))["visits"]
+    with closing(restored(folder, tmp_path)) as store:
+        for visits in (store.visits.all(), read_results_file(folder / "visits.json").visits):
+            assert holds([each.model_dump(mode="json") for each in visits], written)
+        assert [(each.model, len(each.origins)) for each in store.visits.keys()] == [("sum", 1)]
+
+
 def test_a_saved_archive_still_opens_whole(store):
     folder = FIXTURES / "format-3"
     written = json.loads((folder / "results.json").read_text(encoding="utf-8"))

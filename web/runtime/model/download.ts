@@ -9,6 +9,9 @@ const PAUSES_MS = [300, 1500];
 /** A usual shard, with a byte more for the read that finds its end. */
 const LEAST_ROOM = 2 ** 22 + 1;
 
+/** Chromium may collect a response while a direct read of it waits, and that read then never ends. */
+const BEING_READ = new Set<Response>();
+
 /** A signed address needs its query on the model's other files too. */
 export const beside = (base: URL, name: string): URL => Object.assign(new URL(name, base), { search: base.search });
 
@@ -39,7 +42,11 @@ export class Downloader {
       let pause = PAUSES_MS[tries];
       try {
         const response = await this.#fetch(url.href, init);
-        if (response.ok) return await bytesOf(response, spare?.byteLength ? spare : new ArrayBuffer(LEAST_ROOM), count);
+        if (response.ok) {
+          const room = spare?.byteLength ? spare : new ArrayBuffer(LEAST_ROOM);
+          BEING_READ.add(response);
+          return await bytesOf(response, room, count).finally(() => BEING_READ.delete(response));
+        }
         if (!mayPass(response.status)) pause = undefined;
         throw Error(`the server answered ${response.status}`);
       } catch (error) {

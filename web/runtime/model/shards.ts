@@ -7,7 +7,7 @@ import { type Bytes, beside, type Downloader } from "./download.js";
 import { Hasher } from "./hasher.js";
 import { checkDigest, checkingAsItFetches } from "./hashes.js";
 
-const MOST_IN_MEMORY = 4;
+const MOST_IN_MEMORY = 3;
 
 export interface Shards {
   paths: string[];

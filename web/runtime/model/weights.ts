@@ -7,7 +7,7 @@ import { ShardStream, type Shards } from "./shards.js";
 
 const LONGEST_STRING = 2 ** 28;
 /** In elements. A larger weight is read in pieces, so that it is never in JavaScript whole. */
-const LARGEST_PIECE = 2 ** 20;
+const LARGEST_PIECE = 2 ** 18;
 
 export interface WeightSpec {
   name: string;

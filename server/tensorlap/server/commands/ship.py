@@ -61,7 +61,7 @@ def ship(
     from tensorlap.server.shipping.folder import check_folder, earlier_in, write_folder
     from tensorlap.server.shipping.naming import check_naming
     from tensorlap.server.shipping.package import Choices, package_of
-    from tensorlap.server.shipping.reporting import registrar
+    from tensorlap.server.shipping.reporting import origins_of, registrar
     from tensorlap.server.storage.bundle_files import gzip_size, model_of
 
     out, followed = out.expanduser(), read_recipe(recipe) if recipe else None
@@ -117,7 +117,7 @@ def ship(
         ("Download", f"{format_bytes(model.gzip_bytes + code_bytes)} in total, compressed: {sizes}"),
         *([("Recipe", str(followed))] if followed else []),
         ("Your samples", "are in it, for anyone who opens it to see" if package.has_samples else "are not in it"),
-        *([("Reports", f"times and faults, from {', '.join(report_from)}")] if report_from else []),
+        *([("Reports", f"times and faults, from {', '.join(origins_of(report_from))}")] if report_from else []),
         ("Try it", f"python -m http.server --bind 127.0.0.1 --directory {shlex.quote(str(out))}"),
         ("Share it", "Put the folder on any static host."),
         ("In your app", f"npm install {shlex.quote(str(out.absolute()))}"),

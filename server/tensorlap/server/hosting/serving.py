@@ -1,15 +1,13 @@
 """What `tensorlap serve` starts: a listener for this computer and, on request, one for other devices."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy.exc import SQLAlchemyError
-
 from tensorlap.common.errors import UserError
+from tensorlap.server.hosting.expiry import start_expiring
 from tensorlap.server.hosting.listener import EVERYWHERE, LOOPBACK, hosted
 from tensorlap.server.http.app import create_app
 from tensorlap.server.http.context import LOOPBACK_HOSTS, Context
@@ -18,8 +16,6 @@ from tensorlap.server.storage.store import Store
 
 if TYPE_CHECKING:
     from tensorlap.server.hosting.certificates import Tls
-
-EXPIRY_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ def serving(context: Context, host: str, port: int, lan: Lan | None) -> Iterator
     context = replace(context, invitation=lan.invitation if lan else None)
     local = create_app(context)
     with ExitStack() as listeners:
-        listeners.enter_context(_expiring_visits(context.store))
+        listeners.callback(start_expiring(context.store))
         local_port = None
         if lan is None:
             local_port = listeners.enter_context(hosted(local, host, port))
@@ -58,24 +54,3 @@ def serving(context: Context, host: str, port: int, lan: Lan | None) -> Iterator
             with suppress(UserError, OverflowError):
                 local_port = listeners.enter_context(hosted(local, LOOPBACK, lan.invitation.port + 1))
         yield f"http://{LOOPBACK}:{local_port or listeners.enter_context(hosted(local))}/"
-
-
-@contextmanager
-def _expiring_visits(store: Store) -> Iterator[None]:
-    """At the start, and then every so often, whether or not any more arrive."""
-    stopped = threading.Event()
-
-    def expire() -> None:
-        with suppress(SQLAlchemyError, UserError):  # requests report a database that is away
-            store.visits.expire()
-
-    def keep_expiring() -> None:
-        while not stopped.wait(EXPIRY_SECONDS):
-            expire()
-
-    expire()
-    threading.Thread(target=keep_expiring, daemon=True).start()
-    try:
-        yield
-    finally:
-        stopped.set()

@@ -20,7 +20,7 @@ def registrar(url: str | None, sites: Sequence[str]) -> Callable[[Model], str] |
         raise UserError("--report-from needs --report-to, with the address of your tensorlap server.")
     if url is None:
         return None
-    origins = list(dict.fromkeys(_origin_of(site) for each in sites for site in each.split(",")))
+    origins = origins_of(sites)
     if not 0 < len(origins) <= MOST_ORIGINS:
         raise UserError(
             f"Name up to {MOST_ORIGINS} sites that may report, as in --report-from https://app.example.com."
@@ -28,6 +28,10 @@ def registrar(url: str | None, sites: Sequence[str]) -> Callable[[Model], str] |
     remote = Remote(url, os.environ.get("TENSORLAP_TOKEN"), "--report-to")
     remote.require_managing()
     return lambda model: remote.reporting_address(model, origins)
+
+
+def origins_of(sites: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(_origin_of(site) for each in sites for site in each.split(",")))
 
 
 def _origin_of(site: str) -> str:

@@ -41,12 +41,12 @@ def index_js(description: Description, shipment: Shipment, loader: str) -> str:
     Vite's dev server gives a linked package's files only if some module imports them, which the glob seems to do.
     """
     paths = [*shipment.paths.values(), *shipment.worker]
-    addresses = "".join(f"  {as_js(path)}: new URL({as_js(f'./{path}')}, import.meta.url),\n" for path in paths)
+    addresses = "".join(f"  new URL({as_js(f'./{path}')}, import.meta.url),\n" for path in paths)
     folders = as_js(sorted({f"./{path.partition('/')[0]}/*" for path in paths}))
     return f"""import {{ loadPackage }} from {as_js(f"./{loader}")};
 
-const locate = () => ({{
-{addresses}}});
+const locate = () => [
+{addresses}];
 
 if (import.meta.hot) import.meta.glob({folders}, {{ query: "?url" }});
 

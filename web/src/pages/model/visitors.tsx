@@ -68,7 +68,7 @@ export function Visitors({ model }: { model: Model }): VNode | null {
         {data.visits ? (
           <p class="quiet">
             Of {plural(data.visits, "visit")}, {formatShare(data.fell_back)} fell back and {formatShare(data.failed)}{" "}
-            failed. Each time is the median, above the time that 95% stayed within.
+            failed. Times are medians, and 95% of visits took no longer than p95.
           </p>
         ) : (
           <p class="quiet">
