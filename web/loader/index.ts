@@ -72,7 +72,7 @@ export async function loadShipped(source: Source, options: LoadOptions = {}, ext
   onProgress(total);
   visit?.loaded(service.facts);
 
-  const { ask, reset } = callQueue(service, description, {
+  const { ask, reset, close } = callQueue(service, description, {
     isOnGpu: () => backend === "webgpu",
     onCall: (outcome) => (typeof outcome === "number" ? visit?.called(outcome) : visit?.failed(outcome)),
   });
@@ -90,6 +90,7 @@ export async function loadShipped(source: Source, options: LoadOptions = {}, ext
     reset,
     dispose() {
       visit?.end();
+      close();
       service.dispose();
     },
   };

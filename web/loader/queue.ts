@@ -3,7 +3,7 @@ import { TensorlapError } from "../runtime/errors";
 import { kindOf } from "../runtime/inputs";
 import type { Description } from "./description";
 import type { Call, Service } from "./service";
-import { discard, type Snapshot, snapshotOf } from "./snapshot";
+import { discard, plainCopy, type Snapshot, snapshotOf } from "./snapshot";
 import type { CallOptions } from "./types";
 
 export type Ask = (method: Call["method"], input: unknown, options?: CallOptions) => Promise<unknown>;
@@ -25,12 +25,24 @@ export function unlessAborted<Result>(work: Promise<Result>, signal?: AbortSigna
   });
 }
 
-export function callQueue(service: Service, description: Description, watcher: Watcher): { ask: Ask; reset(): void } {
-  const snapshot = (item: unknown): Promise<Snapshot> =>
-    snapshotOf(item, description.image?.input ?? "given", watcher.isOnGpu());
+export interface Queue {
+  ask: Ask;
+  reset(): void;
+  /** Rejects the calls that wait, and all later ones. */
+  close(): void;
+}
+
+export function callQueue(service: Service, description: Description, watcher: Watcher): Queue {
+  const closing = new AbortController();
   let last: Promise<unknown> = Promise.resolve();
   /** The calls on live video that have not begun. */
-  const waiting = new Set<{ video: unknown; key: string; result: Promise<unknown> }>();
+  const waiting = new Set<{ video: unknown; key: string; signals: Signals; result: Promise<unknown> }>();
+
+  function snapshot(item: unknown): Promise<Snapshot> {
+    const taking = snapshotOf(item, description.image?.input ?? "given", watcher.isOnGpu());
+    taking.catch(() => {}); // it rejects in its turn
+    return taking;
+  }
 
   function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     const result = last.then(work);
@@ -40,11 +52,8 @@ export function callQueue(service: Service, description: Description, watcher: W
 
   async function send(method: Call["method"], taking: Promise<Snapshot>, given: CallOptions): Promise<unknown> {
     const { signal, onTruncated, ...options } = given;
-    const taken = await taking;
-    if (signal?.aborted) {
-      discard(taken);
-      throw signal.reason;
-    }
+    signal?.throwIfAborted();
+    const taken = await unlessAborted(taking, signal);
     const start = performance.now();
     const { result, isTruncated } = await service.call({ ...taken, method, options }).catch((error) => {
       watcher.onCall(error);
@@ -56,29 +65,35 @@ export function callQueue(service: Service, description: Description, watcher: W
   }
 
   /** The frame is taken when the call's turn comes. Calls that wait for the same turn share its result. */
-  function onLiveVideo(method: Call["method"], video: unknown, options: CallOptions): Promise<unknown> {
+  function onLiveVideo(method: Call["method"], video: unknown, { signal, ...options }: CallOptions): Promise<unknown> {
     const key = JSON.stringify([method, options]);
     const earlier = [...waiting].find((each) => each.video === video && each.key === key);
+    earlier?.signals.push(signal);
     if (earlier) return earlier.result;
-    const result = inTurn(() => {
+    const signals = [signal];
+    const result = inTurn(async () => {
       waiting.delete(entry);
-      return send(method, snapshot(video), options);
+      return signals.every((each) => each?.aborted) || send(method, snapshot(video), options);
     });
-    const entry = { video, key, result };
+    const entry = { video, key, signals, result };
     waiting.add(entry);
     return result;
   }
 
   function enqueue(method: Call["method"], input: unknown, options: CallOptions): Promise<unknown> {
-    if (isLive(input)) return onLiveVideo(method, input, { ...options, signal: undefined });
+    if (isLive(input)) return onLiveVideo(method, input, options);
     const several = method === "answer" && isSeveral(input, description);
     const items = several ? [...input] : [input];
-    // The others are read in their turn, so that a thousand photos are never in memory together.
-    const first = items.length ? snapshot(items[0]) : undefined;
-    first?.catch(() => {}); // it rejects in its turn
+    // A later <img> is decoded in its turn, so that a thousand photos are never in memory together.
+    const taken = items.map((item, place) => (place && kindOf(item) === "HTMLImageElement" ? null : snapshot(item)));
     return inTurn(async () => {
       const results: unknown[] = [];
-      for (const item of items) results.push(await send(method, (!results.length && first) || snapshot(item), options));
+      try {
+        for (const [place, item] of items.entries())
+          results.push(await send(method, taken[place] ?? snapshot(item), options));
+      } finally {
+        for (const each of taken) each?.then(discard, Boolean);
+      }
       return several ? results : results[0];
     });
   }
@@ -88,16 +103,21 @@ export function callQueue(service: Service, description: Description, watcher: W
       if (kindOf(options) !== "Object") {
         throw new TensorlapError("input", "Give the options as an object, as in { topK: 5 }, or leave them out.");
       }
-      const { signal } = options;
+      const { signal, onTruncated, ...others } = options;
       if (signal !== undefined && kindOf(signal) !== "AbortSignal") {
         throw new TensorlapError("input", `The option signal must be of the type AbortSignal, not ${kindOf(signal)}.`);
       }
       signal?.throwIfAborted();
-      return unlessAborted(enqueue(method, input, options), signal);
+      closing.signal.throwIfAborted();
+      const own = { ...plainCopy(others), signal, onTruncated };
+      return unlessAborted(unlessAborted(enqueue(method, input, own), closing.signal), signal);
     },
     reset: () => void inTurn(async () => service.reset()),
+    close: () => closing.abort(new TensorlapError("disposed", "The model has been disposed of. Load it again.")),
   };
 }
+
+type Signals = (AbortSignal | undefined)[];
 
 const isLive = (input: unknown): boolean =>
   kindOf(input) === "HTMLVideoElement" && kindOf((input as HTMLVideoElement).srcObject) === "MediaStream";

@@ -25,40 +25,47 @@ export async function snapshotOf(given: unknown, name: string, keepsFrames: bool
 
   async function pictureOf(picture: Picture): Promise<Picture> {
     const kind = kindOf(picture);
-    const image = kind === "HTMLImageElement" ? (picture as HTMLImageElement) : null;
-    if (image && !image.complete) await image.decode();
+    let image = kind === "HTMLImageElement" ? (picture as HTMLImageElement) : null;
+    if (image && !image.complete) {
+      // A lazy one would not load until it was scrolled to.
+      if (image.loading === "lazy") image = Object.assign(image.cloneNode() as HTMLImageElement, { loading: "eager" });
+      await image.decode();
+    }
     const isFrame = kind === "VideoFrame" || (keepsFrames && kind === "HTMLVideoElement" && "VideoFrame" in globalThis);
     const own = isFrame
       ? new VideoFrame(picture as VideoFrame)
-      : await createImageBitmap(picture, { colorSpaceConversion: "none", premultiplyAlpha: "none" });
+      : await createImageBitmap(image ?? picture, { colorSpaceConversion: "none", premultiplyAlpha: "none" });
     snapshot.pictures.push(own);
     if (image) snapshot.sources.set(own as ImageBitmap, image.currentSrc);
     return own;
   }
 
-  function copyInto(parent: object, key: string | number, value: unknown): void {
-    const place = (copy: unknown): unknown => Object.assign(parent, { [key]: copy });
-    const kind = kindOf(value);
-    if (kind === "Object" || kind === "Array") {
-      const copy = kind === "Array" ? [...(value as unknown[])] : { ...(value as object) };
-      for (const each in copy) {
-        const inner = copy[each as never];
-        if (typeof inner === "object") copyInto(copy, each, inner);
-      }
-      place(copy);
-    } else if (ArrayBuffer.isView(value)) place(kind === "DataView" ? null : Uint8Array.prototype.slice.call(value));
-    else if (kind === "ImageData") place(structuredClone(value));
-    else if (isPicture(value) && !(value instanceof Blob)) pending.push(pictureOf(value).then(place));
-    else place(value);
-  }
-
-  copyInto(snapshot, "input", given);
+  const holder = plainCopy([given], (picture, place) => pending.push(pictureOf(picture).then(place))) as unknown[];
   for (const outcome of await Promise.allSettled(pending)) {
     if (outcome.status === "fulfilled") continue;
     discard(snapshot);
     throw new TensorlapError("input", `The input ${name} cannot be read as a picture: ${messageOf(outcome.reason)}`);
   }
-  return snapshot;
+  return { ...snapshot, input: holder[0] };
+}
+
+/** Of an array or an object, without its functions or proxies. `onPicture` is to put a copy in each picture's place. */
+export function plainCopy(
+  given: object,
+  onPicture?: (picture: Picture, place: (copy: Picture) => void) => void,
+): object {
+  const copy = (Array.isArray(given) ? [...given] : { ...given }) as Record<string, unknown>;
+  for (const key in copy) {
+    const value = copy[key];
+    if (typeof value === "function") copy[key] = null;
+    if (typeof value !== "object") continue;
+    const kind = kindOf(value);
+    if (kind === "Object" || kind === "Array") copy[key] = plainCopy(value as object, onPicture);
+    else if (ArrayBuffer.isView(value)) copy[key] = kind === "DataView" ? null : Uint8Array.prototype.slice.call(value);
+    else if (kind === "ImageData") copy[key] = structuredClone(value);
+    else if (isPicture(value) && !(value instanceof Blob)) onPicture?.(value, (own) => (copy[key] = own));
+  }
+  return copy;
 }
 
 export function discard({ pictures }: Snapshot): void {

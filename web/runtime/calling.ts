@@ -2,7 +2,7 @@
 import { at, type DType, type Values } from "./arrays.js";
 import { TensorlapError } from "./errors.js";
 import type { Exchange } from "./exchange.js";
-import { checkGuards } from "./guards.js";
+import type { checkGuards } from "./guards.js";
 import { checkSizes, type Given, type Inputs, readInputs, type Tensor } from "./inputs.js";
 import type { Entry, Graph } from "./model/graph.js";
 import type { Backend, Value } from "./run/backend.js";
@@ -22,6 +22,8 @@ export interface Loaded {
   device?: GPUDevice;
   executor: Executor;
   state: State;
+  /** Its code is fetched only for a model that has guards. */
+  checkGuards?: typeof checkGuards;
 }
 
 export const asOutput = ({ dtype, shape }: Value, data: unknown): Output<never> => ({
@@ -65,7 +67,7 @@ export async function execute(
   backend.check();
   const given = readInputs(entry.inputs, inputs);
   const current = new Map(state.valuesOf(entry.state).map(({ shape }, index) => [at(entry.state, index).name, shape]));
-  checkGuards(metadata, (name) => inputs[name]?.shape ?? current.get(name) ?? []);
+  loaded.checkGuards?.(metadata, (name) => inputs[name]?.shape ?? current.get(name) ?? []);
   checkSizes(entry.inputs, given);
   if (!entry.state.length && !given.some(({ gpuBuffer }) => gpuBuffer)) return executor.run(graph, given, request);
   const borrowing = Promise.all(given.map(borrowed));

@@ -3,7 +3,7 @@
 import path from "node:path";
 
 const OF_A_BACKEND = /runtime[\\/](wasm|webgpu)[\\/]/;
-const ON_DEMAND = /[\\/](attention|indexing|loop|sequences|team|text|winograd)\.ts$/;
+const ON_DEMAND = /[\\/](attention|indexing|loop|resize|sequences|team|text|winograd)\.ts$/;
 
 /**
  * What the entry or a backend imports, and the steps that most tasks have.

@@ -1,8 +1,7 @@
 // The steps of a load. The backend starts, the graph is planned and the weights arrive, all at the same time.
 
 import type { Loaded } from "./calling.js";
-import { messageOf, TensorlapError } from "./errors.js";
-import { checkGuards } from "./guards.js";
+import { messageOf, notFetched, TensorlapError } from "./errors.js";
 import { readShapes } from "./inputs.js";
 import { Downloader } from "./model/download.js";
 import { type Definition, type Entry, type InputPort, missing, nodesOf } from "./model/graph.js";
@@ -47,7 +46,9 @@ export async function loadParts(
     opened.resolve(model);
     await requireOps(nodesOf(model));
     const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
-    if (shapes) checkGuards(metadata, (name) => shapes[name] ?? []);
+    const hasGuards = (metadata.tensorlap as { guards?: unknown[] } | undefined)?.guards?.length;
+    const checkGuards = hasGuards ? (await import("./guards.js").catch(notFetched)).checkGuards : undefined;
+    if (shapes) checkGuards?.(metadata, (name) => shapes[name] ?? []);
 
     const weights = placeWeights(model, ready.promise);
     weights.placed.catch(() => {});
@@ -72,7 +73,7 @@ export async function loadParts(
     if (shapes) await prepared;
     backend.check();
     stop.signal.throwIfAborted();
-    return { entries, metadata, backend, exchange, device, executor, state };
+    return { entries, metadata, backend, exchange, device, executor, state, checkGuards };
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();

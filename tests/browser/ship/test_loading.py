@@ -105,6 +105,7 @@ def test_the_name_and_the_version_can_be_chosen(site, tmp_path):
     assert 'from "@acme/net"' in (tmp_path / "README.md").read_text()
     assert shipped_as("--package-version", "2.1.0") == ("layers-model", "2.1.0", True)
     assert shipped_as("--package-name", "net") == ("net", "2.1.1", False)
+    assert [shipped_as("--package-version", "0.3.0")[1], shipped_as("--package-name", "net")[1]] == ["0.3.0", "0.3.1"]
     assert "npm does not allow the name 'My Net'" in error_of("ship", site, tmp_path, "--package-name", "My Net")
     assert "'1.0.0+a' is no version for npm" in error_of("ship", site, tmp_path, "--package-version", "1.0.0+a")
 

@@ -26,7 +26,7 @@ def test_visits_reach_the_models_page_and_hold_nothing_of_the_visitor(browser, p
     page.context.on("request", lambda request: request.method == "POST" and sent.append(request))
     (site := tmp_path / "site").mkdir()
     with serve() as server, static_site(site) as address, static_site(site) as stranger:
-        flags = ["--report-to", server.url, "--report-from", address]
+        flags = ["--report-to", server.url, "--report-from", address, "--with-samples"]
         printed = tensorlap("ship", colour_bundle, site, *flags, env={"TENSORLAP_TOKEN": server.token}).stdout
         assert "Reports" in printed
         assert server.token not in (site / "index.js").read_text()

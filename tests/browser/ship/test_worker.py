@@ -2,9 +2,11 @@
 
 import pytest
 import tensorflow as tf
+from PIL import Image
 
 from tests.support.graphs import floats, function_of
 from tests.support.packages import evaluate, shipped
+from tests.support.pictures import saved
 from tests.support.sites import static_site
 
 POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src "
@@ -119,11 +121,49 @@ def test_stale_frames_of_a_live_video_are_dropped(page, colour_site, backend):
     assert (labels, kept, sent <= 3) == (["red"], 1, True)
 
 
+def test_a_live_frame_that_nobody_waits_for_is_skipped(page, colour_site):
+    body = """const model = await load(), stop = new AbortController();
+      const video = Object.assign(document.createElement("video"), {srcObject: document.createElement("canvas").captureStream()});
+      let taken = 0;
+      createImageBitmap = async () => taken++;
+      const calls = [1, 2].map(() => failure(model.answer(video, {signal: stop.signal})));
+      stop.abort(Error("no more"));
+      return [await Promise.all(calls), (await model.answer([])).length, taken];"""
+    assert evaluate(page, colour_site, body) == [["no more"] * 2, 0, 0]
+
+
+@in_both_places
+def test_every_item_and_option_is_taken_as_it_was_at_the_call(page, colour_site, worker):
+    body = """const model = await load({worker: given}), options = new Proxy({topK: 1}, {});
+      const canvases = [1, 2].map(() => new OffscreenCanvas(8, 8).getContext("2d"));
+      const paint = (fillStyle) => canvases.map((each) => (Object.assign(each, {fillStyle}).fillRect(0, 0, 8, 8), each.canvas));
+      const answers = model.answer(paint("red"), options);
+      paint("blue");
+      options.topK = 3;
+      return [(await answers).flat().map(({label}) => label), await failure(model.answer(canvases[0].canvas, {onProgress() {}}))];"""
+    labels, refusal = evaluate(page, colour_site, body, worker)
+    assert (labels, refusal) == (["red", "red"], "There is no option onProgress. Choose from topK.")
+
+
+def test_a_picture_that_is_not_loading_holds_up_no_other_call(page, colour_site):
+    page.context.route("**/never.png", lambda route: None)
+    page.context.route("**/red.png", lambda route: route.fulfill(body=saved(Image.new("RGB", (8, 8), "red"))))
+    body = """const model = await load(), stop = new AbortController();
+      const [lazy, never] = ["red.png", "never.png"].map((src) => Object.assign(new Image(), {loading: "lazy", hidden: true, src}));
+      document.body.append(lazy);
+      const calls = [failure(model.answer(never, {signal: stop.signal})), model.answer(lazy).then(([{label}]) => label)];
+      setTimeout(() => stop.abort(Error("no more")));
+      const found = await Promise.all(calls), stuck = model.answer(never).catch(({code}) => code);
+      model.dispose();
+      return [...found, await stuck];"""
+    assert evaluate(page, colour_site, body) == ["no more", "red", "disposed"]
+
+
 def test_what_cannot_go_to_a_worker_is_named(page, colour_site, tmp_path):
     (tmp_path / "red.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="4" height="4"/>')
     with static_site(tmp_path) as other:
         body = """const model = await load(), image = Object.assign(new Image(), {src: given});
-          return Promise.all([image, {image: () => 1}, document.createElement("video")].map((x) => failure(model.predict(x))));"""
+          return Promise.all([image, {image: new WeakMap()}, document.createElement("video")].map((x) => failure(model.predict(x))));"""
         foreign, function, empty = evaluate(page, colour_site, body, other + "red.svg")
     assert "is from another site. Give its element the attribute crossorigin" in foreign
     assert "is not plain data" in function

@@ -144,4 +144,4 @@ def test_they_export_as_runs_do(client, store, model, tmp_path):
     (tmp_path / "all.zip").write_bytes(b"".join(archive_chunks(store)))
     with closing(Store(tmp_path / "other")) as other:
         import_archive(other, tmp_path / "all.zip")
-        assert (list(other.visits.all()), other.visits.keys()) == ([stored], store.visits.keys())
+        assert (list(other.visits.all()), other.visits.find_keys()) == ([stored], store.visits.find_keys())

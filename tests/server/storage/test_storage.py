@@ -187,7 +187,7 @@ def test_stored_visits_and_their_key_still_open_whole(tmp_path):
     with closing(restored(folder, tmp_path)) as store:
         for visits in (store.visits.all(), read_results_file(folder / "visits.json").visits):
             assert holds([each.model_dump(mode="json") for each in visits], written)
-        assert [(each.model, len(each.origins)) for each in store.visits.keys()] == [("sum", 1)]
+        assert [(each.model, len(each.origins)) for each in store.visits.find_keys()] == [("sum", 1)]
 
 
 def test_a_saved_archive_still_opens_whole(store):

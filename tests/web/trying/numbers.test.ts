@@ -46,6 +46,10 @@ test.each([
   ["[[1, 2]]", [[1, 2]]],
 ])("the list %j", (text, values) => expect(readNumbers(text, "x")).toEqual(values));
 
+test.each(["1,500", "1.234,5", "1 1/2", "1,5, 2,5", "100,200,300"])("the list %j is doubted", (text) => {
+  expect(() => readNumbers(text, "x")).toThrow("can be read in two ways. Put semicolons between its numbers.");
+});
+
 test("a value is shown with the digits that it has", () => {
   const values = [Math.fround(250104.7), 1987, Math.fround(1.987e-7), 2147483647, Math.fround(0.1), NaN];
   expect(values.map(showValue)).toEqual(["250,104.7", "1987", "1.987e-7", "2,147,483,647", "0.1", "NaN"]);

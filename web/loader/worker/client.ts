@@ -3,7 +3,7 @@ import { messageOf, TensorlapError } from "../../runtime/errors";
 import type { OpeningOptions, Source } from "../opening";
 import { unlessAborted } from "../queue";
 import type { Service } from "../service";
-import { buffersIn, discard } from "../snapshot";
+import { buffersIn } from "../snapshot";
 import type { PageMethods, WorkerMethods } from "./index";
 import { connect } from "./messages";
 
@@ -30,7 +30,7 @@ export async function startInWorker(
   const dispose = (): void => {
     worker.terminate();
     downloads.abort();
-    peer.fail(new TensorlapError("disposed", "The model has been disposed of. Load it again."));
+    peer.fail(new TensorlapError("disposed", "The worker has ended."));
   };
   worker.onerror = (event) => {
     event.preventDefault();
@@ -46,7 +46,6 @@ export async function startInWorker(
       facts,
       call: (call) =>
         peer.ask("call", call, [...call.pictures, ...buffersIn(call.input)]).catch((error) => {
-          discard(call);
           if (!(error instanceof DOMException)) throw error;
           const problem = call.pictures.length
             ? "is from another site. Give its element the attribute crossorigin"

@@ -34,10 +34,19 @@ export function readNumbers(text: string, field: string): unknown {
     return JSON.parse(text);
   } catch {
     const lines = text.split(/[\n[\]]/).map((line) => line.trim().replace(/^,|[,;]$/g, ""));
-    const separatorOf = (line: string): string | RegExp =>
-      [";", "\t"].find((mark) => line.includes(mark)) ?? (/,\s|^\S*,\S*$/.test(line) ? "," : /\s+/);
-    return lines
-      .filter(Boolean)
-      .flatMap((line) => line.split(separatorOf(line)).map((cell) => readNumber(cell, field)));
+    return lines.filter(Boolean).flatMap((line) => cellsOf(line, field).map((cell) => readNumber(cell, field)));
   }
+}
+
+function cellsOf(line: string, field: string): string[] {
+  const mark = [";", "\t"].find((each) => line.includes(each));
+  if (mark) return line.split(mark);
+  const isByCommas = /,\s|^\S*,\S*$/.test(line);
+  const mayBeFewer = isByCommas
+    ? Number.isFinite(valueIn(line)) || (/,\s/.test(line) && /,\d/.test(line))
+    : /\d +\d+\//.test(line);
+  if (!mayBeFewer) return line.split(isByCommas ? "," : /\s+/);
+  throw Error(
+    `${field} has “${line.slice(0, 40)}”, which can be read in two ways. Put semicolons between its numbers.`,
+  );
 }

@@ -1,4 +1,4 @@
-"""Another tensorlap server, as `bench --server` uses it: its models come here to be run, and the runs go back."""
+"""Another tensorlap server, from which `bench --server` fetches models, and to which runs and visits go."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -90,12 +90,15 @@ class Remote:
             raise UserError(f"{error} The runs are kept in {kept}, for `tensorlap import` on the server.", 1) from error
         stdout.print(printable(f"\nStored at {self.url}/benchmarks/{results[0].benchmark}"))
 
-    def require_managing(self) -> None:
+    def registrar(self, origins: Sequence[str]) -> Callable[[Model], str]:
+        """Gives a way to get a model's address for reports. A token that does not manage is refused at once."""
         self._ask("GET", "/api/report-keys")
 
-    def reporting_address(self, model: Model, origins: Sequence[str]) -> str:
-        request = {"model": model.model_dump(mode="json"), "origins": origins}
-        return f"{self.url}/api/visits/{self._json('POST', '/api/report-keys', RETRY_PAUSES, json=request)['key']}"
+        def register(model: Model) -> str:
+            request = {"model": model.model_dump(mode="json"), "origins": origins}
+            return f"{self.url}/api/visits/{self._json('POST', '/api/report-keys', RETRY_PAUSES, json=request)['key']}"
+
+        return register
 
     def _converted(self, source: Source, request: ConversionRequest, scratch: Path, show: Callable[[str], None]) -> str:
         job = self._upload(source, request, scratch, show)

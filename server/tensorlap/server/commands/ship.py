@@ -1,4 +1,5 @@
 import gzip
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -56,12 +57,13 @@ def ship(
     """Write a static folder: an npm package that runs the model, and a page to try it on."""
     from tensorlap.bundle.reading import bundle_folder, read_bundle
     from tensorlap.converter.conversion import run_conversion
+    from tensorlap.server.benchmarking.remote import Remote
     from tensorlap.server.page_files import require_page
     from tensorlap.server.records.recipes import read_recipe
     from tensorlap.server.shipping.folder import check_folder, earlier_in, write_folder
     from tensorlap.server.shipping.naming import check_naming
     from tensorlap.server.shipping.package import Choices, package_of
-    from tensorlap.server.shipping.reporting import origins_of, registrar
+    from tensorlap.server.shipping.reporting import reporting_origins
     from tensorlap.server.storage.bundle_files import gzip_size, model_of
 
     out, followed = out.expanduser(), read_recipe(recipe) if recipe else None
@@ -82,7 +84,9 @@ def ship(
     check_folder(out)
     check_naming(package_name, package_version)
     require_page()
-    earlier, register = earlier_in(out), registrar(report_to, report_from or [])
+    earlier, origins = earlier_in(out), reporting_origins(report_to, report_from or [])
+    token = os.environ.get("TENSORLAP_TOKEN")
+    register = None if report_to is None else Remote(report_to, token, "--report-to").registrar(origins)
     choices = Choices(followed, with_samples, package_name, package_version, earlier, register)
     with scratch_folder() as scratch, live_progress() as show:
         folder = bundle_folder(source.expanduser())
@@ -117,7 +121,7 @@ def ship(
         ("Download", f"{format_bytes(model.gzip_bytes + code_bytes)} in total, compressed: {sizes}"),
         *([("Recipe", str(followed))] if followed else []),
         ("Your samples", "are in it, for anyone who opens it to see" if package.has_samples else "are not in it"),
-        *([("Reports", f"times and faults, from {', '.join(origins_of(report_from))}")] if report_from else []),
+        *([("Reports", f"times and faults, from {', '.join(origins)}")] if origins else []),
         ("Try it", f"python -m http.server --bind 127.0.0.1 --directory {shlex.quote(str(out))}"),
         ("Share it", "Put the folder on any static host."),
         ("In your app", f"npm install {shlex.quote(str(out.absolute()))}"),

@@ -89,7 +89,7 @@ def _members(store: Store) -> Iterator[tuple[str, Content]]:
     yield "runs.jsonl", _lines(store.results(RunFilter()), set(ReceivedRun.model_fields))
     yield "tunings.jsonl", _lines(store.tunings.all())
     yield "visits.jsonl", _lines(store.visits.all())
-    yield "report-keys.jsonl", _lines(store.visits.keys())
+    yield "report-keys.jsonl", _lines(store.visits.find_keys())
     models = store.models()[::-1]
     yield "models.jsonl", _lines(models)
     yield "tokens.jsonl", _lines(store.tokens.all())

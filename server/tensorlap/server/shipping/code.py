@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tensorlap.bundle.names import OWN_METADATA
 from tensorlap.bundle.own_graph import GRAPH_FILE
+from tensorlap.bundle.reading import MODEL_FILE
 from tensorlap.bundle.tasks import Classification
-from tensorlap.bundle.tfjs_model import Json, read_json
+from tensorlap.bundle.tfjs_model import read_json
 from tensorlap.server.shipping.description import Description
 
 CHUNK, IMPORT = re.compile(r"(.+)-.{8}\.js"), re.compile(r'(?:from|import)"\./([^"]+)"')
@@ -26,10 +28,15 @@ class WorkerCode:
 
 
 def worker_code(description: Description, bundle: Path, built: Path) -> WorkerCode:
-    chunks, needed = _by_name(built), _always_needed(description) | _for_graph(bundle)
+    document, has_own_graph = read_json(bundle / MODEL_FILE), (bundle / GRAPH_FILE).exists()
+    ops = set(_ops_in(read_json(bundle / GRAPH_FILE) if has_own_graph else document["modelTopology"]))
+    chunks, needed = _by_name(built), _always_needed(description) | {FOR_OPS[op] for op in ops & FOR_OPS.keys()}
+    needed |= set() if has_own_graph else {"tfjs-graph"}
+    needed |= {"guards"} if document.get("userDefinedMetadata", {}).get(OWN_METADATA, {}).get("guards") else set()
     inside = "".join(f'"{name}":{_text(chunks[name]).removeprefix(PART).rstrip()},' for name in sorted(needed))
     script = _text(chunks["worker"]).replace(OWN_PARTS, OWN_PARTS + inside, 1)
     on_wasm = ["wasm", *(["wasm-sequences"] if needed & {"attention", "repeat"} else [])]
+    on_wasm += ["wasm-resize"] if any(op.startswith("Resize") for op in ops) else []
     on_webgpu = ["webgpu", *(["webgpu-attention"] if "attention" in needed else [])]
     on_webgpu += ["frames"] if description.image else []
     on_webgpu += ["state"] if description.state else []
@@ -56,17 +63,12 @@ def _always_needed(description: Description) -> set[str]:
     return needed
 
 
-def _for_graph(bundle: Path) -> set[str]:
-    if not (bundle / GRAPH_FILE).exists():
-        return {"tfjs-graph"}
-    return {FOR_OPS[op] for op in _ops_in(read_json(bundle / GRAPH_FILE)) if op in FOR_OPS}
-
-
-def _ops_in(graph: Json) -> Iterator[str]:
-    for node in graph["nodes"]:
-        yield node["op"]
-        for body in node.get("bodies", {}).values():
-            yield from _ops_in(body)
+def _ops_in(graph: object) -> Iterator[str]:
+    """Of either kind of graph, with its loops and branches."""
+    if isinstance(graph, dict) and isinstance(graph.get("op"), str):
+        yield graph["op"]
+    for part in graph.values() if isinstance(graph, dict) else graph if isinstance(graph, list) else ():
+        yield from _ops_in(part)
 
 
 def _by_name(folder: Path) -> dict[str, Path]:

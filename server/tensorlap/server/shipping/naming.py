@@ -10,6 +10,7 @@ NAME = re.compile(r"(@[a-z0-9-][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*")
 LONGEST_NAME = 214
 NUMBER = r"(0|[1-9][0-9]{0,14})"
 VERSION = re.compile(rf"{NUMBER}\.{NUMBER}\.{NUMBER}(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?")
+BY_TIME = re.compile(r"1\.[0-9]{8}\.[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,11 @@ def next_version(now: datetime, earlier: Earlier | None, index_js: bytes) -> str
 
     index.js names every other file that an app runs, with its hash. So if that is the same, the version stays.
     """
-    found = VERSION.match(earlier.version) if earlier else None
-    if earlier and earlier.index_js == index_js and VERSION.fullmatch(earlier.version):
-        return earlier.version
     by_time = (1, *(int(now.astimezone(UTC).strftime(form)) for form in ("%Y%m%d", "%H%M%S")))
-    after_earlier = (int(found[1]), int(found[2]), int(found[3]) + 1) if found else ()
-    return ".".join(map(str, max(by_time, after_earlier)))
+    if not (earlier and (found := VERSION.fullmatch(earlier.version))):
+        return ".".join(map(str, by_time))
+    if earlier.index_js == index_js:
+        return earlier.version
+    following = (int(found[1]), int(found[2]), int(found[3]) + 1)
+    is_the_users = not BY_TIME.fullmatch(earlier.version)
+    return ".".join(map(str, following if is_the_users else max(by_time, following)))

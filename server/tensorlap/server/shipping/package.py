@@ -71,8 +71,8 @@ def package_of(model: Model, folder: Path, choices: Choices) -> Package:
     # The cases are all generated, so they hold nothing of the user's samples.
     contents |= {REFERENCE_FILE: reference, **({CASES_FILE: folder / CASES_FILE} if manifest.reference.cases else {})}
     for_the_page = paths | {file: _hashed(file, content) for file, content in contents.items() if file not in paths}
-    public = model.model_copy(update={"manifest": shown})
-    benchmark = json.dumps(public.model_dump(mode="json") | {"files": for_the_page}).encode()
+    record = model.model_copy(update={"manifest": shown}).model_dump(mode="json") | {"files": for_the_page}
+    benchmark = json.dumps(record).encode()
     files = {for_the_page[file]: content for file, content in contents.items()}
     files[benchmark_path := _hashed("benchmark.json", benchmark)] = benchmark
 
@@ -96,7 +96,7 @@ def package_of(model: Model, folder: Path, choices: Choices) -> Package:
         paths=paths | (tfjs if description.tfjs else {}),
         bytes=sizes,
         worker=list(worker_files),
-        reporting=Reporting(url=choices.register(public), bundle=model.id) if choices.register else None,
+        reporting=_reporting(model, folder, description, choices),
     )
     page = (SHIP_FOLDER / "demo.html").read_text(encoding="utf-8").replace("BENCHMARK_FILE", f"./{benchmark_path}")
     written = {
@@ -125,6 +125,14 @@ def package_of(model: Model, folder: Path, choices: Choices) -> Package:
         any(sample.name for sample in shown.reference.samples),
         description,
     )
+
+
+def _reporting(model: Model, folder: Path, description: Description, choices: Choices) -> Reporting | None:
+    """The server gets none of the user's samples, even if the package has them."""
+    if not choices.register:
+        return None
+    public, _ = public_reference(model.manifest, folder, bool(description.state))
+    return Reporting(url=choices.register(model.model_copy(update={"manifest": public})), bundle=model.id)
 
 
 def _in_package(built: Path) -> str:

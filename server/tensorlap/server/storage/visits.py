@@ -67,7 +67,7 @@ class Visits:
             row = each.model_dump() | {"origins": json.dumps(each.origins)}
             connection.execute(self._database.insert(report_keys).values(row).on_conflict_do_nothing())
 
-    def keys(self, **wanted: str) -> list[ReportKey]:
+    def find_keys(self, **wanted: str) -> list[ReportKey]:
         rows = self._database.rows(select(report_keys).filter_by(**wanted).order_by(report_keys.c.model))
         return [ReportKey(key=row.key, model=row.model, origins=json.loads(row.origins)) for row in rows]
 

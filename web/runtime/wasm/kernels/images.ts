@@ -1,4 +1,4 @@
-// Pooling and resizing. A row of the output is a pixel. What it reads along each axis is looked up in a table.
+// Pooling, and what resizing shares with it. A row of the output is a pixel. What it reads along each axis is looked up in a table.
 //
 // The tables are made while planning, so a routine knows nothing of strides, padding or rounding. For a pool of 3 with a
 // stride of 2, on 5 pixels padded by one at each end, an axis has these entries:
@@ -14,8 +14,6 @@ import { blocksOf, type Call } from "../call.js";
 import { combine } from "../expressions.js";
 import { costOf, type Sweep, sweep, sweepOf } from "./fused-steps.js";
 
-const { fround } = Math;
-
 /** Two of the input's positions, and a number. */
 type Entry = [low: number, high: number, amount: number];
 
@@ -26,13 +24,18 @@ interface Axis {
   stride: Int;
 }
 
-interface Form extends Sweep {
+export interface Form extends Sweep {
   image: Int;
   itemBytes: Int;
   axes: Axis[];
 }
 
-function formOf(call: Call, kernel: Kernel, step: Step, entryOf: (axis: number, position: number) => Entry): Form {
+export function formOf(
+  call: Call,
+  kernel: Kernel,
+  step: Step,
+  entryOf: (axis: number, position: number) => Entry,
+): Form {
   const image = at(step.inputs, 0);
   const [, height = 0, width = 0, channels = 0] = image.shape;
   const axes = [width * channels, channels].map((stride, axis): Axis => {
@@ -53,7 +56,7 @@ interface Span {
   amount: Vector;
 }
 
-function locate(f: Routine, { image, itemBytes, axes }: Form, pixel: Int): { start: Int; y: Span; x: Span } {
+export function locate(f: Routine, { image, itemBytes, axes }: Form, pixel: Int): { start: Int; y: Span; x: Span } {
   let rest = pixel;
   const [x, y] = axes.toReversed().map(({ table, length }): Span => {
     const outer = f.int(i32.div(rest, length));
@@ -64,7 +67,7 @@ function locate(f: Routine, { image, itemBytes, axes }: Form, pixel: Int): { sta
   return { start: f.int(i32.step(image, rest, itemBytes)), y, x };
 }
 
-const define = (
+export const define = (
   call: Call,
   { size }: Kernel,
   channels: number,
@@ -107,45 +110,3 @@ const pooling = (isAverage: boolean) => (f: Routine, form: Form) =>
 
 const writeAverage = pooling(true);
 const writeMaximum = pooling(false);
-
-/** An entry is the two nearest positions, and the second's share. They are rounded as in TensorFlow. */
-export function resize(call: Call, kernel: Kernel, step: Step<"resize">): Call {
-  const { shape } = at(step.inputs, 0);
-  const { isNearest, scales, shift, rounds } = step;
-  const form = formOf(call, kernel, step, (axis, position) => {
-    const within = (index: number): number => Math.min(index, at(shape, axis + 1) - 1);
-    const source = fround((position + shift) * fround(at(scales, axis)));
-    if (isNearest) return [within(rounds ? Math.round(source) : Math.floor(source)), 0, 0];
-    const point = Math.max(fround(source - shift), 0);
-    return [within(Math.floor(point)), within(Math.ceil(point)), point % 1];
-  });
-  return define(call, kernel, at(shape, 3), isNearest ? 4 : 16, isNearest ? writeNearest : writeBilinear, form);
-}
-
-function writeNearest(f: Routine, form: Form): void {
-  sweep(f, form, (pixel) => {
-    const { start, y, x } = locate(f, form, pixel);
-    const source = f.int(i32.add(start, i32.add(y.low, x.low)));
-    return (column) => v128.load(i32.step(source, column, 4));
-  });
-}
-
-function writeBilinear(f: Routine, form: Form): void {
-  const between = (from: Vector, to: Vector, share: Vector): Vector => {
-    const first = f.vector(from);
-    return f.multiplyAdd(f32x4.sub(to, first), share, first);
-  };
-  sweep(f, form, (pixel) => {
-    const { start, y, x } = locate(f, form, pixel);
-    const corners = [y.low, y.high].map((down) =>
-      [x.low, x.high].map((by) => f.int(i32.add(start, i32.add(down, by)))),
-    );
-    return (column) => {
-      const [top, bottom] = corners.map((line) => {
-        const [left, right] = line.map((corner) => v128.load(i32.step(corner, column, 4))) as [Vector, Vector];
-        return between(left, right, x.amount);
-      }) as [Vector, Vector];
-      return between(top, bottom, y.amount);
-    };
-  });
-}

@@ -5,7 +5,7 @@ import { Call, type Places } from "../call.js";
 import { depthwise } from "./depthwise.js";
 import { elementwise } from "./elementwise.js";
 import { gather } from "./gather.js";
-import { pool, resize } from "./images.js";
+import { pool } from "./images.js";
 import { product } from "./product.js";
 import { reduceRows } from "./rows.js";
 import { LEAST_WINOGRAD_CHANNELS } from "./windows.js";
@@ -27,7 +27,6 @@ const HEADS: { [Each in Kind]?: Describer<Each> } = {
   gather,
   matmul: product,
   pool,
-  resize,
 };
 
 /** The other kernels are fetched only for a model that may need them. */
@@ -41,6 +40,7 @@ export async function fetchKernels(model: Definition): Promise<void> {
       import("./sequences.js").then(({ attention, loop }) => ({ attention, loop })),
     hasOp(model, /^(Cum|Scatter|TopK)|Bound$/) &&
       import("./indexing.js").then(({ scan, scatter, search, topK }) => ({ scan, scatter, search, topK })),
+    hasOp(model, /^Resize/) && import("./resize.js").then(({ resize }) => ({ resize })),
     hasWide3x3 && import("./winograd.js").then(({ convolve }) => ({ convolve })),
   ]);
   Object.assign(HEADS, ...fetched);

@@ -42,7 +42,7 @@ def issue_report_key(body: KeyRequest) -> ReportKey:
 @api.route("GET", "/api/report-keys", "manage")
 def list_report_keys() -> KeyList:
     """Each model's key, with the origins that may use it."""
-    return KeyList(keys=context().store.visits.keys())
+    return KeyList(keys=context().store.visits.find_keys())
 
 
 @api.route("DELETE", "/api/report-keys/{key}", "manage", statuses=(204,))
@@ -56,7 +56,7 @@ def revoke_report_key(key: Key) -> None:
 def add_visit(key: Key) -> Response:
     """Store a package's report of one load, which is JSON sent as plain text."""
     store, origin = context().store, request.headers.get("Origin", "")
-    if not (found := next(iter(store.visits.keys(key=key)), None)):
+    if not (found := next(iter(store.visits.find_keys(key=key)), None)):
         raise _unknown_key(403)
     if origin not in found.origins:
         raise ApiError(403, "foreign_origin", "This site may not report. Ship again with it in --report-from.")
