@@ -30,7 +30,7 @@ def ship_all(folder: Path) -> None:
         model = keras.Sequential([keras.Input((width,)), *(keras.layers.Dense(width, "tanh") for _ in range(count))])
         sources[name] = convert(model, folder / f"{name} bundle").path
     for name, source in sources.items():
-        command = [Path(sys.executable).with_name("tensorlap"), "ship", source, folder / name]
+        command: list[str | Path] = [Path(sys.executable).with_name("tensorlap"), "ship", source, folder / name]
         subprocess.run(command, check=True, capture_output=True)
 
 

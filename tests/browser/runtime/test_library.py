@@ -233,3 +233,15 @@ def test_the_gpus_failures_reject_with_their_cause(js):
     assert lost.startswith("TensorlapError lost: The WebGPU device was lost")
     assert shader.startswith("TensorlapError shader: The shader for ")
     assert memory.startswith("TensorlapError memory: A tensor of the node ")
+
+
+@pytest.mark.parametrize(
+    "workers", ["", "Worker = function () { throw Error('forbidden'); };"], ids=["allowed", "forbidden"]
+)
+def test_many_shards_are_checked_with_or_without_a_worker(js, workers, tmp_path):
+    convert(function_of(lambda x: {"y": (x @ KERNEL)[:, :2]}, floats(1, 4)), tmp_path, shard_bytes=64)
+    body = f"const own = Worker; {workers} try {{ return await load(url).then(async (model) => first(await model.run(x(2))), String); }} finally {{ Worker = own; }}"
+    assert js(body, tmp_path) == answer(2)
+    shard = tmp_path / "group1-shard70of75.bin"
+    shard.write_bytes(shard.read_bytes()[::-1])
+    assert f"{shard.name} is damaged" in js(body, tmp_path)

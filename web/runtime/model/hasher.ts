@@ -4,7 +4,7 @@ import type { Bytes } from "./download.js";
 import type { Hashed, HashingWorker } from "./hashing-worker.js";
 
 /** For fewer shards, a worker takes longer to start than it saves. */
-const LEAST_SHARDS_FOR_A_WORKER = 3;
+const LEAST_SHARDS_FOR_A_WORKER = 8;
 
 export class Hasher {
   #worker: HashingWorker | undefined;
