@@ -239,9 +239,14 @@ def test_the_gpus_failures_reject_with_their_cause(js):
     "workers", ["", "Worker = function () { throw Error('forbidden'); };"], ids=["allowed", "forbidden"]
 )
 def test_many_shards_are_checked_with_or_without_a_worker(js, workers, tmp_path):
-    convert(function_of(lambda x: {"y": (x @ KERNEL)[:, :2]}, floats(1, 4)), tmp_path, shard_bytes=64)
-    body = f"const own = Worker; {workers} try {{ return await load(url).then(async (model) => first(await model.run(x(2))), String); }} finally {{ Worker = own; }}"
+    function = function_of(lambda x: {"y": (x @ KERNEL)[:, :2], "z": x @ floats(4, 4000)}, floats(1, 4))
+    convert(function, tmp_path, shard_bytes=1024)
+    body = f"""const own = Worker;
+      {workers}
+      const found = await load(url).then(async (model) => first(await model.run(x(2))), String);
+      Worker = own;
+      return found;"""
     assert js(body, tmp_path) == answer(2)
-    shard = tmp_path / "group1-shard70of75.bin"
+    [shard] = tmp_path.glob("group1-shard60of*")
     shard.write_bytes(shard.read_bytes()[::-1])
     assert f"{shard.name} is damaged" in js(body, tmp_path)
