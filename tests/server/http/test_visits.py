@@ -56,7 +56,7 @@ def test_a_key_adds_only_reports_of_its_model_from_its_origins(client, store, mo
     for origin in ("https://app.example.evil", "null", None):
         assert_error(send(client, key, report(model), origin), 403, "foreign_origin")
     assert_error(send(client, key, report(other)), 403, "other_model")
-    assert_error(send(client, "1" * 32, report(model)), 403, "unknown_key")
+    assert_error(send(client, "1" * 32, report(model)), 404, "unknown_key")
     for fields in ({"input": "a"}, {"browser": "me@example"}, {"errors": ["my text"]}, {"load_ms": -1}):
         assert_error(send(client, key, report(model, **fields)), 400, "invalid_body")
     assert_error(send(client, key, report(model, padding="x" * 3000)), 413, "too_large")
@@ -70,7 +70,7 @@ def test_a_key_adds_only_reports_of_its_model_from_its_origins(client, store, mo
     statuses = [send(client, key, report(model), "https://new.example").status_code for _ in range(3)]
     assert statuses == [204, 204, 429]
     assert client.delete(f"/api/report-keys/{key}", headers=OWNER).status_code == 204
-    assert_error(send(client, key, report(model), "https://new.example"), 403, "unknown_key")
+    assert_error(send(client, key, report(model), "https://new.example"), 404, "unknown_key")
 
 
 def test_a_load_counts_once_by_its_latest_revision(client, store, model):

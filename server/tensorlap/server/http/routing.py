@@ -75,7 +75,8 @@ def read_body(model: type[BaseModel]) -> Any:
     if request.mimetype != JSON:
         raise ApiError(415, "not_json", f"Send JSON, with the header Content-Type: {JSON}.")
     try:
-        return model.model_validate_json(request.get_data().removeprefix(b"\xef\xbb\xbf"))
+        # Strictly, so that true or "1" never passes for a number.
+        return model.model_validate_json(request.get_data().removeprefix(b"\xef\xbb\xbf"), strict=True)
     except ValidationError as error:
         raise invalid(400, "body", error) from error
 

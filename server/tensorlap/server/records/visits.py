@@ -19,7 +19,7 @@ System = Literal["Android", "ChromeOS", "iOS", "Linux", "macOS", "Windows", "oth
 Form = Literal["computer", "phone", "tablet"]
 Code = Literal["device", "download", "lost", "memory", "model", "other", "shader", "unavailable", "unsupported"]
 Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
-Origin = Annotated[str, StringConstraints(max_length=200, pattern=r"^https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:\d+)?$")]
+Origin = Annotated[str, StringConstraints(max_length=200, pattern=r"^https?://[a-z0-9_.-]+(:[0-9]{1,5})?$")]
 Origins = Annotated[list[Origin], Field(min_length=1, max_length=MOST_ORIGINS)]
 
 

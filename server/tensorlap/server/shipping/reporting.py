@@ -25,8 +25,7 @@ def _origin_of(site: str) -> str:
     """As a browser spells it."""
     try:
         parts = urlsplit(site.strip().lower())
-        host = parts.hostname or ""
-        host = f"[{host}]" if ":" in host else host.encode("idna").decode()
+        host = (parts.hostname or "").encode("idna").decode()
         port = "" if parts.port in (None, USUAL_PORTS.get(parts.scheme)) else f":{parts.port}"
         return TypeAdapter(Origin).validate_python(f"{parts.scheme}://{host}{port}")
     except ValueError:

@@ -93,7 +93,7 @@ export function erf(x: Expression): Expression {
   return withSign(select(less(squared, ERF_SERIES_ENDS), series, subtract(1, tail)), x);
 }
 
-/** The logarithm of the normal distribution's tail past x, fitted so that x times the tail is within 2e-8. It only falls. */
+/** The logarithm of the normal distribution's tail past x, fitted so that x times the tail is within 2e-8. */
 const LOG_OF_TAIL = [
   -Math.LN2,
   -0.797885908,
@@ -105,12 +105,13 @@ const LOG_OF_TAIL = [
   2.33848374e-5,
   -1.61842409e-6,
 ];
-/** There the tail is zero. */
-const TAIL_ENDS = 20;
+/** From there on the tail is zero, as it is in Python's float32. */
+const TAIL_ENDS = 7;
 
 /** x times the share of the normal distribution that lies below x. */
 export function gelu(x: Expression): Expression {
-  const tail = expUpToZero(polynomial(clamp(abs(x), 0, TAIL_ENDS), LOG_OF_TAIL));
+  const size = abs(x);
+  const tail = select(less(size, TAIL_ENDS), expUpToZero(polynomial(size, LOG_OF_TAIL)), 0);
   return multiply(x, select(less(x, 0), tail, subtract(1, tail)));
 }
 

@@ -49,7 +49,7 @@ def list_report_keys() -> KeyList:
 def revoke_report_key(key: Key) -> None:
     """Refuse every later report with this key."""
     if not context().store.visits.revoke_key(key):
-        raise _unknown_key(404)
+        raise _unknown_key()
 
 
 @api.route("POST", "/api/visits/{key}", "anyone", statuses=(204,), takes="text/plain")
@@ -57,14 +57,14 @@ def add_visit(key: Key) -> Response:
     """Store a package's report of one load, which is JSON sent as plain text."""
     store, origin = context().store, request.headers.get("Origin", "")
     if not (found := next(iter(store.visits.find_keys(key=key)), None)):
-        raise _unknown_key(403)
+        raise _unknown_key()
     if origin not in found.origins:
         raise ApiError(403, "foreign_origin", "This site may not report. Ship again with it in --report-from.")
     context().rates.spend(VISITS_PER_MINUTE, "reports", key)
     if not 0 < (request.content_length or 0) <= VISIT_BYTES:
         raise ApiError(413, "too_large", f"A report must state its length, and have at most {VISIT_BYTES:,} bytes.")
     try:
-        visit = Visit.model_validate_json(request.get_data())
+        visit = Visit.model_validate_json(request.get_data(), strict=True)
     except ValidationError as error:
         raise invalid(400, "body", error) from error
     hour = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
@@ -81,5 +81,5 @@ def summarise_visits(model_id: BundleId) -> VisitSummary:
     return summarise(context().store.visits.latest(get_model(model_id).id, MOST_SUMMARISED))
 
 
-def _unknown_key(status: int) -> ApiError:
-    return ApiError(status, "unknown_key", "That key is not known here, or has been revoked. Ship the model again.")
+def _unknown_key() -> ApiError:
+    return ApiError(404, "unknown_key", "That key is not known here, or has been revoked. Ship the model again.")
