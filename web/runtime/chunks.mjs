@@ -3,7 +3,7 @@
 import path from "node:path";
 
 const OF_A_BACKEND = /runtime[\\/](wasm|webgpu)[\\/]/;
-const ON_DEMAND = /[\\/](attention|indexing|loop|resize|sequences|team|text|winograd)\.ts$/;
+const ON_DEMAND = /[\\/](attention|encoded[\\/].*|indexing|loop|resize|sequences|team|text|winograd.*)\.ts$/;
 
 /**
  * What the entry or a backend imports, and the steps that most tasks have.
@@ -25,9 +25,9 @@ function isShared(file, graph) {
  */
 function nameOf({ name, facadeModuleId: file }) {
   if (!file) return name;
-  if (["backend", "index"].includes(path.parse(file).name)) return path.basename(path.dirname(file));
+  const own = ["backend", "index"].includes(path.parse(file).name) ? path.basename(path.dirname(file)) : name;
   const backend = OF_A_BACKEND.exec(file)?.[1];
-  return backend ? `${backend}-${name}` : name;
+  return backend && backend !== own ? `${backend}-${own}` : own;
 }
 
 /** @type {import("rolldown").OutputOptions} */

@@ -6,20 +6,20 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from tensorlap.bundle.images import ImagePreprocessing
-from tensorlap.bundle.names import MAX_NAME_LENGTH
+from tensorlap.bundle.names import MAX_NAME_LENGTH, Encoding
 from tensorlap.bundle.tasks import Task, outputs_of
 from tensorlap.common.record import Record
 
-FORMAT: Final = 3  # that bundles are written in; every earlier one is read too
+FORMAT: Final = 4  # that bundles are written in; every earlier one is read too
 MAX_PARTS = 8
 OWN_RUNTIME = "tensorlap."  # what the verdicts on our runtime's backends start with
 OUTDATED = (
     "It was converted before tensorlap followed a Hugging Face model's own processor and pipeline, so its photos, "
     "texts or scores may not be Python's. Convert it again."
 )
+NOT_FOR_TFJS = "Only tensorlap's runtime reads int8 and int4 weights. For TF.js, use --quantize float16 or uint8."
 
 BrowserType = Literal["float32", "int32", "bool", "string"]
-Encoding = Literal["float16", "uint8", "uint16"]
 Layout = Literal["graph", "layers"]
 Engine = Literal["tensorlap", "tensorflowjs"]
 Metric = Literal["accuracy", "mean_error"]
@@ -68,6 +68,9 @@ class Sample(Record):
 class Reference(Record):
     samples: list[Sample] = Field(min_length=1)
     tolerance: float = Field(gt=0, lt=1)
+    rms_tolerance: float | None = Field(
+        None, gt=0, description="For the root mean square, if layers round their input."
+    )
     proves_nothing: bool
     against: ReferenceSource = Field("python", description="Whose answers a backend must give.")
     cases: NonNegativeInt = Field(0, description="How many raw inputs, with their answers, are in the file of cases.")
@@ -104,7 +107,12 @@ class Quantisation(Record):
     original_bytes: NonNegativeInt
     tensors: dict[str, NonNegativeInt] = Field(description="How many float tensors have each encoding.")
     error: float | None = Field(ge=0, description="As a share of an output's largest value.")
+    rms: float | None = Field(None, ge=0, description="The length of the error, over that of the output.")
     top1_agreement: float | None = Field(ge=0, le=1)
+    cosine: float | None = Field(None, description="The least between an embedding and the original's.")
+    boxes_matched: float | None = Field(None, ge=0, le=1, description="The share that both models find.")
+    encoding: Encoding | None = Field(None, description="The one that holds the most weights.")
+    rounded_inputs: NonNegativeInt = Field(0, description="How many weights have layers that round their input too.")
     max_error: float | None
     notes: list[str]
 
@@ -139,7 +147,7 @@ class Intermediates(Record):
 
 
 class Manifest(Record):
-    format: Literal[1, 2, 3]
+    format: Literal[1, 2, 3, 4]
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
     description: str | None = None
     layout: Layout = "graph"
@@ -152,6 +160,7 @@ class Manifest(Record):
     inputs: list[Port]
     outputs: list[Port]
     weight_bytes: NonNegativeInt
+    original_id: str | None = Field(None, description="The same for all encodings of one model.")
     reference: Reference
     quantisation: Quantisation | None = None
     score: Score | None = None
@@ -178,6 +187,11 @@ class Manifest(Record):
     def is_own_graph(self) -> bool:
         """Our runtime runs every graph that our converter writes, and may decline any other model."""
         return (self.layout, self.engine) == ("graph", "tensorlap")
+
+    @property
+    def is_for_own_runtime_alone(self) -> bool:
+        """Then its model.json holds no graph for TF.js."""
+        return any(NOT_FOR_TFJS in each.reasons for each in self.backends.values())
 
     @property
     def is_outdated(self) -> bool:

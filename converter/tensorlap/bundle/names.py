@@ -8,6 +8,8 @@ from tensorlap.common.errors import ConversionError
 MAX_NAME_LENGTH = 120
 OWN_METADATA = "tensorlap"  # our key in model.json's userDefinedMetadata
 
+Encoding = Literal["int8", "int4", "float16", "uint8", "uint16"]
+INTEGER_ENCODINGS = ("int8", "int4")  # that TF.js cannot read
 Resize = Literal["stretch", "crop", "pad", "letterbox"]
 Activation = Literal["softmax", "sigmoid", "none"]
 # What --task takes.

@@ -9,7 +9,7 @@ from tensorlap.bundle.tfjs_model import HASHES, Damage, Json, TfjsModel, check_s
 from tensorlap.common.errors import ConversionError, UserError
 
 GRAPH_FILE = "tensorlap-graph.json"
-GRAPH_FORMAT = 1
+GRAPH_FORMAT = 2  # that graphs are written in; every earlier one is read too
 POINTER = "tensorlapGraph"  # the key in model.json
 
 
@@ -29,7 +29,7 @@ def check_graph(folder: Path, document: Json) -> list[str]:
     graph = read_json(folder / GRAPH_FILE)
     if pointer.get(HASHES) != _hash_of(folder / GRAPH_FILE) or not isinstance(graph, dict):
         raise Damage(f"{GRAPH_FILE} has changed since it was written, as its hash shows")
-    if graph.get("format") != GRAPH_FORMAT:
+    if graph.get("format") not in range(1, GRAPH_FORMAT + 1):
         found = graph.get("format")
         raise UserError(
             f"{folder / GRAPH_FILE} has format {found}; this release reads {GRAPH_FORMAT}. Upgrade tensorlap."

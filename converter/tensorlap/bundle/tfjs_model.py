@@ -19,6 +19,7 @@ from tensorlap.common.text_files import WEB_PAGE, is_web_page
 
 Json = dict[str, Any]
 
+OWN_MODEL_FORMAT = "tensorlap-model"  # of a model.json that holds no graph for TF.js
 MAX_JSON_BYTES = 2**28
 HASHES = "sha256"  # the key in a group of weights
 VALUE_BYTES = {"float32": 4, "int32": 4, "bool": 1, "complex64": 8, "float16": 2, "uint16": 2, "uint8": 1}
@@ -61,6 +62,11 @@ class TfjsModel:
 def read_tfjs_model(path: Path) -> TfjsModel:
     try:
         document = read_json(path)
+        if isinstance(document, dict) and document.get("format") == OWN_MODEL_FORMAT:
+            raise ConversionError(
+                f"{path} is for tensorlap's runtime alone, and lacks the folder tensorlap that checks it. "
+                "Give the whole bundle, or convert the model again without --model-only."
+            )
         if not isinstance(document, dict) or not isinstance(document.get("modelTopology"), dict):
             raise Damage("it has no modelTopology")
         if "weightsManifest" not in document:
@@ -125,7 +131,7 @@ def check_shards(folder: Path, document: Any) -> list[bytes]:
 
 def nodes_of(document: Json) -> list[Json]:
     """Of a graph model, those in its functions too."""
-    topology = document["modelTopology"]
+    topology = document.get("modelTopology", {})
     functions = (topology.get("library") or {}).get("function", [])
     return [*topology.get("node", []), *(node for function in functions for node in function.get("nodeDef", []))]
 
@@ -140,7 +146,8 @@ def layers_of(document: Json) -> list[Json]:
         )
         return [each for child in inner for each in (child, *within(child))]
 
-    return within(document["modelTopology"].get("model_config", document["modelTopology"]))
+    topology = document.get("modelTopology", {})
+    return within(topology.get("model_config", topology))
 
 
 def state_of(document: Json) -> list[Json]:
@@ -183,7 +190,8 @@ def _needed_bytes(specs: list[Json], shards: list[Path]) -> int:
     total, content = 0, None
     for spec in specs:
         if spec["dtype"] != "string":
-            total += math.prod(spec["shape"]) * VALUE_BYTES[spec.get("quantization", spec)["dtype"]]
+            kind = spec["encoding"]["kind"] if "encoding" in spec else spec.get("quantization", spec)["dtype"]
+            total += math.prod(spec["shape"]) * VALUE_BYTES[kind]
             continue
         content = content or b"".join(shard.read_bytes() for shard in shards)
         for _ in range(min(math.prod(spec["shape"]), len(content) + 1)):  # each starts with its length

@@ -5,11 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from tensorlap.bundle.names import Activation, Resize, TaskName
+from tensorlap.bundle.names import Activation, Encoding, Resize, TaskName
 from tensorlap.converter.options import SHARD_BYTES, LoadOptions, SampleOptions, WriteOptions, named_samples
 from tensorlap.converter.report import Report
-
-Encoding = Literal["float16", "uint8", "uint16"]
 
 
 def convert(

@@ -23,15 +23,10 @@ from tensorlap.converter.verify.reference import MODEL_REFUSALS
 LOUDNESSES = (1, 30, -30, 1000, -1000)
 
 
-def with_task(
-    draft: Draft,
-    model: LoadedModel,
-    slots: Sequence[Slot],
-    samples: UserSamples,
-    options: SampleOptions,
-    generate: Callable[[int], Feed],
-    announce: Announce,
-) -> Draft:
+def described(
+    draft: Draft, model: LoadedModel, samples: UserSamples, options: SampleOptions, generate: Callable[[int], Feed]
+) -> tuple[Draft, Evidence]:
+    """With its task, and what that was chosen by."""
     state = {name for each in model.state for name in (each.input, each.output)}
     ports = [port for port in draft.outputs if port.name not in state]
     evidence = Evidence(
@@ -43,11 +38,23 @@ def with_task(
         columns=samples.columns,
         tokenizer=next((each.settings for each in samples.tokenizers if each.kind == "hugging_face"), None),
     )
-    task = choose_task(evidence, options, model.task)
+    return replace(draft, task=choose_task(evidence, options, model.task)), evidence
+
+
+def with_raw_cases(
+    draft: Draft,
+    evidence: Evidence,
+    model: LoadedModel,
+    slots: Sequence[Slot],
+    samples: UserSamples,
+    generate: Callable[[int], Feed],
+    announce: Announce,
+) -> Draft:
+    task = draft.task
     # An answer with state depends on all that came before it, and `answer` declines classes for each step or pixel.
     has_many_rows = any(each.name == classes_output(task) and not each.is_one_row for each in evidence.outputs)
     if not task or model.state or has_many_rows:
-        return replace(draft, task=task)
+        return draft
 
     announce("Checking the whole way, from raw inputs to answers")
     is_as_it_came = task == model.task and samples.image == model.settings.image
@@ -55,8 +62,10 @@ def with_task(
     answerer = Answerer(task, slots, samples)
     with draft.running() as converted:
         pipeline, is_quantised = model.pipeline if is_as_it_came else None, draft.quantisation is not None
-        checker = CaseChecker(answerer, model.answer, converted, pipeline, draft.tolerance, is_quantised)
-        return replace(draft, task=task, raw_cases=checker.cases(raw_inputs(answerer, evidence, generate)))
+        checker = CaseChecker(
+            answerer, model.answer, converted, pipeline, draft.tolerance, is_quantised, draft.rounding_tolerance
+        )
+        return replace(draft, raw_cases=checker.cases(raw_inputs(answerer, evidence, generate)))
 
 
 def _answers(draft: Draft, model: LoadedModel, generate: Callable[[int], Feed]) -> Iterator[Mapping[str, Array]]:

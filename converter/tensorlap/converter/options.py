@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
-from tensorlap.bundle.names import OWN_METADATA, Activation, Resize, TaskName, check_name
+from tensorlap.bundle.names import INTEGER_ENCODINGS, OWN_METADATA, Activation, Encoding, Resize, TaskName, check_name
 from tensorlap.common.errors import ConversionError, summary_of
 
 if TYPE_CHECKING:
     from tensorlap.bundle.images import ImagePreprocessing
-    from tensorlap.bundle.manifest import Encoding, Engine, Layout
+    from tensorlap.bundle.manifest import Engine, Layout
 
 SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
 
@@ -93,6 +93,7 @@ class WriteOptions:
     control_flow_v2: bool = True
     beside_other_files: bool = False
     max_accuracy_loss: float | None = None
+    for_tfjs: bool = False  # even if the source's weights are integers
 
     def __post_init__(self) -> None:
         check_choice("layout", self.layout, ("graph", "layers"))
@@ -118,26 +119,47 @@ class WriteOptions:
     def quantises(self) -> bool:
         return bool(self.quantize) or self.max_error is not None or self.max_accuracy_loss is not None
 
+    @property
+    def whole_encoding(self) -> Encoding | None:
+        """The one that is asked for all weights, if no patterns are given."""
+        return None if any(self.quantize.values()) else next(iter(self.quantize), None)
+
+    @property
+    def asks_for_integers(self) -> bool:
+        return any(encoding in INTEGER_ENCODINGS for encoding in self.quantize)
+
+    @property
+    def allows_integers(self) -> bool:
+        """Only our runtime reads those."""
+        is_own_graph = (self.layout, self.engine) == ("graph", "tensorlap")
+        needs_tfjs = self.for_tfjs or self.intermediates or not is_own_graph
+        return not needs_tfjs and (self.asks_for_integers or not self.quantize)
+
     def _check_quantising(self) -> None:
         for encoding, patterns in self.quantize.items():
-            check_choice("quantize", encoding, ("float16", "uint8", "uint16"))
+            check_choice("quantize", encoding, get_args(Encoding))
             if isinstance(patterns, str):
                 raise ConversionError(f"The patterns for {encoding} are {patterns!r}. Give a list of them.")
         if len(bare := [encoding for encoding, patterns in self.quantize.items() if not patterns]) > 1:
             raise ConversionError(f"{' and '.join(bare)} each ask for all weights. Give all but one some patterns.")
+        if self.asks_for_integers and not self.allows_integers:
+            raise ConversionError(
+                "Only tensorlap's runtime reads int8 and int4, and --layout layers, --engine tensorflowjs and "
+                "--intermediates are for TF.js. Leave those out, or use --quantize float16 or uint8."
+            )
         if (loss := self.max_accuracy_loss) is not None:
             if not isinstance(loss, int | float) or not 0 <= loss < 1:
                 raise ConversionError(f"--max-accuracy-loss is {loss!r}. Give a share below 1, such as 0.01 for 1%.")
-            if self.quantize or self.max_error is not None or self.engine != "tensorlap":
+            if any(self.quantize.values()) or self.max_error is not None or self.engine != "tensorlap":
                 raise ConversionError(
-                    "--max-accuracy-loss chooses the encodings itself. Leave out --quantize, --max-error and --engine."
+                    "--max-accuracy-loss chooses the encodings itself. Leave out patterns, --max-error and --engine."
                 )
         if self.max_error is None:
             return
         if not isinstance(self.max_error, int | float) or not 0 < self.max_error < 1:
             raise ConversionError(f"--max-error is {self.max_error!r}. Give a share between 0 and 1, such as 0.02.")
-        if self.quantize:
-            raise ConversionError("--max-error chooses the encodings itself. Leave out either it or --quantize.")
+        if any(self.quantize.values()):
+            raise ConversionError("--max-error chooses the encodings itself. Leave out either it or the patterns.")
         if self.engine != "tensorlap":
             raise ConversionError("--max-error needs tensorlap's own engine. Leave out --engine, or use --quantize.")
 

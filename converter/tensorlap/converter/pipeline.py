@@ -1,4 +1,4 @@
-"""The conversion from end to end: load, sample, draft, score, time and write."""
+"""The conversion from end to end: load, sample, draft, quantise, score, time and write."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,11 +11,12 @@ import tensorflow as tf
 from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
-from tensorlap.converter.describing import with_task
+from tensorlap.converter.describing import described, with_raw_cases
 from tensorlap.converter.graph.choices import choices_of
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import ConvertOptions, SampleOptions
 from tensorlap.converter.report import Report
+from tensorlap.converter.samples.calibration import with_lifelike_feeds
 from tensorlap.converter.samples.generated import Guess, Sampler
 from tensorlap.converter.samples.images import feeds_of_free_size
 from tensorlap.converter.samples.model_slots import slots_of
@@ -63,15 +64,20 @@ def drafted(
     examiner, user_samples = _examiner(model, graph, user_samples, options, announce)
     target = TARGETS[options.write.engine, options.write.layout]
     draft = target.draft(DraftContext(target, model, graph, user_samples, options, announce, cleanup, examiner))
-    if examiner:
-        with draft.running() as converted:
-            score, warnings = examiner.score(converted)
-        draft = replace(draft, score=score, warnings=[*draft.warnings, *warnings])
+    evidence = None
     if not feeds:
         given = options.samples.over(model.settings)
         if examiner and examiner.rule.assumed_labels:  # they belong to the output that was scored
             given = replace(given, task_output=given.task_output or examiner.output_of_floats)
-        draft = with_task(draft, model, slots, user_samples, given, generate, announce)
+        draft, evidence = described(draft, model, user_samples, given, generate)
+    if draft.quantised:
+        draft = draft.quantised(draft)
+    if examiner:
+        with draft.running() as converted:
+            score, warnings = examiner.score(converted)
+        draft = replace(draft, score=score, warnings=[*draft.warnings, *warnings])
+    if evidence:
+        draft = with_raw_cases(draft, evidence, model, slots, user_samples, generate, announce)
 
     announce(f"Timing {model.framework.name}")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
@@ -86,8 +92,11 @@ def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> Us
     if given.task == "object-detection" and not given.image and not has_boxes_apart:
         given = given.over(AS_YOLO)
     if tokenizers := model.tokenizers(graph):
-        return read_with_texts(given, slots, tokenizers, partial(Sampler(graph).feed, Guess()))
-    samples = read_user_samples(given, slots)
+        samples = read_with_texts(given, slots, tokenizers, partial(Sampler(graph).feed, Guess()))
+    else:
+        samples = read_user_samples(given, slots)
+    if (options.write.quantises or model.has_integers) and not given.given:
+        samples = with_lifelike_feeds(samples, slots, Sampler(graph))
     return samples if samples.feeds else replace(samples, feeds=feeds_of_free_size(samples.image, slots))
 
 

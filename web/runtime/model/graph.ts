@@ -61,8 +61,11 @@ export interface Entry {
   graph: Graph;
 }
 
-/** Its values are in the graph itself, where one may stand for all, or else in a weight of the same size. */
-export type Constant = { dtype: DType; shape: Shape } & ({ values: Values } | { weight: string });
+/**
+ * Its values are in the graph itself, where one may stand for all, or else in a weight of the same size.
+ * If `asStored`, they are that weight's own bytes, taken as 32-bit words.
+ */
+export type Constant = { dtype: DType; shape: Shape } & ({ values: Values } | { weight: string; asStored?: boolean });
 
 export interface Definition {
   /** There is always one called `main`. */

@@ -15,7 +15,8 @@ import {
 } from "./graph.js";
 import type { WeightGroup } from "./weights.js";
 
-const FORMAT = 1;
+/** It reads every earlier one too. */
+const FORMAT = 2;
 
 interface NodeJson extends Pick<Node, "name" | "op" | "inputs" | "tfjs"> {
   attrs?: Node["attrs"];
@@ -43,19 +44,25 @@ export interface GraphJson {
   state: Record<string, Omit<Variable, "name" | "keepsShape"> & { keeps_shape: boolean }>;
   entries: Record<string, EntryJson>;
   nodes: NodeJson[];
-  constants: Record<string, { dtype: DType; shape: number[]; values?: (number | string)[]; weight?: string }>;
+  constants: Record<
+    string,
+    { dtype: DType; shape: number[]; values?: (number | string)[]; weight?: string; as_stored?: boolean }
+  >;
   /** The weights that model.json's shards lack. */
   groups: WeightGroup[];
 }
 
 export function readOwnGraph(json: GraphJson): Definition {
-  if (json.format !== FORMAT) {
+  if (!(json.format <= FORMAT)) {
     const problem = `The model's graph has format ${json.format}, and this runtime reads ${FORMAT}`;
     throw new TensorlapError("unsupported", `${problem}. Upgrade the runtime.`);
   }
   const constants = new Map<string, Constant>();
-  for (const [name, { dtype, shape, values = [], weight }] of Object.entries(json.constants)) {
-    constants.set(name, weight ? { dtype, shape, weight } : { dtype, shape, values: valuesFrom(dtype, values) });
+  for (const [name, { dtype, shape, values = [], weight, as_stored: asStored }] of Object.entries(json.constants)) {
+    constants.set(
+      name,
+      weight ? { dtype, shape, weight, asStored } : { dtype, shape, values: valuesFrom(dtype, values) },
+    );
   }
   const nodes = new Map(json.nodes.map((each) => [each.name, readNode(each)]));
   const find = (name: string): Node | undefined =>

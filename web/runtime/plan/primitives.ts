@@ -1,5 +1,6 @@
 // The few computations that every op is planned as. A backend needs a kernel for each kind, and nothing else.
 import type { DType } from "../arrays.js";
+import type { Matrix } from "./encoded.js";
 import type { Formula } from "./expressions/formulas.js";
 import type { Layout } from "./layout.js";
 
@@ -22,6 +23,10 @@ export interface Kinds {
   assemble: { placeOf(index: number): Layout };
   /** [..., M, K] by [..., K, N]. */
   matmul: object;
+  /** These three are for weights that are read as they are stored, which encoded.ts describes. */
+  encodedProduct: { matrix: Matrix; isRounded: boolean; tapRank: number; depth: number };
+  round: { matrix: Matrix };
+  decode: { matrix: Matrix };
   /** Its first three inputs are queries, keys and values. attention.ts says what `scoring` holds. */
   attention: { scoring: object };
   /** loops.ts says what `course` holds. */

@@ -40,6 +40,7 @@ function gainOf(kernels: readonly Kernel[]): number {
 function depthOf(head: Kernel["head"]): number {
   const weights = head?.inputs[1]?.shape ?? [];
   if (head?.kind === "matmul") return at(weights, -2);
+  if (head?.kind === "encodedProduct") return head.depth;
   if (head?.kind === "attention") return 2 * at(weights, -2);
   return head?.kind === "convolve" || head?.kind === "depthwise" ? sizeOf(weights.slice(0, -1)) : 0;
 }

@@ -72,9 +72,11 @@ function tensorsOf(model: OpenedModel): { constants: Scope; storages: Map<string
       continue;
     }
     const spec = stored.get(constant.weight);
+    if (spec && constant.asStored) Object.assign(spec, { dtype, shape, encoding: { kind: dtype } });
     if (spec?.dtype !== dtype || sizeOf(spec.shape) !== size) missing(constant.weight);
     const storage = storages.get(spec.name) ?? { dtype, size, buffer: { size, name: spec.name } };
-    if (dtype !== "float32" || size <= MOST_KNOWN_FLOATS || tables.has(name)) storage.buffer = undefined;
+    const mayBePlannedWith = dtype !== "float32" || size <= MOST_KNOWN_FLOATS || tables.has(name);
+    if (mayBePlannedWith && !constant.asStored) storage.buffer = undefined;
     storages.set(spec.name, storage);
     constants.set(`${name}:0`, viewOf(storage, shape));
   }

@@ -9,9 +9,9 @@
 // A convolution's own padding becomes such a pad too, so that its kernel needs no test for the image's edges.
 import { at } from "../arrays.js";
 import { type Layout, rowMajor } from "../plan/layout.js";
-import { pad } from "../plan/ops/slices.js";
+import { paddedFor } from "../plan/ops/windows.js";
 import type { Primitive } from "../plan/tensor.js";
-import { isWhole, scalar, type Tensor } from "../plan/tensor.js";
+import { isWhole, type Tensor } from "../plan/tensor.js";
 import { broadcast, insertAxis, slice } from "../plan/views.js";
 
 type Piece = [from: Tensor, to: Layout];
@@ -71,15 +71,7 @@ function withoutJoining([from, to]: Piece): Piece[] {
 
 /** Then no window leaves the image, and its kernel has no edges to look out for. */
 function onPaddedImage(primitive: Primitive<"convolve" | "depthwise">): Primitive {
-  const { inputs, output, window } = primitive;
-  const image = at(inputs, 0);
-  const amounts = window.flatMap(({ size, stride, dilation, padBefore }, axis) => {
-    const reach = (at(output.shape, axis + 1) - 1) * stride + (size - 1) * dilation + 1 - padBefore;
-    return [Math.max(padBefore, 0), Math.max(reach - at(image.shape, axis + 1), 0)];
-  });
-  return {
-    ...primitive,
-    inputs: inputs.with(0, pad(image, [0, 0, ...amounts, 0, 0], scalar(0))),
-    window: window.map((each) => ({ ...each, padBefore: Math.min(each.padBefore, 0) })),
-  };
+  const { inputs, output } = primitive;
+  const { image, window } = paddedFor(at(inputs, 0), primitive.window, output.shape);
+  return { ...primitive, inputs: inputs.with(0, image), window };
 }

@@ -108,7 +108,7 @@ export interface components {
             name: string | null;
             signature: string | null;
             shape: string[];
-            quantize: ("float16" | "uint16" | "uint8") | null;
+            quantize: ("int8" | "int4" | "float16" | "uint8" | "uint16") | null;
             max_error: number | null;
             intermediates: boolean;
             image_range: string | null;
@@ -302,7 +302,7 @@ export interface components {
             label: string | null;
         };
         Manifest: {
-            format: 1 | 2 | 3;
+            format: 1 | 2 | 3 | 4;
             name: string;
             description: string | null;
             layout: "graph" | "layers";
@@ -317,6 +317,7 @@ export interface components {
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
             weight_bytes: number;
+            original_id: string | null;
             reference: components["schemas"]["Reference"];
             quantisation: components["schemas"]["Quantisation"] | null;
             score: components["schemas"]["Score"] | null;
@@ -428,7 +429,11 @@ export interface components {
                 [key: string]: number;
             };
             error: number | null;
+            rms: number | null;
             top1_agreement: number | null;
+            cosine: number | null;
+            boxes_matched: number | null;
+            encoding: ("int8" | "int4" | "float16" | "uint8" | "uint16") | null;
             max_error: number | null;
             notes: string[];
         };

@@ -15,7 +15,8 @@ from tensorlap.common.terminal import warn
 from tensorlap.common.text_files import parse_json, read_text
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import Encoding, Layout
+    from tensorlap.bundle.manifest import Layout
+    from tensorlap.bundle.names import Encoding
     from tensorlap.converter.options import ConvertOptions
 
 ENCODINGS: "tuple[Encoding, ...]" = ("float16", "uint8", "uint16")

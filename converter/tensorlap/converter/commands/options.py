@@ -26,7 +26,8 @@ Intermediates = Annotated[
     bool, typer.Option("--intermediates", help="Keep every node's values, to find where a wrong run goes wrong.")
 ]
 Quantize = Annotated[
-    Literal["float16", "uint16", "uint8"] | None, typer.Option(metavar="TYPE", help="float16, uint16 or uint8.")
+    bundle_names.Encoding | None,
+    typer.Option(metavar="TYPE", help="int8, int4 or float16; for TF.js, uint8 or uint16."),
 ]
 Truth = Annotated[str | None, typer.Option(metavar="NAME", help="The samples' column or array of right answers.")]
 Columns = Annotated[

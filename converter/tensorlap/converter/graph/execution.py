@@ -1,13 +1,15 @@
 """Run our graph on TensorFlow's CPU kernels, node by node, so that no optimiser mends a fault that TF.js will not."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tensorlap.converter.arrays import Array
+from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.graph.nodes import (
     CASE,
     DOWNLOAD,
@@ -31,6 +33,19 @@ def run_graph(graph: Graph, feed: Mapping[str, Array], watch: Watcher | None = N
     with tf.device("/CPU:0"):
         arguments = [tf.convert_to_tensor(feed[name], value.type.dtype) for name, value in graph.inputs.items()]
         return dict(zip(graph.outputs, map(as_array, run_body(graph, arguments, watch)), strict=True))
+
+
+@contextmanager
+def with_constants(graph: Graph, constants: Mapping[str, Node], weights: Mapping[str, Array]) -> Iterator[Predictor]:
+    """While it is open, the constants with the names of `weights` have those values."""
+    own = {name: constants[name].array for name in weights}
+    for name, array in weights.items():
+        constants[name].array = array
+    try:
+        yield partial(run_graph, graph)
+    finally:
+        for name, original in own.items():
+            constants[name].array = original
 
 
 def run_node(node: Node) -> list[Array]:
@@ -100,9 +115,12 @@ def _outputs(node: Node, inputs: list[tf.Tensor], watch: Watcher | None) -> list
         table = dict(zip(keys.tolist(), values.tolist(), strict=True))
         found = np.array([table.get(key, default.item()) for key in x.ravel().tolist()], values.dtype)
         return [tf.convert_to_tensor(found.reshape(x.shape), node.types[0].dtype)]
-    if node.op in FUSED:
-        return [_run_fused(node, *inputs)]
-    return _run_kernel(node.op, inputs, node.attrs, len(node.types))
+    return [_run_fused(node, *inputs)] if node.op in FUSED else run_op(node, *inputs)
+
+
+def run_op(node: Node, *inputs: tf.Tensor) -> list[tf.Tensor]:
+    """TensorFlow's own kernel, whatever `meaning` the node has."""
+    return _run_kernel(node.op, list(inputs), node.attrs, len(node.types))
 
 
 def _run_kernel(op: str, inputs: list[tf.Tensor], attrs: Mapping[str, Any], count: int) -> list[tf.Tensor]:

@@ -1,12 +1,16 @@
-"""The three encodings that TF.js expands to float32 as it loads a model."""
+"""The three encodings that TF.js reads too. matrices.py has the other two."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from tensorlap.bundle.manifest import Encoding
+from tensorlap.bundle.names import Encoding
 from tensorlap.bundle.tfjs_model import Json
 from tensorlap.converter.arrays import Array
+from tensorlap.converter.quantise.matrices import IntegerMatrix
 
 BYTES: dict[Encoding, int] = {"uint8": 1, "uint16": 2, "float16": 2}
 LARGEST_HALF = 65_504
@@ -14,12 +18,25 @@ SMALLEST_HALF = 2.0**-18  # below this, float16 is off by more than 1%
 CHUNK = 2**20  # bounds the float64 copies
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Packed:
-    """A quantised weight."""
+    """A weight in one of them."""
 
     data: Array
     quantization: Json
+
+    @property
+    def kind(self) -> Encoding:
+        return cast(Encoding, self.quantization["dtype"])
+
+    @property
+    def stored_bytes(self) -> int:
+        """With its entry in model.json, which outweighs the saving on a short vector."""
+        return self.data.nbytes + len(json.dumps({"quantization": self.quantization}))
+
+
+Encoded = Packed | IntegerMatrix
+Choice = Mapping[str, Encoded]  # by the weights' names; any other stays float32
 
 
 def encode(array: Array, encoding: Encoding) -> Packed | None:
@@ -32,9 +49,12 @@ def encode(array: Array, encoding: Encoding) -> Packed | None:
         packed = Packed(values.astype("<f2"), {"dtype": encoding}) if _half_holds(values, max(-low, high)) else None
     else:
         packed = _affine(values, low, high, encoding)
-    # Whole numbers are ids, sizes or counts, and must stay what they are.
-    is_whole = all((part == np.trunc(part)).all() for part in _chunks(values))
-    return None if packed is None or (is_whole and not np.array_equal(decode(packed), values)) else packed
+    return None if packed is None or (is_whole(values) and not np.array_equal(decode(packed), values)) else packed
+
+
+def is_whole(values: Array) -> bool:
+    """Whole numbers are ids, sizes or counts, and must stay what they are."""
+    return all((part == np.trunc(part)).all() for part in _chunks(values))
 
 
 def decode(packed: Packed) -> Array:
@@ -48,7 +68,13 @@ def decode(packed: Packed) -> Array:
     return values
 
 
-def distance(packed: Packed, array: Array) -> float:
+def best_of_16_bits(array: Array) -> Packed | None:
+    offers = [packed for packed in (encode(array, "float16"), encode(array, "uint16")) if packed]
+    worthwhile = [packed for packed in offers if packed.stored_bytes < 4 * array.size]
+    return min(worthwhile, key=lambda packed: _distance(packed, array), default=None)
+
+
+def _distance(packed: Packed, array: Array) -> float:
     pairs = zip(_chunks(decode(packed)), _chunks(array), strict=True)
     return sum(float(np.square(found - wanted.astype(np.float64)).sum()) for found, wanted in pairs)
 

@@ -7,9 +7,12 @@ import tensorflow as tf
 
 from tensorlap.converter.arrays import Array, Feed, check_sample_size
 from tensorlap.converter.graph.nodes import BATCH_AXES, Graph
+from tensorlap.converter.pictures.lifelike import lifelike_picture
 from tensorlap.converter.samples.input_ranges import id_limits, pixel_inputs, vocabularies
 
 LARGEST_EXACT = {tf.bfloat16: 2**8, tf.float16: 2**11, tf.float32: 2**24, tf.float64: 2**24}
+PIXEL_MEAN, PIXEL_SPREAD = 115, 58  # of photos
+LEAST_PICTURE_SIDE = 24
 UNKNOWN_SHARE = 0.25
 WORDS = np.array([word.encode() for word in ("lorem", "ipsum", "dolor", "sit", "amet", "café", "7")], object)
 
@@ -23,6 +26,7 @@ class Guess:
     integer_limit: int = 10
     positive: bool = False
     ascending: bool = False  # as segment ids must be
+    lifelike: bool = False  # pictures, and not noise, for an input of their shape
 
 
 class Sampler:
@@ -68,7 +72,11 @@ class Sampler:
             # Ids may arrive as floats, which hold whole numbers only up to their precision.
             exact = LARGEST_EXACT.get(dtype, 2)
             return rng.integers(0, min(self._id_limits[name], dtype.max + 1 if dtype.is_integer else exact), shape)
-        if name in self._pixels or dtype == tf.uint8:
+        is_pixels = name in self._pixels or dtype == tf.uint8
+        if guess.lifelike and (is_pixels or dtype.is_floating) and (pixels := _pictures(shape, rng)) is not None:
+            scaled = (pixels + 1) / 256 if guess.positive else (pixels - PIXEL_MEAN) / PIXEL_SPREAD
+            return pixels if is_pixels else scaled.astype(np.float32)
+        if is_pixels:
             return rng.integers(0, 256, shape)
         if dtype == tf.bool or (dtype.is_integer and "mask" in name.lower()):
             return rng.integers(0, 2, shape)
@@ -76,3 +84,15 @@ class Sampler:
             return rng.integers(int(guess.positive), min(guess.integer_limit, dtype.max + 1), shape)
         # Drawn as float32, so that a float64 model gets exactly what the browser gets.
         return np.asarray(rng.uniform(0.05, 0.95, shape) if guess.positive else rng.normal(size=shape), np.float32)
+
+
+def _pictures(shape: tuple[int, ...], rng: np.random.Generator) -> Array | None:
+    """Pixels from 0 to 255, if that is the shape of a batch of pictures."""
+    axis = next((axis for axis in (3, 1) if len(shape) == 4 and shape[axis] in (1, 3)), None)
+    if axis is None:
+        return None
+    height, width = shape[1:3] if axis == 3 else shape[2:]
+    if min(height, width) < LEAST_PICTURE_SIDE:
+        return None
+    pictures = [lifelike_picture((width, height), int(seed)) for seed in rng.integers(2**31, size=shape[0])]
+    return np.moveaxis(np.array(pictures, np.float32)[..., : shape[axis]], 3, axis)

@@ -73,10 +73,10 @@ def _error_of_the_mean(truths: Sequence[Array]) -> float:
     return sum(float(np.abs(each - mean).sum()) for each in truths) / count
 
 
-def progress_bar(title: str, total: int, announce: Announce) -> Callable[[int], None]:
+def progress_bar(title: str, total: int, announce: Announce, items: str = "samples") -> Callable[[int], None]:
     """Gives a function of how many are done. In a log each step is a line, so there are few."""
     shown, shown_at = 0, time.monotonic()
-    announce(f"{title} on {total:,} samples")
+    announce(f"{title} on {total:,} {items}")
 
     def advance(done: int) -> None:
         nonlocal shown, shown_at

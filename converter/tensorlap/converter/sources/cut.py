@@ -60,6 +60,7 @@ def cut(model: LoadedModel, inputs: Sequence[str], outputs: Sequence[str]) -> Lo
         read=part,
         state=[each for each in model.state if each.input in original.inputs],
         answer=lambda feed: run_graph(original, feed),
+        as_published=None,
         runner=lambda _: lambda feed: run_graph(original, feed),
     )
 

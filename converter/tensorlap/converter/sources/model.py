@@ -50,6 +50,8 @@ class LoadedModel:
     as_imported: "LoadedModel | None" = None  # before any pin or cut, to try others on
     framework: Framework = TENSORFLOW
     is_quantised: bool = False  # whether it rounds the values between its layers to small integers
+    has_integers: bool = False  # whether its weights were quantised, and should stay so
+    as_published: Predictor | None = None  # with the file's own rounding of activations, if `answer` leaves that out
     settings: SampleOptions = field(default_factory=SampleOptions)  # the labels and image settings that came with it
     task: Task | None = None  # if its own files say all of it
     pipeline: RawPipeline | None = None  # the user's own Python code, from a raw input to the answer

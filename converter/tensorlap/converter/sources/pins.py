@@ -36,6 +36,7 @@ def pinned(model: LoadedModel, given: Mapping[str, object]) -> LoadedModel:
         pipeline=None,
         read=lambda: model.read_pinned(pins),
         answer=with_pins(model.answer),
+        as_published=model.as_published and with_pins(model.as_published),
         runner=lambda device: with_pins(model.runner(device)),
     )
 

@@ -40,6 +40,7 @@ class Written:
 
 def split_into_bundles(source: object, options: ConvertOptions, at: Sequence[str], announce: Announce) -> list[Written]:
     """`options.out` becomes a bundle of the whole model, with a bundle of each part inside it."""
+    options = replace(options, write=replace(options.write, for_tfjs=True))  # which runs a chain
     announce("Loading the model")
     with ExitStack() as cleanup:
         model = cleanup.enter_context(loaded(source, options.load))

@@ -69,10 +69,14 @@ class Draft:
     choices: dict[str, int] = field(default_factory=dict)  # for an output that is a class's number, among how many
     versions: dict[str, str] = field(default_factory=dict)
     scopes: list[str] | None = None  # the user's layers or name scopes
+    original_id: str | None = None
     score: Score | None = None
     task: Task | None = None
     raw_cases: list[Json] = field(default_factory=list)  # with their answers
     running: Callable[[], AbstractContextManager[Predictor | None]] = nullcontext  # as it is written, if Python can
+    rounding_tolerance: float = 0  # the part of `tolerance` that is for layers that round their input
+    rms_tolerance: float | None = None
+    quantised: "Callable[[Draft], Draft] | None" = None  # a step that is still to come, since it needs the task
     write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
 
 
@@ -112,9 +116,11 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
             inputs=draft.inputs,
             outputs=draft.outputs,
             weight_bytes=weight_bytes,
+            original_id=draft.original_id,
             reference=Reference(
                 samples=samples,
                 tolerance=draft.tolerance,
+                rms_tolerance=draft.rms_tolerance,
                 proves_nothing=draft.proves_nothing,
                 against=draft.against,
                 cases=len(draft.raw_cases),

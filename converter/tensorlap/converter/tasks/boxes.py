@@ -24,11 +24,8 @@ def detections(
     labels: Sequence[str] | None,
     threshold: float,
 ) -> list[dict[str, Any]]:
-    layout, output = task.layout, outputs[task.output]
-    if isinstance(layout, QueryDetection):
-        corners, scores, classes = _of_queries(layout, output[0], outputs[layout.boxes][0])
-    else:
-        corners, scores, classes = _of_yolo(layout, output)
+    layout = task.layout
+    corners, scores, classes = candidates(task, outputs)
     chosen = [at for at in best_first(scores) if scores[at] > threshold]
     if isinstance(layout, QueryDetection):
         chosen = chosen[: layout.most]
@@ -49,6 +46,21 @@ def detections(
         }
         for at in chosen
     ]
+
+
+def candidates(task: ObjectDetection, outputs: Mapping[str, Array]) -> Candidates:
+    """For the batch's first picture, in the model's own coordinates."""
+    layout, output = task.layout, outputs[task.output]
+    if isinstance(layout, QueryDetection):
+        return _of_queries(layout, output[0], outputs[layout.boxes][0])
+    return _of_yolo(layout, output)
+
+
+def overlap(box: Array, others: Array) -> Array:
+    """With each of the others: the area that they share, over the area that they cover."""
+    shared = np.prod((np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2])).clip(0), 1)
+    covered = np.prod(others[:, 2:] - others[:, :2], 1) + np.prod(box[2:] - box[:2]) - shared
+    return np.divide(shared, covered, out=np.zeros(len(others)), where=covered > 0)
 
 
 def _corners(boxes: Array) -> Array:
@@ -77,13 +89,10 @@ def _of_yolo(layout: YoloDetection, output: Array) -> Candidates:
 
 def _without_overlaps(ranked: list[int], corners: Array, classes: Array) -> list[int]:
     """A box goes if it overlaps a better one of its class."""
-    areas = np.prod(corners[:, 2:] - corners[:, :2], 1)
     kept, rest = list[int](), np.array(ranked, int)
     while len(rest) and len(kept) < MOST_BOXES:
         best, rest = rest[0], rest[1:]
         kept.append(int(best))
-        sides = np.minimum(corners[rest, 2:], corners[best, 2:]) - np.maximum(corners[rest, :2], corners[best, :2])
-        shared = np.prod(sides.clip(0), 1)
-        overlaps = shared > MOST_OVERLAP * (areas[rest] + areas[best] - shared)
+        overlaps = overlap(corners[best], corners[rest]) > MOST_OVERLAP
         rest = rest[~(overlaps & (classes[rest] == classes[best]))]
     return kept

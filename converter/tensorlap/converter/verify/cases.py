@@ -26,6 +26,7 @@ from tensorlap.converter.tasks.raw_inputs import RawInput
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, largest
 
 ANSWER_LEEWAY = 10  # a score may be off by so many times an output's tolerance
+MOST_LEEWAY = 0.5
 NUDGE, NUDGES = 0.1, 6  # a share of that tolerance, and how many times it is tried
 KEPT_VALUES, KEPT_BOXES = 1024, 8
 
@@ -40,6 +41,7 @@ class CaseChecker:
     pipeline: RawPipeline | None
     tolerance: float
     is_quantised: bool
+    rounding_tolerance: float = 0  # the part of `tolerance` that a backend may really use up, by rounding otherwise
 
     def cases(self, raws: Iterable[RawInput]) -> list[Json]:
         return [case for raw in raws if (case := self._case(raw)) and raw.is_kept]
@@ -67,8 +69,9 @@ class CaseChecker:
             raw = replace(raw, options={"threshold": threshold})
             pythons = pythons and [each for each in pythons if each["score"] > threshold]
 
-        answer = self._steady_answer(raw, outputs, ours)
-        if answer is not None and pythons is not None and distance(answer, summarised(pythons)) > self.tolerance:
+        exact = replace(self, tolerance=self.tolerance - self.rounding_tolerance, rounding_tolerance=0)
+        answer = exact._steady_answer(raw, outputs, ours)
+        if answer is not None and pythons is not None and distance(answer, summarised(pythons)) > exact.tolerance:
             raise ConversionError(
                 f"For {raw.title}, the model's own pipeline answers {_shown(summarised(pythons))}, and tensorlap's "
                 f"description of its task gives {_shown(answer)}. It has a step that tensorlap cannot reproduce. "
@@ -133,10 +136,11 @@ class CaseChecker:
         def nudged(y: Array) -> Array:
             # A detector has pixels and scores in one output, and each is rounded at its own size.
             scale = np.abs(y) if isinstance(self.answerer.task, ObjectDetection) else largest(y)
-            return y + scale * NUDGE * self.tolerance * rng.uniform(-1, 1, y.shape)
+            reach = scale * NUDGE * self.tolerance + largest(y) * self.rounding_tolerance / 2
+            return y + reach * rng.uniform(-1, 1, y.shape)
 
         tries = ([{name: nudged(y) for name, y in each.items()} for each in floats] for _ in range(NUDGES))
-        limit = ANSWER_LEEWAY * self.tolerance
+        limit = min(ANSWER_LEEWAY * self.tolerance, MOST_LEEWAY)
         return answer if all(distance(self._answer(raw, each, ours), answer) <= limit for each in tries) else None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from tensorlap.bundle.manifest import Encoding
+from tensorlap.bundle.names import Encoding
 from tensorlap.common.errors import UserError
 from tensorlap.common.text import is_one_line
 from tensorlap.converter.options import SampleOptions, check_choice

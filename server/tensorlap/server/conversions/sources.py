@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tensorlap.bundle.manifest import Encoding, Engine
+from tensorlap.bundle.manifest import Engine
+from tensorlap.bundle.names import Encoding
 from tensorlap.bundle.reading import Bundle, bundle_folder, read_bundle
 from tensorlap.bundle.tfjs_model import digest_of, read_tfjs_model
 from tensorlap.common.errors import UserError, summary_of

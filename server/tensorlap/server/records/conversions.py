@@ -5,8 +5,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from tensorlap.bundle.manifest import Encoding
-from tensorlap.bundle.names import MAX_NAME_LENGTH, Activation, TaskName, check_name
+from tensorlap.bundle.names import MAX_NAME_LENGTH, Activation, Encoding, TaskName, check_name
 from tensorlap.common.record import Record
 from tensorlap.converter.commands.options import load_options
 from tensorlap.converter.options import WriteOptions

@@ -18,6 +18,7 @@ OWN_PARTS, PART = "const own={", "export default "
 # Those that any model may come to need. Nothing else is fetched, unless `worker_code` says so.
 ON_DEMAND = {"hashing-worker", "host", "indexing", "wasm-indexing", "wasm-team", "wasm-winograd", "webgpu-large-tables"}
 FOR_OPS = {"Attention": "attention", "GatherV2": "indexing", "Repeat": "repeat"}
+FOR_OPS |= dict.fromkeys(("Decode", "EncodedConv", "EncodedGather", "EncodedMatMul"), "encoded")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ def worker_code(description: Description, bundle: Path, built: Path) -> WorkerCo
     document, has_own_graph = read_json(bundle / MODEL_FILE), (bundle / GRAPH_FILE).exists()
     ops = set(_ops_in(read_json(bundle / GRAPH_FILE) if has_own_graph else document["modelTopology"]))
     chunks, needed = _by_name(built), _always_needed(description) | {FOR_OPS[op] for op in ops & FOR_OPS.keys()}
+    needed |= {"indexing"} if "encoded" in needed else set()
     needed |= set() if has_own_graph else {"tfjs-graph"}
     needed |= {"guards"} if document.get("userDefinedMetadata", {}).get(OWN_METADATA, {}).get("guards") else set()
     inside = "".join(f'"{name}":{_text(chunks[name]).removeprefix(PART).rstrip()},' for name in sorted(needed))
@@ -38,6 +40,8 @@ def worker_code(description: Description, bundle: Path, built: Path) -> WorkerCo
     on_wasm = ["wasm", *(["wasm-sequences"] if needed & {"attention", "repeat"} else [])]
     on_wasm += ["wasm-resize"] if any(op.startswith("Resize") for op in ops) else []
     on_webgpu = ["webgpu", *(["webgpu-attention"] if "attention" in needed else [])]
+    on_wasm += ["wasm-encoded"] if "encoded" in needed else []
+    on_webgpu += ["webgpu-encoded"] if "encoded" in needed else []
     on_webgpu += ["frames"] if description.image else []
     on_webgpu += ["state"] if description.state else []
     parts = [chunks[name] for name in sorted({*on_wasm, *on_webgpu, *ON_DEMAND} - needed)]

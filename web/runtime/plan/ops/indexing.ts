@@ -13,7 +13,7 @@ const dense = (x: Tensor, shape: number[]): Tensor => contiguous(reshape(x, shap
 const asMatrix = (x: Tensor): Tensor => dense(x, [sizeOf(x.shape.slice(0, -1)), at(x.shape, -1)]);
 
 /** Indices that are not known yet are checked by the kernel that reads them. */
-function checkIndices(indices: Tensor, length: number): void {
+export function checkIndices(indices: Tensor, length: number): void {
   const stray = isKnown(indices) ? numbersOf(indices).find((index) => index < 0 || index >= length) : undefined;
   check(stray === undefined, () => `the index ${stray} is not within ${length}`);
   check(length || !sizeOf(indices.shape), () => "it indexes an empty tensor");

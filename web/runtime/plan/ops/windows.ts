@@ -2,8 +2,13 @@
 import { at, type Shape, showShape } from "../../arrays.js";
 import type { Node } from "../../model/graph.js";
 import type { Sliding } from "../primitives.js";
+import { scalar, type Tensor } from "../tensor.js";
 import { check } from "../views.js";
 import { attr } from "./op.js";
+import { pad } from "./slices.js";
+
+/** With fewer, the larger weights of Winograd's method cost more than they save. */
+export const LEAST_WINOGRAD_PIXELS = 144;
 
 /** `space` and `sizes` are those of the input and of the window, along the axes that it slides on. */
 export function slide(node: Node, space: Shape, sizes: Shape): { window: Sliding[]; outputSpace: number[] } {
@@ -22,4 +27,31 @@ export function slide(node: Node, space: Shape, sizes: Shape): { window: Sliding
     return { size, stride, dilation, padBefore };
   });
   return { window, outputSpace };
+}
+
+/** With the padding made part of the image, so that no window leaves it. */
+export function paddedFor(
+  image: Tensor,
+  window: readonly Sliding[],
+  outputShape: Shape,
+): { image: Tensor; window: Sliding[] } {
+  const amounts = window.flatMap(({ size, stride, dilation, padBefore }, axis) => {
+    const reach = (at(outputShape, axis + 1) - 1) * stride + (size - 1) * dilation + 1 - padBefore;
+    return [Math.max(padBefore, 0), Math.max(reach - at(image.shape, axis + 1), 0)];
+  });
+  return {
+    image: pad(image, [0, 0, ...amounts, 0, 0], scalar(0)),
+    window: window.map((each) => ({ ...each, padBefore: Math.min(each.padBefore, 0) })),
+  };
+}
+
+/** The image as [batch, ...output's space, ...window, channels]. */
+export function windowsOf(image: Tensor, window: readonly Sliding[], outputShape: Shape): Tensor {
+  const along = (name: keyof Sliding): number[] => window.map((each, axis) => each[name] * at(image.strides, axis + 1));
+  return {
+    storage: image.storage,
+    shape: [...outputShape.slice(0, -1), ...window.map(({ size }) => size), at(image.shape, -1)],
+    strides: [at(image.strides, 0), ...along("stride"), ...along("dilation"), at(image.strides, -1)],
+    offset: along("padBefore").reduce((offset, before) => offset - before, image.offset),
+  };
 }

@@ -18,22 +18,22 @@ const signed = (value: number): Code =>
 
 export const int = (value: Whole): Int => (typeof value === "number" ? [0x41, signed(value)] : value);
 
-const simd = (opcode: number): Code => [0xfd, unsigned(opcode)];
+export const simd = (opcode: number): Code => [0xfd, unsigned(opcode)];
 /** Promises an alignment of four bytes. */
-const memory = (offset: number): Code => [2, unsigned(offset)];
+export const memory = (offset: number): Code => [2, unsigned(offset)];
 
 const onInts =
   (opcode: number) =>
   (a: Whole, b: Whole): Int => [int(a), int(b), opcode];
-const onVector =
+export const onVector =
   (opcode: number) =>
   (a: Vector): Vector => [a, simd(opcode)];
-const onVectors =
+export const onVectors =
   (opcode: number) =>
   (a: Vector, b: Vector): Vector => [a, b, simd(opcode)];
-const shift =
+export const shift =
   (opcode: number) =>
-  (a: Vector, bits: number): Vector => [a, int(bits), simd(opcode)];
+  (a: Vector, bits: Whole): Vector => [a, int(bits), simd(opcode)];
 
 export const i32 = {
   load: (address: Whole, offset = 0): Int => [int(address), 0x28, memory(offset)],

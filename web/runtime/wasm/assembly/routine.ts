@@ -28,14 +28,14 @@ export const ARGUMENTS = 6;
 export const local = (index: number): Code => [0x20, unsigned(index)];
 
 export class Routine {
-  readonly #isRelaxed: boolean;
+  readonly isRelaxed: boolean;
   readonly #types: number[] = [];
   readonly #prologue: Code[] = [];
   readonly #body: Code[] = [];
   readonly #hoisted = new Map<string, Code>();
 
   constructor(isRelaxed: boolean) {
-    this.#isRelaxed = isRelaxed;
+    this.isRelaxed = isRelaxed;
   }
 
   emit(statement: Code): void {
@@ -81,7 +81,7 @@ export class Routine {
 
   /** a × b + c, in one instruction where the browser has it. */
   multiplyAdd(a: Vector, b: Vector, c: Vector): Vector {
-    return this.#isRelaxed ? f32x4.relaxedMultiplyAdd(a, b, c) : f32x4.add(c, f32x4.mul(a, b));
+    return this.isRelaxed ? f32x4.relaxedMultiplyAdd(a, b, c) : f32x4.add(c, f32x4.mul(a, b));
   }
 
   when(condition: Int, then: () => void, otherwise?: () => void): void {

@@ -34,6 +34,7 @@ const SATURATING: Table = { 2: ["i32.trunc_sat_f64_s", 1] };
 
 const SIMD: Table = {
   0: ["v128.load", 1, "address"],
+  3: ["v128.load16x4_s", 1, "address"],
   9: ["v128.load32_splat", 1, "address"],
   11: ["v128.store", 2, "address"],
   12: ["v128.const", 0, "bytes"],
@@ -56,11 +57,18 @@ const SIMD: Table = {
   82: ["v128.bitselect", 3],
   86: ["v128.load32_lane", 2, "lane"],
   90: ["v128.store32_lane", 2, "lane"],
+  91: ["v128.store64_lane", 2, "lane"],
+  101: ["i8x16.narrow_i16x8_s", 2],
   103: ["f32x4.ceil", 1],
   104: ["f32x4.floor", 1],
   106: ["f32x4.nearest", 1],
+  133: ["i16x8.narrow_i32x4_s", 2],
+  135: ["i16x8.extend_low_i8x16_s", 1],
+  139: ["i16x8.shl", 2],
+  140: ["i16x8.shr_s", 2],
   160: ["i32x4.abs", 1],
   161: ["i32x4.neg", 1],
+  167: ["i32x4.extend_low_i16x8_s", 1],
   171: ["i32x4.shl", 2],
   172: ["i32x4.shr_s", 2],
   174: ["i32x4.add", 2],
@@ -68,6 +76,7 @@ const SIMD: Table = {
   181: ["i32x4.mul", 2],
   182: ["i32x4.min_s", 2],
   184: ["i32x4.max_s", 2],
+  186: ["i32x4.dot_i16x8_s", 2],
   224: ["f32x4.abs", 1],
   225: ["f32x4.neg", 1],
   227: ["f32x4.sqrt", 1],
@@ -80,6 +89,7 @@ const SIMD: Table = {
   248: ["i32x4.trunc_sat_f32x4_s", 1],
   250: ["f32x4.convert_i32x4_s", 1],
   261: ["f32x4.relaxed_madd", 3],
+  275: ["i32x4.relaxed_dot_i8x16_i7x16_add_s", 3],
 };
 
 const PREFIXED: Record<number, Table> = { 252: SATURATING, 253: SIMD };

@@ -21,6 +21,7 @@ import { addressIn, Call, TASK, TASK_WORK, type Walk } from "../call.js";
 import { expUpToZero } from "../functions.js";
 import { type Access, accessOf, FusedRow, Row, type Sweep, sweepOf } from "./fused-steps.js";
 import { Panels, packing } from "./panels.js";
+import { combineLanes } from "./rows.js";
 import { type Multiplication, multiplicationOf, multiply, type RowTiles, rowsOfTile, rowTilesOf } from "./tile.js";
 
 /** One of the two products. */
@@ -184,12 +185,6 @@ function weigh(f: Routine, form: Form, scoreRows: Int[], rows: Int[]): Vector[] 
     if (form.gate) applyGate(f, start, new Row(f, form.gate, at(rows, row)), form.keyCount);
     return f.vector(f32x4.div(f.floats(1), total));
   });
-}
-
-/** Leaves the result in every lane. */
-function combineLanes(f: Routine, x: Vector, combine: (a: Vector, b: Vector) => Vector): void {
-  f.set(x, combine(x, v128.shuffle(x, [2, 3, 0, 1])));
-  f.set(x, combine(x, v128.shuffle(x, [1, 0, 3, 2])));
 }
 
 function applyGate(f: Routine, weights: Int, gate: Row, count: Int): void {

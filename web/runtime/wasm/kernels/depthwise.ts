@@ -6,6 +6,7 @@
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { extentsOf } from "../../plan/layout.js";
+import { windowsOf } from "../../plan/ops/windows.js";
 import type { Sliding } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
@@ -13,7 +14,7 @@ import { type Int, i32, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { addressIn, blocksOf, type Call, TASK, type Walk } from "../call.js";
 import { costOf, eachVector, FusedRow, type Sweep, sweepOf } from "./fused-steps.js";
-import { eachOffset, type Offsets, offsetsOf, windowsOf } from "./windows.js";
+import { eachOffset, type Offsets, offsetsOf } from "./windows.js";
 
 const TILE_PIXELS = 7;
 /** A wider window's taps are walked in a loop. */

@@ -41,7 +41,9 @@ export async function fetchKernels(model: Definition): Promise<void> {
     hasOp(model, /^(Cum|Scatter|TopK)|Bound$/) &&
       import("./indexing.js").then(({ scan, scatter, search, topK }) => ({ scan, scatter, search, topK })),
     hasOp(model, /^Resize/) && import("./resize.js").then(({ resize }) => ({ resize })),
-    hasWide3x3 && import("./winograd.js").then(({ convolve }) => ({ convolve })),
+    hasOp(model, /^(Decode$|Encoded)/) &&
+      import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),
+    (hasWide3x3 || hasOp(model, /^EncodedConv$/)) && import("./winograd.js").then(({ convolve }) => ({ convolve })),
   ]);
   Object.assign(HEADS, ...fetched);
 }

@@ -94,8 +94,12 @@ function reduceRow(
     const mask = f.constant(v128.const(Int32Array.from(restLanes)));
     include(total, f.vector(v128.select(mask, element(lastColumn), identity)));
   }
-  if (isAcross) return total;
-  include(total, f.vector(v128.shuffle(total, [2, 3, 0, 1])));
-  include(total, f.vector(v128.shuffle(total, [1, 0, 3, 2])));
+  if (!isAcross) combineLanes(f, total, (a, b) => combine(f, reducer, a, b, dtype));
   return total;
+}
+
+/** Leaves the result in every lane. */
+export function combineLanes(f: Routine, x: Vector, join: (a: Vector, b: Vector) => Vector): void {
+  f.set(x, join(x, f.vector(v128.shuffle(x, [2, 3, 0, 1]))));
+  f.set(x, join(x, f.vector(v128.shuffle(x, [1, 0, 3, 2]))));
 }

@@ -28,7 +28,8 @@ export interface RowTiles {
 }
 
 export function rowTilesOf(call: Call, rows: number): RowTiles {
-  const height = Math.min(rows, TILE_ROWS);
+  // Sixteen rows take four tiles either way, and lower ones are quicker.
+  const height = Math.ceil(rows / Math.ceil(rows / TILE_ROWS));
   return { height, rows: call.int(rows), count: call.int(Math.ceil(rows / height)) };
 }
 

@@ -10,24 +10,23 @@
 //   m₀ = (d₀ - d₂) g₀                    m₁ = (d₁ + d₂) (g₀ + g₁ + g₂) / 2        y₀ = m₀ + m₁ + m₂
 //   m₃ = (d₁ - d₃) g₂                    m₂ = (d₂ - d₁) (g₀ - g₁ + g₂) / 2        y₁ = m₁ - m₂ - m₃
 //
-// The filter's side is worked out once, in `transformed`. For each tile of five patches, the routine then runs
+// winograd-filter.ts works out the filter's side. For each tile of five patches, the routine then runs
 // `transformPatch`, the 16 products, and `finishPatch`.
 import { at, times } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
-import { rowMajor } from "../../plan/layout.js";
+import { LEAST_WINOGRAD_PIXELS, windowsOf } from "../../plan/ops/windows.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
 import { f32x4, type Int, i32, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
-import { type Call, type Packing, TASK, TASK_WORK } from "../call.js";
+import { Call, TASK, TASK_WORK } from "../call.js";
 import { costOf, FusedRow, type Sweep, sweepOf } from "./fused-steps.js";
-import { isFixed, Panels } from "./panels.js";
+import { isFixed } from "./panels.js";
 import { product } from "./product.js";
 import { type Multiplication, multiplicationOf, multiply, TILE_ROWS } from "./tile.js";
-import { LEAST_WINOGRAD_CHANNELS, windowsOf } from "./windows.js";
+import { LEAST_WINOGRAD_CHANNELS } from "./windows.js";
+import { transformed, transforming } from "./winograd-filter.js";
 
-/** With fewer, the larger weights cost more than they save. */
-const LEAST_PIXELS = 144;
 const BLOCK_PANELS = 8;
 /** The products of one block wait in a thread's own memory, by patch position, patch and column. */
 const PATCH_BYTES = 32 * BLOCK_PANELS;
@@ -43,70 +42,21 @@ function suitsWinograd({ inputs, output, window }: Step<"convolve">): boolean {
   const filter = at(inputs, 1);
   const [, height = 0, width = 0] = output.shape;
   const isPlain = window.every(({ size, stride, dilation }) => size === 3 && stride === 1 && dilation === 1);
-  const isLarge = Math.min(height, width) > 1 && height * width >= LEAST_PIXELS;
+  const isLarge = Math.min(height, width) > 1 && height * width >= LEAST_WINOGRAD_PIXELS;
   return (
     window.length === 2 &&
     isPlain &&
     isLarge &&
-    isFixed(filter) &&
+    (isFixed(filter) || filter.storage.writer?.kind === "decode") &&
     Math.min(...filter.shape.slice(2)) >= LEAST_WINOGRAD_CHANNELS
   );
-}
-
-/** G g Gᵀ, as the panels of a matrix with a row for each position and channel. */
-function transformed({ shape, strides, offset }: Tensor): Packing {
-  const [, , channels = 0, filters = 0] = shape;
-  const [down = 0, across = 0, deep = 0, along = 0] = strides;
-  const panels = new Panels(rowMajor([16 * channels, filters]), 0);
-  return {
-    key: JSON.stringify([shape, strides, offset]),
-    size: panels.size,
-    pack(source, packed) {
-      const taps = new Float32Array(source.buffer, source.byteOffset, source.length);
-      const size = channels * filters;
-      const matrix = new Float32Array(16 * size);
-      for (let channel = 0; channel < channels; channel++) {
-        const first = offset + channel * deep;
-        const place = channel * filters;
-        for (let x = 0; x < 3; x++) {
-          spread(taps, first + x * across, down, along, matrix, place + x * size, 4 * size, filters);
-        }
-        for (let line = place; line < matrix.length; line += 4 * size) {
-          spread(matrix, line, size, 1, matrix, line, size, filters);
-        }
-      }
-      panels.pack(new Int32Array(matrix.buffer), packed);
-    },
-  };
-}
-
-/** G times three taps that are `step` apart, for each of `count` filters that are `along` apart. */
-function spread(
-  from: Float32Array,
-  first: number,
-  step: number,
-  along: number,
-  to: Float32Array,
-  place: number,
-  gap: number,
-  count: number,
-): void {
-  for (let source = first, target = place; target < place + count; source += along, target++) {
-    const a = from[source] as number;
-    const b = from[source + step] as number;
-    const c = from[source + 2 * step] as number;
-    to[target] = a;
-    to[target + gap] = (a + b + c) / 2;
-    to[target + 2 * gap] = (a - b + c) / 2;
-    to[target + 3 * gap] = c;
-  }
 }
 
 type Size = "height" | "width" | "patchesDown" | "patchesAcross" | "lastPatch" | "channels";
 type Address = "image" | "itemBytes" | "lineBytes" | "filter" | "panelBytes" | "scratch" | "scratchBytes";
 type Form = Sweep & Multiplication & Record<Size | Address, Int>;
 
-function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"convolve">): Call {
+function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"convolve">): Call[] {
   const [image, filter] = inputs as [Tensor, Tensor];
   const [items = 0, height = 0, width = 0, filters = 0] = output.shape;
   const channels = at(image.shape, 3);
@@ -114,6 +64,10 @@ function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"
   const across = Math.ceil(width / 2);
   const panels = Math.ceil(filters / 8);
   const scratchBytes = PRODUCTS_BYTES + 64 * TILE_ROWS * channels;
+  // The spare memory holds each thread's own, and then the transform of a filter that is decoded on each run.
+  const panelBytes = 16 * 32 * channels;
+  const filterStart = call.places.threads * scratchBytes;
+  const spare = call.places.spare(filterStart + (isFixed(filter) ? 0 : panels * panelBytes));
   const form: Form = {
     ...sweepOf(call, kernel, filters),
     ...multiplicationOf(call, [[channels, 1]], 2),
@@ -126,9 +80,11 @@ function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"
     image: call.start(windowsOf(image, window, output.shape)),
     itemBytes: call.int(4 * at(image.strides, 0)),
     lineBytes: call.int(4 * at(image.strides, 1)),
-    filter: call.address(call.places.packed(filter.storage, transformed(filter))),
-    panelBytes: call.int(16 * 32 * channels),
-    scratch: call.address(call.places.spare(call.places.threads * scratchBytes)),
+    filter: isFixed(filter)
+      ? call.address(call.places.packed(filter.storage, transformed(filter)))
+      : call.address(spare, filterStart),
+    panelBytes: call.int(panelBytes),
+    scratch: call.address(spare),
     scratchBytes: call.int(scratchBytes),
   };
   // A row of this call is a tile's patches, and a column is a panel.
@@ -136,7 +92,8 @@ function winograd(call: Call, kernel: Kernel, { inputs, output, window }: Step<"
   const panelWork = 8 * TILE_ROWS * (16 * channels + 4 * costOf(form.fused));
   const columnStep = Math.ceil(panels / Math.ceil(panels / BLOCK_PANELS));
   const rowStep = Math.ceil(TASK_WORK / (panelWork * columnStep));
-  return call.define(write, form, { rows, rowStep, columns: panels, columnStep, work: rows * panels * panelWork });
+  call.define(write, form, { rows, rowStep, columns: panels, columnStep, work: rows * panels * panelWork });
+  return isFixed(filter) ? [call] : [transforming(new Call(call.places), filter, spare, filterStart), call];
 }
 
 function write(f: Routine, form: Form): void {

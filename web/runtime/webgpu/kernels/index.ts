@@ -27,9 +27,14 @@ const HEADS: { [Kind in Kinds]?: Writer<Kind> } = {
   topK,
 };
 
-/** Attention's kernel is fetched only for a model that has it. */
+/** The other kernels are fetched only for a model that needs them. */
 export async function fetchKernels(model: Definition): Promise<void> {
-  if (hasOp(model, /^Attention$/)) HEADS.attention = (await import("./attention.js")).attention;
+  const fetched = await Promise.all([
+    hasOp(model, /^Attention$/) && import("./attention.js").then(({ attention }) => ({ attention })),
+    hasOp(model, /^(Decode$|Encoded)/) &&
+      import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),
+  ]);
+  Object.assign(HEADS, ...fetched);
 }
 
 export function shaderFor(kernel: Kernel, tiling: Tiling, checks: IndexChecks): Source {

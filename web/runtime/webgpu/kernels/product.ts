@@ -16,7 +16,7 @@ import { type Body, epilogue, gridOf } from "./fused-steps.js";
 
 type Product = Step<"matmul" | "convolve">;
 
-interface Tile {
+export interface Tile {
   rows: number;
   /** Of four columns each. */
   vectors: number;
@@ -52,6 +52,22 @@ export function product(shader: Shader, kernel: Kernel, step: Product): Body {
   // If every batch item has the same right side, they are all rows of one product.
   const batchExtents = step.kind === "matmul" ? leading(right, 2) : [];
   const rows = batchExtents.some(([, stride]) => stride) ? at(left.shape, -2) : kernel.size / columns;
+  const rightStart = `let rightStart = ${shader.uint(right.offset)}${shader.offset(batchExtents, "batch")};`;
+  return tiled(shader, kernel, [rows, columns, depth], (tile) => {
+    const multiply = innerLoop(shader, step, tile, shader.uint(columns));
+    const walk =
+      step.kind === "matmul" ? walkRows(shader, step, tile, multiply) : walkWindows(shader, step, tile, multiply);
+    return `${rightStart}\n${walk}`;
+  });
+}
+
+/** `walkFor` adds to each `sumROW_VECTOR`, from `batch`, `row0`, `row1`, …, `firstColumn`, and `member` of the team. */
+export function tiled(
+  shader: Shader,
+  kernel: Kernel,
+  [rows, columns, depth]: [number, number, number],
+  walkFor: (tile: Tile) => string,
+): Body {
   const batches = kernel.size / columns / rows;
   const tile = chooseTile(shader.tiling, rows, columns, batches, depth);
   const columnTiles = Math.ceil(columns / 4 / tile.vectors);
@@ -65,9 +81,6 @@ export function product(shader: Shader, kernel: Kernel, step: Product): Body {
   const eachSum = (line: (sum: string, row: number, vector: number) => string): string =>
     eachRow((row) => lines(tile.vectors, (vector) => line(`sum${row}_${vector}`, row, vector)));
 
-  const multiply = innerLoop(shader, step, tile, columnCount as string);
-  const walk =
-    step.kind === "matmul" ? walkRows(shader, step, tile, multiply) : walkWindows(shader, step, tile, multiply);
   const grid = gridOf(columns);
   const perVector = 4 / grid.lanes;
   const sums = times(tile.rows, (row) => times(tile.vectors, (v) => `sum${row}_${v}`));
@@ -82,10 +95,9 @@ let batch = band / ${down};
 let firstColumn = (tile - band * ${across}) * ${4 * tile.vectors}u;
 let firstRow = batch * ${rowCount} + (band - batch * ${down}) * ${tile.rows}u;
 let endRow = (batch + 1u) * ${rowCount};
-let rightStart = ${shader.uint(right.offset)}${shader.offset(batchExtents, "batch")};
 ${eachRow((row) => `let row${row} = min(firstRow + ${row}u, endRow - 1u);`)}
 ${eachSum((sum) => `var ${sum} = vec4f();`)}
-${walk}
+${walkFor(tile)}
 ${
   tile.team > 1
     ? `shares[local] = sum0_0;

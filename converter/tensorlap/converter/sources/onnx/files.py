@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError, Message
 from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.sources.model_file import check_size, incomplete, refuse_pointers
+from tensorlap.converter.sources.onnx.dynamic_quantising import drop_dynamic_rounding
 from tensorlap.converter.sources.onnx.names import op_name
 
 OLDEST_OPSET = 11
@@ -31,6 +32,7 @@ FAULTS = (
 class OnnxModel:
     proto: onnx.ModelProto  # its large initializers have become inputs
     weights: dict[str, Array]  # their values
+    was_rounding: bool = False  # whether the file rounds activations where `proto` no longer does
 
     @property
     def inputs(self) -> list[onnx.ValueInfoProto]:
@@ -90,6 +92,7 @@ def read_model(path: Path, known_ops: Collection[str]) -> OnnxModel:
         )
     refuse_pointers(files)
     check_size(path, sum(file.stat().st_size for file in files))
+    was_rounding = drop_dynamic_rounding(model.graph)
     try:
         weights = _take_weights(model.graph, path)
         onnx.external_data_helper.load_external_data_for_model(model, str(path.parent))
@@ -98,7 +101,9 @@ def read_model(path: Path, known_ops: Collection[str]) -> OnnxModel:
             f"The weights of {path} cannot be read: {summary_of(error)}. Copy or export it again, with its data."
         ) from error
     try:
-        return OnnxModel(expanded(onnx.ModelProto.FromString(model.SerializeToString()), known_ops), weights)
+        return OnnxModel(
+            expanded(onnx.ModelProto.FromString(model.SerializeToString()), known_ops), weights, was_rounding
+        )
     except FAULTS as error:
         raise ConversionError(
             f"{path} is not valid ONNX of opset {opset_of(model)}: {summary_of(error)}. "

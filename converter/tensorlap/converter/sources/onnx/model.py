@@ -1,8 +1,8 @@
 """An ONNX file as a loaded model, whose answers come from ONNX Runtime."""
 
-import functools
 import re
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from tensorlap.converter.graph.rewrite import Decline
 from tensorlap.converter.options import LoadOptions
 from tensorlap.converter.sources.cut import fix_shapes
 from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, Framework, LoadedModel
+from tensorlap.converter.sources.onnx.dynamic_quantising import without_dynamic_rounding
 from tensorlap.converter.sources.onnx.files import OnnxModel, parts_of, read_model
 from tensorlap.converter.sources.onnx.ops.table import OPS
 from tensorlap.converter.sources.onnx.tracing import declared_type, trace
@@ -24,6 +25,7 @@ from tensorlap.converter.sources.pins import pin_flags
 from tensorlap.converter.sources.unshaped import no_shape
 
 ROUNDS_ITS_VALUES = {"DynamicQuantizeLinear", "DynamicQuantizeMatMul", "QLinearConv", "QLinearMatMul", "QuantizeLinear"}
+READS_INTEGERS = re.compile("Dequantize|Integer|NBits|QLinear|QuantizeMatMul")
 
 
 def load_onnx(
@@ -36,11 +38,18 @@ def load_onnx(
     own_names = {shown: own for own, shown in input_names.items()}
     types = {input_names[own]: each for own, each in _input_types(first).items()}
     batch_axes, is_quantised = _batch_axes(first), _is_quantised(first)
+    has_integers = first.was_rounding or _has_integers(first)
     metadata = {entry.key: entry.value for entry in first.proto.metadata_props}
-    framework, run = original or _onnx_runtime(name, path)
+    framework, run = original or _onnx_runtime(name, lambda: path)
 
-    def answer(feed: Feed) -> dict[str, Array]:
-        return {output_names[own]: y for own, y in run({own_names[key]: x for key, x in feed.items()}).items()}
+    def by_shown_names(run: Predictor) -> Predictor:
+        return lambda feed: {
+            output_names[own]: y for own, y in run({own_names[key]: x for key, x in feed.items()}).items()
+        }
+
+    answer = as_published = by_shown_names(run)
+    if first.was_rounding:
+        answer = by_shown_names(_onnx_runtime(name, partial(without_dynamic_rounding, path))[1])
 
     def read(pins: Feed) -> Graph:
         inputs = {key: placeholder(key, each) for key, each in types.items() if key not in pins}
@@ -71,11 +80,13 @@ def load_onnx(
         name,
         read=lambda: read({}),
         answer=answer,
-        runner=lambda _: answer,
+        runner=lambda _: as_published,
         pinnable=types,
         read_pinned=read,
         framework=framework,
         is_quantised=is_quantised,
+        has_integers=has_integers,
+        as_published=as_published if first.was_rounding else None,
         warnings=warnings,
         settings=ultralytics_settings(metadata, next(iter(types), "")),
     )
@@ -90,6 +101,12 @@ def _port_names(names: list[str], stem: str) -> dict[str, str]:
 
 def _is_quantised(model: OnnxModel) -> bool:
     return any(node.op_type in ROUNDS_ITS_VALUES for node in parts_of(model.proto, onnx.NodeProto))
+
+
+def _has_integers(model: OnnxModel) -> bool:
+    """Whether it has large weights in 8 bits or fewer, and ops that read such weights."""
+    is_narrow = any(array.dtype in (np.int8, np.uint8) for array in model.weights.values())
+    return is_narrow and any(READS_INTEGERS.search(node.op_type) for node in parts_of(model.proto, onnx.NodeProto))
 
 
 def _unused_inputs(model: OnnxModel) -> list[str]:
@@ -118,10 +135,10 @@ def _batch_axes(model: OnnxModel) -> dict[str, list[int]]:
     return {key: [axis for axis, name in enumerate(own) if name and name == batch] for key, own in names.items()}
 
 
-def _onnx_runtime(name: str, path: Path) -> tuple[Framework, Predictor]:
+def _onnx_runtime(name: str, source: Callable[[], Path | bytes]) -> tuple[Framework, Predictor]:
     import onnxruntime
 
-    @functools.cache
+    @cache
     def session() -> Any:
         settings = onnxruntime.SessionOptions()
         settings.log_severity_level, settings.enable_cpu_mem_arena = 4, False
@@ -129,7 +146,7 @@ def _onnx_runtime(name: str, path: Path) -> tuple[Framework, Predictor]:
         settings.add_session_config_entry("session.x64quantprecision", "1")
         settings.add_session_config_entry("session.disable_quant_qdq", "1")
         try:
-            return onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(source(), settings, ["CPUExecutionProvider"])
         except Exception as error:  # its errors share no base class
             raise ConversionError(
                 f"ONNX Runtime {onnxruntime.__version__} cannot run {name}, so there is nothing to check a conversion "

@@ -9,6 +9,8 @@ from tensorlap.bundle.tfjs_model import Json
 from tensorlap.converter.arrays import Array, encoded, spelt_out, stored_type
 
 MOST_LISTED = 64
+# Marks a constant of words that the runtime keeps as they are. Its value is their weight in model.json, or None.
+AS_STORED = "as_stored"
 
 
 class Constants:
@@ -17,6 +19,7 @@ class Constants:
         self.entries: dict[str, Json] = {}
         self.shared: set[str] = set()
         self.own: dict[str, Array] = {}
+        self.words: dict[str, Array] = {}  # these too go in new shards
         self._stored = stored
         self._by_identity = {id(array): name for name, array in stored.items()}
         self._by_size: dict[tuple[object, int], list[str]] = defaultdict(list)
@@ -35,6 +38,17 @@ class Constants:
         listed = array if is_small else array.flat[:1]
         place = {"weight": weight} if weight else {"values": spelt_out(encoded(listed, f"The constant {name}"))}
         self.entries[name] = {"dtype": dtype, "shape": list(array.shape), **place}
+
+    def add_words(self, name: str, words: Array, shared_as: str | None) -> None:
+        if shared_as is None:
+            self.words[f"own:{name}"] = words
+        weight = shared_as or f"own:{name}"
+        self.entries[name] = {"dtype": "int32", "shape": list(words.shape), "weight": weight, AS_STORED: True}
+
+    def add_packed(self, name: str, array: Array) -> None:
+        """However small it is, it is a weight, since the graph itself holds only exact values."""
+        self.own[f"own:{name}"] = array
+        self.entries[name] = {"dtype": "float32", "shape": list(array.shape), "weight": f"own:{name}"}
 
     def _same_as(self, array: Array) -> str | None:
         """It may have another shape there."""

@@ -11,10 +11,11 @@ from tensorlap.converter.arrays import Array, State
 from tensorlap.converter.graph.fork import latest
 from tensorlap.converter.graph.kernels import browser_type
 from tensorlap.converter.graph.nodes import INPUT, Graph, Node, Value
+from tensorlap.converter.quantise.encodings import Packed
 from tensorlap.converter.targets.names import Names, type_name
 from tensorlap.converter.targets.overflow import overflow_mark
 from tensorlap.converter.targets.shards import planned_first, write_shards
-from tensorlap.converter.targets.tensorlap.constants import Constants
+from tensorlap.converter.targets.tensorlap.constants import AS_STORED, Constants
 from tensorlap.converter.targets.tensorlap.lowering import OwnGraph
 from tensorlap.converter.targets.tensorlap.sizes import name_sizes
 
@@ -29,7 +30,10 @@ class GraphFile:
         tfjs_weights: Mapping[str, Array],
         state: Sequence[State],
         guards: Sequence[Guard],
+        packed: Mapping[Node, Packed] | None = None,
     ) -> None:
+        """`packed` has those of its own weights that are quantised, and expanded as they arrive."""
+        self._packed = packed or {}
         self.constants = Constants(tfjs_weights)
         self._graph = graph = own.graph
         self._name = Names()
@@ -47,12 +51,17 @@ class GraphFile:
             "constants": self.constants.entries,
         }
 
+    def weight_of(self, constant: Node) -> str | None:
+        weight: str | None = self.constants.entries[self._name(constant)].get("weight")
+        return weight
+
     def write_weights(self, shard_bytes: int, folder: Path) -> Json:
         """Those that model.json lacks. Returns the whole document."""
-        weights = planned_first(self.constants.own)
-        groups = with_hashes(write_shards(weights, {}, shard_bytes, folder, OWN_GROUP), folder) if weights else []
+        weights = planned_first(self.constants.own) | self.constants.words
+        packed = {str(self.weight_of(node)): each for node, each in self._packed.items()}
+        groups = with_hashes(write_shards(weights, packed, shard_bytes, folder, OWN_GROUP), folder) if weights else []
         for group in groups:
-            group["weights"] = [spec | {"encoding": {"kind": spec["dtype"]}} for spec in group["weights"]]
+            group["weights"] = list(map(_with_encoding, group["weights"]))
         return self._document | {"groups": groups}
 
     def _entry(self, kept: Sequence[State]) -> Json:
@@ -86,7 +95,7 @@ class GraphFile:
         for node in graph.nodes():
             name = self._name(node, node.name)
             if node.array is not None and name not in self.constants.entries:
-                self.constants.add(name, node.array)
+                self._add_constant(name, node, node.array)
             if node.array is not None or node.op == INPUT:
                 continue
             more = {
@@ -98,12 +107,26 @@ class GraphFile:
             nodes.append({"name": name, "op": node.op, "inputs": inputs} | {key: x for key, x in more.items() if x})
         return nodes
 
+    def _add_constant(self, name: str, node: Node, array: Array) -> None:
+        if AS_STORED in node.attrs:
+            self.constants.add_words(name, array, node.attrs[AS_STORED])
+        elif node in self._packed:
+            self.constants.add_packed(name, array)
+        else:
+            self.constants.add(name, array)
+
     def _body(self, body: Graph) -> Json:
         parameters, results = (list(map(self._tensor, side)) for side in (body.parameters, body.results))
         return {"parameters": parameters, "nodes": self._nodes(body), "results": results}
 
     def _tensor(self, value: Value) -> str:
         return f"{self._name(value.node, value.node.name)}:{value.index}"
+
+
+def _with_encoding(spec: Json) -> Json:
+    settings = dict(spec.get("quantization", {}))
+    kind = settings.pop("dtype", spec["dtype"])
+    return {key: spec[key] for key in ("name", "shape", "dtype")} | {"encoding": {"kind": kind, **settings}}
 
 
 def _attributes(node: Node) -> Json:

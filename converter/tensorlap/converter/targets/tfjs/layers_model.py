@@ -1,7 +1,8 @@
 """A layers model, for `tf.loadLayersModel`, which can go on training in the browser."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +12,11 @@ from tensorlap.bundle.manifest import BackendSupport
 from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.graph.kernels import ports
-from tensorlap.converter.quantise.plan import quantise
+from tensorlap.converter.quantise.offers import Offers
 from tensorlap.converter.sources.keras.model import is_keras_model
 from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import Draft
+from tensorlap.converter.targets.quantised_draft import packed_in, quantise, with_price
 from tensorlap.converter.targets.shards import write_shards
 from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.targets.tfjs.heading import heading
@@ -43,24 +45,29 @@ def layers_model(context: DraftContext) -> Draft:
     answers = collect_answers(model, graph, freeze(graph, {}), context.user_samples.feeds, options.quantises)
     variables = {name: weight for name, weight in topology.weights.items() if not isinstance(weight, np.ndarray)}
     weights = {name: _value(weight).astype(np.float32, copy=False) for name, weight in topology.weights.items()}
-    substitute = partial(_with_weights, model.answer, variables)
     exact = weights.keys() - variables.keys()
-    quantised = quantise(weights, exact, substitute, answers, options, context.announce, context.examiner)
+
+    def quantised(draft: Draft) -> Draft:
+        found = quantise(
+            Offers(weights, exact, partial(_with_weights, model.answer, variables)), draft, answers, context
+        )
+        write_weights = partial(write_shards, weights, packed_in(found.choice), options.shard_bytes)
+        return replace(with_price(draft, found), write_weights=write_weights)
+
     cautions = [f"{first_few(names)}: {caution}." for caution, names in topology.cautions.items()]
     return Draft(
         document=heading("layers-model") | {"modelTopology": {"backend": "tensorflow", "model_config": description}},
-        write_weights=partial(write_shards, weights, quantised.packed, options.shard_bytes),
+        write_weights=partial(write_shards, weights, {}, options.shard_bytes),
         inputs=ports(graph.inputs),
         outputs=ports(graph.outputs),
-        cases=quantised.cases,
+        cases=answers.cases,
         tolerance=answers.tolerance,
         proves_nothing=answers.prove_nothing,
-        against="quantised" if quantised.packed else "python",
         layout="layers",
-        quantisation=quantised.report,
-        running=partial(quantised.running, substitute),
+        running=partial(nullcontext, model.answer),
+        quantised=quantised if options.quantises else None,
         backends={backend: _verdict(backend, topology) for backend in MISSING_KERNELS},
-        warnings=[*answers.warnings, *quantised.warnings, *cautions],
+        warnings=[*answers.warnings, *cautions],
     )
 
 

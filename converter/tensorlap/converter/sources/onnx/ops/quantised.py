@@ -1,12 +1,15 @@
-"""Quantised tensors and their products. A browser has no small integers, so the products are of whole floats."""
+"""Quantised tensors and their products, in floats. quantise/grids.py later finds the weights' integers again."""
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from tensorlap.converter.arrays import Array
 from tensorlap.converter.graph.formulas import rank, sizes
+from tensorlap.converter.graph.rewrite import Decline
 from tensorlap.converter.sources.onnx.ops.convolutions import conv
-from tensorlap.converter.sources.onnx.ops.operands import Ops, along_axis, dtype_of, made_by, plus, scalar
+from tensorlap.converter.sources.onnx.ops.operands import Ops, along_axis, dtype_of, is_constant, made_by, plus, scalar
 from tensorlap.converter.sources.onnx.ops.products import matmul
 
 LEVELS = "levels"  # names the floats that a quantised tensor was cast from
@@ -106,6 +109,43 @@ def _linear_convolution(*inputs: tf.Tensor, **settings: Any) -> tf.Tensor:
     return _quantise(y * (_spread(x_scale, y, 1) * _spread(weights_scale, y, 1)), scale, zero)
 
 
+def _unpacked(packed: Array, bits: int) -> Array:
+    """Along its last axis, the lowest bits first."""
+    codes = packed[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)
+    return codes.reshape(*packed.shape[:-1], -1)
+
+
+def _product_in_blocks(
+    x: tf.Tensor,
+    packed: tf.Tensor,
+    scales: tf.Tensor,
+    zeros: tf.Tensor | None = None,
+    groups: tf.Tensor | None = None,
+    bias: tf.Tensor | None = None,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    bits: int = 4,
+    accuracy_level: int = 0,
+) -> tf.Tensor:
+    if groups is not None or bits not in (2, 4, 8):
+        raise Decline("it has a g_idx" if groups is not None else f"its weights have {bits} bits")
+    if not all(each is None or is_constant(each) for each in (packed, scales, zeros)):
+        raise Decline("its weights are not constant")
+    blocks = -(-K // block_size)
+    codes = _unpacked(packed.numpy().reshape(N, blocks, -1), bits).astype(np.float32)
+    if zeros is None:
+        codes -= 2 ** (bits - 1)
+    else:
+        points = zeros.numpy().reshape(N, -1)
+        codes -= (_unpacked(points, bits) if points.dtype == np.uint8 else points)[:, :blocks, None]
+    weights = (codes * scales.numpy().reshape(N, blocks, 1)).reshape(N, -1)[:, :K].T
+    with tf.init_scope():
+        constant = tf.constant(weights, x.dtype)
+    return plus(matmul(x, constant), bias)
+
+
 OPS: Ops = {
     "ConvInteger": lambda *inputs, **settings: tf.cast(_convolution(*inputs, **settings), tf.int32),
     "DequantizeLinear": _dequantise,
@@ -117,5 +157,6 @@ OPS: Ops = {
     "com.microsoft.DequantizeLinear": _dequantise,
     "com.microsoft.DynamicQuantizeMatMul": _dynamic_product,
     "com.microsoft.MatMulIntegerToFloat": _scaled_product,
+    "com.microsoft.MatMulNBits": _product_in_blocks,
     "com.microsoft.QuantizeLinear": _quantise,
 }
