@@ -1,6 +1,6 @@
 // The entry of a shipped package. Its index.js calls this with the model's description and files.
 import { TensorlapError } from "../runtime/errors";
-import { checkOptions } from "../runtime/options";
+import { checkOptions, checkThreads } from "../runtime/options";
 import type { Description, Files, Shipment } from "./description";
 import { loadShipped, type Model } from "./index";
 import type { LoadOptions } from "./types";
@@ -34,10 +34,7 @@ export async function loadPackage(
   if (!(share >= 0 && share <= 1)) {
     throw new TensorlapError("input", `The option report is ${share}. Give a share from 0 to 1, or false.`);
   }
-  const { threads = 1 } = options;
-  if (!Number.isInteger(threads) || threads < 1) {
-    throw new TensorlapError("input", `The option threads is ${threads}. Give a whole number from 1 up.`);
-  }
+  checkThreads(options.threads);
   const { name, paths, bytes, worker, reporting } = shipment;
   const addressOf = addressesIn(shipment, locate);
   const files: Files = {};

@@ -1,5 +1,5 @@
 // The calls to a shipped model, which take their turns in the order that they were made.
-import { TensorlapError } from "../runtime/errors";
+import { disposal, TensorlapError } from "../runtime/errors";
 import { kindOf } from "../runtime/inputs";
 import type { Description } from "./description";
 import type { Call, Service } from "./service";
@@ -113,7 +113,7 @@ export function callQueue(service: Service, description: Description, watcher: W
       return unlessAborted(unlessAborted(enqueue(method, input, own), closing.signal), signal);
     },
     reset: () => void inTurn(async () => service.reset()),
-    close: () => closing.abort(new TensorlapError("disposed", "The model has been disposed of. Load it again.")),
+    close: () => closing.abort(disposal()),
   };
 }
 

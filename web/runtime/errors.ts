@@ -39,4 +39,7 @@ export function notFetched(error: unknown): never {
   throw new TransferError(`Some of the runtime's code could not be fetched: ${messageOf(error)}. ${advice}.`);
 }
 
+export const disposal = (): TensorlapError =>
+  new TensorlapError("disposed", "The model has been disposed of. Load it again.");
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -51,12 +51,16 @@ export function checkOptions(options: object, expectations: Expectations): void 
   }
 }
 
-export function checkLoadOptions(options: LoadOptions): void {
-  checkOptions(options, LOAD_OPTIONS);
-  const { backend, threads = 1, device, tiling } = options;
+export function checkThreads(threads = 1): void {
   if (!Number.isInteger(threads) || threads < 1) {
     throw new TensorlapError("input", `The option threads is ${threads}. Give a whole number from 1 up.`);
   }
+}
+
+export function checkLoadOptions(options: LoadOptions): void {
+  checkOptions(options, LOAD_OPTIONS);
+  const { backend, threads, device, tiling } = options;
+  checkThreads(threads);
   if (backend === "wasm" && (device || tiling)) {
     throw new TensorlapError(
       "input",

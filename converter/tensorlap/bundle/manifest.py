@@ -1,9 +1,10 @@
 """The manifest: what a bundle holds besides its TF.js model. This is a stored format; see docs/bundles.md."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, computed_field, model_validator
 
 from tensorlap.bundle.images import ImagePreprocessing
 from tensorlap.bundle.names import MAX_NAME_LENGTH, Encoding
@@ -116,6 +117,16 @@ class Quantisation(Record):
     max_error: float | None
     notes: list[str]
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def kept(self) -> str | None:
+        """What is left of a task's answers, in words."""
+        if self.cosine is not None:
+            return f"a cosine of at least {math.floor(self.cosine * 1e4) / 1e4:g} with the original"
+        if self.boxes_matched is not None:
+            return f"{math.floor(self.boxes_matched * 100)}% of the boxes matched"
+        return None if self.top1_agreement is None else f"{math.floor(self.top1_agreement * 100)}% top-1 agreement"
+
 
 class NativeTime(Record):
     framework: str = Field("TensorFlow", description="What ran the original model.")
@@ -162,6 +173,10 @@ class Manifest(Record):
     weight_bytes: NonNegativeInt
     original_id: str | None = Field(None, description="The same for all encodings of one model.")
     reference: Reference
+    public_reference: Reference | None = Field(
+        None,
+        description="On generated inputs, to ship in place of the user's own, if TF.js cannot stand in for Python.",
+    )
     quantisation: Quantisation | None = None
     score: Score | None = None
     native: NativeTime | None
@@ -184,14 +199,20 @@ class Manifest(Record):
         return self
 
     @property
+    def samples(self) -> list[Sample]:
+        """All that are in the file of the reference."""
+        return [*self.reference.samples, *(self.public_reference.samples if self.public_reference else ())]
+
+    @property
     def is_own_graph(self) -> bool:
         """Our runtime runs every graph that our converter writes, and may decline any other model."""
         return (self.layout, self.engine) == ("graph", "tensorlap")
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def is_for_own_runtime_alone(self) -> bool:
         """Then its model.json holds no graph for TF.js."""
-        return any(NOT_FOR_TFJS in each.reasons for each in self.backends.values())
+        return refuses_tfjs(self.backends)
 
     @property
     def is_outdated(self) -> bool:
@@ -201,6 +222,10 @@ class Manifest(Record):
 def as_shipped(verdicts: dict[str, BackendSupport]) -> dict[str, BackendSupport]:
     """For each backend, the verdict on the runtime that a package uses there."""
     return {name: verdicts.get(OWN_RUNTIME + name, each) for name, each in on_tfjs(verdicts).items()}
+
+
+def refuses_tfjs(verdicts: Mapping[str, BackendSupport]) -> bool:
+    return any(NOT_FOR_TFJS in each.reasons for each in verdicts.values())
 
 
 def on_tfjs(verdicts: dict[str, BackendSupport]) -> dict[str, BackendSupport]:

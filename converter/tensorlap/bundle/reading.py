@@ -69,7 +69,7 @@ def read_bundle(folder: Path) -> Bundle:
         shards, shard_digests = _whole_shards(folder, document)
         graph_files = check_graph(folder, document)
         _refuse_strays(GRAPH_FILE, graph_files[1:])
-        tensors = [tensor for sample in manifest.reference.samples for tensor in sample.tensors]
+        tensors = [tensor for sample in manifest.samples for tensor in sample.tensors]
         if not (folder / REFERENCE_FILE).is_file():
             raise Damage(f"{REFERENCE_FILE} is missing")
         refuse_web_page(folder / REFERENCE_FILE)

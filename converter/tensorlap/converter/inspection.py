@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tensorlap.bundle.manifest import BackendSupport, Port, as_shipped, on_tfjs
+from tensorlap.bundle.own_graph import GRAPH_FILE
 from tensorlap.bundle.reading import MODEL_FILE, Bundle
 from tensorlap.bundle.tasks import Task
 from tensorlap.bundle.tfjs_model import guards_in, layers_of, nodes_of, read_json
@@ -52,6 +53,8 @@ class Inspection(Record):
 def inspect_bundle(bundle: Bundle) -> Inspection:
     manifest, document = bundle.manifest, read_json(bundle.folder / MODEL_FILE)
     kinds = [layer["class_name"] for layer in layers_of(document)] or [node["op"] for node in nodes_of(document)]
+    if manifest.is_for_own_runtime_alone:
+        kinds = [node["op"] for node in read_json(bundle.folder / GRAPH_FILE)["nodes"]]
     shared = {"name", "inputs", "outputs", "weight_bytes", "task", "warnings"}
     return Inspection(
         format="bundle" if manifest.engine else f"tfjs_{manifest.layout}_model",

@@ -132,8 +132,7 @@ class WriteOptions:
     def allows_integers(self) -> bool:
         """Only our runtime reads those."""
         is_own_graph = (self.layout, self.engine) == ("graph", "tensorlap")
-        needs_tfjs = self.for_tfjs or self.intermediates or not is_own_graph
-        return not needs_tfjs and (self.asks_for_integers or not self.quantize)
+        return is_own_graph and not self.for_tfjs and (self.asks_for_integers or not self.quantize)
 
     def _check_quantising(self) -> None:
         for encoding, patterns in self.quantize.items():
@@ -144,8 +143,8 @@ class WriteOptions:
             raise ConversionError(f"{' and '.join(bare)} each ask for all weights. Give all but one some patterns.")
         if self.asks_for_integers and not self.allows_integers:
             raise ConversionError(
-                "Only tensorlap's runtime reads int8 and int4, and --layout layers, --engine tensorflowjs and "
-                "--intermediates are for TF.js. Leave those out, or use --quantize float16 or uint8."
+                "Only tensorlap's runtime reads int8 and int4, and --layout layers and --engine tensorflowjs are "
+                "for TF.js. Leave those out, or use --quantize float16 or uint8."
             )
         if (loss := self.max_accuracy_loss) is not None:
             if not isinstance(loss, int | float) or not 0 <= loss < 1:

@@ -35,7 +35,7 @@ def outline(graph: Graph) -> list[Json]:
 
 def outline_of_tfjs(document: Json) -> list[Json]:
     if not (nodes := nodes_of(document)):
-        raise ConversionError("A layers model has no graph for --tensorboard. Give the Keras file that it came from.")
+        raise ConversionError("This bundle has no graph for --tensorboard. Give the model that it came from.")
     return nodes
 
 

@@ -78,11 +78,11 @@ def test_max_error_spares_the_tensor_that_cannot_bear_it(tmp_path):
 
     function, sizes = function_of(formula, floats(1, 32)), []
     for limit, widths in ((0.02, [8, 16]), (2e-3, [16, 16]), (1e-7, [32, 32])):
-        report = convert(function, tmp_path, max_error=limit, optimize=False)
+        report = convert(function, tmp_path, max_error=limit, quantize="uint8", optimize=False)
         assert [np.dtype(encodings(tmp_path)[name]).itemsize * 8 for name in ("sturdy", "delicate")] == widths
         assert report.quantisation.error <= limit
         assert ("no smaller than float16, because" in report.quantisation.notes[0]) == (limit < 0.02)
-        assert "generated noise" in report.warnings[0]
+        assert "generated inputs" in report.warnings[0]
         sizes.append(report.weight_bytes)
     assert sizes == sorted(set(sizes))
 
@@ -92,8 +92,8 @@ def test_max_error_spares_the_tensor_that_cannot_bear_it(tmp_path):
     [
         ({"max_error": 2}, "between 0 and 1"),
         ({"max_error": float("nan")}, "between 0 and 1"),
-        ({"max_error": 0.1, "quantize": "uint8"}, "chooses the encodings itself"),
-        ({"quantize": "int4"}, "'float16' or 'uint8' or 'uint16'"),
+        ({"max_error": 0.1, "quantize": {"uint8": ["a*"]}}, "chooses the encodings itself"),
+        ({"quantize": "int2"}, "'float16' or 'uint8' or 'uint16'"),
     ],
 )
 def test_bad_options(trained_file, options, message, tmp_path):

@@ -133,7 +133,7 @@ def test_quantising_goes_as_far_as_accuracy_allows(tmp_path):
     model.set_weights([kernel])
     truth = (x @ kernel).argmax(1)
     for loss, expected in ((0.5, {"uint8"}), (0.01, {"float16"})):
-        report = convert(model, tmp_path, samples=x, truth=truth, max_accuracy_loss=loss)
+        report = convert(model, tmp_path, samples=x, truth=truth, max_accuracy_loss=loss, quantize="uint8")
         assert set(encodings(tmp_path).values()) - {"float32", None} == expected
         assert (report.score.original, 1 - loss <= report.score.converted) == (1, True)
         assert (report.score.converted < 0.99) == (loss == 0.5)

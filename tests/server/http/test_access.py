@@ -103,7 +103,7 @@ def test_uploads_past_a_limit_or_with_bad_options_leave_nothing_behind(store):
 
     assert "1 MiB" in assert_error(upload(data=bytes(2**20 + 1)), 413, "too_large")
     assert "--shape" in assert_error(upload("shape=x=wide"), 400, "invalid_query")
-    assert "--max-error" in assert_error(upload("quantize=uint8&max_error=0.1"), 400, "invalid_query")
+    assert "quantize" in assert_error(upload("quantize=int2"), 400, "invalid_query")
     assert "quantise" in assert_error(upload("quantise=uint8"), 400, "invalid_query")
     assert "is empty" in assert_error(upload(data=b""), 400, "invalid_body")
     assert_error(upload(content_type="multipart/form-data"), 415, "not_a_file")

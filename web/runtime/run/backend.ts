@@ -65,9 +65,6 @@ export interface Usage {
   threads: number;
 }
 
-export const disposal = (): TensorlapError =>
-  new TensorlapError("disposed", "The model has been disposed of. Load it again.");
-
 /** The kernels of one program that check their indices. One that meets a stray index reports its number. */
 export class IndexChecks {
   readonly #kernels: Kernel[] = [];

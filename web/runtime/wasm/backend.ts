@@ -1,10 +1,10 @@
 import { sizeOf, type Values } from "../arrays.js";
-import { notFetched, TensorlapError } from "../errors.js";
+import { disposal, notFetched, TensorlapError } from "../errors.js";
 import type { Definition } from "../model/graph.js";
 import type { Plan } from "../plan/plan.js";
 import { BASELINE, type Target } from "../plan/target.js";
 import type { Buffer } from "../plan/tensor.js";
-import { type Backend, disposal, type Program, type Usage, type Value } from "../run/backend.js";
+import type { Backend, Program, Usage, Value } from "../run/backend.js";
 import { fromWords } from "../run/words.js";
 import { hasSimd } from "./assembly/module.js";
 import { Buffers, bitsOf } from "./buffers.js";

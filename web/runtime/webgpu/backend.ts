@@ -1,11 +1,11 @@
 import { sizeOf, type Values } from "../arrays.js";
-import { messageOf, notFetched, TensorlapError } from "../errors.js";
+import { disposal, messageOf, notFetched, TensorlapError } from "../errors.js";
 import type { Exchange } from "../exchange.js";
 import { isSoftware } from "../gpu.js";
 import type { Plan } from "../plan/plan.js";
 import { BASELINE, type Target } from "../plan/target.js";
 import type { Buffer, Primitive } from "../plan/tensor.js";
-import { type Backend, disposal, type Program, type Usage, type Value } from "../run/backend.js";
+import type { Backend, Program, Usage, Value } from "../run/backend.js";
 import { fromWords, toWords } from "../run/words.js";
 import { Buffers } from "./buffers.js";
 import { polled } from "./firefox-poll.js";

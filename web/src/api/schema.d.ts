@@ -174,6 +174,19 @@ export interface components {
             error: number | null;
             problem: string | null;
         };
+        EncodingRow: {
+            bundle: string;
+            encoding: string;
+            download_bytes: number;
+            mobile_ms: number;
+            loss: string;
+            keeps_answers: boolean;
+            is_wrong: boolean;
+            backend: string | null;
+            memory_bytes: number | null;
+            first_ms: number | null;
+            steady_ms: number | null;
+        };
         Environment: {
             id: string;
             device_name: string;
@@ -319,6 +332,7 @@ export interface components {
             weight_bytes: number;
             original_id: string | null;
             reference: components["schemas"]["Reference"];
+            public_reference: components["schemas"]["Reference"] | null;
             quantisation: components["schemas"]["Quantisation"] | null;
             score: components["schemas"]["Score"] | null;
             native: components["schemas"]["NativeTime"] | null;
@@ -331,6 +345,7 @@ export interface components {
             };
             layers: string[] | null;
             parts: components["schemas"]["Part"][];
+            readonly is_for_own_runtime_alone: boolean;
         };
         Measured: {
             verdict: "disturbed" | "ok" | "wrong";
@@ -434,8 +449,10 @@ export interface components {
             cosine: number | null;
             boxes_matched: number | null;
             encoding: ("int8" | "int4" | "float16" | "uint8" | "uint16") | null;
+            rounded_inputs: number;
             max_error: number | null;
             notes: string[];
+            readonly kept: string | null;
         };
         QueryDetection: {
             kind: "queries";
@@ -463,6 +480,7 @@ export interface components {
         Reference: {
             samples: components["schemas"]["Sample"][];
             tolerance: number;
+            rms_tolerance: number | null;
             proves_nothing: boolean;
             against: "python" | "quantised" | "cpu";
             cases: number;
@@ -615,6 +633,7 @@ export interface components {
             shader_cache: "cold" | "warm" | "unknown";
             gpu_bytes: number | null;
             gpu_peak_bytes: number | null;
+            wasm_bytes: number | null;
             shaders: number | null;
             leaked_tensors: number;
             worst_check: components["schemas"]["Check"];
@@ -660,6 +679,12 @@ export interface components {
             output: string;
             activation: "softmax" | "sigmoid" | "none";
         };
+        Trade: {
+            rows: components["schemas"]["EncodingRow"][];
+            device: string | null;
+            chosen: string | null;
+            advice: string;
+        };
         Traffic: {
             count: number;
             bytes: number;
@@ -683,6 +708,7 @@ export interface components {
             steady_ms: number[];
             gpu_bytes: number | null;
             gpu_peak_bytes: number | null;
+            wasm_bytes: number | null;
             shaders: number | null;
             leaked_tensors: number;
             checks: components["schemas"]["Check"][];

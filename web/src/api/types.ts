@@ -52,6 +52,7 @@ export type Sweep = Schemas["Sweep"];
 export type SweepPoint = Schemas["SweepPoint"];
 export type TaskTimes = Schemas["TaskTimes"];
 export type Throughput = Schemas["Throughput"];
+export type Trade = Schemas["Trade"];
 export type Transfer = Schemas["Transfer"];
 export type Trial = Schemas["Trial"];
 export type TuningAnswer = Schemas["TuningAnswer"];

@@ -44,7 +44,7 @@ export interface Runtime {
   describe(): Description;
   /** The addresses of the library's own files that this backend has fetched. */
   files(): string[];
-  usage(): { gpuBytes: number | null; shaders: number | null; tensors: number };
+  usage(): { gpuBytes: number | null; wasmBytes?: number; shaders: number | null; tensors: number };
   /** Returns how to ask for the most GPU memory that has been held since. It slows inferences a little. */
   watchPeak(): () => number | null;
   /** Throws if the GPU has failed in one of the ways that leave the library returning garbage. */

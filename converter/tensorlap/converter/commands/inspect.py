@@ -15,7 +15,7 @@ def inspect(
     snippet: Annotated[bool, typer.Option("--snippet", help="Print JavaScript that loads and runs it.")] = False,
     runtime: Annotated[
         Literal["tfjs", "tensorlap"] | None,
-        typer.Option(metavar="NAME", help="For --snippet: tfjs (default) or tensorlap."),
+        typer.Option(metavar="NAME", help="For --snippet: tensorlap, or by default tfjs if that runs it."),
     ] = None,
     tensorboard: Annotated[Path | None, typer.Option(metavar="DIR", help="Write its graph for TensorBoard.")] = None,
     signature: shared.Signature = None,
@@ -58,10 +58,9 @@ def inspect(
                 found = inspect_model(detect(source), options, show, tensorboard)
         else:
             bundle = read_bundle(folder)
-            found, code = (
-                inspect_bundle(bundle),
-                snippet_for(runtime or "tfjs", bundle.manifest, read_json(folder / MODEL_FILE)),
-            )
+            found, is_ours_alone = inspect_bundle(bundle), bundle.manifest.is_for_own_runtime_alone
+            runtime = runtime or ("tensorlap" if is_ours_alone else "tfjs")
+            code = snippet_for(runtime, bundle.manifest, read_json(folder / MODEL_FILE))
             if tensorboard:
                 with tensorflow_started(verbose):
                     from tensorlap.converter.tensorboard import outline_of_tfjs, write_graphs

@@ -11,7 +11,7 @@ from tensorlap.common.terminal import format_bytes, format_ms, format_score, for
 from tensorlap.common.text import printable
 
 if TYPE_CHECKING:
-    from tensorlap.bundle.manifest import BackendSupport, Port, Score
+    from tensorlap.bundle.manifest import BackendSupport, Port, Quantisation, Score
     from tensorlap.bundle.tasks import Task
     from tensorlap.converter.report import Report
 
@@ -22,7 +22,7 @@ LABEL_WIDTH = 15
 def print_report(report: Report, with_passes: bool) -> None:
     execute = "model.executeAsync()" if report.needs_async else "model.execute()"
     rows = [*task_rows(report.task), *signature_rows(report.inputs, report.outputs, report.guards, report.weight_bytes)]
-    rows += _price_rows(report)
+    rows += price_rows(report.quantisation, report.weight_bytes)
     if report.state:
         pairs = ", ".join(f"{output} as {name}" for name, output in report.state.items())
         rows.append(("State", f"Give the next call {pairs}. The first values are in model.metadata.tensorlap.state."))
@@ -36,7 +36,8 @@ def print_report(report: Report, with_passes: bool) -> None:
         rows.append(
             (report.native_framework or "", f"{format_ms(report.native_ms)} an inference ({report.native_device})")
         )
-    rows.append(("On TF.js", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
+    if not _is_for_own_runtime_alone(report.tfjs_backends):
+        rows.append(("On TF.js", "tf.loadLayersModel() and model.predict()" if report.layout == "layers" else execute))
     if done := [f"{log.name} {log.rewrites}" for log in report.passes if log.is_for_speed and log.rewrites]:
         rows.append(("Optimised", ", ".join(done)))
     rows += backend_rows(report.backends, report.tfjs_backends, report.limits)
@@ -64,17 +65,16 @@ def score_rows(score: Score | None) -> list[Row]:
     return [("Accuracy" if score.metric == "accuracy" else "Mean error", text)]
 
 
-def _price_rows(report: Report) -> list[Row]:
-    if (price := report.quantisation) is None:
+def price_rows(price: Quantisation | None, weight_bytes: int) -> list[Row]:
+    if price is None:
         return []
-    saved = price.original_bytes - report.weight_bytes
+    saved = price.original_bytes - weight_bytes
     encodings = ", ".join(f"{count} {encoding}" for encoding, count in price.tensors.items())
     text = f"{format_bytes(saved)} saved of {format_bytes(price.original_bytes)}"
     if price.error is not None:
         text += f", for an error of {price.error:.2g} ({format_share(price.error)} of the largest output)"
     rows = [("Quantised", f"{text}. Tensors: {encodings or 'none'}."), *(("", note) for note in price.notes)]
-    if price.top1_agreement is not None:
-        rows.append(("Top-1", f"{price.top1_agreement:.0%} agreement with the original, on the samples"))
+    rows += [("Answers", f"{price.kept}, on the samples")] if price.kept else []
     return rows
 
 
@@ -97,9 +97,18 @@ def backend_rows(
     shipped: Mapping[str, BackendSupport], on_tfjs: Mapping[str, BackendSupport], limits: Sequence[str]
 ) -> list[Row]:
     """TF.js has rows of its own only where it fares otherwise than a package does."""
-    verdicts = {**shipped, **{f"TF.js {name}": each for name, each in on_tfjs.items() if each != shipped[name]}}
+    if _is_for_own_runtime_alone(on_tfjs):
+        verdicts = {**{name: each for name, each in shipped.items() if each != on_tfjs[name]}, "TF.js": on_tfjs["cpu"]}
+    else:
+        verdicts = {**shipped, **{f"TF.js {name}": each for name, each in on_tfjs.items() if each != shipped[name]}}
     rows = [(name, ": ".join(filter(None, [each.verdict, " ".join(each.reasons)]))) for name, each in verdicts.items()]
     return [*rows, *(("" if index else "TF.js limits", limit) for index, limit in enumerate(limits))]
+
+
+def _is_for_own_runtime_alone(on_tfjs: Mapping[str, BackendSupport]) -> bool:
+    from tensorlap.bundle.manifest import refuses_tfjs
+
+    return refuses_tfjs(on_tfjs)
 
 
 def print_rows(title: str, rows: Iterable[Row]) -> None:

@@ -57,6 +57,7 @@ from tensorlap.converter.passes.speed.shorten_gelu import shorten_gelu
 from tensorlap.converter.passes.speed.shorten_hard_swish import shorten_hard_swish
 from tensorlap.converter.passes.speed.shorten_layer_norm import centre_first, scale_last, shorten_variance
 from tensorlap.converter.passes.speed.sink_moves import sink_moves
+from tensorlap.converter.passes.tidy.cast_table import cast_table
 from tensorlap.converter.passes.tidy.drop_identity import drop_identity
 from tensorlap.converter.passes.tidy.drop_idle_dropout import drop_idle_dropout
 from tensorlap.converter.passes.tidy.fold_constants import fold_constants
@@ -140,7 +141,7 @@ LOWERINGS: tuple[Pass, ...] = (
 )
 # First, while each op still has its own rank.
 LAYOUT = Repeat((trace_sizes,), then=TIDY), gather_shuffle, sink_transposes, trace_sizes, fold_constants
-LOWER: Steps = (*LAYOUT, wrap_small_integers, Repeat(LOWERINGS, then=TIDY), merge_duplicates)
+LOWER: Steps = (*LAYOUT, cast_table, wrap_small_integers, Repeat(LOWERINGS, then=TIDY), merge_duplicates)
 
 # The passes for speed, whose gains docs/tfjs.md gives. Nothing lowers what they make, so they must keep to the ops
 # of kernels.py. Every pass that changes a weight belongs here, so that the targets can share their shards.

@@ -95,7 +95,8 @@ def _some_rows(x: Array, weight: Weight, layer: Node, most: int, rng: np.random.
     image = np.pad(x, [(0, 0), *((margin, margin) for margin in margins), (0, 0)])
     corners = (len(image), *(image.shape[1:-1] - reach + 1))
     items, *starts = np.unravel_index(rng.permutation(np.prod(corners))[:most], corners)
-    return image[(items[:, None], *(start[:, None] + taps[:, axis] for axis, start in enumerate(starts)))]
+    places = [start[:, None] + taps[:, axis] for axis, start in enumerate(starts)]
+    return np.asarray(image[(items[:, None], *places)])
 
 
 def roundings_of(matrix: IntegerMatrix, rows: Array) -> dict[IntegerMatrix, float]:

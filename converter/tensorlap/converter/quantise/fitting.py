@@ -22,7 +22,10 @@ from tensorlap.converter.arrays import Array
 from tensorlap.converter.quantise.matrices import CODES, PANEL, IntegerKind, IntegerMatrix, padded, storable
 
 INT4_BLOCK = 32
-CLIPPINGS: dict[IntegerKind, tuple[float, ...]] = {"int8": (1, 0.95, 0.9), "int4": (1, 0.95, 0.9, 0.85, 0.8)}
+CLIPPINGS: dict[IntegerKind, tuple[float, ...]] = {
+    "int8": (1, 0.95, 0.9),
+    "int4": (1.03, 1, 0.97, 0.94, 0.91, 0.88, 0.84),
+}
 LEAST_SCALE = 1e-30
 LEAST_CHANNEL = 0.1  # of the mean size, so that a channel that the samples leave idle gets no huge factor
 VALUES_AT_ONCE = 2**17  # stay in a cache while each clipping is tried
@@ -49,7 +52,7 @@ def fitted(matrix: Array, kind: IntegerKind, rows: Array | None = None) -> Integ
     block = padded(channels, PANEL) if kind == "int8" else min(INT4_BLOCK, padded(channels, PANEL))
     inputs = None if rows is None or not rows.any() else _normalised(rows.reshape(len(rows), -1))
     importance = np.ones(taps * channels, np.float32) if inputs is None else np.square(inputs).mean(0)
-    importance = (importance + DAMPING_WITHOUT_ROWS * importance.mean()).reshape(taps, channels, 1)
+    importance = (importance / importance.mean() + DAMPING_WITHOUT_ROWS).reshape(taps, channels, 1)
 
     def in_groups(x: Array) -> Array:
         """As [groups, the weights that share a scale, columns]."""
@@ -83,7 +86,7 @@ def _normalised(rows: Array) -> Array:
     return np.asarray(scaled / np.maximum(lengths, np.median(lengths[lengths > 0])), np.float32)
 
 
-def _codes(weights: Array, scales: Array, zeros: Array, kind: IntegerKind) -> Array:
+def _codes(weights: Array, scales: Array | float, zeros: Array, kind: IntegerKind) -> Array:
     return np.asarray((np.rint(weights / scales) + zeros).clip(*CODES[kind]))
 
 
@@ -93,13 +96,17 @@ def _best_scales(groups: Array, importance: Array, kind: IntegerKind) -> tuple[A
     top = CODES[kind][1]
     widest = np.maximum((np.maximum(highest, -lowest) if kind == "int8" else highest - lowest) / top, LEAST_SCALE)
     zeros = np.zeros_like(widest) if kind == "int8" else np.rint(-lowest / widest)
-    tried = np.array([storable(widest * clipping, kind) for clipping in CLIPPINGS[kind]])
-    errors = [
-        (importance * np.square(_codes(groups, scales, zeros, kind) - zeros - groups / scales)).sum(1, keepdims=True)
-        * clipping**2
-        for scales, clipping in zip(tried, CLIPPINGS[kind], strict=True)
-    ]
-    return np.take_along_axis(tried, np.argmin(errors, 0)[None], 0)[0], zeros
+    units = groups / widest
+    scales, gains = [], []
+    for clipping in CLIPPINGS[kind]:
+        levels = _codes(units, clipping, zeros, kind) - zeros
+        # For these codes the best scale is a ratio of two sums, and the error falls as `gains` rises.
+        weighted = importance * levels
+        along, length = (np.einsum("gwc,gwc->gc", weighted, each)[:, None] for each in (units, levels))
+        scales.append(np.where(length > 0, along / np.maximum(length, LEAST_SCALE), 1))
+        gains.append(along * scales[-1])
+    best = np.take_along_axis(np.array(scales), np.argmax(gains, 0)[None], 0)[0]
+    return storable(widest * best, kind), zeros
 
 
 def _compensated(weights: Array, inputs: Array, scales: Array, zeros: Array, groups: Array, kind: IntegerKind) -> Array:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import cast
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from tensorlap.converter.quantise.activations import may_round, rounded, sampled
 from tensorlap.converter.quantise.encodings import Choice, Encoded, Packed, decode, is_whole
 from tensorlap.converter.quantise.fitting import fitted, smoothly_fitted
 from tensorlap.converter.quantise.grids import on_a_grid
-from tensorlap.converter.quantise.matrices import CODES, IntegerKind, IntegerMatrix
+from tensorlap.converter.quantise.matrices import CODES, IntegerMatrix
 from tensorlap.converter.quantise.offers import Offers
 from tensorlap.converter.quantise.search import Rung
 from tensorlap.converter.quantise.weights import Weight
@@ -129,5 +128,5 @@ class IntegerOffers(Offers):
             if kind == "int8" and rows is not None and weight.layers == weight.readers and may_round(weight.shape):
                 found = smoothly_fitted(weight.matrix, rows)
             else:
-                found = fitted(weight.matrix, cast(IntegerKind, kind), rows)
+                found = fitted(weight.matrix, kind, rows)
         return found if found and found.stored_bytes < 2 * weight.array.size else None

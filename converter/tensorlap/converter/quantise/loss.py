@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tensorlap.bundle import tasks
+from tensorlap.bundle.names import Activation
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.tasks.boxes import Candidates, candidates, overlap
 from tensorlap.converter.tasks.scores import activated
@@ -110,7 +111,7 @@ def _agreement(rows: Pairs) -> float:
 
 
 def _of_classes(plain: Loss, rows: Pairs, task: tasks.Task) -> Loss:
-    activation = getattr(task, "activation", "softmax")
+    activation: Activation = getattr(task, "activation", None) or "softmax"
     upsets = []
     for found, expected in rows:
         shares = activated(expected, activation)
@@ -122,7 +123,7 @@ def _of_classes(plain: Loss, rows: Pairs, task: tasks.Task) -> Loss:
 
 
 def _of_boxes(plain: Loss, found: Sequence[Candidates], expected: Sequence[Candidates]) -> Loss:
-    """A box that either model is sure of must be likely to the other. Only with no such box do the raw outputs count."""
+    """A box that either model is sure of must be likely to the other. With no such box, the raw outputs count."""
     matches = [
         bool((overlap(box, others[(other_scores > LIKELY_BOX) & (other_classes == kind)]) > SAME_BOX).any())
         for pair in zip(found, expected, strict=True)

@@ -38,7 +38,8 @@ class IntegerMatrix:
     def levels(self) -> Array:
         channels = self.codes.shape[1]
         scales = storable(self.scales, self.kind)
-        return (self.codes - self._spread(self.zeros, channels).astype(np.float32)) * self._spread(scales, channels)
+        centred = self.codes - self._spread(self.zeros, channels).astype(np.float32)
+        return np.asarray(centred * self._spread(scales, channels))
 
     @property
     def attributes(self) -> Json:
@@ -52,7 +53,7 @@ class IntegerMatrix:
         taps, channels, columns = self.codes.shape
         blocks = taps * padded(channels, self.block) // self.block
         column = 8 + blocks * (4 + self.block) if self.kind == "int8" else blocks * (4 + self.block // 2)
-        return padded(columns, PANEL) * column + (0 if self.factors is None else 4 * channels)
+        return int(padded(columns, PANEL) * column + (0 if self.factors is None else 4 * channels))
 
     def words(self) -> Array:
         """As [panels, words]."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from typing import cast
 
-from tensorlap.bundle.names import Encoding
+from tensorlap.bundle.names import INTEGER_ENCODINGS, Encoding
 from tensorlap.converter.arrays import Array, Predictor, stored_type
 from tensorlap.converter.quantise.encodings import Choice, Encoded, Packed, best_of_16_bits, decode, encode
 from tensorlap.converter.quantise.search import Rung
@@ -55,4 +55,6 @@ class Offers:
 
     def _make(self, name: str, kind: str) -> Encoded | None:
         array = self._free[name]
+        if kind in INTEGER_ENCODINGS:
+            return None
         return best_of_16_bits(array) if kind == "16 bits" else encode(array, cast(Encoding, kind))

@@ -1,11 +1,12 @@
 """Quantise a model's weights as the user asked, and report the price."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from tensorlap.bundle.manifest import Quantisation
-from tensorlap.bundle.names import Encoding
+from tensorlap.bundle.names import INTEGER_ENCODINGS, Encoding
 from tensorlap.bundle.tasks import Task
 from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.common.progress import Announce
@@ -18,7 +19,7 @@ from tensorlap.converter.quantise.matrices import IntegerMatrix
 from tensorlap.converter.quantise.offers import Offers
 from tensorlap.converter.quantise.patterns import by_patterns
 from tensorlap.converter.quantise.rounding import Noise, Rounded, with_rounding
-from tensorlap.converter.quantise.search import Limit, search
+from tensorlap.converter.quantise.search import Limit, Rung, search
 from tensorlap.converter.verify.accuracy import Examiner
 from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
 
@@ -63,7 +64,7 @@ class Quantiser:
         self._meter = ErrorMeter(offers.running, answers, task, sum(self._sizes.values()))
         self._notes: list[str] = []
         self._warnings = [] if answers.cases[0].name else [GENERATED]
-        self._last: Encoding = options.whole_encoding or ("int4" if isinstance(offers, IntegerOffers) else "uint8")
+        self._has_integers = isinstance(offers, IntegerOffers)
 
     def quantised(self, as_published: Predictor | None) -> Quantised:
         """`as_published` runs a file that rounds its activations, whose answers the loss is then measured from."""
@@ -75,7 +76,7 @@ class Quantiser:
         if self._examiner and options.max_accuracy_loss is not None:
             return self._within_accuracy(self._examiner, options.max_accuracy_loss)
         if options.max_error is not None:
-            found = self._within(Limit(options.max_error, MOST_DAMAGE_IN_4_BITS), is_asked=False)
+            found = self._within(Limit(options.max_error, MOST_DAMAGE_IN_4_BITS))
             self._notes.append(self._against_float16(found.choice, options.max_error))
             return found
         if options.whole_encoding:
@@ -85,8 +86,13 @@ class Quantiser:
         self._warnings.clear()  # its weights lose nothing
         return self._rounded(self._offers.on_grids if isinstance(self._offers, IntegerOffers) else {}, Limit())
 
-    def _within(self, limit: Limit, is_asked: bool) -> Rounded:
-        ladder = self._offers.ladder(self._last, is_asked)
+    def _within(self, limit: Limit) -> Rounded:
+        last = self._options.whole_encoding or "int4"
+        if last in INTEGER_ENCODINGS and not self._has_integers:
+            last = "uint8"
+        return self._down(self._offers.ladder(last, is_asked=False), limit)
+
+    def _down(self, ladder: Sequence[Rung], limit: Limit) -> Rounded:
         return self._rounded(search(ladder, self._sizes, self._meter, limit, self._announce), limit)
 
     def _rounded(self, choice: Choice, limit: Limit) -> Rounded:
@@ -95,12 +101,14 @@ class Quantiser:
         return with_rounding(choice, self._offers, self._meter, limit, self._announce)
 
     def _as_far_as_it_bears(self, encoding: Encoding) -> Rounded:
-        found = self._within(Limit(damage=MOST_DAMAGE_IN_4_BITS if encoding == "int4" else MOST_DAMAGE), is_asked=True)
-        asked = self._offers.ladder(encoding, is_asked=True)[-1].offers()
-        if not isinstance(self._offers, IntegerOffers):
+        if encoding in INTEGER_ENCODINGS and not self._has_integers:
+            self._notes.append(f"No weight is both large enough to gain from {encoding} and able to bear it.")
+            encoding = "float16"
+        ladder = self._offers.ladder(encoding, is_asked=True)
+        found = self._down(ladder, Limit(damage=MOST_DAMAGE_IN_4_BITS if encoding == "int4" else MOST_DAMAGE))
+        asked = ladder[-1].offers()
+        if not self._has_integers:
             self._note_spared([name for name in self._sizes if name not in asked])
-        elif not any(isinstance(each, IntegerMatrix) for each in asked.values()):
-            self._notes.append(f"It has no weight that is large enough to gain from {encoding}.")
         kinds = {name: each.kind for name, each in found.choice.items()}
         if wider := [name for name, each in asked.items() if kinds.get(name) != each.kind]:
             self._notes.append(
@@ -115,16 +123,14 @@ class Quantiser:
         choice = self._offers.of(asked)
         self._note_spared([name for name in asked if name not in choice])
         if self._meter.loss(choice).damage > MOST_DAMAGE_IN_4_BITS:
-            self._warnings.append(
-                "Quantising changes the answers a lot. Without patterns, it spares what cannot bear it."
-            )
+            self._warnings.append("Quantising changes the answers a lot. Without patterns, fragile weights are spared.")
         return self._rounded(choice, Limit())
 
     def _within_accuracy(self, examiner: Examiner, most_lost: float) -> Rounded:
         """Only a few candidates meet the samples' truth, so that the choice does not fit their noise."""
         tried = []
         for max_error in ERROR_LADDER:
-            found = self._within(Limit(max_error), is_asked=False)
+            found = self._within(Limit(max_error))
             if found.choice and (kinds := {name: each.kind for name, each in found.choice.items()}) not in tried:
                 tried.append(kinds)
                 with self._offers.running(found.choice) as run:
@@ -153,8 +159,8 @@ class Quantiser:
         own = self._meter.loss_in([case.outputs for case in cases])
         if own.damage > MOST_DAMAGE_IN_4_BITS:
             raise ConversionError(
-                f"This file's own rounding of the values between its layers moves its answers by {own.rms:.0%} of their "
-                "length, so no browser would give the same ones. Convert the model that it was made from, with "
+                f"This file's own rounding of the values between its layers moves its answers by {own.rms:.0%} of "
+                "their length, so no browser would give the same ones. Convert the model that it was made from, with "
                 "--quantize int8."
             )
         self._notes.append(

@@ -26,7 +26,7 @@ from tensorlap.converter.verify.reference import relative_error
 TOLERANCE_FOR_NOISE = 2.5
 # What rounding may add. It must leave tolerances that a faulty kernel cannot hide in.
 MOST_NOISE = Limit(error=0.1, damage=0.045)
-# Each layer takes the longest block that changes its own output by no more than the first of these that the model bears.
+# A layer takes the longest block that changes its own output by at most the first of these that the model bears.
 CHANGES = (0.04, 0.02, 0.012)
 
 
@@ -36,6 +36,10 @@ class Noise:
 
     largest: float
     rms: float
+
+    def tolerances(self, own: float) -> tuple[float, float]:
+        """For the largest difference and for the root mean square, of a model whose tolerance was `own`."""
+        return own + TOLERANCE_FOR_NOISE * self.largest, own + TOLERANCE_FOR_NOISE * self.rms
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ def with_rounding(
     def tried(items: frozenset[tuple[str, Encoded]]) -> tuple[float, Noise]:
         """With the share of the limits that it uses."""
         outputs = meter.outputs(dict(items))
-        noise = _noise_between(outputs, plain, meter.scales)
+        noise = noise_between(outputs, plain, meter.scales)
         used = MOST_NOISE.used_by(replace(meter.loss_in(outputs, plain), error=noise.largest))
         return used if limit.used_by(meter.loss_in(outputs)) <= 1 else np.inf, noise
 
@@ -79,7 +83,7 @@ def with_rounding(
     everywhere = ({**choice, **changing_at_most(most)} for most in CHANGES)
     chosen: Choice | None = next((each for each in everywhere if used_by(each) <= 1), None)
     if chosen is None:
-        rounding = changing_at_most(CHANGES[1])
+        rounding = changing_at_most(CHANGES[-1])
         gains = {name: offers.floats[name].size for name in rounding}
         chosen = within_budget(choice, rounding, _harms(rounding, offers, meter, announce), gains, used_by)
     return Rounded(chosen, None if chosen == choice else tried(frozenset(chosen.items()))[1])
@@ -94,7 +98,7 @@ def _harms(rounding: Choice, offers: IntegerOffers, meter: ErrorMeter, announce:
     return harms
 
 
-def _noise_between(found: Sequence[Outputs], expected: Sequence[Outputs], scales: Mapping[str, float]) -> Noise:
+def noise_between(found: Sequence[Outputs], expected: Sequence[Outputs], scales: Mapping[str, float]) -> Noise:
     """Infinite if any integer or shape differs, since a backend must give those exactly."""
     pairs = [(ours[name], theirs[name], name) for ours, theirs in zip(found, expected, strict=True) for name in scales]
     if (largest := max(relative_error(ours, theirs, scales[name]) for ours, theirs, name in pairs)) == np.inf:

@@ -44,6 +44,15 @@ BROWSER_BYTES = 2**31
 
 
 @dataclass(frozen=True)
+class PublicCases:
+    """Generated ones, with tolerances of their own."""
+
+    cases: list[Case]
+    tolerance: float
+    rms_tolerance: float | None
+
+
+@dataclass(frozen=True)
 class Draft:
     """A TF.js model that is ready to be written, and what is known about it."""
 
@@ -76,6 +85,7 @@ class Draft:
     running: Callable[[], AbstractContextManager[Predictor | None]] = nullcontext  # as it is written, if Python can
     rounding_tolerance: float = 0  # the part of `tolerance` that is for layers that round their input
     rms_tolerance: float | None = None
+    public: PublicCases | None = None
     quantised: "Callable[[Draft], Draft] | None" = None  # a step that is still to come, since it needs the task
     write_intermediates: Callable[[Path], list[str]] = lambda folder: []  # returns warnings
 
@@ -95,7 +105,8 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         (folder / MODEL_FILE).write_text(json.dumps(document, separators=(",", ":")), encoding="ascii")
         weight_bytes = sum((folder / shard).stat().st_size for group in groups for shard in group["paths"])
         too_heavy = ["Browsers often fail to load over 2 GiB of weights."] if weight_bytes > BROWSER_BYTES else []
-        samples, uncaptured = write_reference(draft.cases, folder), draft.write_intermediates(folder)
+        stored = write_reference([*draft.cases, *(draft.public.cases if draft.public else ())], folder)
+        samples, uncaptured = stored[: len(draft.cases)], draft.write_intermediates(folder)
         samples[: len(user_samples.texts)] = [
             sample.model_copy(update={"texts": texts})
             for sample, texts in zip(samples, user_samples.texts, strict=False)
@@ -125,6 +136,7 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
                 against=draft.against,
                 cases=len(draft.raw_cases),
             ),
+            public_reference=draft.public and _public_reference(draft.public, stored[len(samples) :], draft),
             quantisation=draft.quantisation,
             score=draft.score,
             native=draft.native,
@@ -163,6 +175,17 @@ def pack(draft: Draft, user_samples: UserSamples, name: str, options: ConvertOpt
         limits=draft.limits,
         guards=[each.text for each in guards_in(document)],
         state={each.input: each.output for each in draft.state},
+    )
+
+
+def _public_reference(public: PublicCases, samples: list[Sample], draft: Draft) -> Reference:
+    return Reference(
+        samples=samples,
+        tolerance=public.tolerance,
+        rms_tolerance=public.rms_tolerance,
+        proves_nothing=False,
+        against="quantised",
+        cases=len(draft.raw_cases),
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from tensorlap.converter.quantise.encodings import Choice, Packed
 from tensorlap.converter.quantise.offers import Offers
 from tensorlap.converter.quantise.plan import Quantised, Quantiser
-from tensorlap.converter.quantise.rounding import TOLERANCE_FOR_NOISE
 from tensorlap.converter.targets.packing import Draft
 from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.verify.reference import Answers
@@ -20,12 +19,9 @@ def quantise(offers: Offers, draft: Draft, answers: Answers, context: DraftConte
 def with_price(draft: Draft, quantised: Quantised) -> Draft:
     """All but how its weights are written."""
     if noise := quantised.noise:
-        draft = replace(
-            draft,
-            tolerance=draft.tolerance + TOLERANCE_FOR_NOISE * noise.largest,
-            rounding_tolerance=TOLERANCE_FOR_NOISE * noise.largest,
-            rms_tolerance=draft.tolerance + TOLERANCE_FOR_NOISE * noise.rms,
-        )
+        tolerance, rms_tolerance = noise.tolerances(draft.tolerance)
+        added = tolerance - draft.tolerance
+        draft = replace(draft, tolerance=tolerance, rms_tolerance=rms_tolerance, rounding_tolerance=added)
     return replace(
         draft,
         cases=quantised.cases,

@@ -60,7 +60,7 @@ def overlap(box: Array, others: Array) -> Array:
     """With each of the others: the area that they share, over the area that they cover."""
     shared = np.prod((np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2])).clip(0), 1)
     covered = np.prod(others[:, 2:] - others[:, :2], 1) + np.prod(box[2:] - box[:2]) - shared
-    return np.divide(shared, covered, out=np.zeros(len(others)), where=covered > 0)
+    return np.asarray(shared / np.where(covered > 0, covered, np.inf))
 
 
 def _corners(boxes: Array) -> Array:

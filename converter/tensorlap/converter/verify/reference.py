@@ -16,6 +16,7 @@ from tensorlap.converter.samples.generated import Guess, Sampler
 from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, LoadedModel
 
 SAMPLE_COUNT, SAMPLE_COUNT_TO_QUANTISE = 3, 8
+LARGE_SAMPLE_COUNT = 4  # even to quantise, since many values show its loss as well as many samples do
 SMALL_SAMPLE_VALUES = 2**14
 STEADY_TRIES = 4
 TOLERANCE = 1e-3
@@ -212,7 +213,8 @@ def _generated_cases(
             others = (case for case in spare if _is_steady(model, case, tolerance))
             found = [*steady, *islice(others, wanted - len(steady))]
 
-    return guess, found
+    is_large = sum(y.size for y in found[0].outputs.values()) > SMALL_SAMPLE_VALUES
+    return guess, found[: LARGE_SAMPLE_COUNT if is_large else None]
 
 
 def _is_steady(model: LoadedModel, case: Case, tolerance: float) -> bool:

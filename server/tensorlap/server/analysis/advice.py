@@ -18,7 +18,7 @@ MIN_CLOCK_TICKS = 10
 
 NEXT_STEPS: dict[Cause, str] = {
     "missing": "Use another backend, or another browser.",
-    "unsupported": "Use the runtime tfjs for this model.",
+    "unsupported": "Use the other runtime for this model.",
     "timeout": "Try a smaller input, or a longer time-out: `--timeout`, or on the page under More options.",
     "lost": "The GPU was reset or ran out of memory. Try a smaller model or input, with other tabs closed.",
     "shader": "This backend cannot run one of the model's ops at this shape. Use another backend.",

@@ -37,6 +37,7 @@ class Summary(Record):
     shader_cache: Cache
     gpu_bytes: int | None
     gpu_peak_bytes: int | None
+    wasm_bytes: int | None
     shaders: int | None
     leaked_tensors: int
     worst_check: Check
@@ -69,6 +70,7 @@ def summarise(outcome: Measured) -> Summary:
         shader_cache=_shared({trial.shader_cache for trial in first_visits}),
         gpu_bytes=max((trial.gpu_bytes for trial in trials if trial.gpu_bytes is not None), default=None),
         gpu_peak_bytes=max((t.gpu_peak_bytes for t in trials if t.gpu_peak_bytes is not None), default=None),
+        wasm_bytes=max((trial.wasm_bytes for trial in trials if trial.wasm_bytes is not None), default=None),
         shaders=max((trial.shaders for trial in trials if trial.shaders is not None), default=None),
         leaked_tensors=max(trial.leaked_tensors for trial in trials),
         worst_check=max(outcome.checks, key=_badness),

@@ -11,7 +11,7 @@ from tensorlap.common.scratch import scratch_folder
 from tensorlap.common.terminal import Verbose, format_bytes, live_progress, stdout, warn
 from tensorlap.common.text import printable
 from tensorlap.converter.commands import options as shared
-from tensorlap.converter.commands.summary import print_rows, score_rows, task_rows
+from tensorlap.converter.commands.summary import price_rows, print_rows, score_rows, task_rows
 from tensorlap.converter.options import ConvertOptions, LoadOptions, SampleOptions, WriteOptions
 
 
@@ -116,6 +116,7 @@ def ship(
     rows = [
         ("Package", f"{package.name} {package.version}"),
         *task_rows(package.description.task),
+        *price_rows(manifest.quantisation, manifest.weight_bytes),
         *score_rows(manifest.score),
         *([("Photos", str(manifest.image))] if manifest.image else []),
         ("Download", f"{format_bytes(model.gzip_bytes + code_bytes)} in total, compressed: {sizes}"),

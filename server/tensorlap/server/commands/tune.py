@@ -8,6 +8,8 @@ import typer
 from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress, stdout
 from tensorlap.common.text import printable
+from tensorlap.converter.commands.options import ImageRange, Sample, named_paths
+from tensorlap.converter.options import SampleOptions
 from tensorlap.server.benchmarking.choices import parse_list, parse_runtimes
 from tensorlap.server.commands.options import (
     BrowserName,
@@ -29,6 +31,11 @@ def tune(
         str | None, typer.Option(metavar="LIST", help="From webgpu,webgl,wasm,cpu. Default: the first three.")
     ] = None,
     runtimes: Runtimes = None,
+    encodings: Annotated[
+        str | None, typer.Option(metavar="LIST", help="First choose among float32,float16,int8,int4, or give all.")
+    ] = None,
+    sample: Sample = None,
+    image_range: ImageRange = None,
     budget: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How long to search.")] = 180,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="For the recipe. Default: NAME.recipe.json.")] = None,
     timeout: Timeout = 120,
@@ -38,12 +45,14 @@ def tune(
     database: Database = None,
     verbose: Verbose = False,
 ) -> None:
-    """Search runtimes, backends and flags for what suits a model on this device."""
+    """Search encodings, runtimes, backends and flags for what suits a model on this device."""
+    from tensorlap.converter.samples.user_samples import check_paths
     from tensorlap.server.benchmarking.headless.browsers import Browser
+    from tensorlap.server.benchmarking.headless.encodings import choose_encoding, parse_encodings
     from tensorlap.server.benchmarking.headless.tuner import run_tuning
-    from tensorlap.server.conversions.sources import add_source, identify
+    from tensorlap.server.conversions.sources import add_source, identify, needs_converting, sample_options
     from tensorlap.server.exports.console import print_blocks
-    from tensorlap.server.exports.document import tuning_blocks
+    from tensorlap.server.exports.document import encodings_blocks, tuning_blocks
     from tensorlap.server.exports.output import check_output, write_output
     from tensorlap.server.page_files import require_page
     from tensorlap.server.storage.store import opened
@@ -53,19 +62,47 @@ def tune(
         raise UserError("The goal memory is about GPU memory. Add webgl or webgpu to --backends.")
     libraries = None if runtimes is None else parse_runtimes(runtimes, chosen)
     identified = identify(source)
+    kinds, samples = (
+        parse_encodings(encodings, libraries, chosen),
+        SampleOptions(named_paths(sample), image_range=image_range),
+    )
+    if (kinds or samples.given or image_range) and not needs_converting(identified):
+        raise UserError(
+            "--encodings, --sample and --image-range are for a model that is yet to be converted. Give its source."
+        )
+    check_paths(samples)
     check_output(out or Path("recipe.json"))
     require_page()
     chosen_browser = Browser.choose(browser, connect)
 
-    with opened(data, database) as store, live_progress() as show:
-        model = add_source(store, identified, show, verbose)
-        attempts, outcome = run_tuning(store, model, chosen_browser, goal, libraries, chosen, budget, timeout, show)
+    with opened(data, database) as store:
+        with live_progress() as show:
+            options = [
+                sample_options(samples) | {"quantize": None if kind == "float32" else kind}
+                for kind in kinds or ["float32"]
+            ]
+            models = [add_source(store, identified, show, verbose, each) for each in options]
+            trade, results = (
+                choose_encoding(store, models, chosen_browser, chosen, timeout, show) if kinds else (None, [])
+            )
+        model = next((each for each in models if not trade or each.id == trade.chosen), None)
+        if trade:
+            print_blocks(encodings_blocks(models[0].name, trade, results))
+        if model is None:
+            raise typer.Exit(1)
+        with live_progress() as show:
+            attempts, outcome = run_tuning(store, model, chosen_browser, goal, libraries, chosen, budget, timeout, show)
     print_blocks(tuning_blocks(model, goal, attempts, outcome))
     if outcome.winner is None:
         raise typer.Exit(1)
     stdout.print(f"\n{outcome.winner.code}")
     path = out or Path(re.sub(r"[^\w-]+", "_", model.name) + ".recipe.json")
     write_output(path, [outcome.winner.file])
-    stdout.print(
-        printable(f"To run it again: tensorlap bench {shlex.quote(str(source))} --recipe {shlex.quote(str(path))}")
-    )
+    kind = options[models.index(model)]["quantize"]
+    again = [
+        str(source),
+        *(["--quantize", kind] if kind else []),
+        *(word for each in sample or () for word in ("--sample", each)),
+    ]
+    again += [*(["--image-range", image_range] if image_range else []), "--recipe", str(path)]
+    stdout.print(printable(f"To run it again: tensorlap bench {shlex.join(again)}"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tensorlap.common.terminal import format_bytes, format_ms, format_score
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
+from tensorlap.server.analysis.encodings import Trade
 from tensorlap.server.analysis.findings import handover
 from tensorlap.server.analysis.headline import headline, leaders
 from tensorlap.server.analysis.results import Result
@@ -14,6 +15,7 @@ from tensorlap.server.exports.tables import (
     Table,
     budget_table,
     comparison_table,
+    encodings_table,
     models_table,
     runs_table,
     tuning_table,
@@ -124,6 +126,13 @@ def tuning_blocks(model: Model, goal: Goal, attempts: Sequence[Attempt], outcome
     yield Heading(outcome.headline)
     if outcome.notes:
         yield Note(outcome.notes)
+
+
+def encodings_blocks(name: str, trade: Trade, results: Sequence[Result]) -> Iterator[Block]:
+    yield Heading(f"{name}, in {len(trade.rows)} encodings")
+    yield encodings_table(trade)
+    yield from method_blocks(results)
+    yield Heading(trade.advice)
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tensorlap.common.terminal import format_bytes, format_ms, format_ratio, format_score
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
+from tensorlap.server.analysis.encodings import Trade
 from tensorlap.server.analysis.metrics import METRIC_TITLES
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
@@ -91,6 +92,24 @@ def tuning_table(tried: Sequence[Attempt], goal: Goal) -> Table:
                 " ": "█" * max(round(BAR * value / longest), 1) if value else None,
             }
             for attempt, value in zip(tried, figures, strict=True)
+        ]
+    )
+
+
+def encodings_table(trade: Trade) -> Table:
+    return Table(
+        [
+            {
+                "Encoding": row.encoding,
+                "Verdict": "wrong" if row.is_wrong else None,
+                "Download": format_bytes(row.download_bytes),
+                "Memory": format_bytes(row.memory_bytes) if row.memory_bytes else None,
+                "First result": format_ms(row.first_ms) if row.first_ms else None,
+                "Steady": format_ms(row.steady_ms) if row.steady_ms else None,
+                "Fastest on": row.backend,
+                "Loss": row.loss,
+            }
+            for row in trade.rows
         ]
     )
 

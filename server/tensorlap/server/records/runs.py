@@ -162,6 +162,7 @@ class Trial(Record):
     steady_ms: SomeSamples
     gpu_bytes: Count | None = None
     gpu_peak_bytes: Count | None = Field(None, description="The most that was held during an inference.")
+    wasm_bytes: Count | None = Field(None, description="The memory of our runtime on WASM.")
     shaders: Count | None = None
     leaked_tensors: Count = 0
     checks: list[Check] = Field(min_length=2, max_length=3)

@@ -6,20 +6,26 @@ from pathlib import Path
 
 from tensorlap.bundle.manifest import Manifest, Sample, StoredTensor
 from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
+from tensorlap.common.errors import UserError
 
 
 def public_reference(manifest: Manifest, folder: Path, has_state: bool) -> tuple[Manifest, bytes]:
     """Without the user's samples, and without the warnings, which may name their files."""
-    reference = manifest.reference
+    reference = manifest.public_reference or manifest.reference
     generated = [sample for sample in reference.samples if sample.name is None]
     # State carries something of each sample into those that follow it.
     if generated and (len(generated) == len(reference.samples) or not has_state):
         samples, content = _copied(generated, folder / REFERENCE_FILE)
+    elif manifest.is_for_own_runtime_alone:
+        raise UserError(
+            f"{manifest.name} does not run steadily on generated inputs, so its page would have nothing to check "
+            "a device with. Ship it with --with-samples, from samples that anyone may see."
+        )
     else:
         samples, content = _noise(manifest, folder)
         reference = reference.model_copy(update={"against": "cpu", "proves_nothing": False})
     reference = reference.model_copy(update={"samples": samples})
-    return manifest.model_copy(update={"reference": reference, "warnings": []}), content
+    return manifest.model_copy(update={"reference": reference, "public_reference": None, "warnings": []}), content
 
 
 def _copied(samples: Sequence[Sample], path: Path) -> tuple[list[Sample], bytes]:

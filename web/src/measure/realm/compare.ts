@@ -1,4 +1,4 @@
-// Are these Python's answers? Mirrors relative_error in the converter's reference.py, and loss in quantise/error_meter.py.
+// Are these Python's answers? Mirrors relative_error in the converter's reference.py, and _error in quantise/loss.py.
 import type { Check, StartedBackend } from "../../api/types";
 import type { HostTensor } from "../../runtimes/runtime";
 import type { Example, Expected } from "./bundle";
@@ -17,13 +17,20 @@ type Distance = Pick<Check, "output" | "error" | "problem">;
 export const passed = (check: Pick<Check, "error" | "tolerance">): boolean =>
   check.error !== null && check.error <= check.tolerance;
 
-/** The worst output of all. `answers[i]` is the browser's answer to `examples[i]`; there may be fewer. */
-export function worstOutput(answers: readonly HostTensor[][], examples: readonly Pick<Example, "outputs">[]): Distance {
+/**
+ * The worst output of all. `answers[i]` is the browser's answer to `examples[i]`; there may be fewer. A model that rounds
+ * its layers' inputs has a wide tolerance for single values, and so a second one, `mostRms`, for all of them together.
+ */
+export function worstOutput(
+  answers: readonly HostTensor[][],
+  examples: readonly Pick<Example, "outputs">[],
+  mostRms?: number | null,
+): Distance {
   const scales = scalesOf(examples.map((each) => each.outputs));
   const distances = examples.slice(0, answers.length).flatMap((example, at) =>
     example.outputs.map((expected, index) => ({
       output: expected.name,
-      ...distance(answers[at]?.[index], expected, scales[index] ?? 1),
+      ...distance(answers[at]?.[index], expected, scales[index] ?? 1, mostRms),
     })),
   );
   const badness = ({ error }: Distance): number => error ?? Number.POSITIVE_INFINITY;
@@ -59,7 +66,12 @@ function scalesOf(samples: readonly HostTensor[][]): number[] {
   return (samples[0] ?? []).map((_, index) => Math.max(...samples.map((outputs) => largest(outputs[index]))) || 1);
 }
 
-function distance(found: HostTensor | undefined, expected: Expected, scale: number): Omit<Distance, "output"> {
+function distance(
+  found: HostTensor | undefined,
+  expected: Expected,
+  scale: number,
+  mostRms?: number | null,
+): Omit<Distance, "output"> {
   if (!found) return { error: null, problem: "is missing" };
   if (expected.unsteady === "shape") return { error: 0, problem: null };
   if (String(found.shape) !== String(expected.shape)) {
@@ -67,6 +79,7 @@ function distance(found: HostTensor | undefined, expected: Expected, scale: numb
   }
   const [unsteady, leeway] = [new Set(expected.unsteady?.places), LEEWAY * (expected.unsteady?.reach ?? 0)];
   let most = 0;
+  let squares = 0;
   for (const [index, wanted] of expected.values.entries()) {
     const value = found.values[index] ?? Number.NaN;
     if (typeof wanted === "string" || typeof value === "string") {
@@ -80,6 +93,12 @@ function distance(found: HostTensor | undefined, expected: Expected, scale: numb
       return { error: null, problem: `holds ${value} where the reference has ${Number(wanted.toPrecision(10))}` };
     }
     most = Math.max(most, Math.abs(value - wanted));
+    squares += (value - wanted) ** 2;
+  }
+  const rms = Math.sqrt(squares / expected.values.length) / scale;
+  if (mostRms && rms > mostRms) {
+    const [found, allowed] = [rms, mostRms].map((share) => Number(share.toPrecision(2)));
+    return { error: null, problem: `is off by ${found} as a root mean square, where rounding explains ${allowed}` };
   }
   return { error: most / scale, problem: null };
 }

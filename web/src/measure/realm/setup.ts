@@ -42,7 +42,7 @@ export type Task<Of = ModelOrLab> = Setup<Of> & {
 
 /** How a trial runs a model, or a case from the lab. */
 export interface Workload {
-  reference: Pick<Check, "tolerance" | "against"> & { isQuantised: boolean };
+  reference: Pick<Check, "tolerance" | "against"> & { isQuantised: boolean; rms_tolerance?: number | null };
   /** Fetches the runtime's scripts. */
   prepare(): Promise<void>;
   examples(): Promise<Example[]>;

@@ -7,6 +7,7 @@ import type { Survey } from "../../measure/device";
 import { navigate } from "../../router";
 import { NoSuch } from "../../ui/dead-end";
 import { DeleteButton } from "../../ui/delete-button";
+import { Encodings } from "./encodings";
 import { ModelActions, ModelSummary } from "./summary";
 import { TryIt } from "./try-it";
 import { Usage } from "./usage";
@@ -60,6 +61,7 @@ export function ModelPage({
           </p>
         )}
       </section>
+      {model.runnable && <Encodings key={`encodings-${id}`} model={model} />}
       <Visitors key={`visitors-${id}`} model={model} />
       {model.runnable && (task || image || labels || text.length > 0) && (
         <TryIt key={id} model={model} survey={survey} />

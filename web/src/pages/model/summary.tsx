@@ -1,16 +1,7 @@
 // The converter's report on a model, and what can be done with it.
 import type { VNode } from "preact";
 import { BACKEND_TITLES, BACKENDS, type Model } from "../../api/types";
-import {
-  formatBytes,
-  formatMs,
-  formatPercent,
-  formatScore,
-  formatShare,
-  formatTask,
-  plural,
-  SCORE_TITLES,
-} from "../../format";
+import { formatBytes, formatMs, formatScore, formatShare, formatTask, plural, SCORE_TITLES } from "../../format";
 import { Remarks } from "../../reports/run-parts";
 import { formatPair, shippedPair } from "../../runtimes/table";
 import { FactList, type Facts } from "../../ui/fact-list";
@@ -19,7 +10,7 @@ import { Prose } from "../../ui/prose";
 const TONES = { ok: "good", doubtful: "warn", fails: "bad" };
 
 export function ModelSummary({ model }: { model: Model }): VNode {
-  const verdicts = BACKENDS.flatMap((backend) => {
+  const everyVerdict = BACKENDS.flatMap((backend) => {
     const [own, onTfjs] = [shippedPair(backend), { runtime: "tfjs", backend } as const].map(
       (pair) => model.manifest.backends[formatPair(pair)],
     );
@@ -30,6 +21,11 @@ export function ModelSummary({ model }: { model: Model }): VNode {
       onTfjs && JSON.stringify(onTfjs) !== JSON.stringify(shipped) ? [{ title: `TF.js ${title}`, ...onTfjs }] : [];
     return shipped ? [{ title, ...shipped }, ...other] : [];
   });
+  // One reason holds for all of TF.js's backends.
+  const refusal = model.manifest.is_for_own_runtime_alone && model.manifest.backends.cpu;
+  const verdicts = refusal
+    ? [...everyVerdict.filter(({ verdict }) => verdict !== "fails"), { title: "TF.js", ...refusal }]
+    : everyVerdict;
   const expectation = verdicts.map(({ title, verdict }) => (
     <span key={title} class="expected">
       {title} <span class={`badge ${TONES[verdict]}`}>{verdict}</span>
@@ -83,7 +79,7 @@ function facts({ manifest, making, download_bytes, gzip_bytes, native_ms, photos
   const saving = price && [
     `${formatBytes(price.original_bytes - manifest.weight_bytes)} saved`,
     ...(price.error === null ? [] : [`an error of ${formatShare(price.error)}`]),
-    ...(price.top1_agreement === null ? [] : [`${formatPercent(price.top1_agreement)} top-1 agreement`]),
+    ...(price.kept ? [price.kept] : []),
   ];
   return [
     ["Task", task && formatTask(task.name)],
@@ -101,7 +97,7 @@ function facts({ manifest, making, download_bytes, gzip_bytes, native_ms, photos
     ["Converted by", making],
     [`${manifest.native?.framework} takes`, native_ms && `${formatMs(native_ms)} (${manifest.native?.device_name})`],
     ["Split into", manifest.parts.length > 0 && `${manifest.parts.length} parts`],
-    ["Quantised", saving?.join(", ")],
+    ["Quantised", saving && [`${saving.join(", ")}.`, ...(price?.notes ?? [])].join(" ")],
     ["Checked against", manifest.reference.against === "cpu" && "the cpu backend, for want of Python's answers"],
   ];
 }

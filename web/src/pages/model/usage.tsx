@@ -10,7 +10,7 @@ import { Radios } from "../../ui/radios";
 
 /** The JavaScript that loads and runs a model, on either runtime. */
 export function Usage({ model }: { model: Model }): VNode {
-  const [runtime, setRuntime] = useState(DEFAULT_RUNTIME);
+  const [runtime, setRuntime] = useState(model.manifest.is_for_own_runtime_alone ? "tensorlap" : DEFAULT_RUNTIME);
   const { data, error } = useFetch<Snippet>(withQuery("/api/page/snippet", { bundle: model.id, runtime }));
   return (
     <section class="card stack">

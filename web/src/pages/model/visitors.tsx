@@ -24,7 +24,7 @@ const CAUSES: Record<Trouble["code"], string> = {
   unsupported: "the runtime lacks an op",
 };
 
-const formatShare = (share: number): string => `${Number((100 * share).toPrecision(share < 0.1 ? 2 : 3))}%`;
+const formatRate = (share: number): string => `${Number((100 * share).toPrecision(share < 0.1 ? 2 : 3))}%`;
 
 const times = (title: string, phase: "load" | "first" | "steady"): Column<Group> => ({
   title,
@@ -49,8 +49,8 @@ const COLUMNS: Column<Group>[] = [
   times("Load", "load"),
   times("First result", "first"),
   times("Steady", "steady"),
-  { title: "Fell back", numeric: true, cell: ({ fell_back }) => formatShare(fell_back) },
-  { title: "Failed", numeric: true, cell: ({ failed }) => formatShare(failed) },
+  { title: "Fell back", numeric: true, cell: ({ fell_back }) => formatRate(fell_back) },
+  { title: "Failed", numeric: true, cell: ({ failed }) => formatRate(failed) },
 ];
 
 function sentenceFor({ code, fallback, visits }: Trouble): string {
@@ -67,7 +67,7 @@ export function Visitors({ model }: { model: Model }): VNode | null {
         <h2>Visitors</h2>
         {data.visits ? (
           <p class="quiet">
-            Of {plural(data.visits, "visit")}, {formatShare(data.fell_back)} fell back and {formatShare(data.failed)}{" "}
+            Of {plural(data.visits, "visit")}, {formatRate(data.fell_back)} fell back and {formatRate(data.failed)}{" "}
             failed. Times are medians, and 95% of visits took no longer than p95.
           </p>
         ) : (

@@ -18,9 +18,11 @@ const KINDS =
 
 const QUANTISING = {
   "": "None: float32",
+  "quantize=int8": "int8: a quarter of the size, and faster",
+  "quantize=int4": "int4: a sixth of the size",
   "quantize=float16": "float16: half the size",
-  "quantize=uint16": "uint16: half the size",
-  "quantize=uint8": "uint8: a quarter of the size",
+  "quantize=uint16": "uint16, for TF.js: half the size",
+  "quantize=uint8": "uint8, for TF.js: a quarter of the size",
   "max_error=0.02": "As far as an error of 2% allows",
 };
 

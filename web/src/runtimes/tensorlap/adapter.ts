@@ -132,7 +132,9 @@ export class Adapter implements Runtime {
 
   usage(): ReturnType<Runtime["usage"]> {
     const { bytes, shaders } = this.#model.usage;
-    return this.#isOnGpu ? { gpuBytes: bytes, shaders, tensors: 0 } : { gpuBytes: null, shaders: null, tensors: 0 };
+    return this.#isOnGpu
+      ? { gpuBytes: bytes, shaders, tensors: 0 }
+      : { gpuBytes: null, wasmBytes: bytes, shaders: null, tensors: 0 };
   }
 
   watchPeak(): () => number | null {

@@ -9,6 +9,7 @@ weights then go back to their integers, and our runtime rounds the inputs in its
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx import GraphProto, NodeProto, TensorProto, helper
@@ -23,15 +24,13 @@ def drop_dynamic_rounding(graph: GraphProto) -> bool:
     """Whether there was any. A form that it does not know is left as it is."""
     rewriter = _Rewriter(graph)
     replacements = [rewriter.layer(node) for node in graph.node]
-    was_rounding = any(replacements)
-    replacements = [found or rewriter.lookup(node) for node, found in zip(graph.node, replacements, strict=True)]
     if not any(replacements):
         return False
     nodes = [each for node, found in zip(graph.node, replacements, strict=True) for each in found or [node]]
     kept = [NodeProto.FromString(node.SerializeToString()) for node in _needed(nodes, graph)]
     del graph.node[:]
     graph.node.extend(kept)
-    return was_rounding
+    return True
 
 
 def _needed(nodes: Sequence[NodeProto], graph: GraphProto) -> list[NodeProto]:
@@ -66,16 +65,6 @@ class _Rewriter:
             return self._on_floats(node, None, x, weights, scale, zero, bias) if x else None
         return self._scaled_integers(node) if name == "Mul" else None
 
-    def lookup(self, node: NodeProto) -> list[NodeProto] | None:
-        """DequantizeLinear(Gather(table)) → Gather(DequantizeLinear(table)), which gives the same values."""
-        gather = self._made_by(node.input[0], "Gather") if op_name(node) == "DequantizeLinear" else None
-        if not gather or gather.input[0] not in self._weights or not all(map(self._is_one_value, node.input[1:])):
-            return None
-        table = f"{node.output[0]}/{gather.input[0]}"
-        moved = helper.make_node("Gather", [table, gather.input[1]], node.output, f"{gather.name}/floats")
-        moved.attribute.extend(gather.attribute)
-        return [helper.make_node(node.op_type, [gather.input[0], *node.input[1:]], [table], node.name), moved]
-
     def _scaled_integers(self, node: NodeProto) -> list[NodeProto] | None:
         for sums, factor in (node.input, node.input[::-1]):
             cast, scales = self._made_by(sums, "Cast"), self._made_by(factor, "Mul")
@@ -103,7 +92,7 @@ class _Rewriter:
             return None
         nodes: list[NodeProto] = []
 
-        def add(op: str, *inputs: str, **attributes: object) -> str:
+        def add(op: str, *inputs: str, **attributes: Any) -> str:
             nodes.append(
                 helper.make_node(
                     op, inputs, [f"{output}/{len(nodes)}"], f"{weights}/{output}/{len(nodes)}", **attributes

@@ -68,7 +68,7 @@ def read_shared_halves(graph: Graph, graph_file: GraphFile, packed: Mapping[str,
     """For the weights of model.json. Two constants with the same values share one, which must then arrive as floats."""
     users = Counter(entry.get("weight") for entry in graph_file.constants.entries.values())
     for weight in weights_of(graph):
-        name = graph_file.weight_of(weight.node)
+        name = graph_file.weight_of(weight.node) or ""
         if name in packed and users[name] == 1 and weight.array.size >= LEAST_KEPT_AS_HALVES:
             read_halves(graph, weight, packed[name], name)
 

@@ -20,7 +20,10 @@ from tensorlap.converter.targets.target import DraftContext
 from tensorlap.converter.targets.tensorlap.encoded_ops import read_halves, read_integers
 from tensorlap.converter.targets.tensorlap.graph_file import GraphFile
 from tensorlap.converter.targets.tensorlap.lowering import OwnGraph
+from tensorlap.converter.targets.tensorlap.public_cases import public_cases
 from tensorlap.converter.verify.reference import Answers
+
+NO_INTERMEDIATES = "A model in int8 or int4 keeps no intermediate values, so a profile cannot find where it goes wrong."
 
 
 def integer_model(
@@ -60,4 +63,6 @@ def integer_model(
         write_own_graph=write_graph,
         backends={key: each if key.startswith(OWN_RUNTIME) else refused for key, each in draft.backends.items()},
         limits=[],
+        public=public_cases(quantised, sampler, context),
+        write_intermediates=lambda folder: [NO_INTERMEDIATES] if context.options.write.intermediates else [],
     )

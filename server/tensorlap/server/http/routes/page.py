@@ -1,5 +1,6 @@
 """What only the page asks for."""
 
+from collections import defaultdict
 from uuid import UUID
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from tensorlap.bundle.snippets import snippet_for
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
 from tensorlap.server.analysis.comparison import Comparison, compare
+from tensorlap.server.analysis.encodings import Trade, encodings_of, trade_between
 from tensorlap.server.analysis.model_results import ExperimentResults, ModelResults, by_experiment, by_model
 from tensorlap.server.analysis.overview import Environment, by_environment
 from tensorlap.server.analysis.results import Result
@@ -17,7 +19,7 @@ from tensorlap.server.http.access import bearer, caller, is_plain_loopback, reme
 from tensorlap.server.http.context import context
 from tensorlap.server.http.errors import ApiError
 from tensorlap.server.http.lan import qr_svg
-from tensorlap.server.http.routes.models import runnable_model
+from tensorlap.server.http.routes.models import get_model, runnable_model
 from tensorlap.server.http.routes.runs import get_run
 from tensorlap.server.http.routing import api
 from tensorlap.server.records.conversions import DemoName
@@ -29,6 +31,8 @@ from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, Runtime
 from tensorlap.server.shipping.description import Description, describe
 from tensorlap.server.storage.store import RunFilter
 from tensorlap.server.storage.tokens import digest_of
+
+RUNS_SEARCHED = 24  # of each encoding
 
 
 class Status(Record):
@@ -157,6 +161,20 @@ def get_description(query: BundleQuery) -> Description:
     """What a shipped package's loader is told of a model."""
     model = runnable_model(query.bundle)
     return describe(model.manifest, context().store.bundle_folder(model.id))
+
+
+@api.route("GET", "/api/page/encodings", "run")
+def get_encodings(query: BundleQuery) -> Trade:
+    """A model's encodings side by side, with the times of the latest benchmark that has the most of them."""
+    store, model = context().store, get_model(query.bundle)
+    models, benchmarks = encodings_of(model, store.models(model.name)), defaultdict[UUID, list[Result]](list)
+    for each in models:
+        for result in store.page(RunFilter(bundle=each.id), RUNS_SEARCHED)[0]:
+            benchmarks[result.benchmark].append(result)
+    results = max(
+        benchmarks.values(), key=lambda runs: (len({run.bundle for run in runs}), runs[0].received_at), default=[]
+    )
+    return trade_between(models, results)
 
 
 @api.route("GET", "/api/page/revision", "run")

@@ -112,7 +112,7 @@ def _linear_convolution(*inputs: tf.Tensor, **settings: Any) -> tf.Tensor:
 def _unpacked(packed: Array, bits: int) -> Array:
     """Along its last axis, the lowest bits first."""
     codes = packed[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)
-    return codes.reshape(*packed.shape[:-1], -1)
+    return np.reshape(codes, (*packed.shape[:-1], -1))
 
 
 def _product_in_blocks(
