@@ -1,7 +1,9 @@
 """An empty, isolated page on loopback, which can fetch any runtime's scripts and the models in a folder."""
 
 import json
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,9 +53,9 @@ def race(browser: Browser, address: str, x: Array, **request: object) -> list[di
     return list(_call(browser, address, "runtimes.js", "race", x, request))
 
 
-def rates(browser: Browser, address: str, x: Array, url: str) -> list[float]:
-    """The GFLOP/s of our WASM backend on a model, and of a bare loop."""
-    return list(_call(browser, address, "rates.js", "rates", x, {"url": url}))
+def rates(browser: Browser, address: str, x: Array, url: str, **request: object) -> list[float]:
+    """The billions of operations a second of our WASM backend on a model, and of a bare loop."""
+    return list(_call(browser, address, "rates.js", "rates", x, {"url": url, **request}))
 
 
 def lengths(browser: Browser, address: str, x: Array, **request: object) -> dict[str, float]:
@@ -61,9 +63,20 @@ def lengths(browser: Browser, address: str, x: Array, **request: object) -> dict
     return dict(_call(browser, address, "loops.js", "lengths", x, request))
 
 
-def _call(browser: Browser, address: str, file: str, function: str, x: Array, request: dict[str, object]) -> Any:
-    given = {"input": x.ravel().tolist(), "shape": list(x.shape), "isWhole": x.dtype.kind == "i", **request}
+def trial_of(browser: Browser, address: str, file: str, function: str, request: Mapping[str, object]) -> Any:
+    """What a function of one of this folder's scripts gives."""
     with browser.new_page() as page:
         page.goto(address)
         call = f"async (text) => (await import('/own/{file}')).{function}(JSON.parse(text))"
-        return page.evaluate(call, json.dumps(given))
+        return page.evaluate(call, json.dumps(request))
+
+
+def ship(name: str, out: Path, encoding: str | None) -> None:
+    """A model from the hub, in a process of its own."""
+    command = [sys.executable, "-m", "tensorlap.server", "ship", f"hf:{name}", str(out)]
+    subprocess.run([*command, *(["--quantize", encoding] if encoding else [])], check=True, capture_output=True)
+
+
+def _call(browser: Browser, address: str, file: str, function: str, x: Array, request: dict[str, object]) -> Any:
+    given = {"input": x.ravel().tolist(), "shape": list(x.shape), "isWhole": x.dtype.kind == "i", **request}
+    return trial_of(browser, address, file, function, given)

@@ -1,15 +1,15 @@
 // npm run benchmark: set up the rival runtimes, then race them. Arguments go to benchmarks/rivals.py,
-// or after the word `imported` to benchmarks/imported.py.
+// or after the name of another race to that one's file.
 import { installChromium } from "./setup/browser.mjs";
 import { installExtra } from "./setup/extras.mjs";
 import { installNodePackages } from "./setup/node-packages.mjs";
 import { installOfficial } from "./setup/official.mjs";
-import { buildRuntime } from "./setup/runtime.mjs";
+import { buildPage } from "./setup/page.mjs";
 import { run } from "./setup/shell.mjs";
 
 const given = process.argv.slice(2);
 const quiet = { TF_CPP_MIN_LOG_LEVEL: "3" };
-buildRuntime();
+buildPage(); // with the runtime, and the code of a package
 installNodePackages("benchmarks");
 
 /** @param {string} python @param {string[]} command */
@@ -18,5 +18,9 @@ function race(python, command) {
   if (!run([python, "-m", ...command], quiet)) process.exit(1);
 }
 
-if (given[0] !== "imported") race(installOfficial(), ["benchmarks.rivals", ...given]);
-if (given[0] === "imported" || !given.length) race(installExtra("pytorch"), ["benchmarks.imported", ...given.slice(1)]);
+const WITH_PYTORCH = ["imported", "quantised", "speech", "language"];
+const others = WITH_PYTORCH.filter((name) => name === given[0] || !given.length);
+if (!others.length || !given.length) race(installOfficial(), ["benchmarks.rivals", ...given]);
+for (const name of others) {
+  race(installExtra(name === "language" ? "language-rivals" : "pytorch"), [`benchmarks.${name}`, ...given.slice(1)]);
+}

@@ -236,7 +236,7 @@ def test_a_failed_write_leaves_the_earlier_bundle(bundle, failure, moment, tmp_p
         ("tensorlap/reference.bin", lambda data: data[:-4], "reference.bin is cut short"),
         ("model.json", lambda data: data[:100], "model.json is not valid JSON"),
         ("model.json", lambda data: data.replace(b"group1-shard1of1.bin", b"../secret"), "not a shard"),
-        ("tensorlap/manifest.json", lambda data: data.replace(b'"format": 3', b'"format": 99'), "Upgrade tensorlap"),
+        ("tensorlap/manifest.json", lambda data: data.replace(b'"format": ', b'"format": 9'), "Upgrade tensorlap"),
     ],
 )
 def test_a_damaged_bundle_is_named_as_such(bundle, file, damage, message, tmp_path):

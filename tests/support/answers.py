@@ -36,6 +36,7 @@ def answers_of(page, site, calls, backend="wasm"):
 def assert_same_answer(found, expected, key=""):
     """In every field that Python gives."""
     if isinstance(expected, dict):
+        assert isinstance(found, dict), found
         for name, value in expected.items():
             assert_same_answer(found[name], value, f"{key}.{name}")
     elif key.endswith("mask.data"):  # a pixel on a border may go either way

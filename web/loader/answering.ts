@@ -1,14 +1,15 @@
 // Fetches the code of a model's task, and checks what `answer` is given.
 import { checkOptions } from "../runtime/options";
-import type { Interface } from "./description";
+import { type Interface, writes } from "./description";
 import type { Feeder } from "./feeding";
 import type { Task } from "./task";
-import type { Options, Steps } from "./tasks/steps";
+import type { Options, Runner, Steps, WritingSteps } from "./tasks/steps";
 import { refuse } from "./values";
 
 const classification = () => import("./tasks/classification");
+const textGeneration = () => import("./tasks/text-generation");
 /** Each is a file of its own, which only a model with that task fetches. */
-const TASKS: Record<Task["name"], () => Promise<{ steps(setting: never): Steps }>> = {
+const TASKS: Record<Task["name"], (task: Task) => Promise<{ steps(setting: never): Steps | WritingSteps }>> = {
   classification,
   "image-classification": classification,
   "text-classification": classification,
@@ -20,10 +21,14 @@ const TASKS: Record<Task["name"], () => Promise<{ steps(setting: never): Steps }
   "object-detection": () => import("./tasks/object-detection"),
   "image-segmentation": () => import("./tasks/image-segmentation"),
   "depth-estimation": () => import("./tasks/depth-estimation"),
+  "text-generation": textGeneration,
+  text2text: textGeneration,
+  "automatic-speech-recognition": (task) => (writes(task) ? import("./tasks/whisper") : import("./tasks/ctc")),
+  "audio-classification": classification,
   tabular: () => import("./tasks/tabular"),
 };
 
-const OPTION_KINDS: Record<keyof Options, string> = {
+const OPTION_KINDS: Record<Steps["options"][number], string> = {
   topK: "Number",
   threshold: "Number",
   labels: "Array",
@@ -38,9 +43,11 @@ export async function stepsOf(
   task: Task,
   { columns }: Interface,
   feeder: Feeder,
-  labels: readonly string[] | null,
-): Promise<Steps> {
-  return (await TASKS[task.name]()).steps({ ...feeder, task, columns, labels } as never);
+  metadata: Record<string, unknown>,
+  runner: Runner,
+): Promise<Steps | WritingSteps> {
+  const setting = { ...feeder, task, columns, labels: labelsIn(metadata), metadata, runner };
+  return (await TASKS[task.name](task)).steps(setting as never);
 }
 
 export function checkAnswerOptions(options: Options, steps: Steps): void {

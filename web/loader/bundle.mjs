@@ -20,6 +20,7 @@ const service = await build({
 // It shares no file with the service, which a page that has a worker never fetches.
 await build({
   input: source("package.ts"),
+  preserveEntrySignatures: "allow-extension", // what it shares with its parts stays in it
   plugins: [
     {
       name: "service-apart",

@@ -48,6 +48,9 @@ export interface Description extends Interface {
 export const needsTfjs = ({ recipe, layout }: Description): boolean =>
   recipe?.runtime === "tfjs" || layout === "layers";
 
+/** Whether it runs its model once for each token. */
+export const writes = (task: Task | null): boolean => Boolean(task && "decoding" in task && task.decoding);
+
 /** The addresses of the package's files, by the names that a bundle and TF.js have for them. */
 export type Files = Record<string, string>;
 

@@ -1,15 +1,18 @@
 // A shipped model as an app sees it, whether it runs in the page or in a worker.
 import { notFetched } from "../runtime/errors";
-import { needsTfjs } from "./description";
+import { needsTfjs, writes } from "./description";
 import type { OpeningOptions, Source } from "./opening";
-import { callQueue, unlessAborted } from "./queue";
+import { callQueue, unlessAborted, type Watcher } from "./queue";
 import type { Service } from "./service";
+import { snapshotOf } from "./snapshot";
 import type { Options } from "./tasks/steps";
-import type { Answerer, Fallback, LoadOptions, Output, Predictor } from "./types";
+import type { Answerer, Fallback, LoadOptions, Output, Predictor, Writer } from "./types";
 import type { Visit } from "./visit";
 import { NoWorker, startInWorker } from "./worker/client";
 
-export type Model = Predictor<unknown, Record<string, Output>> & Answerer<string | null, unknown, Options, unknown>;
+export type Model = Predictor<unknown, Record<string, Output>> &
+  Answerer<string | null, unknown, Options, unknown> &
+  Partial<Writer<unknown, Options>>;
 
 export interface Extras {
   /** The addresses of the worker's files. Without them the model runs in place. */
@@ -61,6 +64,11 @@ export async function loadShipped(source: Source, options: LoadOptions = {}, ext
 
   signal?.throwIfAborted();
   onProgress(0);
+  const { task } = description;
+  const [sounds, streaming] = await Promise.all([
+    task && "sampling_rate" in task ? import("./sounds") : null,
+    writes(task) ? import("./streaming") : null,
+  ]).catch(notFetched);
   const starting = start();
   const service = await unlessAborted(starting, signal).catch((error) => {
     starting.then((late) => late.dispose(), Boolean);
@@ -72,12 +80,16 @@ export async function loadShipped(source: Source, options: LoadOptions = {}, ext
   onProgress(total);
   visit?.loaded(service.facts);
 
-  const { ask, reset, close } = callQueue(service, description, {
-    isOnGpu: () => backend === "webgpu",
+  const watcher: Watcher = {
+    snapshot: (item) =>
+      sounds?.snapshotOf(item, task as never) ??
+      snapshotOf(item, description.image?.input ?? "given", backend === "webgpu"),
     onCall: (outcome) => (typeof outcome === "number" ? visit?.called(outcome) : visit?.failed(outcome)),
-  });
+  };
+  const queue = callQueue(service, description, watcher);
+  const { ask, reset, close } = queue;
   return {
-    task: description.task?.name ?? null,
+    task: task?.name ?? null,
     labels,
     runtime,
     isInWorker,
@@ -87,6 +99,7 @@ export async function loadShipped(source: Source, options: LoadOptions = {}, ext
     answer: ((input, settings) => ask("answer", input, settings)) as Model["answer"],
     // An array's `map` gives a number in place of the options.
     predict: (input, settings) => ask("predict", input, Object(settings) === settings ? settings : {}) as never,
+    ...streaming?.writerOn(service, queue, watcher, isInWorker),
     reset,
     dispose() {
       visit?.end();

@@ -3,13 +3,14 @@ import { disposal, TensorlapError } from "../runtime/errors";
 import { kindOf } from "../runtime/inputs";
 import type { Description } from "./description";
 import type { Call, Service } from "./service";
-import { discard, plainCopy, type Snapshot, snapshotOf } from "./snapshot";
+import { discard, plainCopy, type Snapshot } from "./snapshot";
 import type { CallOptions } from "./types";
 
 export type Ask = (method: Call["method"], input: unknown, options?: CallOptions) => Promise<unknown>;
 
 export interface Watcher {
-  isOnGpu(): boolean;
+  /** Takes an input as it is at this moment. */
+  snapshot(item: unknown): Promise<Snapshot>;
   /** After each input, with its time or what it threw. */
   onCall(outcome: number | Error): void;
 }
@@ -27,6 +28,9 @@ export function unlessAborted<Result>(work: Promise<Result>, signal?: AbortSigna
 
 export interface Queue {
   ask: Ask;
+  /** For work of several calls to the service. */
+  inTurn<Result>(work: () => Promise<Result>): Promise<Result>;
+  closed: AbortSignal;
   reset(): void;
   /** Rejects the calls that wait, and all later ones. */
   close(): void;
@@ -39,7 +43,7 @@ export function callQueue(service: Service, description: Description, watcher: W
   const waiting = new Set<{ video: unknown; key: string; signals: Signals; result: Promise<unknown> }>();
 
   function snapshot(item: unknown): Promise<Snapshot> {
-    const taking = snapshotOf(item, description.image?.input ?? "given", watcher.isOnGpu());
+    const taking = watcher.snapshot(item);
     taking.catch(() => {}); // it rejects in its turn
     return taking;
   }
@@ -100,21 +104,28 @@ export function callQueue(service: Service, description: Description, watcher: W
 
   return {
     async ask(method, input, options = {}) {
-      if (kindOf(options) !== "Object") {
-        throw new TensorlapError("input", "Give the options as an object, as in { topK: 5 }, or leave them out.");
-      }
-      const { signal, onTruncated, ...others } = options;
-      if (signal !== undefined && kindOf(signal) !== "AbortSignal") {
-        throw new TensorlapError("input", `The option signal must be of the type AbortSignal, not ${kindOf(signal)}.`);
-      }
-      signal?.throwIfAborted();
+      const own = ownOptions(options);
       closing.signal.throwIfAborted();
-      const own = { ...plainCopy(others), signal, onTruncated };
-      return unlessAborted(unlessAborted(enqueue(method, input, own), closing.signal), signal);
+      return unlessAborted(unlessAborted(enqueue(method, input, own), closing.signal), own.signal);
     },
+    inTurn,
+    closed: closing.signal,
     reset: () => void inTurn(async () => service.reset()),
     close: () => closing.abort(disposal()),
   };
+}
+
+/** A checked copy. It throws if their signal has fired. */
+export function ownOptions(options: CallOptions): CallOptions {
+  if (kindOf(options) !== "Object") {
+    throw new TensorlapError("input", "Give the options as an object, as in { topK: 5 }, or leave them out.");
+  }
+  const { signal, onTruncated, ...others } = options;
+  if (signal !== undefined && kindOf(signal) !== "AbortSignal") {
+    throw new TensorlapError("input", `The option signal must be of the type AbortSignal, not ${kindOf(signal)}.`);
+  }
+  signal?.throwIfAborted();
+  return { ...plainCopy(others), signal, onTruncated };
 }
 
 type Signals = (AbortSignal | undefined)[];

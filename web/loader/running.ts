@@ -11,7 +11,8 @@ export interface Start extends Pick<LoadOptions, "backend" | "threads" | "signal
   onProgress?(bytes: number): void;
 }
 
-export type Run = (inputs: Inputs) => Promise<Record<string, Output>>;
+/** Only our runtime has any `entry` but the main one. */
+export type Run = (inputs: Inputs, entry?: string) => Promise<Record<string, Output>>;
 
 /** A way to run a model that carries its state from one call to the next. */
 export interface Stream {

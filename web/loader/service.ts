@@ -6,7 +6,7 @@ import { type Feeder, feeder } from "./feeding";
 import { Opener, type OpeningOptions, type Source } from "./opening";
 import type { Run, RunningModel } from "./running";
 import { discard, type Snapshot } from "./snapshot";
-import type { Options, Outputs, Runs, Steps } from "./tasks/steps";
+import type { Options, Outputs, Runs, Steps, Writing, WritingSteps } from "./tasks/steps";
 import type { Predictor } from "./types";
 import { refuse } from "./values";
 
@@ -15,7 +15,8 @@ const NO_TASK = "The model has no task, so it gives only tensors. Call predict, 
 export type Facts = Pick<Predictor<never, never>, "labels" | "runtime" | "backend">;
 
 export interface Call extends Snapshot {
-  method: "answer" | "predict";
+  /** For a task that writes, `answer` takes only the first step, and each `next` another. */
+  method: "answer" | "predict" | "next";
   options: Options;
 }
 
@@ -37,7 +38,7 @@ export interface Service {
 interface Parts {
   running: RunningModel;
   feeding: Feeder;
-  steps: Steps | null;
+  steps: Steps | WritingSteps | null;
 }
 
 export async function startService(source: Source, options: OpeningOptions): Promise<Service> {
@@ -47,9 +48,18 @@ export async function startService(source: Source, options: OpeningOptions): Pro
   const first = await opener.open();
   const labels = labelsIn(first.metadata);
 
+  const runBare: Run = (inputs, entry) => parts.running.run(inputs, entry);
+  let writing: Writing | undefined;
+
+  async function recover(error: unknown): Promise<void> {
+    parts = await partsOf(await opener.reopen(parts.running, error));
+    if (isDisposed) parts.running.dispose();
+  }
+
   async function partsOf(running: RunningModel): Promise<Parts> {
     const feeding = await feeder(description, running.metadata, running.device);
-    return { running, feeding, steps: task && (await stepsOf(task, description, feeding, labels)) };
+    const runner = { run: runBare, recover };
+    return { running, feeding, steps: task && (await stepsOf(task, description, feeding, running.metadata, runner)) };
   }
 
   let parts = await partsOf(first).catch((error) => {
@@ -57,9 +67,8 @@ export async function startService(source: Source, options: OpeningOptions): Pro
     throw error;
   });
   let isDisposed = false;
-  const runBare: Run = (inputs) => parts.running.run(inputs);
   const isCarried = !first.stream && description.state.length > 0;
-  const stream = isCarried ? (await import("./state")).carryingState(runBare, first.metadata) : first.stream;
+  const stream = isCarried ? (await import("./carried-state")).carryingState(runBare, first.metadata) : first.stream;
 
   async function run(inputs: Inputs): Promise<Outputs> {
     try {
@@ -76,6 +85,10 @@ export async function startService(source: Source, options: OpeningOptions): Pro
       return Object.fromEntries(outputs.map(([name, output]) => [name, labelled(name, output, task, labels)]));
     }
     if (!steps || outdated) refuse(outdated ?? NO_TASK);
+    if ("write" in steps) {
+      if (method === "answer") writing = steps.write(input, settings);
+      return writing?.next();
+    }
     checkAnswerOptions(settings, steps);
     const { inputs, context } = await steps.prepare(input, settings);
     const outputs: Outputs[] = [];
@@ -89,8 +102,7 @@ export async function startService(source: Source, options: OpeningOptions): Pro
     try {
       return { result: await resultOf(call), isTruncated: truncations() !== before };
     } catch (error) {
-      parts = await partsOf(await opener.reopen(parts.running, error));
-      if (isDisposed) parts.running.dispose();
+      await recover(error);
       return replyTo(call);
     }
   }

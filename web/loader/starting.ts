@@ -32,13 +32,13 @@ async function onOurs({ description, backend, threads, fetch, signal, onProgress
   const options = { backend, threads: threads ?? recipe?.threads ?? undefined, tiling, fetch, signal, onProgress };
   const loaded = await loadParts(`${STAND_IN}model.json`, options);
   const device = loaded.exchange?.device;
-  const stream: Stream = { run: (inputs) => call(loaded, "stream", inputs), reset: () => loaded.state.reset() };
+  const stream: Stream = { run: (inputs) => call(loaded, "stream", inputs), reset: () => loaded.state?.reset() };
   return {
     runtime: "tensorlap",
     backend: loaded.backend.name,
     metadata: loaded.metadata,
     device,
-    run: (inputs) => call(loaded, "main", inputs),
+    run: (inputs, entry = "main") => call(loaded, entry, inputs),
     stream: loaded.entries.has("stream") && !device ? stream : undefined,
     dispose: () => loaded.backend.dispose(),
   };

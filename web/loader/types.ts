@@ -3,6 +3,14 @@
 /** A photo, a drawing or a frame of video. It is resized and scaled as in Python. */
 export type Picture = ImageBitmapSource;
 
+/** A recording at any rate and with any channels. Bare samples must be at the model's own rate, from -1 to 1. */
+export type Sound = Blob | AudioBuffer | Float32Array | { array: ArrayLike<number>; sampling_rate: number };
+
+export interface Message {
+  role: string;
+  content: string;
+}
+
 export type Data = Float32Array | Int32Array | Uint8Array | string[];
 export type Nested = number | boolean | string | readonly Nested[];
 
@@ -100,6 +108,52 @@ export interface Depth {
   depth: Plane<Uint8Array>;
 }
 
+export interface Written {
+  text: string;
+}
+
+/** One for each token. Its text is whole characters, and is empty while one is unfinished. */
+export interface Piece extends Written {
+  token: number;
+}
+
+export interface Transcript extends Written {
+  /** With the option `returnTimestamps`. Each starts and ends at so many seconds. */
+  chunks?: { timestamp: [start: number, end: number]; text: string }[];
+  /** The code of the language that a model of several took it for. */
+  language?: string;
+}
+
+/** Each is by default as the model's generation config has it. */
+export interface WritingOptions {
+  /** Failing that, 256. */
+  maxNewTokens?: number;
+  /** 0 takes the likeliest token each time. */
+  temperature?: number;
+  /** Samples among only so many of the likeliest tokens. 0 is for all. */
+  topK?: number;
+  /** Samples among the fewest tokens that together are so likely. */
+  topP?: number;
+  /** Above 1, a token that has come before is less likely. */
+  repetitionPenalty?: number;
+  /** The same seed gives the same text. */
+  seed?: number;
+  /** The text ends just before the first of these. */
+  stopStrings?: readonly string[];
+  /** False works the whole prompt again, even if the last call began alike. */
+  reuseCache?: boolean;
+  /** True cuts a prompt that is too long. By default that is refused. */
+  truncate?: boolean;
+}
+
+export interface SpeechOptions {
+  /** A code such as "de". By default it is detected. */
+  language?: string;
+  /** "translate" writes English. */
+  task?: "transcribe" | "translate";
+  returnTimestamps?: boolean;
+}
+
 export interface ClassOptions {
   /** Keeps only so many of the best. */
   topK?: number;
@@ -121,7 +175,7 @@ export interface DetectionOptions {
 export interface CallOptions {
   /** The call then rejects with the signal's reason, and is skipped if it has not begun. */
   signal?: AbortSignal;
-  /** Called before the result if a text was longer than the model takes, and so was truncated. */
+  /** Called if a text was longer than the model takes and so was truncated, or if an answer filled the context. */
   onTruncated?(): void;
 }
 
@@ -149,6 +203,11 @@ export interface Answerer<Task, Input, Options, Answer> {
   /** From a raw input to the result, as Python's pipeline gives it. An array of inputs gives an array of answers. */
   answer(input: Input, options?: WithCallOptions<Options>): Promise<Answer>;
   answer(inputs: readonly Input[], options?: WithCallOptions<Options>): Promise<Answer[]>;
+}
+
+export interface Writer<Input, Options> {
+  /** Gives the text as it is written. Leaving the loop stops the model. */
+  generate(input: Input, options?: Options & CallOptions): AsyncIterableIterator<Piece>;
 }
 
 export interface LoadOptions {

@@ -6,6 +6,7 @@ import type { checkGuards } from "./guards.js";
 import { checkSizes, type Given, type Inputs, readInputs, type Tensor } from "./inputs.js";
 import type { Entry, Graph } from "./model/graph.js";
 import type { Backend, Value } from "./run/backend.js";
+import type { Caches } from "./run/caches.js";
 import { type Executor, type Request, withOwnValues } from "./run/executor.js";
 import type { State } from "./run/state.js";
 
@@ -21,8 +22,9 @@ export interface Loaded {
   /** One that was found, though the backend is not on it. */
   device?: GPUDevice;
   executor: Executor;
-  state: State;
-  /** Its code is fetched only for a model that has guards. */
+  /** The code of these three is fetched only for a model that has such things. */
+  state?: State;
+  caches?: Caches;
   checkGuards?: typeof checkGuards;
 }
 
@@ -61,20 +63,16 @@ export async function execute(
   inputs: Inputs,
   request: Request,
 ): Promise<Value[]> {
-  const { backend, state, metadata, executor } = loaded;
+  const { entries, backend, state, caches, metadata, executor } = loaded;
   const borrowed = (given: Given): Value | Promise<Value> =>
     given.gpuBuffer ? exchangeOf(loaded).borrow(given.gpuBuffer, given) : withOwnValues(given);
   backend.check();
   const given = readInputs(entry.inputs, inputs);
-  const current = new Map(state.valuesOf(entry.state).map(({ shape }, index) => [at(entry.state, index).name, shape]));
-  loaded.checkGuards?.(metadata, (name) => inputs[name]?.shape ?? current.get(name) ?? []);
+  // The guards are on the inputs of `main`, which a stream takes too.
+  if (entry === entries.get("main") || entry.state.length)
+    loaded.checkGuards?.(metadata, (name) => inputs[name]?.shape ?? state?.shapeOf(name) ?? []);
   checkSizes(entry.inputs, given);
-  if (!entry.state.length && !given.some(({ gpuBuffer }) => gpuBuffer)) return executor.run(graph, given, request);
-  const borrowing = Promise.all(given.map(borrowed));
-  if (!entry.state.length) return executor.run(graph, await borrowing, request);
-  borrowing.catch(() => {}); // it rejects in its turn
-  return state.update(entry.state, async (kept) => {
-    const toHost = [...request.toHost, ...kept.map(({ buffer }) => !buffer)];
-    return executor.run(graph, [...(await borrowing), ...kept], { toHost });
-  });
+  if (state && entry.state.length) return state.run(executor, entry, Promise.all(given.map(borrowed)), request.toHost);
+  const ready = given.some(({ gpuBuffer }) => gpuBuffer) ? await Promise.all(given.map(borrowed)) : given;
+  return caches && entry.caches ? caches.run(entry, ready, [...request.toHost]) : executor.run(graph, ready, request);
 }

@@ -3,7 +3,8 @@
 import path from "node:path";
 
 const OF_A_BACKEND = /runtime[\\/](wasm|webgpu)[\\/]/;
-const ON_DEMAND = /[\\/](attention|encoded[\\/].*|indexing|loop|resize|sequences|team|text|winograd.*)\.ts$/;
+const ON_DEMAND =
+  /[\\/](attention|cache-write|encoded[\\/].*|indexing|loop|resize|sequences|team|text|winograd.*)\.ts$/;
 
 /**
  * What the entry or a backend imports, and the steps that most tasks have.

@@ -5,7 +5,7 @@ import type { Inputs } from "./inputs.js";
 import { type Entry, type Graph, nodeOf, type Port } from "./model/graph.js";
 import { checkOptions } from "./options.js";
 import type { Backend, BackendName, Usage, Value } from "./run/backend.js";
-import type { Profile } from "./run/profile.js";
+import { type Profile, Profiler } from "./run/profile.js";
 
 export interface NodeOutputs {
   node: string;
@@ -83,7 +83,7 @@ export function loadedModel(loaded: Loaded): Model {
       );
     },
     async profile(inputs) {
-      const profile: Profile = { steps: [], readbacks: [] };
+      const profile = new Profiler(backend);
       await execute(loaded, main, main.graph, inputs, { toHost: allToHost(main.graph), profile });
       return { ...profile, timer: backend.timer };
     },
@@ -93,7 +93,7 @@ export function loadedModel(loaded: Loaded): Model {
       const values = await execute(loaded, main, everyNode, inputs, { toHost: allToHost(everyNode) });
       return byNode(graph, new Map(everyNode.results.map((name, index) => [name, at(values, index)])));
     },
-    reset: () => state.reset(),
+    reset: () => state?.reset(),
     dispose: () => backend.dispose(),
   };
   const device = { get: () => exchangeOf(loaded).device, enumerable: Boolean(exchange) };

@@ -13,7 +13,6 @@ import type { Backend, BackendName, Program, Value } from "./run/backend.js";
 import { Executor } from "./run/executor.js";
 import { suitsGpu } from "./run/forecast.js";
 import { StageCache } from "./run/stage-cache.js";
-import { State } from "./run/state.js";
 import { placeWeights } from "./run/weights.js";
 import { start } from "./start.js";
 
@@ -44,7 +43,13 @@ export async function loadParts(
     const { entries, metadata, arriving } = model;
     const { inputs, graph }: Entry = entries.get("main") ?? missing("the entry main");
     opened.resolve(model);
-    await requireOps(nodesOf(model));
+    const all = [...entries.values()];
+    const variables = all.flatMap(({ state }) => state);
+    const [forState, forCaches] = await Promise.all([
+      variables.length ? import("./run/state.js").catch(notFetched) : undefined,
+      all.some(({ caches }) => caches) ? import("./run/caches.js").catch(notFetched) : undefined,
+      requireOps(nodesOf(model)),
+    ]);
     const expected = shapes ? readShapes(inputs, shapes) : likelyShapes(inputs);
     const hasGuards = (metadata.tensorlap as { guards?: unknown[] } | undefined)?.guards?.length;
     const checkGuards = hasGuards ? (await import("./guards.js").catch(notFetched)).checkGuards : undefined;
@@ -58,22 +63,21 @@ export async function loadParts(
     await weights.known;
     forecast.resolve(() => suitsGpu(graph, weights.constants, expected ?? nominalShapes(inputs)));
     const { backend, exchange, device } = await started;
-    await backend.allocate(weights.buffers);
-    const executor = new Executor(backend, new StageCache(backend, weights.constants, onPlanned));
+    const stages = new StageCache(backend, weights.constants, onPlanned);
+    const caches = forCaches && new forCaches.Caches(stages, all);
+    await backend.allocate([...weights.buffers, ...(caches?.buffers ?? [])]);
+    const executor = new Executor(backend, stages);
     const prepared = expected && executor.prepare(graph, expected);
     prepared?.catch(() => {});
     ready.resolve(backend);
     // The weights come first: a damaged shard makes nonsense of the plan too.
     await weights.placed;
-    const state = new State(
-      backend,
-      [...entries.values()].flatMap((entry) => entry.state),
-    );
-    await state.start();
+    const state = forState && new forState.State(backend, variables);
+    await state?.start();
     if (shapes) await prepared;
     backend.check();
     stop.signal.throwIfAborted();
-    return { entries, metadata, backend, exchange, device, executor, state, checkGuards };
+    return { entries, metadata, backend, exchange, device, executor, state, caches, checkGuards };
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();

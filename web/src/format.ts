@@ -22,6 +22,8 @@ export function formatBytes(bytes: number): string {
 export const formatNumber = (value: number): string =>
   digits(value, 3).toLocaleString("en", { maximumFractionDigits: 6 });
 
+export const formatRate = (tokensASecond: number): string => `${formatNumber(tokensASecond)}\u00a0tokens/s`;
+
 export const formatTimes = (ratio: number): string => `${digits(ratio, 2).toLocaleString("en")} times`;
 
 export const formatShapes = (shapes: readonly number[][]): string =>
@@ -41,6 +43,10 @@ export const TASK_TITLES = {
   "fill-mask": "Filling in a mask",
   "feature-extraction": "Embeddings",
   tabular: "Rows of a table",
+  "text-generation": "Writing text",
+  text2text: "Text to text",
+  "automatic-speech-recognition": "Speech to text",
+  "audio-classification": "Sound classification",
 };
 
 export const formatTask = (name: keyof typeof TASK_TITLES | "classification"): string =>

@@ -18,7 +18,10 @@ OUTDATED = (
     "It was converted before tensorlap followed a Hugging Face model's own processor and pipeline, so its photos, "
     "texts or scores may not be Python's. Convert it again."
 )
-NOT_FOR_TFJS = "Only tensorlap's runtime reads int8 and int4 weights. For TF.js, use --quantize float16 or uint8."
+INTEGERS_NOT_FOR_TFJS = (
+    "Only tensorlap's runtime reads int8 and int4 weights. For TF.js, use --quantize float16 or uint8."
+)
+CACHES_NOT_FOR_TFJS = "Only tensorlap's runtime generates text. For a decoder's logits on TF.js, use --task none."
 
 BrowserType = Literal["float32", "int32", "bool", "string"]
 Layout = Literal["graph", "layers"]
@@ -112,6 +115,7 @@ class Quantisation(Record):
     top1_agreement: float | None = Field(ge=0, le=1)
     cosine: float | None = Field(None, description="The least between an embedding and the original's.")
     boxes_matched: float | None = Field(None, ge=0, le=1, description="The share that both models find.")
+    divergence: float | None = Field(None, ge=0, description="Of the next token's distribution: the mean KL, in nats.")
     encoding: Encoding | None = Field(None, description="The one that holds the most weights.")
     rounded_inputs: NonNegativeInt = Field(0, description="How many weights have layers that round their input too.")
     max_error: float | None
@@ -125,7 +129,10 @@ class Quantisation(Record):
             return f"a cosine of at least {math.floor(self.cosine * 1e4) / 1e4:g} with the original"
         if self.boxes_matched is not None:
             return f"{math.floor(self.boxes_matched * 100)}% of the boxes matched"
-        return None if self.top1_agreement is None else f"{math.floor(self.top1_agreement * 100)}% top-1 agreement"
+        if self.top1_agreement is None:
+            return None
+        agreement = f"{math.floor(self.top1_agreement * 100)}% top-1 agreement"
+        return agreement if self.divergence is None else f"a KL divergence of {self.divergence:.2g} and {agreement}"
 
 
 class NativeTime(Record):
@@ -212,7 +219,7 @@ class Manifest(Record):
     @property
     def is_for_own_runtime_alone(self) -> bool:
         """Then its model.json holds no graph for TF.js."""
-        return refuses_tfjs(self.backends)
+        return tfjs_refusal(self.backends) is not None
 
     @property
     def is_outdated(self) -> bool:
@@ -224,8 +231,10 @@ def as_shipped(verdicts: dict[str, BackendSupport]) -> dict[str, BackendSupport]
     return {name: verdicts.get(OWN_RUNTIME + name, each) for name, each in on_tfjs(verdicts).items()}
 
 
-def refuses_tfjs(verdicts: Mapping[str, BackendSupport]) -> bool:
-    return any(NOT_FOR_TFJS in each.reasons for each in verdicts.values())
+def tfjs_refusal(verdicts: Mapping[str, BackendSupport]) -> str | None:
+    """Why a bundle has no graph for TF.js, if it has none."""
+    reasons = (reason for each in verdicts.values() for reason in each.reasons)
+    return next((reason for reason in reasons if reason in (INTEGERS_NOT_FOR_TFJS, CACHES_NOT_FOR_TFJS)), None)
 
 
 def on_tfjs(verdicts: dict[str, BackendSupport]) -> dict[str, BackendSupport]:

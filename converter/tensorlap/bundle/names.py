@@ -25,8 +25,14 @@ TaskName = Literal[
     "image-segmentation",
     "depth-estimation",
     "tabular",
+    "text-generation",
+    "text2text",
+    "automatic-speech-recognition",
+    "audio-classification",
     "none",
 ]
+# These come with a Hugging Face model, whose files say all that they need.
+HUB_TASKS = ("text-generation", "text2text", "automatic-speech-recognition", "audio-classification")
 PICTURE_TASKS = ("image-classification", "object-detection", "image-segmentation", "depth-estimation")
 
 

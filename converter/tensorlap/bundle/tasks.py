@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from tensorlap.bundle.decoding import CtcLayout, Decoding, WhisperLayout
 from tensorlap.bundle.names import Activation
 from tensorlap.common.record import Record
 
@@ -101,6 +102,34 @@ class DepthEstimation(Record):
     extent: Extent
 
 
+class TextGeneration(Record):
+    """`text2text` is for a model whose encoder reads the input."""
+
+    name: Literal["text-generation", "text2text"]
+    output: str
+    decoding: Decoding
+    chats: bool = Field(description="Whether it has a chat template.")
+
+
+class OfSound(Record):
+    sampling_rate: PositiveInt
+    shortest: PositiveInt = Field(description="In samples.")
+    longest: PositiveInt
+
+
+class SpeechRecognition(OfSound):
+    name: Literal["automatic-speech-recognition"] = "automatic-speech-recognition"
+    output: str
+    layout: WhisperLayout | CtcLayout = Field(discriminator="kind")
+    decoding: Decoding | None
+
+
+class AudioClassification(OfSound):
+    name: Literal["audio-classification"] = "audio-classification"
+    output: str
+    activation: Activation
+
+
 Task = Annotated[
     Classification
     | ZeroShotClassification
@@ -111,7 +140,10 @@ Task = Annotated[
     | FillMask
     | ObjectDetection
     | ImageSegmentation
-    | DepthEstimation,
+    | DepthEstimation
+    | TextGeneration
+    | SpeechRecognition
+    | AudioClassification,
     Field(discriminator="name"),
 ]
 
@@ -126,6 +158,11 @@ def outputs_of(task: Task) -> list[str]:
 
 def classes_output(task: Task | None) -> str | None:
     """The output that scores each item's classes, if the task has one."""
-    if isinstance(task, Classification | ZeroShotClassification | Tabular) and task.activation is not None:
+    if isinstance(task, Classification | ZeroShotClassification | Tabular | AudioClassification) and task.activation:
         return task.output
     return None
+
+
+def decoding_in(task: Task | None) -> Decoding | None:
+    """None unless the model writes token by token."""
+    return task.decoding if isinstance(task, TextGeneration | SpeechRecognition) else None

@@ -97,6 +97,10 @@ def format_score(metric: str, value: float) -> str:
     return f"{value:.4g}" if metric == "mean_error" else f"{math.floor(value * 10_000 + 1e-6) / 100:g}%"
 
 
+def format_rate(tokens_a_second: float) -> str:
+    return f"{float(f'{tokens_a_second:.3g}'):,g} tokens/s"
+
+
 def format_ratio(ratio: float) -> str:
     return f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
 

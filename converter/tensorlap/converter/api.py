@@ -23,6 +23,7 @@ def convert(
     pins: Mapping[str, object] | None = None,
     imports: Sequence[str] = (),
     trust: bool = False,
+    context: int | None = None,
     samples: Any = None,
     truth: Any = None,
     columns: Sequence[str] | Mapping[str, Sequence[str]] | None = None,
@@ -61,6 +62,7 @@ def convert(
         pins: For inputs by name, a value to fix each at, as for a switch between training and inference.
         imports: Modules, or paths of .py files, that define a file's custom layers.
         trust: Run Python code that a file holds.
+        context: For a model that writes text, how many tokens it holds. Defaults to its own limit, up to 2,048.
         samples: Real inputs: an array or the path of a file or folder, or those by input name. A module needs one.
         truth: The samples' right answers, or the name of their column. Class folders and `y` are found without it.
         columns: The titles of a table's columns to take, in the model's order, or those by input name.
@@ -91,7 +93,7 @@ def convert(
     options = ConvertOptions(
         Path(out).expanduser(),
         name,
-        LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags, pins=pins or {}),
+        LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags, pins=pins or {}, context=context),
         SampleOptions(
             named_samples(samples),
             labels,

@@ -15,7 +15,9 @@ from tensorlap.common.record import Record
 from tensorlap.converter.options import LoadOptions
 
 if TYPE_CHECKING:
+    from tensorlap.converter.sources.model import LoadedModel
     from tensorlap.converter.sources.model_file import ModelFile
+    from tensorlap.converter.sources.writing import Writer
 
 NOT_WORK = {
     "Const",
@@ -82,6 +84,8 @@ def inspect_model(
     target = TARGETS["tensorlap", "graph"]
     announce("Loading the model")
     with loaded(source, options) as model:
+        if model.writer:
+            return _inspect_writer(model, model.writer, source.format, announce)
         graph = read_graph(model, options)
         source_ops = _counts(node.op for node in graph.all_nodes())
         names = [node.name for node in graph.nodes() if node.op not in NOT_WORK]
@@ -113,6 +117,28 @@ def inspect_model(
         task=model.task,
         guards=[each.text for each in model.guards_on(graph)],
         warnings=checked.warnings if checked else model.warnings,
+    )
+
+
+def _inspect_writer(model: "LoadedModel", writer: "Writer", source_format: str, announce: Announce) -> Inspection:
+    from tensorlap.converter.arrays import stored_bytes
+    from tensorlap.converter.generation.converted import VERDICTS, convert_writer
+    from tensorlap.converter.graph.kernels import ports
+
+    converted = convert_writer(model, writer, True, announce)
+    main = converted.entries.main
+    return Inspection(
+        name=model.name,
+        format=source_format,
+        inputs=ports(main.inputs),
+        outputs=ports(main.outputs),
+        weight_bytes=stored_bytes(node.array for node in main.nodes() if node.array is not None),
+        ops=_counts(node.op for node in main.nodes()),
+        backends=as_shipped(VERDICTS),
+        tfjs_backends=on_tfjs(VERDICTS),
+        task=converted.task,
+        guards=[each.text for each in converted.guards],
+        warnings=model.warnings,
     )
 
 

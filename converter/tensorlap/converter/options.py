@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tensorlap.bundle.manifest import Engine, Layout
 
 SHARD_BYTES = 4 * 2**20  # small enough for browsers to cache
+CONTEXTS = range(16, 2**17 + 1)
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,13 @@ class LoadOptions:
     pins: Mapping[str, object] = field(default_factory=dict)  # a value, or its text as on the command line
     examples: Sequence[tuple[str, object]] = ()  # the samples as given, for a model that cannot be read without one
     task: TaskName | None = None  # as given, for a source that is loaded in another way for each
+    context: int | None = None  # how many tokens a decoder's cache holds
 
     def __post_init__(self) -> None:
+        if self.context is not None and not (isinstance(self.context, int) and self.context in CONTEXTS):
+            raise ConversionError(
+                f"--context is {self.context!r}. Give a number of tokens from {CONTEXTS[0]} to {CONTEXTS[-1]:,}."
+            )
         for name in ("inputs", "outputs", "imports", "tags"):
             if isinstance(value := getattr(self, name), str):
                 raise ConversionError(f"{name} is {value!r}. Give a list, as in [{value!r}].")
@@ -56,6 +62,7 @@ class SampleOptions:
     task_output: str | None = None
     activation: Activation | None = None
     image: ImagePreprocessing | None = None  # as it came with the model
+    sampling_rate: int | None = None  # likewise, if it takes a sound
     columns: Sequence[str] | Mapping[str, Sequence[str]] | None = None  # titles, for the only input or by its name
 
     def __post_init__(self) -> None:

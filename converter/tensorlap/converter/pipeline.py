@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
-import keras
 import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, first_few
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.describing import described, with_raw_cases
+from tensorlap.converter.generation.draft import writing_draft
 from tensorlap.converter.graph.choices import choices_of
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.options import ConvertOptions, SampleOptions
@@ -24,7 +24,7 @@ from tensorlap.converter.samples.texts import read_with_texts
 from tensorlap.converter.samples.truths import KINDS_OF_TRUTH, Unfitting
 from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
 from tensorlap.converter.sources.loading import loaded, read_graph
-from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel
+from tensorlap.converter.sources.model import TENSORFLOW, LoadedModel, versions_of
 from tensorlap.converter.targets.packing import Draft, pack
 from tensorlap.converter.targets.table import TARGETS
 from tensorlap.converter.targets.target import DraftContext
@@ -41,7 +41,10 @@ def run_pipeline(source: object, options: ConvertOptions, announce: Announce) ->
     with ExitStack() as cleanup:
         with tf.device(timing_device(options.device)):  # puts a file's weights where they will be timed
             model = cleanup.enter_context(loaded(source, replace(options.load, as_keras=target.reads_keras_layers)))
-        draft, user_samples = drafted(model, options, announce, cleanup)
+        if model.writer:
+            draft, user_samples = writing_draft(model, model.writer, options, announce)
+        else:
+            draft, user_samples = drafted(model, options, announce, cleanup)
         announce("Writing the bundle")
         report = pack(draft, user_samples, model.name, options)
     # This is about the computer and not the model, so it stays out of the bundle.
@@ -82,8 +85,7 @@ def drafted(
     announce(f"Timing {model.framework.name}")
     first = dict(zip(graph.inputs, draft.cases[0].inputs.values(), strict=True))
     native = time_native(model, first, timing_device(options.device))
-    versions = {"tensorflow": tf.__version__, "keras": keras.__version__, **model.framework.versions, **draft.versions}
-    return replace(draft, native=native, versions=versions, choices=choices), user_samples
+    return replace(draft, native=native, versions=versions_of(model) | draft.versions, choices=choices), user_samples
 
 
 def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> UserSamples:
@@ -95,7 +97,7 @@ def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> Us
         samples = read_with_texts(given, slots, tokenizers, partial(Sampler(graph).feed, Guess()))
     else:
         samples = read_user_samples(given, slots)
-    if (options.write.quantises or model.has_integers) and not given.given:
+    if (options.write.quantises or model.has_integers or given.sampling_rate) and not given.given:
         samples = with_lifelike_feeds(samples, slots, Sampler(graph))
     return samples if samples.feeds else replace(samples, feeds=feeds_of_free_size(samples.image, slots))
 

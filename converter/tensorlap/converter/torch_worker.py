@@ -16,6 +16,8 @@ from tensorlap.converter.sources.model_file import ModelFile
 class _Worker:
     """Once it has loaded a program, it stands for that."""
 
+    _program: Any
+
     def load(self, source: ModelFile, loadable: Path, options: LoadOptions) -> None:
         from tensorlap.converter.sources.pytorch.saved import load_saved
 

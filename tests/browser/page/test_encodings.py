@@ -72,7 +72,7 @@ def test_a_package_runs_it_and_checks_a_device_without_the_users_samples(page, d
     with static_site(tmp_path) as address:
         page.goto(address)
         page.get_by_role("button", name="Benchmark").click()
-        expect(page.get_by_role("cell", name="ok", exact=True).first).to_be_visible(timeout=90_000)
+        expect(page.get_by_role("heading", name="WASM Right answers").first).to_be_visible(timeout=90_000)
 
 
 def test_the_models_page_shows_the_trade_between_its_encodings(page, deep, tmp_path):

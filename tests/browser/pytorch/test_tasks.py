@@ -2,13 +2,9 @@
 
 import json
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import onnx
 import pytest
-from filelock import FileLock
 from playwright.sync_api import expect
 
 from tensorlap.bundle.reading import read_bundle
@@ -38,19 +34,6 @@ MODELS = {
     "segmenter": ("image-segmentation", "canvas.painted"),
     "depth": ("depth-estimation", "canvas.painted"),
 }
-
-
-@pytest.fixture(scope="module")
-def models(tmp_path_factory, worker_id):
-    """Made once for all the workers."""
-    base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "small-models"
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            command = [sys.executable, Path(__file__).with_name("small_models.py"), folder]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            assert done.returncode == 0, done.stderr[-3000:]
-    return folder
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -70,7 +70,7 @@ def test_calls_overlap_and_an_input_is_free_at_once(js):
 @on_both
 def test_ever_new_sizes_take_neither_more_memory_nor_more_shaders(js):
     early, late, disposed = js("""const model = await load(url), usages = [];
-      for (let rows = 60; rows > 8; rows--) {
+      for (let rows = 68; rows > 16; rows--) { // fewer rows have lower tiles
         await model.run(x(rows));
         usages.push(model.usage);
       }

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from tensorlap.bundle import tasks
-from tensorlap.bundle.manifest import NOT_FOR_TFJS
+from tensorlap.bundle.manifest import INTEGERS_NOT_FOR_TFJS
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
 from tensorlap.converter.quantise.loss import loss_of
@@ -29,7 +29,9 @@ def test_the_price_is_that_of_the_reference(kind, share, most_rms, tmp_path):
     assert report.weight_bytes < share * price.original_bytes
     original, quantised = (np.concatenate([case[side]["y"] for case in cases_of(tmp_path)]) for side in (1, 2))
     np.testing.assert_allclose(original, model(x), atol=1e-5)
-    assert price.rms == pytest.approx(np.linalg.norm(quantised - original) / np.linalg.norm(original), rel=1e-4)
+    unseen = slice(0, None, 2)  # the weights were fitted on the others
+    error = np.linalg.norm((quantised - original)[unseen]) / np.linalg.norm(original[unseen])
+    assert price.rms == pytest.approx(error, rel=1e-4)
     assert 0 < price.rms < most_rms
     assert 1e-3 < manifest.reference.rms_tolerance < manifest.reference.tolerance < 0.08
     assert manifest.original_id == read_bundle(convert(model, tmp_path / "plain").path).manifest.original_id
@@ -39,11 +41,11 @@ def test_the_price_is_that_of_the_reference(kind, share, most_rms, tmp_path):
 def test_a_bundle_says_that_tfjs_cannot_run_it(tmp_path):
     layered().save(source := tmp_path / "layered.keras")
     said = " ".join(tensorlap("convert", source, out := tmp_path / "out", "--quantize", "int8").stdout.split())
-    assert f"wasm ok TF.js fails: {NOT_FOR_TFJS}" in said
+    assert f"wasm ok TF.js fails: {INTEGERS_NOT_FOR_TFJS}" in said
     assert "modelTopology" not in model_json(out)
     assert "3 EncodedMatMul" in tensorlap("inspect", out).stdout
     assert 'from "tensorlap"' in tensorlap("inspect", out, "--snippet").stdout
-    assert NOT_FOR_TFJS in error_of("inspect", out, "--snippet", "--runtime", "tfjs")
+    assert INTEGERS_NOT_FOR_TFJS in error_of("inspect", out, "--snippet", "--runtime", "tfjs")
     assert "for TF.js" in refusal(source, tmp_path, quantize="int4", layout="layers")
     convert(source, bare := tmp_path / "bare", quantize="int8", model_only=True)
     assert "Give the whole bundle" in error_of("bench", bare)

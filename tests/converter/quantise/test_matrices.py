@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tensorlap.converter.quantise import grids
@@ -50,6 +50,7 @@ def test_a_fitted_matrix_is_near_and_is_stored_as_documented(shape, kind, scale,
 @settings(max_examples=40, deadline=None)
 @given(shapes, st.sampled_from([(-128, 127, None), (0, 255, None), (-64, 64, None), (0, 15, 16), (0, 15, 32)]))
 def test_weights_on_a_grid_are_found_again_even_after_their_columns_are_scaled(shape, grid):
+    assume(grid[2] is None or shape[1] > 8)  # a shorter block would be mostly filling
     matrix = on_a_grid(shape, *grid) * floats(shape[2], seed=1)
     found = grids.on_a_grid(matrix)
     assert found.kind == "int4" or grid[2] is None

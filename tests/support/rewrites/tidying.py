@@ -4,6 +4,7 @@ import tensorflow as tf
 from tensorflow import raw_ops as raw
 
 from tensorlap.converter.passes.freeze.freeze_tables import freeze_tables
+from tensorlap.converter.passes.tidy.cast_table import cast_table
 from tensorlap.converter.passes.tidy.drop_idle_dropout import drop_idle_dropout
 from tensorlap.converter.passes.tidy.fold_static_shape import fold_static_sizes
 from tensorlap.converter.passes.tidy.gather_shuffle import gather_shuffle
@@ -13,7 +14,7 @@ from tensorlap.converter.passes.tidy.prune_loop import prune_loop
 from tensorlap.converter.passes.tidy.sink_transposes import sink_transposes
 from tensorlap.converter.passes.tidy.trace_sizes import trace_sizes
 from tests.support.graphs import floats
-from tests.support.rewrites.case import SMALL_KEYS, V4, Case, N, X, Y
+from tests.support.rewrites.case import IDS, SMALL_KEYS, V4, Case, N, X, Y
 
 
 def loop(x):
@@ -60,6 +61,12 @@ def regrouped(x):
 
 
 CASES = [
+    Case(
+        cast_table,
+        (IDS,),
+        lambda ids: tf.cast(tf.gather(tf.constant(N, tf.int8), ids), tf.float32),
+        lambda ids: tf.cast(tf.gather(tf.constant(N), ids), tf.float32),
+    ),
     Case(sink_transposes, (floats(2, 2, 3, 4),), on_channels_first, lambda x: tf.tanh(tf.transpose(x[0], [0, 2, 1]))),
     Case(
         gather_shuffle,

@@ -53,11 +53,19 @@ export interface Variable {
   keepsShape: boolean;
 }
 
+/** Keys or values of earlier tokens. Kernels write to it where it lies, so a call that fails may leave it changed. */
+export interface Cache {
+  name: string;
+  shape: Shape;
+}
+
 /** One way to call a model. Its graph takes the inputs and then the state, and gives the outputs and then the new state. */
 export interface Entry {
   inputs: InputPort[];
   outputs: Port[];
   state: Variable[];
+  /** An entry that has these has no state. Its graph takes them last, and then gives those that it writes to. */
+  caches?: Cache[];
   graph: Graph;
 }
 

@@ -36,6 +36,8 @@ interface EntryJson {
   outputs: PortJson[];
   /** For each variable, the tensor that reads it and the tensor that it becomes. */
   state: { name: string; before: string; after: string }[];
+  /** The same for caches, of which one that is only read has no `after`. */
+  caches?: { name: string; shape: number[]; before: string; after?: string }[];
 }
 
 export interface GraphJson {
@@ -68,9 +70,10 @@ export function readOwnGraph(json: GraphJson): Definition {
   const find = (name: string): Node | undefined =>
     constants.has(name) ? undefined : (nodes.get(name) ?? missing(name));
 
-  function readEntry({ inputs, outputs, state }: EntryJson): Entry {
-    const parameters = [...inputs.map(({ tensor }) => tensor), ...state.map(({ before }) => before)];
-    const results = [...outputs.map(({ tensor }) => tensor), ...state.map(({ after }) => after)];
+  function readEntry({ inputs, outputs, state, caches }: EntryJson): Entry {
+    const kept = caches ?? state;
+    const parameters = [...inputs.map(({ tensor }) => tensor), ...kept.map(({ before }) => before)];
+    const results = [...outputs.map(({ tensor }) => tensor), ...kept.flatMap(({ after }) => after ?? [])];
     return {
       inputs: inputs.map((each) => readInput(each, json.sizes)),
       outputs: outputs.map(readPort),
@@ -78,6 +81,7 @@ export function readOwnGraph(json: GraphJson): Definition {
         const { keeps_shape: keepsShape, ...variable } = json.state[name] ?? missing(name);
         return { ...variable, name, keepsShape };
       }),
+      caches,
       graph: graphOf(parameters, results, find),
     };
   }

@@ -16,6 +16,8 @@ export interface Scoring {
   gate?: Tensor;
   /** Whether a row whose softmax is NaN, as when all of it is masked, gets weights of zero. */
   zeroesNan: boolean;
+  /** Set if the keys and values are caches. Only so many of their rows count, from 1 up. */
+  length?: Tensor;
 }
 
 /** Its steps are primitives, so primitives.ts cannot name its type. */

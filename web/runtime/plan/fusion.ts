@@ -98,8 +98,8 @@ export function fuse(steps: readonly Step[], results: readonly Tensor[], target:
       } else close(source);
     }
     joined.forEach(withdraw);
-    // A scatter adds to what has been written before it.
-    if (step.kind === "scatter") [...writersOf(step.output), draft].forEach(close);
+    // These write only some of their output, beside what has been written before them.
+    if (step.kind === "scatter" || step.kind === "cacheWrite") [...writersOf(step.output), draft].forEach(close);
     else {
       for (const { output } of allSteps(draft)) open.set(output.storage, new Set(writersOf(output)).add(draft));
     }

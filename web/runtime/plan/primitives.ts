@@ -29,6 +29,11 @@ export interface Kinds {
   decode: { matrix: Matrix };
   /** Its first three inputs are queries, keys and values. attention.ts says what `scoring` holds. */
   attention: { scoring: object };
+  /**
+   * Writes [..., count, width] to those rows of a cache that the contiguous [count] names. Its output is the cache. One of
+   * keys or values is read by attention alone, so a backend may lay it out as it likes.
+   */
+  cacheWrite: { role: "keys" | "values" | "plain" };
   /** loops.ts says what `course` holds. */
   loop: { course: object };
   /** A contiguous [batch, ...space, channels] by [...window, channels, filters]. */

@@ -5,14 +5,13 @@ import { isLoop, isTrue } from "../plan/ops/control.js";
 import { type Buffer, type Tensor, valuesOf } from "../plan/tensor.js";
 import { hasBodies, keepOutputs, noSuchTensor, type Scope, Tracer } from "../plan/trace.js";
 import type { Backend, Value } from "./backend.js";
-import { kernelSteps, type Profile } from "./profile.js";
+import type { Profiler } from "./profile.js";
 import { asTensor, type CompiledStage, type StageCache } from "./stage-cache.js";
 
 export interface Request {
   /** For each result, whether it is wanted in JavaScript, and not in a buffer. */
   toHost: readonly boolean[];
-  /** To be filled in. */
-  profile?: Profile;
+  profile?: Profiler;
 }
 
 interface Inference extends Pick<Request, "profile"> {
@@ -117,9 +116,7 @@ export class Executor {
       const toHost = computed.map((name) => readers.has(name) || wantedOnHost.includes(name));
       try {
         if (program.compiling) await program.compiling;
-        profile?.steps.push(
-          ...kernelSteps(plan, await program.time(feeds), this.#backend.timer === "cpu" ? "cpu" : "gpu"),
-        );
+        if (profile) await profile.timeKernels(plan, program, feeds);
         results = await program.run(feeds, toHost);
       } finally {
         if (!stage.isCached) program.release();
@@ -130,8 +127,7 @@ export class Executor {
       const result = results[computed.indexOf(name)];
       const node = readers.get(name);
       if (result?.buffer) buffers.add(result.buffer);
-      if (result && node && this.#backend.timer !== "cpu")
-        profile?.readbacks.push({ node, bytes: 4 * sizeOf(result.shape) });
+      if (result && node) profile?.noteReadback(node, result);
       exports.set(name, result ?? passedOn(tensor, stage.given, values));
     }
     return exports;
@@ -159,25 +155,16 @@ export class Executor {
     }
   }
 
-  async #runOnHost(node: Node, inputs: Value[], profile: Profile | undefined): Promise<Value[]> {
+  async #runOnHost(node: Node, inputs: Value[], profile: Profiler | undefined): Promise<Value[]> {
     const read = async (value: Value): Promise<Tensor> =>
       asTensor({ dtype: value.dtype, shape: value.shape, values: await this.#valuesOf(value) }, true);
     const operands = await Promise.all(inputs.map(read));
-    const start = performance.now();
-    const outputs = new Tracer(this.#stages.planning).trace(node, operands).map((x) => {
-      if (x.storage.writer) noSuchTensor(`${node.name} on strings`);
-      return { dtype: x.storage.dtype, shape: x.shape, values: valuesOf(x).slice() };
-    });
-    profile?.steps.push({
-      nodes: [node.name],
-      ops: [node.op],
-      place: "cpu",
-      inputs: inputs.map(({ shape }) => shape),
-      outputs: outputs.map(({ shape }) => shape),
-      liveBytes: 0,
-      ms: performance.now() - start,
-    });
-    return outputs;
+    const run = (): Value[] =>
+      new Tracer(this.#stages.planning).trace(node, operands).map((x) => {
+        if (x.storage.writer) noSuchTensor(`${node.name} on strings`);
+        return { dtype: x.storage.dtype, shape: x.shape, values: valuesOf(x).slice() };
+      });
+    return profile?.timeOnHost(node, inputs, run) ?? run();
   }
 
   async #holds(condition: Value): Promise<boolean> {

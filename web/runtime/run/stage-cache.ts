@@ -8,7 +8,7 @@ import type { Planning, Scope } from "../plan/trace.js";
 import type { Backend, Program, Value } from "./backend.js";
 
 /** For each stage of each graph. */
-const MOST_PLANS = 4;
+export const MOST_PLANS = 4;
 
 export interface CompiledStage extends Stage {
   program: Program;
@@ -37,6 +37,12 @@ export class StageCache {
     this.#onPlanned = onPlanned;
   }
 
+  compile(plan: Plan): Program {
+    const program = this.#backend.compile(plan);
+    this.#onPlanned?.(plan, program);
+    return program;
+  }
+
   /** The stage that follows `previous`, or else the graph's first. */
   next(graph: Graph, previous: CompiledStage | null, values: Map<string, Value>): CompiledStage {
     const depths = this.#stages.get(graph) ?? [];
@@ -55,9 +61,7 @@ export class StageCache {
     let stage = alike.get(key);
     if (!stage) {
       const planned = planStage(graph, previous?.pending ?? graph.nodes, given, this.planning);
-      const program = this.#backend.compile(planned.plan);
-      this.#onPlanned?.(planned.plan, program);
-      stage = { ...planned, program, given, key, depth, isCached: true };
+      stage = { ...planned, program: this.compile(planned.plan), given, key, depth, isCached: true };
     }
     alike.delete(key);
     alike.set(key, stage);

@@ -1,8 +1,9 @@
 // What a model keeps between calls. Each variable has one buffer for good, which kernels read where it lies, and which
 // a call overwrites once it has succeeded. Only a variable whose shape changes is kept in JavaScript.
-import { ARRAYS, at, sizeOf } from "../arrays.js";
-import type { Variable } from "../model/graph.js";
+import { ARRAYS, at, type Shape, sizeOf } from "../arrays.js";
+import type { Entry, Variable } from "../model/graph.js";
 import type { Backend, Value } from "./backend.js";
+import type { Executor } from "./executor.js";
 
 export function initialOf({
   dtype,
@@ -33,7 +34,6 @@ export class State {
   }
 
   async start(): Promise<void> {
-    if (!this.#variables.length) return;
     await this.#backend.allocate([...this.#values.values()].flatMap(({ buffer }) => buffer ?? []));
     this.#assign(this.#variables, this.#variables.map(initialOf));
   }
@@ -43,10 +43,18 @@ export class State {
     this.#inTurn(async () => this.#assign(this.#variables, this.#variables.map(initialOf)));
   }
 
-  /** `call` takes the variables' values, and gives its outputs followed by their next values. */
-  update(variables: readonly Variable[], call: (current: Value[]) => Promise<Value[]>): Promise<Value[]> {
+  /** Runs an entry in its turn, and gives its outputs. */
+  run(
+    executor: Executor,
+    { graph, state: variables }: Entry,
+    inputs: Promise<Value[]>,
+    toHost: readonly boolean[],
+  ): Promise<Value[]> {
+    inputs.catch(() => {}); // it rejects in its turn
     return this.#inTurn(async () => {
-      const results = await call(this.valuesOf(variables));
+      const kept = variables.map(({ name }) => this.#values.get(name) as Value);
+      const request = { toHost: [...toHost, ...kept.map(({ buffer }) => !buffer)] };
+      const results = await executor.run(graph, [...(await inputs), ...kept], request);
       const next = results.splice(results.length - variables.length);
       this.#assign(variables, next);
       for (const { buffer } of next) if (buffer) this.#backend.free(buffer);
@@ -54,8 +62,8 @@ export class State {
     });
   }
 
-  valuesOf(variables: readonly Variable[]): Value[] {
-    return variables.map(({ name }) => this.#values.get(name) as Value);
+  shapeOf(name: string): Shape | undefined {
+    return this.#values.get(name)?.shape;
   }
 
   #assign(variables: readonly Variable[], values: readonly Value[]): void {

@@ -9,6 +9,14 @@ export interface components {
             outcome: "defaults" | "kept" | "no gain" | "wrong" | "failed" | "unavailable" | "disturbed";
             counts: boolean;
         };
+        AudioClassification: {
+            sampling_rate: number;
+            shortest: number;
+            longest: number;
+            name: "audio-classification";
+            output: string;
+            activation: "softmax" | "sigmoid" | "none";
+        };
         BackendSupport: {
             verdict: "ok" | "doubtful" | "fails";
             reasons: string[];
@@ -61,7 +69,7 @@ export interface components {
         };
         Change: {
             subject: string;
-            metric: "first" | "repeat" | "steady";
+            metric: "first" | "repeat" | "steady" | "first_token" | "prompt" | "token" | "sound";
             base_ms: number;
             new_ms: number;
             ratio: components["schemas"]["Estimate"];
@@ -112,9 +120,34 @@ export interface components {
             max_error: number | null;
             intermediates: boolean;
             image_range: string | null;
-            task: ("text-classification" | "zero-shot-classification" | "feature-extraction" | "token-classification" | "question-answering" | "fill-mask" | "image-classification" | "object-detection" | "image-segmentation" | "depth-estimation" | "tabular" | "none") | null;
+            task: ("text-classification" | "zero-shot-classification" | "feature-extraction" | "token-classification" | "question-answering" | "fill-mask" | "image-classification" | "object-detection" | "image-segmentation" | "depth-estimation" | "tabular" | "text-generation" | "text2text" | "automatic-speech-recognition" | "audio-classification" | "none") | null;
             task_output: string | null;
             activation: ("softmax" | "sigmoid" | "none") | null;
+        };
+        CtcLayout: {
+            kind: "ctc";
+            spellings: string[];
+        };
+        Decoding: {
+            vocabulary: number;
+            context: number;
+            start_tokens: number[];
+            end_tokens: number[];
+            max_new_tokens: number;
+            min_new_tokens: number;
+            samples: boolean;
+            temperature: number;
+            top_k: number;
+            top_p: number;
+            min_p: number;
+            repetition_penalty: number;
+            no_repeat_ngram_size: number;
+            suppress_tokens: number[];
+            begin_suppress_tokens: number[];
+            first_token: number | null;
+            last_token: number | null;
+            stop_strings: string[];
+            tidies_spaces: boolean;
         };
         Demo: {
             name: "shapes" | "mobilenet_v2" | "transformer";
@@ -132,7 +165,7 @@ export interface components {
         Description: {
             name: string;
             layout: "graph" | "layers";
-            task: (components["schemas"]["Classification"] | components["schemas"]["ZeroShotClassification"] | components["schemas"]["Tabular"] | components["schemas"]["FeatureExtraction"] | components["schemas"]["TokenClassification"] | components["schemas"]["QuestionAnswering"] | components["schemas"]["FillMask"] | components["schemas"]["ObjectDetection"] | components["schemas"]["ImageSegmentation"] | components["schemas"]["DepthEstimation"]) | null;
+            task: (components["schemas"]["Classification"] | components["schemas"]["ZeroShotClassification"] | components["schemas"]["Tabular"] | components["schemas"]["FeatureExtraction"] | components["schemas"]["TokenClassification"] | components["schemas"]["QuestionAnswering"] | components["schemas"]["FillMask"] | components["schemas"]["ObjectDetection"] | components["schemas"]["ImageSegmentation"] | components["schemas"]["DepthEstimation"] | components["schemas"]["TextGeneration"] | components["schemas"]["SpeechRecognition"] | components["schemas"]["AudioClassification"]) | null;
             inputs: components["schemas"]["Port"][];
             outputs: components["schemas"]["Port"][];
             image: components["schemas"]["ImagePreprocessing"] | null;
@@ -320,7 +353,7 @@ export interface components {
             description: string | null;
             layout: "graph" | "layers";
             engine: ("tensorlap" | "tensorflowjs") | null;
-            task: (components["schemas"]["Classification"] | components["schemas"]["ZeroShotClassification"] | components["schemas"]["Tabular"] | components["schemas"]["FeatureExtraction"] | components["schemas"]["TokenClassification"] | components["schemas"]["QuestionAnswering"] | components["schemas"]["FillMask"] | components["schemas"]["ObjectDetection"] | components["schemas"]["ImageSegmentation"] | components["schemas"]["DepthEstimation"]) | null;
+            task: (components["schemas"]["Classification"] | components["schemas"]["ZeroShotClassification"] | components["schemas"]["Tabular"] | components["schemas"]["FeatureExtraction"] | components["schemas"]["TokenClassification"] | components["schemas"]["QuestionAnswering"] | components["schemas"]["FillMask"] | components["schemas"]["ObjectDetection"] | components["schemas"]["ImageSegmentation"] | components["schemas"]["DepthEstimation"] | components["schemas"]["TextGeneration"] | components["schemas"]["SpeechRecognition"] | components["schemas"]["AudioClassification"]) | null;
             labels: string[] | null;
             image: components["schemas"]["ImagePreprocessing"] | null;
             columns: {
@@ -410,6 +443,18 @@ export interface components {
             versions: components["schemas"]["Model"][];
             environments: components["schemas"]["Environment"][];
         };
+        Pace: {
+            first_token_ms: number | null;
+            prompt_ms: number | null;
+            token_ms: number | null;
+            sound_ms: number | null;
+        };
+        PaceSummary: {
+            first_token: components["schemas"]["Estimate"] | null;
+            prompt_rate: number | null;
+            answer_rate: number | null;
+            real_time_factor: number | null;
+        };
         Part: {
             folder: string;
             inputs: components["schemas"]["Port"][];
@@ -448,6 +493,7 @@ export interface components {
             top1_agreement: number | null;
             cosine: number | null;
             boxes_matched: number | null;
+            divergence: number | null;
             encoding: ("int8" | "int4" | "float16" | "uint8" | "uint16") | null;
             rounded_inputs: number;
             max_error: number | null;
@@ -572,6 +618,15 @@ export interface components {
         Snippet: {
             code: string;
         };
+        SpeechRecognition: {
+            sampling_rate: number;
+            shortest: number;
+            longest: number;
+            name: "automatic-speech-recognition";
+            output: string;
+            layout: components["schemas"]["WhisperLayout"] | components["schemas"]["CtcLayout"];
+            decoding: components["schemas"]["Decoding"] | null;
+        };
         Spread: {
             median: number;
             p95: number;
@@ -638,6 +693,7 @@ export interface components {
             leaked_tensors: number;
             worst_check: components["schemas"]["Check"];
             task_times: components["schemas"]["TaskTimes"] | null;
+            pace: components["schemas"]["PaceSummary"];
             loss: number | null;
             blocking_first_ms: number | null;
             blocking_steady_ms: number | null;
@@ -662,6 +718,12 @@ export interface components {
             input: string;
             prepare_ms: number;
             finish_ms: number;
+        };
+        TextGeneration: {
+            name: "text-generation" | "text2text";
+            output: string;
+            decoding: components["schemas"]["Decoding"];
+            chats: boolean;
         };
         TextPreprocessing: {
             kind: "keras" | "hugging_face";
@@ -713,6 +775,7 @@ export interface components {
             leaked_tensors: number;
             checks: components["schemas"]["Check"][];
             task_times: components["schemas"]["TaskTimes"] | null;
+            pace: components["schemas"]["Pace"] | null;
         };
         Trouble: {
             code: "device" | "download" | "lost" | "memory" | "model" | "other" | "shader" | "unavailable" | "unsupported";
@@ -761,6 +824,23 @@ export interface components {
             failed: number;
             groups: components["schemas"]["VisitGroup"][];
             troubles: components["schemas"]["Trouble"][];
+        };
+        WhisperLayout: {
+            kind: "whisper";
+            hop: number;
+            frame_length: number;
+            frames: number;
+            frames_per_timestamp: number;
+            languages: {
+                [key: string]: number;
+            };
+            tasks: {
+                [key: string]: number;
+            };
+            language: string | null;
+            task: string | null;
+            no_timestamps: number;
+            latest_first_timestamp: number | null;
         };
         Winner: {
             recipe: components["schemas"]["Recipe"];

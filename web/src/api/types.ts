@@ -50,6 +50,7 @@ export type Stretch = Schemas["Stretch"];
 export type Summary = Schemas["Summary"];
 export type Sweep = Schemas["Sweep"];
 export type SweepPoint = Schemas["SweepPoint"];
+export type Pace = Schemas["Pace"];
 export type TaskTimes = Schemas["TaskTimes"];
 export type Throughput = Schemas["Throughput"];
 export type Trade = Schemas["Trade"];

@@ -1,7 +1,7 @@
 // The pieces that every view of runs shares.
 import type { VNode } from "preact";
 import { type Model, measured, type Result, type Summary } from "../api/types";
-import { formatBytes, formatInputs, formatMs, formatScore, SCORE_TITLES } from "../format";
+import { formatBytes, formatInputs, formatMs, formatRate, formatScore, formatShare, SCORE_TITLES } from "../format";
 import { changesOf } from "../measure/schedule/recipe";
 import { formatPair } from "../runtimes/table";
 import { FirstTime, RunName, type RunNameProps, Time, VerdictBadge } from "../ui/badges";
@@ -58,6 +58,14 @@ export const GPU_MEMORY = figure("GPU memory", ({ gpu_bytes: held, gpu_peak_byte
   held === null ? null : `${formatBytes(held)}${peak && peak > 1.01 * held ? `, peak ${formatBytes(peak)}` : ""}`,
 );
 export const STEADY = figure("Steady", ({ steady }) => <Time estimate={steady} />);
+
+/** For a model that writes or hears. */
+export const PACES = [
+  figure("First token", ({ pace }) => pace.first_token && <Time estimate={pace.first_token} />),
+  figure("Prompt", ({ pace }) => (pace.prompt_rate ? formatRate(pace.prompt_rate) : null)),
+  figure("Answer", ({ pace }) => (pace.answer_rate ? formatRate(pace.answer_rate) : null)),
+  figure("Real-time factor", ({ pace }) => (pace.real_time_factor ? formatShare(pace.real_time_factor) : null)),
+];
 
 /** Each message once, after the backends it concerns. */
 export function Remarks({ model, runs }: { model: Model | null; runs: readonly Result[] }): VNode | null {

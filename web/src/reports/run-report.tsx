@@ -12,7 +12,7 @@ import { FirstTime, Time, VerdictBadge } from "../ui/badges";
 import { FactList, type Facts } from "../ui/fact-list";
 import { Findings } from "./findings";
 import { ProfileReport } from "./profile-report";
-import { deviceOf, ModelFacts, Remarks } from "./run-parts";
+import { deviceOf, ModelFacts, PACES, Remarks } from "./run-parts";
 
 const YARDSTICKS: Record<Check["against"], string> = {
   python: "Python's answers",
@@ -49,7 +49,7 @@ export function RunReport({
       <Findings findings={run.findings} notes={run.handover} />
       {outcome && summary && (
         <>
-          <FactList class="card figures" facts={figures(summary)} />
+          <FactList class="card figures" facts={figures(run, summary)} />
           <ProfileReport runs={[run]} />
           <SweepChart runs={[run]} crossover={null} />
           <PhasesChart runs={[run]} />
@@ -78,7 +78,7 @@ export function RunReport({
   );
 }
 
-function figures(summary: Summary): Facts {
+function figures(run: Result, summary: Summary): Facts {
   const optional = (ms: number | null): string | null => (ms === null ? null : formatMs(ms));
   const peak = summary.gpu_peak_bytes ?? 0;
   const withheld = <small>too few samples</small>;
@@ -88,6 +88,7 @@ function figures(summary: Summary): Facts {
     ["Steady", <Time key="steady" estimate={summary.steady} />],
     ["p90", optional(summary.p90) ?? withheld],
     ["p99", optional(summary.p99) ?? withheld],
+    ...PACES.map(({ title, cell }): Facts[number] => [title, cell(run)]),
     ["Prepare", optional(summary.task_times?.prepare_ms ?? null)],
     ["Finish", optional(summary.task_times?.finish_ms ?? null)],
     ["GPU memory", summary.gpu_bytes !== null && formatBytes(summary.gpu_bytes)],

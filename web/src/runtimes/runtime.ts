@@ -1,4 +1,5 @@
 // What the measuring code needs from a library that runs models.
+import type { Run } from "../../loader/running";
 import type { HostTensor } from "../../loader/tfjs/models";
 import type { Cause, Model, Profile, Recipe, Stages, StartedBackend } from "../api/types";
 
@@ -34,6 +35,8 @@ export interface Runtime {
   watch(): Promise<void>;
   /** Resolves once the model's last byte has arrived, with how to finish loading it. */
   download(cache: RequestCache): Promise<() => Promise<Infer>>;
+  /** Calls one of a loaded model's entries. Only our runtime has those. */
+  runEntry?: Run;
   /** The next three are for a loaded model, and leave it unfit for timing. */
   profile(inputs: readonly HostTensor[], pause: Pause): Promise<Profile>;
   /** In the order they ran. */

@@ -9,6 +9,9 @@ type Props = ViewProps & { isPaused?: boolean };
 
 const Photos = lazy<Props>(async () => (await import("./photos")).Photos);
 const Fields = lazy<Props>(async () => (await import("./fields")).Fields);
+const Sounds = lazy<Props>(async () => (await import("./sounds")).Sounds);
+const Chat = lazy<Props>(async () => (await import("./writing/chat")).Chat);
+const Completion = lazy<Props>(async () => (await import("./writing/completion")).Completion);
 const FOR_TEXT: Record<string, FunctionComponent<Props>> = {
   "text-classification": lazy(async () => (await import("./texts/classes")).TextClasses),
   "zero-shot-classification": lazy(async () => (await import("./texts/classes")).OwnLabels),
@@ -29,9 +32,12 @@ export function TryOut(props: Props): VNode {
 
 function viewFor(description: Description): FunctionComponent<Props> {
   const { image, inputs, text, state } = description;
+  const task = taskOf(description);
+  if (task && "sampling_rate" in task) return Sounds;
+  if (task && "chats" in task) return task.chats ? Chat : Completion;
   const made = [...state, image?.mask, ...text.flatMap(({ ports }) => ports)];
   const others = inputs.filter(({ name }) => !made.includes(name));
   if (image && others.length === 1 && !text.length) return Photos;
   const takesOneText = text.length + others.length === 1 && others.every(({ dtype }) => dtype === "string");
-  return (takesOneText && !state.length && FOR_TEXT[taskOf(description)?.name ?? ""]) || Fields;
+  return (takesOneText && !state.length && FOR_TEXT[task?.name ?? ""]) || Fields;
 }

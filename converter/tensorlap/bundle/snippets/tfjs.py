@@ -1,7 +1,7 @@
 """A loader for TF.js."""
 
 from tensorlap.bundle.guards import Guard, Operations, evaluate
-from tensorlap.bundle.manifest import NOT_FOR_TFJS, Manifest, StoredTensor
+from tensorlap.bundle.manifest import Manifest, StoredTensor, tfjs_refusal
 from tensorlap.bundle.snippets.javascript import (
     IMPORT_PICTURES,
     OWN_PACKAGE,
@@ -69,8 +69,8 @@ def usable_backends(manifest: Manifest) -> list[str]:
 
 
 def snippet(manifest: Manifest, facts: Facts) -> str:
-    if manifest.is_for_own_runtime_alone:
-        raise UserError(NOT_FOR_TFJS)
+    if reason := tfjs_refusal(manifest.backends):
+        raise UserError(reason)
     backends, is_layers = usable_backends(manifest), manifest.layout == "layers"
     loader, library = ("loadLayersModel", "layers") if is_layers else ("loadGraphModel", "converter")
     packages = ["core", library, *(f"backend-{name}" for name in backends)]

@@ -48,6 +48,7 @@ def convert(
     model_only: Annotated[bool, typer.Option("--model-only", help="Write no samples and no manifest.")] = False,
     no_optimize: Annotated[bool, typer.Option("--no-optimize", help="Do not fold or fuse ops for speed.")] = False,
     intermediates: shared.Intermediates = False,
+    context_length: shared.Context = None,
     signature: shared.Signature = None,
     inputs: shared.Inputs = None,
     outputs: shared.Outputs = None,
@@ -72,7 +73,7 @@ def convert(
     options = ConvertOptions(
         out.expanduser(),
         name,
-        shared.load_options(signature, inputs, outputs, shape, imports, trust, pin),
+        shared.load_options(signature, inputs, outputs, shape, imports, trust, pin, context_length),
         SampleOptions(
             shared.named_paths(sample),
             labels,

@@ -14,7 +14,7 @@ from tensorlap.converter.options import LoadOptions
 Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A model's file or folder, or hf:OWNER/NAME.")]
 Name = Annotated[str | None, typer.Option(metavar="TEXT", help="Groups a model's versions. Default: the file's name.")]
 Sample = Annotated[
-    list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV or images.")
+    list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV, images or WAV.")
 ]
 Signature = Annotated[str | None, typer.Option(metavar="NAME", help="A SavedModel's signature.")]
 Inputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="Start after these layers or nodes.")]
@@ -51,6 +51,10 @@ ImageChannels = Annotated[Literal["rgb", "bgr"] | None, typer.Option(metavar="OR
 MaxAccuracyLoss = Annotated[
     float | None, typer.Option(metavar="SHARE", help="Quantise as far as this loss of accuracy allows, as in 0.01.")
 ]
+Context = Annotated[
+    int | None,
+    typer.Option("--context", metavar="TOKENS", help="How many a language model holds. Default: up to 2048."),
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Run Python code that the file holds.")]
 
 
@@ -62,11 +66,14 @@ def load_options(
     imports: list[str] | None,
     trust: bool,
     pins: list[str] | None = None,
+    context: int | None = None,
 ) -> LoadOptions:
     parsed = dict(map(parse_shape, shapes or ()))
     if len(parsed) < len(shapes or ()):
         raise UserError("--shape is given twice for one input. Keep one of the two.")
-    return LoadOptions(signature, names(inputs), names(outputs), parsed, imports or (), trust, pins=_pins(pins or []))
+    return LoadOptions(
+        signature, names(inputs), names(outputs), parsed, imports or (), trust, pins=_pins(pins or []), context=context
+    )
 
 
 def _pins(texts: list[str]) -> dict[str, str]:

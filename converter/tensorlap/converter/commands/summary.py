@@ -31,7 +31,7 @@ def print_report(report: Report, with_passes: bool) -> None:
     rows += [("Samples", f"{report.sample_count} of your own{kept}")] if report.sample_count else []
     rows += [("", reading) for reading in report.samples_read]
     rows += [("Images", str(report.image))] if report.image else []
-    rows += [("Text", f"The loader tokenises {x.input} into {', '.join(x.ports)}.") for x in report.text]
+    rows += [("Text", f"The loader tokenises {x.input} into {', '.join(x.ports)}.") for x in report.text if x.ports]
     if report.native_ms is not None:
         rows.append(
             (report.native_framework or "", f"{format_ms(report.native_ms)} an inference ({report.native_device})")
@@ -48,10 +48,12 @@ def print_report(report: Report, with_passes: bool) -> None:
 
 
 def task_rows(task: Task | None) -> list[Row]:
-    from tensorlap.bundle.tasks import outputs_of
+    from tensorlap.bundle.tasks import decoding_in, outputs_of
 
     if task is None:
         return []
+    if decoding := decoding_in(task):
+        return [("Task", f"{task.name}, with a context of {decoding.context:,} tokens")]
     activation = getattr(getattr(task, "layout", task), "activation", None)
     through = f", through a {activation}" if activation in ("softmax", "sigmoid") else ""
     return [("Task", f"{task.name}, from {' and '.join(outputs_of(task))}{through}")]
@@ -106,9 +108,9 @@ def backend_rows(
 
 
 def _is_for_own_runtime_alone(on_tfjs: Mapping[str, BackendSupport]) -> bool:
-    from tensorlap.bundle.manifest import refuses_tfjs
+    from tensorlap.bundle.manifest import tfjs_refusal
 
-    return refuses_tfjs(on_tfjs)
+    return tfjs_refusal(on_tfjs) is not None
 
 
 def print_rows(title: str, rows: Iterable[Row]) -> None:

@@ -81,14 +81,15 @@ def as_array(tensor: tf.Tensor | Array) -> Array:
 def run_body(graph: Graph, arguments: Sequence[tf.Tensor], watch: Watcher | None = None) -> list[tf.Tensor]:
     nodes = graph.nodes()
     tensors = {value.node: [argument] for value, argument in zip(graph.parameters, arguments, strict=True)}
-    waiting = Counter(value.node for value in [*graph.results, *(value for node in nodes for value in node.inputs)])
+    reads = {node: [] if node in tensors else node.inputs for node in nodes}
+    waiting = Counter(value.node for values in [graph.results, *reads.values()] for value in values)
     for node in nodes:
-        inputs = [tensors[value.node][value.index] for value in node.inputs]
+        inputs = [tensors[value.node][value.index] for value in reads[node]]
         if node not in tensors:
             tensors[node] = _outputs(node, inputs, watch)
         if watch:
             watch(node, inputs, tensors[node])
-        for value in node.inputs:
+        for value in reads[node]:
             waiting[value.node] -= 1
             if not waiting[value.node]:
                 del tensors[value.node]

@@ -126,8 +126,9 @@ class Graph:
         return list(self.outputs.values())
 
     def nodes(self) -> list[Node]:
-        """Every node, after those it reads. Inputs come first, used or not."""
-        return upstream([*self.inputs.values(), *self.outputs.values()])
+        """Every node, after those it reads. Inputs come first, used or not, and what lies behind one is left out."""
+        starts = dict.fromkeys(value.node for value in self.inputs.values())
+        return [*starts, *upstream(self.outputs.values(), starts)]
 
     def with_bodies(self) -> Iterator[Graph]:
         """This graph, then those inside it. It may be changed before the next is asked for."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from tensorlap.bundle.tasks import Task
 from tensorlap.converter.arrays import Array, Predictor
@@ -17,7 +18,11 @@ LARGE = 2**22  # weights
 
 
 class ErrorMeter:
-    def __init__(self, running: Runner, answers: Answers, task: Task | None, weight_count: int) -> None:
+    def __init__(
+        self, running: Runner, answers: Answers, task: Task | None, weight_count: int, is_fitted: bool
+    ) -> None:
+        """`is_fitted` says that the weights are fitted on every other one of the user's samples."""
+        self._is_fitted = is_fitted and answers.cases[0].name is not None
         self.running, self.cases, self._task = running, answers.cases, task
         self.scales = {name: answers.scale(name) for name in answers.cases[0].outputs}
         self.few = RANKING_SAMPLES_IF_LARGE if weight_count > LARGE else RANKING_SAMPLES
@@ -40,4 +45,9 @@ class ErrorMeter:
     def loss_in(self, outputs: Sequence[Outputs], against: Sequence[Outputs] | None = None) -> Loss:
         """By default, against the original's."""
         expected = against or [case.outputs for case in self.cases]
-        return loss_of(outputs, expected[: len(outputs)], self.scales, self._task)
+        loss = loss_of(outputs, expected[: len(outputs)], self.scales, self._task)
+        if not self._is_fitted:
+            return loss
+        # A mean over them all would flatter it.
+        unseen = loss_of(outputs[::2], expected[: len(outputs) : 2], self.scales, self._task)
+        return replace(loss, rms=max(loss.rms, unseen.rms), damage=max(loss.damage, unseen.damage))

@@ -35,13 +35,14 @@ class IntegerOffers(Offers):
         others: Mapping[str, Array],
         calibration: Callable[[], Sequence[Feed]],
         announce: Announce,
+        runs_for_each_token: bool,
     ) -> None:
         """`others` are the graph's constants that stay as they are."""
         nodes = {name: weight.node for name, weight in weights.items()}
         arrays = {name: weight.array for name, weight in weights.items()}
         super().__init__({**others, **arrays}, others, partial(with_constants, graph, nodes))
         self._graph, self._calibration, self._announce = graph, calibration, announce
-        self.by_name = weights
+        self.by_name, self._runs_for_each_token = weights, runs_for_each_token
 
     @cached_property
     def rows(self) -> dict[Weight, Array]:
@@ -103,14 +104,15 @@ class IntegerOffers(Offers):
 
         def four() -> Choice:
             names = sorted(filter(self._may_be_integers, self.by_name), key=lambda name: self.floats[name].size)
-            totals = np.cumsum([self.floats[name].size for name in names])
-            asked: dict[str, Encoding] = {
-                name: "int4" if total > SHARE_KEPT_WIDE * totals[-1] else "int8"
-                for name, total in zip(names, totals, strict=True)
-            }
-            return {**sixteen(), **self.of(asked)}
+            room = SHARE_KEPT_WIDE * sum(self.floats[name].size for name in names)
+            # A token takes as long as its layers' weights take to read, so there only tables may stay wide.
+            small = [name for name in names if not (self._runs_for_each_token and self.by_name[name].layers)]
+            totals = np.cumsum([self.floats[name].size for name in small])
+            wide = {name for name, total in zip(small, totals, strict=True) if total <= room}
+            return {**sixteen(), **self.of({name: "int8" if name in wide else "int4" for name in names})}
 
-        return [Rung("16 bits", sixteen), Rung("int8", eight), *([Rung("int4", four)] if last == "int4" else [])]
+        rungs = [Rung("16 bits", sixteen), Rung("int8", eight), Rung("int4", four)]
+        return rungs[: ("float16", "int8", "int4").index(last) + 1]
 
     def _may_be_integers(self, name: str) -> bool:
         weight = self.by_name.get(name)

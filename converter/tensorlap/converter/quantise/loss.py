@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from tensorlap.bundle import tasks
 from tensorlap.bundle.names import Activation
@@ -17,6 +18,7 @@ Pairs = Sequence[tuple[Array, Array]]  # for each sample, what was found and wha
 
 WORST = 1e9  # stands for infinity, which JSON lacks
 CLEAR_LEAD = 0.2  # in probability; any rounding can turn over a closer race
+DIVERGENCE_AT_RUIN = 6  # nats; about that of a language model from one that knows nothing
 SURE_BOX, LIKELY_BOX, SAME_BOX = 0.5, 0.25, 0.5  # two scores, and an overlap
 
 
@@ -29,6 +31,7 @@ class Loss:
     top1_agreement: float | None = None
     cosine: float | None = None
     boxes_matched: float | None = None
+    divergence: float | None = None
 
 
 RUINED = Loss(WORST, WORST, WORST)
@@ -49,6 +52,8 @@ def loss_of(
         return plain
     if isinstance(task, tasks.FeatureExtraction):
         return _of_embeddings(plain, pairs[task.output])
+    if task and tasks.decoding_in(task):
+        return _of_next_tokens(plain, pairs[tasks.outputs_of(task)[0]])
     if rows := _class_rows(task, pairs):
         # Without a task, it is only a guess that they are classes.
         return _of_classes(plain, rows, task) if task else replace(plain, top1_agreement=_agreement(rows))
@@ -83,6 +88,15 @@ def _of_embeddings(plain: Loss, pairs: Pairs) -> Loss:
     cosines = [a @ b / length for a, b, length in zip(ours, theirs, lengths, strict=True) if length > 0]
     cosine = min(float(min(cosines, default=1)), 1)
     return replace(plain, damage=max(plain.rms, float(np.sqrt(2 * (1 - cosine)))), cosine=cosine)
+
+
+def _of_next_tokens(plain: Loss, pairs: Pairs) -> Loss:
+    """Each side has a row of logits for each position."""
+    logs = ([special.log_softmax(side, -1) for side in pair] for pair in pairs)
+    divergences = [(np.exp(expected) * (expected - found)).sum(-1, np.float64) for found, expected in logs]
+    divergence = max(float(np.concatenate(divergences).mean()), 0)
+    damage = float(np.sqrt(divergence / DIVERGENCE_AT_RUIN))
+    return replace(plain, damage=damage, top1_agreement=_agreement(pairs), divergence=divergence)
 
 
 def _class_rows(task: tasks.Task | None, pairs: Mapping[str, Pairs]) -> Pairs:

@@ -26,8 +26,8 @@ from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
 GENERATED = (
     "The price of quantising was measured on generated inputs, and real ones may differ. Give some with --sample."
 )
-# Past this damage the answers count as falling apart. For embeddings, 0.2 is a cosine of 0.98.
-MOST_DAMAGE, MOST_DAMAGE_IN_4_BITS = 0.1, 0.2
+# Past this damage the answers count as falling apart. For embeddings they are cosines of 0.995 and 0.974.
+MOST_DAMAGE, MOST_DAMAGE_IN_4_BITS = 0.1, 0.23
 ERROR_LADDER = (10.0, 0.2, 0.05, 0.01, 0.001)
 ROUNDING = 1e-12
 
@@ -48,6 +48,13 @@ class Quantised:
     def running(self) -> AbstractContextManager[Predictor]:
         return self.offers.running(self.choice)
 
+    def running_unrounded(self) -> AbstractContextManager[Predictor]:
+        """With the same weights, and no layer that rounds its input."""
+        choice = self.choice.items()
+        return self.offers.running(
+            {name: replace(each, rounds=False) if isinstance(each, IntegerMatrix) else each for name, each in choice}
+        )
+
 
 class Quantiser:
     def __init__(
@@ -61,10 +68,10 @@ class Quantiser:
     ) -> None:
         self._offers, self._options, self._announce, self._examiner = offers, options, announce, examiner
         self._sizes = {name: array.size for name, array in offers.floats.items()}
-        self._meter = ErrorMeter(offers.running, answers, task, sum(self._sizes.values()))
+        self._has_integers = isinstance(offers, IntegerOffers)
+        self._meter = ErrorMeter(offers.running, answers, task, sum(self._sizes.values()), self._has_integers)
         self._notes: list[str] = []
         self._warnings = [] if answers.cases[0].name else [GENERATED]
-        self._has_integers = isinstance(offers, IntegerOffers)
 
     def quantised(self, as_published: Predictor | None) -> Quantised:
         """`as_published` runs a file that rounds its activations, whose answers the loss is then measured from."""

@@ -13,23 +13,25 @@ from tensorlap.converter.pictures.preparing import prepared
 from tensorlap.converter.samples.generated import Guess, Sampler
 from tensorlap.converter.samples.images import as_feed
 from tensorlap.converter.samples.slot import Slot
+from tensorlap.converter.samples.sounds import lifelike_sound
 from tensorlap.converter.samples.texts import as_text, tokenised
 from tensorlap.converter.samples.user_samples import UserSamples
 
-JUDGED_TEXTS, JUDGED_PICTURES = 12, 8
-FITTED_PICTURES = 16
+JUDGED_TEXTS, JUDGED_SCENES = 12, 8
+FITTED_SCENES = 16
 # A model is fitted on up to so many generated feeds, which have about so many values in all.
 MOST_GENERATED, GENERATED_VALUES = 64, 2**21
 LEAST_OWN = 8  # with fewer of the user's samples, built-in ones are added
 FIRST_FITTED_SEED = 1000
+SOUND_SECONDS = (3, 1.3, 2.1)
 PARAGRAPH = 4  # sentences
 
 
 def with_lifelike_feeds(samples: UserSamples, slots: Sequence[Slot], sampler: Sampler) -> UserSamples:
-    """For a model that takes a text or a picture, and has no samples of its user's."""
+    """For a model that takes a text, a picture or a sound, and has no samples of its user's."""
     if not samples.tokenizers:
-        return replace(samples, feeds=[(None, feed) for feed in _pictures(samples, slots, range(JUDGED_PICTURES))])
-    texts = _sentences()[:JUDGED_TEXTS]
+        return replace(samples, feeds=[(None, feed) for feed in _scenes(samples, slots, range(JUDGED_SCENES))])
+    texts = built_in_sentences()[:JUDGED_TEXTS]
     return replace(
         samples,
         feeds=[*((None, feed) for feed in _texts(samples, sampler, texts)), *samples.feeds],
@@ -46,11 +48,13 @@ def calibration_feeds(
     if len(own) >= LEAST_OWN:
         return fitted
     if samples.tokenizers:
-        sentences = _sentences()[JUDGED_TEXTS:]
+        sentences = built_in_sentences()[JUDGED_TEXTS:]
         paragraphs = [" ".join(sentences[start : start + PARAGRAPH]) for start in range(0, len(sentences), PARAGRAPH)]
-        built_in = _texts(samples, sampler, [*sentences[::3], *paragraphs])
+        # A search query is a word or three, and its tokens' values are unlike those within a sentence.
+        phrases = [" ".join(sentence.split()[at % 5 :][: 1 + at % 3]) for at, sentence in enumerate(sentences)]
+        built_in = _texts(samples, sampler, [*sentences[::3], *paragraphs, *phrases])
     else:
-        built_in = _pictures(samples, slots, range(FIRST_FITTED_SEED, FIRST_FITTED_SEED + FITTED_PICTURES))
+        built_in = _scenes(samples, slots, range(FIRST_FITTED_SEED, FIRST_FITTED_SEED + FITTED_SCENES))
     if not built_in and guess:
         count = np.clip(GENERATED_VALUES // sum(x.size or 1 for x in cases[0].inputs.values()), 4, MOST_GENERATED)
         built_in = [sampler.feed(guess, FIRST_FITTED_SEED + seed) for seed in range(count)]
@@ -60,7 +64,7 @@ def calibration_feeds(
     return [*fitted, *({**feed, **states[at % len(states)]} for at, feed in enumerate(built_in))]
 
 
-def _sentences() -> list[str]:
+def built_in_sentences() -> list[str]:
     return files(__package__).joinpath("sentences.txt").read_text(encoding="utf-8").splitlines()
 
 
@@ -70,8 +74,10 @@ def _texts(samples: UserSamples, sampler: Sampler, texts: Sequence[str]) -> list
     return [tokenised({**sampler.feed(Guess(), seed), **each}, samples.tokenizers) for seed, each in enumerate(given)]
 
 
-def _pictures(samples: UserSamples, slots: Sequence[Slot], seeds: range) -> list[Feed]:
-    """Empty unless a picture is all that the model takes."""
+def _scenes(samples: UserSamples, slots: Sequence[Slot], seeds: range) -> list[Feed]:
+    """Empty unless a picture or a sound is all that the model takes."""
+    if rate := samples.sampling_rate:
+        return [{slots[0].name: lifelike_sound(SOUND_SECONDS[seed % 3], rate, seed)[None]} for seed in seeds]
     image = samples.image
     if image is None or {slot.name for slot in slots} - {image.input, image.mask}:
         return []

@@ -36,9 +36,10 @@ from tensorlap.converter.samples.tables import TRUTH, read_table
 MAX_SAMPLES = 100
 IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif"}
 ARRAYS = {".npy", ".npz"}
-SUFFIXES = {*IMAGES, *ARRAYS, ".csv", ".tsv", ".json"}
+SOUND = ".wav"
+SUFFIXES = {*IMAGES, *ARRAYS, SOUND, ".csv", ".tsv", ".json"}
 TRUTH_SLOT = Slot(TRUTH, object, ())
-ACCEPTED = "Give a .npy, .npz, .json or .csv file, an image, or a folder of them."
+ACCEPTED = "Give a .npy, .npz, .json, .csv or .wav file, an image, or a folder of them."
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class UserSamples:
     texts: Sequence[dict[str, str]] = ()  # for each feed, what it was tokenised from
     tokenizers: Sequence[Tokenizer] = ()
     label_doubts: Sequence[str] = ()
+    sampling_rate: int | None = None  # if the model takes a sound
 
     @property
     def text(self) -> list[TextPreprocessing]:
@@ -92,7 +94,15 @@ def read_user_samples(options: SampleOptions, slots: Sequence[Slot]) -> UserSamp
     doubts: list[str] = []
     labels = None if options.labels is None else read_labels(options.labels, doubts)
     return UserSamples(
-        feeds, labels, image, warnings, reader.readings, data_set, reader.columns.titles, label_doubts=doubts
+        feeds,
+        labels,
+        image,
+        warnings,
+        reader.readings,
+        data_set,
+        reader.columns.titles,
+        label_doubts=doubts,
+        sampling_rate=options.sampling_rate,
     )
 
 
@@ -179,6 +189,9 @@ class _Reader:
         if suffix in IMAGES:
             self._add_image(_image_slot(slots, self._options), path, title)
             return [reading_of_files(path.parent, [title])]
+        if suffix == SOUND:
+            self._add_sound(only(slots, str(path)), path, title)
+            return [reading_of_files(path.parent, [title])]
         if suffix in ARRAYS or suffix == ".json":
             is_alone = len(self._slots) == 1
             found, truths = (
@@ -220,6 +233,13 @@ class _Reader:
         for each in [slot, *([self._slots[preprocessing.mask]] if preprocessing.mask else [])]:
             self._add(each, title, str(path), partial(read, each))
 
+    def _add_sound(self, slot: Slot, path: Path, title: str) -> None:
+        from tensorlap.converter.samples.sounds import read_sound  # SciPy's filters are slow to import
+
+        if (rate := self._options.sampling_rate) is None:
+            raise ConversionError(f"The model does not say how it takes a sound such as {path}. Give it as .npy.")
+        self._add(slot, title, str(path), partial(read_sound, path, rate))
+
     def _add(self, slot: Slot, title: str, where: str, read: Callable[[], Array]) -> None:
         def fitted() -> Array:
             check_sample_size(slot.name, (array := read()).shape)
@@ -259,8 +279,8 @@ def _files(path: Path, warnings: list[str]) -> list[Path]:
     files = [file for file in every if file.suffix.lower() in SUFFIXES]
     if unread := [file.name for file in every if file.suffix.lower() not in {*SUFFIXES, ".txt", ".md", ".db", ".ini"}]:
         warnings.append(f"In {path}, these were left out, as kinds that tensorlap does not read: {first_few(unread)}.")
-    # Beside photos, a table is their index or their labels.
-    files = [file for file in files if file.suffix.lower() in IMAGES] or files
+    # Beside photos or recordings, a table is their index or their labels.
+    files = [file for file in files if file.suffix.lower() in {*IMAGES, SOUND}] or files
     files = files or [file for file in every if file.suffix.lower() == ".txt" and file.parent != path]
     if not files:
         raise ConversionError(f"The folder {path} holds no samples. {ACCEPTED}")

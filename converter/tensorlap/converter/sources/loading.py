@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
+from tensorlap.bundle.names import HUB_TASKS
 from tensorlap.common.errors import ConversionError
 from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.graph.nodes import Graph
@@ -54,6 +55,10 @@ def _load(source: object, options: LoadOptions, cleanup: ExitStack) -> LoadedMod
     importer.prepare()
     imported = importer.load(source, options)
     cleanup.callback(imported.close)
+    if options.context and not imported.writer:
+        raise ConversionError("--context is for a Hugging Face model that writes text. Leave it out.")
+    if options.task in HUB_TASKS and not imported.task:
+        raise ConversionError(f"--task {options.task} needs a Hugging Face model. Give its folder, or hf:OWNER/NAME.")
     if options.task == "none":
         imported = replace(imported, settings=SampleOptions())
     elif options.task and isinstance(source, ModelFile) and source.path.is_file():

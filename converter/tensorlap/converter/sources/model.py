@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from tensorlap.bundle.guards import Guard
@@ -12,6 +13,7 @@ from tensorlap.bundle.tasks import Task
 from tensorlap.converter.arrays import Array, Feed, Predictor, RawPipeline, State, Tokenizer
 from tensorlap.converter.graph.nodes import Graph, TensorType
 from tensorlap.converter.options import SampleOptions
+from tensorlap.converter.sources.writing import Writer
 
 QUANTISED_TOLERANCE = 5e-2  # a value on the border of two levels of 256 rounds either way, as in bfloat16
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
@@ -58,10 +60,16 @@ class LoadedModel:
     tokenizers: Callable[[Graph], Sequence[Tokenizer]] = lambda graph: ()  # for those of its inputs that need one
     close: Callable[[], None] = lambda: None
     guards: Sequence[Guard] = ()
+    writer: Writer | None = None  # if it writes token by token; `answer` then gives the first token's logits
 
     def guards_on(self, graph: Graph) -> list[Guard]:
         """Those that a cut or a pin has left their inputs."""
         return [guard for guard in self.guards if set(guard.inputs) <= graph.inputs.keys()]
+
+
+def versions_of(model: LoadedModel) -> dict[str, str]:
+    """Of the packages that convert it."""
+    return {"tensorflow": tf.__version__, "keras": keras.__version__, **model.framework.versions}
 
 
 def read_ahead(model: LoadedModel) -> tuple[LoadedModel, Graph]:

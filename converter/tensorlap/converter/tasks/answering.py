@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from tensorlap.bundle import tasks
+from tensorlap.bundle.decoding import CtcLayout
 from tensorlap.converter.arrays import Array, Feed
 from tensorlap.converter.pictures.placement import placement
 from tensorlap.converter.pictures.preparing import prepared
@@ -39,6 +41,8 @@ class Answerer:
         image = self.settings.image
         if isinstance(raw, Image.Image) and image:
             return Prepared([as_feed(prepared(raw, image), self.slots)], placement(raw.size, image))
+        if isinstance(self.task, tasks.OfSound):
+            return Prepared([self._typed({self.slots[0].name: raw[None]})])
         if isinstance(self.task, tasks.FeatureExtraction) and isinstance(raw, str):
             raw = self.task.prompt + raw
         if self.encoder:
@@ -73,7 +77,11 @@ class Answerer:
                 return masks(task, item, context, labels)
             case tasks.DepthEstimation():
                 return depth_maps(task, item, context)
-            case tasks.Classification() | tasks.ZeroShotClassification() | tasks.Tabular() if task.activation:
+            case tasks.SpeechRecognition(layout=CtcLayout(spellings=spellings)):
+                return {"text": "".join(spellings[best] for best, _ in groupby(item.argmax(1))).strip()}
+            case (
+                tasks.Classification() | tasks.ZeroShotClassification() | tasks.Tabular() | tasks.AudioClassification()
+            ) if task.activation:
                 return classes_of(item, task.activation, labels)[: options.get("topK")]
         return np.ravel(item).tolist()
 

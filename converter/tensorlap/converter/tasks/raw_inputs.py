@@ -1,4 +1,4 @@
-"""Raw inputs on which a wrong description of a task shows: pictures of several shapes, and awkward strings."""
+"""Raw inputs on which a wrong description of a task shows: pictures, sounds and awkward strings."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ import numpy as np
 from tensorlap.bundle import tasks
 from tensorlap.converter.arrays import Feed
 from tensorlap.converter.pictures.generated import USUAL_PHOTO, generated_picture
+from tensorlap.converter.samples.sounds import lifelike_sound
 from tensorlap.converter.samples.texts import awkward_texts
 from tensorlap.converter.tasks.answering import Answerer
 from tensorlap.converter.tasks.choosing import Evidence
@@ -16,6 +17,7 @@ from tensorlap.converter.tasks.choosing import Evidence
 PICTURES = (USUAL_PHOTO, (151, 203))
 # An exporter may bake in that a free size is even, or that the two differ.
 FURTHER_PICTURES = ((211, 211), (373, 139))
+SOUND_SECONDS = (2, 0.7)
 STORY = "😀 Zoë Okafor left the Café Müller in São Paulo to join UNESCO in 2019, and Ἀθῆναι after that."
 QUESTION = "Which body did she join?"
 LONGEST_TRIED = 1024  # tokens; past that, one inference would take too long to be part of every benchmark
@@ -40,6 +42,9 @@ def raw_inputs(answerer: Answerer, evidence: Evidence, generate: Callable[[int],
         is_free = evidence.image is not None and evidence.image.height is None
         for seed, size in enumerate([*PICTURES, *(FURTHER_PICTURES if is_free else ())]):
             yield RawInput("a picture of {}×{}".format(*size), generated_picture(size, seed), options, size in PICTURES)
+    elif isinstance(task, tasks.OfSound):
+        for seed, seconds in enumerate(SOUND_SECONDS):
+            yield RawInput(f"a sound of {seconds} s", lifelike_sound(seconds, task.sampling_rate, seed), options)
     elif evidence.takes_a_text:
         yield from _texts(answerer, options)
     elif isinstance(task, tasks.Tabular):

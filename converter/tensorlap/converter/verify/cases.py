@@ -20,6 +20,7 @@ from tensorlap.bundle.tfjs_model import Json
 from tensorlap.common.errors import TENSORS_ALONE, ConversionError, summary_of
 from tensorlap.converter.arrays import Array, Feed, Predictor, RawPipeline, Witness
 from tensorlap.converter.pictures.preparing import MOST_LEVELS_OFF, distance_in_levels
+from tensorlap.converter.samples.sounds import FULL_SCALE
 from tensorlap.converter.tasks.answering import Answerer, Prepared
 from tensorlap.converter.tasks.comparing import distance, summarised
 from tensorlap.converter.tasks.raw_inputs import RawInput
@@ -83,7 +84,7 @@ class CaseChecker:
             answer = None
         return {
             "title": raw.title,
-            "input": _stored_input(raw.value),
+            "input": stored_input(raw.value),
             "options": raw.options,
             "feeds": [{name: _stored_values(x) for name, x in feed.items()} for feed in feeds],
             "answer": _in_code_units(answer, raw.value),
@@ -155,7 +156,9 @@ def _shown(answer: Any) -> str:
     return summary_of(ValueError(json.dumps(answer)), 160)
 
 
-def _stored_input(value: Any) -> Json:
+def stored_input(value: Any) -> Json:
+    if isinstance(value, np.ndarray):
+        return {"pcm": base64.b64encode((value * FULL_SCALE).astype("<i2").tobytes()).decode()}
     if not isinstance(value, Image.Image):
         return {"value": value}
     value.save(file := io.BytesIO(), "PNG", optimize=True)

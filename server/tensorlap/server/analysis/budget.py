@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tensorlap.common.errors import UserError
-from tensorlap.common.terminal import format_bytes, format_ms, format_score
+from tensorlap.common.terminal import format_bytes, format_ms, format_rate, format_score
 from tensorlap.server.analysis.agreement import Agreement
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import SAMPLES_NEEDED
@@ -23,13 +23,23 @@ RUN_FIGURES: dict[str, Callable[[Summary], float | None]] = {
     "p90": lambda summary: summary.p90,
     "p99": lambda summary: summary.p99,
     "memory": lambda summary: summary.gpu_bytes,
+    "first_token": lambda summary: summary.pace.first_token.value if summary.pace.first_token else None,
+    "prompt_rate": lambda summary: summary.pace.prompt_rate,
+    "answer_rate": lambda summary: summary.pace.answer_rate,
+    "real_time": lambda summary: summary.pace.real_time_factor,
 }
 MODEL_FIGURES: dict[str, Callable[[Model], float]] = {
     "size": lambda model: model.download_bytes,
     "gzip": lambda model: model.gzip_bytes,
 }
 IN_BYTES = {"memory", "total", *MODEL_FIGURES}
-SHARES = ("accuracy", "agreement")  # these are limited from below
+SHARES, RATES = ("accuracy", "agreement"), ("prompt_rate", "answer_rate")  # these are limited from below
+# For the figures that are plain numbers, what of.
+PLAIN = {
+    "error": "in the output's own units",
+    "real_time": "as a share of the sound's length",
+    **dict.fromkeys(RATES, "of tokens a second"),
+}
 FIGURES = (*RUN_FIGURES, *MODEL_FIGURES, "total", *SHARES, "error")
 NO_SCORE = "not measured: give --sample with its truth"
 EXAMPLE = "as in first=2s,steady=30ms,wasm.p90=40ms,size=5MB"
@@ -58,13 +68,15 @@ class Budget:
     def show(self, value: float) -> str:
         if self.figure in (*SHARES, "error"):
             return format_score("mean_error" if self.figure == "error" else "accuracy", value)
+        if self.figure in PLAIN:
+            return format_rate(value) if self.figure in RATES else f"{value:.3g}"
         return format_bytes(value) if self.figure in IN_BYTES else format_ms(value)
 
     def judge(self, subject: str, value: float | str) -> "Spending":
         """`value` may be why there is none."""
         if isinstance(value, str):
             return Spending(subject, value, self.show(self.limit), False)
-        is_met = value >= self.limit - 1e-12 if self.figure in SHARES else value <= self.limit
+        is_met = value >= self.limit - 1e-12 if self.figure in (*SHARES, *RATES) else value <= self.limit
         return Spending(subject, self.show(value), self.show(self.limit), is_met)
 
 
@@ -121,9 +133,11 @@ def _figure_of(figure: str, model: Model, result: Result, agreements: Sequence[A
             return NO_SCORE
         is_asked = (score.metric == "accuracy") == (figure == "accuracy")
         return value if is_asked else f"not measured: limit its {'error' if figure == 'accuracy' else 'accuracy'}"
-    if (value := RUN_FIGURES[figure](result.summary)) is None:
+    if (value := RUN_FIGURES[figure](result.summary)) is not None:
+        return value
+    if figure in ("p90", "p99"):
         return f"withheld: {result.summary.samples} of {SAMPLES_NEEDED[int(figure[1:])]} samples; add --trials"
-    return value
+    return "not measured for this kind of model"
 
 
 def _covers(budget: Budget, result: Result, budgets: Sequence[Budget], results: Sequence[Result]) -> bool:
@@ -166,9 +180,9 @@ def _parse(item: str, pairs: Sequence[Pair]) -> Budget:
         if found["unit"] not in ("", "%") or share > 1:
             raise UserError(f"The budget {item!r} needs a share, as in {figure}=0.98 or {figure}=98%.")
         return Budget(backend, figure, share, runtime)
-    if figure == "error":
+    if figure in PLAIN:
         if found["unit"]:
-            raise UserError(f"The budget {item!r} needs a plain number, in the output's own units.")
+            raise UserError(f"The budget {item!r} needs a plain number, {PLAIN[figure]}.")
         return Budget(backend, figure, float(found["number"]), runtime)
     units = SIZE_UNITS if figure in IN_BYTES else TIME_UNITS
     factor = {unit.lower(): factor for unit, factor in units.items()}.get(found["unit"].lower())

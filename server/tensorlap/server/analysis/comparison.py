@@ -8,7 +8,7 @@ from typing import Literal
 from tensorlap.common.errors import UserError
 from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_factor, format_slowdown
-from tensorlap.server.analysis.metrics import CACHE_TITLES, METRIC_TITLES, Metric, first_cache, trial_values
+from tensorlap.server.analysis.metrics import CACHE_TITLES, METRIC_TITLES, PACES, Metric, first_cache, trial_values
 from tensorlap.server.analysis.results import Result, named_apart
 from tensorlap.server.analysis.statistics import CLEAR_LEAD, Estimate, clock_error, estimate, paired_ratio, ratio
 from tensorlap.server.records.runs import Measured
@@ -79,10 +79,11 @@ def _comparable(base: Measured, new: Measured) -> list[Metric]:
     def have_intervals(metric: Metric) -> bool:
         return all(trial_values(each, metric)[1:] for each in (base, new))
 
+    paces = [metric for metric in PACES if trial_values(base, metric) and trial_values(new, metric)]
     are_alike = (first_cache(base) == "warm") == (first_cache(new) == "warm")
     if are_alike and (have_intervals("first") or not have_intervals("repeat")):
-        return ["first", "steady"]
-    return ["repeat", "steady"] if have_intervals("repeat") else ["steady"]
+        return ["first", "steady", *paces]
+    return ["repeat", "steady", *paces] if have_intervals("repeat") else ["steady", *paces]
 
 
 def pair_up(base: Sequence[Result], new: Sequence[Result]) -> tuple[list[tuple[Result, Result]], list[Result]]:

@@ -5,9 +5,18 @@ from typing import Literal
 
 from tensorlap.server.records.runs import Cache, Measured
 
-Metric = Literal["first", "repeat", "steady"]
+Metric = Literal["first", "repeat", "steady", "first_token", "prompt", "token", "sound"]
 
-METRIC_TITLES: dict[Metric, str] = {"first": "first result", "repeat": "repeat visit", "steady": "steady inference"}
+PACES: tuple[Metric, ...] = ("first_token", "prompt", "token", "sound")
+METRIC_TITLES: dict[Metric, str] = {
+    "first": "first result",
+    "repeat": "repeat visit",
+    "steady": "steady inference",
+    "first_token": "first token",
+    "prompt": "each token of the prompt",
+    "token": "each token of the answer",
+    "sound": "each second of sound",
+}
 CACHE_TITLES: dict[Cache, str] = {"cold": "cold", "unknown": "probably cold", "warm": "warm"}
 
 
@@ -17,6 +26,8 @@ def first_cache(outcome: Measured) -> Cache:
 
 
 def trial_values(outcome: Measured, metric: Metric) -> list[float]:
+    if metric in PACES:  # the page has kept these above its clock's step
+        return list(filter(None, (getattr(trial.pace, f"{metric}_ms", None) for trial in outcome.trials)))
     if metric == "steady":
         # A repeat visit shares a browser with the visit before it, so it counts only if there is nothing better.
         first_visits = [trial for trial in outcome.trials if trial.visit == "first"]

@@ -5,7 +5,7 @@ from statistics import fmean, median
 from pydantic import Field
 
 from tensorlap.common.record import Record
-from tensorlap.server.analysis.metrics import first_cache, trial_values
+from tensorlap.server.analysis.metrics import PACES, first_cache, trial_values
 from tensorlap.server.analysis.statistics import Estimate, clock_error, estimate, outliers, percentile, trend
 from tensorlap.server.records.runs import Cache, Check, Measured, TaskTimes, Trial
 
@@ -20,6 +20,15 @@ class Phases(Record):
     load_ms: float
     first_ms: float
     warmup_ms: float
+
+
+class PaceSummary(Record):
+    """Each is null where it does not apply."""
+
+    first_token: Estimate | None = Field(description="In milliseconds, once the model is warm.")
+    prompt_rate: float | None = Field(description="Tokens a second.")
+    answer_rate: float | None
+    real_time_factor: float | None = Field(description="The time that a sound takes, over its own length.")
 
 
 class Summary(Record):
@@ -42,6 +51,7 @@ class Summary(Record):
     leaked_tensors: int
     worst_check: Check
     task_times: TaskTimes | None
+    pace: PaceSummary
     loss: float | None = Field(description="How far a quantised model's answers were from Python's.")
     blocking_first_ms: float | None
     blocking_steady_ms: float | None
@@ -75,10 +85,21 @@ def summarise(outcome: Measured) -> Summary:
         leaked_tensors=max(trial.leaked_tensors for trial in trials),
         worst_check=max(outcome.checks, key=_badness),
         task_times=trials[0].task_times,
+        pace=_pace(outcome),
         loss=max((check.loss for check in outcome.checks if check.loss is not None), default=None),
         blocking_first_ms=outcome.blocking.first_ms if outcome.blocking else None,
         blocking_steady_ms=median(outcome.blocking.steady_ms) if outcome.blocking else None,
         sustained_ratio=trend(sustained, clock, SUSTAINED_PARTS) if sustained else None,
+    )
+
+
+def _pace(outcome: Measured) -> PaceSummary:
+    first, prompt, token, sound = (estimate(x) if (x := trial_values(outcome, each)) else None for each in PACES)
+    return PaceSummary(
+        first_token=first,
+        prompt_rate=prompt and 1000 / prompt.value,
+        answer_rate=token and 1000 / token.value,
+        real_time_factor=sound and sound.value / 1000,
     )
 
 

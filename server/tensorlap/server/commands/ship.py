@@ -48,6 +48,7 @@ def ship(
     image_channels: shared.ImageChannels = None,
     quantize: shared.Quantize = None,
     max_accuracy_loss: shared.MaxAccuracyLoss = None,
+    context: shared.Context = None,
     signature: shared.Signature = None,
     shape: shared.Shape = None,
     imports: shared.Import = None,
@@ -67,7 +68,7 @@ def ship(
     from tensorlap.server.storage.bundle_files import gzip_size, model_of
 
     out, followed = out.expanduser(), read_recipe(recipe) if recipe else None
-    load = shared.load_options(signature, None, None, shape, imports, trust)
+    load = shared.load_options(signature, None, None, shape, imports, trust, context=context)
     samples = SampleOptions(
         shared.named_paths(sample),
         labels,

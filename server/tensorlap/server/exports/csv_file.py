@@ -59,6 +59,10 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "runtime": _at("recipe.runtime"),
     "runtime_bytes": _at("outcome.engine.runtime_bytes"),
     "first_cache": _at("summary.first_cache"),
+    "first_token_ms": _at("summary.pace.first_token.value"),
+    "prompt_tokens_per_s": _at("summary.pace.prompt_rate"),
+    "answer_tokens_per_s": _at("summary.pace.answer_rate"),
+    "real_time_factor": _at("summary.pace.real_time_factor"),
 }
 
 

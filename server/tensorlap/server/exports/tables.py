@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tensorlap.common.terminal import format_bytes, format_ms, format_ratio, format_score
+from tensorlap.common.terminal import format_bytes, format_ms, format_rate, format_ratio, format_score
 from tensorlap.server.analysis.budget import Spending
 from tensorlap.server.analysis.comparison import Comparison
 from tensorlap.server.analysis.encodings import Trade
 from tensorlap.server.analysis.metrics import METRIC_TITLES
 from tensorlap.server.analysis.results import Result
 from tensorlap.server.analysis.statistics import Estimate
+from tensorlap.server.analysis.summary import PaceSummary
 from tensorlap.server.records.models import Model
 from tensorlap.server.records.tunings import Goal
 from tensorlap.server.tuning.search import Attempt, figure
@@ -17,11 +18,12 @@ from tensorlap.server.tuning.search import Attempt, figure
 Row = Mapping[str, str | None]
 
 SCORE_TITLES = {"accuracy": "Accuracy", "mean_error": "Mean error"}
+NO_PACE = PaceSummary(first_token=None, prompt_rate=None, answer_rate=None, real_time_factor=None)
 TRADE_OFFS, BAR = ("First result", "Steady", "GPU memory"), 14
 FIGURE_COLUMNS = {
     "First result", "Repeat visit", "Steady", "p90", "GPU memory", "Blocks", "Sustained", "Base", "New", "Limit",
     "Quantising loss", "Download", "Time", "Share", "Memory", "Calls", "Items", "One at a time", "Queued", "Batched",
-    "Accuracy", "Mean error", "Prepare", "Finish",
+    "Accuracy", "Mean error", "Prepare", "Finish", "First token", "Prompt", "Answer", "Real-time factor",
 }  # fmt: skip
 
 
@@ -152,11 +154,21 @@ def _run_row(result: Result) -> Row:
         "Repeat visit": _time(summary.repeat) if summary and summary.repeat else None,
         "Steady": _time(summary.steady) if summary else None,
         "p90": format_ms(summary.p90) if summary and summary.p90 else None,
+        **_pace_cells(summary.pace if summary else NO_PACE),
         "Prepare": format_ms(summary.task_times.prepare_ms) if summary and summary.task_times else None,
         "Finish": format_ms(summary.task_times.finish_ms) if summary and summary.task_times else None,
         "GPU memory": _memory(summary.gpu_bytes, summary.gpu_peak_bytes) if summary else None,
         "Blocks": format_ms(summary.blocking_steady_ms) if summary and summary.blocking_steady_ms else None,
         "Sustained": f"{summary.sustained_ratio - 1:+z.0%}" if summary and summary.sustained_ratio else None,
+    }
+
+
+def _pace_cells(pace: PaceSummary) -> Row:
+    return {
+        "First token": _time(pace.first_token) if pace.first_token else None,
+        "Prompt": format_rate(pace.prompt_rate) if pace.prompt_rate else None,
+        "Answer": format_rate(pace.answer_rate) if pace.answer_rate else None,
+        "Real-time factor": f"{pace.real_time_factor:.2g}" if pace.real_time_factor else None,
     }
 
 

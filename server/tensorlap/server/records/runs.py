@@ -149,6 +149,15 @@ class TaskTimes(Record):
     finish_ms: Milliseconds
 
 
+class Pace(Record):
+    """Of a model that writes or hears, once it is warm. Each is null where it does not apply."""
+
+    first_token_ms: Milliseconds | None = Field(description="From the input to the first token.")
+    prompt_ms: Milliseconds | None = Field(description="The same, for each of the input's tokens.")
+    token_ms: Milliseconds | None = Field(description="From one token to the next.")
+    sound_ms: Milliseconds | None = Field(description="For each second of a sound.")
+
+
 class Trial(Record):
     visit: Literal["first", "repeat"]
     http_cache: Cache
@@ -167,6 +176,7 @@ class Trial(Record):
     leaked_tensors: Count = 0
     checks: list[Check] = Field(min_length=2, max_length=3)
     task_times: TaskTimes | None = None
+    pace: Pace | None = None
 
     @property
     def first_result_ms(self) -> float:

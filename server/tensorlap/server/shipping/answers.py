@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 from tensorlap.bundle.snippets.javascript import as_js
-from tensorlap.bundle.tasks import FillMask, Tabular
+from tensorlap.bundle.tasks import FillMask, SpeechRecognition, Tabular, TextGeneration
 from tensorlap.server.shipping.description import Description
 
 PHOTO, SENTENCE = 'document.querySelector("img")', '"Some text"'
 PAIR = '{ text: "Who moved?", text_pair: "Ada moved to Lisbon." }'
+CHAT = '[{ role: "user", content: "Why is the sky blue?" }]'
+RECORDING = 'document.querySelector("input").files[0]'
 NO_OPTIONS = "Record<string, never>"
 
 
@@ -38,6 +40,10 @@ SIGNATURES = {
     "image-segmentation": Signature("Segment[]", input="Picture", example=PHOTO),
     "depth-estimation": Signature("Depth", input="Picture", example=PHOTO),
     "tabular": Signature("Scored[]", "ClassOptions"),
+    "text-generation": Signature("Written", "WritingOptions", "string", '"Once upon a time"'),
+    "text2text": Signature("Written", "WritingOptions", "string", SENTENCE),
+    "automatic-speech-recognition": Signature("Transcript", "SpeechOptions", "Sound", RECORDING),
+    "audio-classification": Signature("Scored[]", "ClassOptions", "Sound", f"{RECORDING}, {{ topK: 5 }}"),
 }
 
 
@@ -52,6 +58,10 @@ def signature_of(description: Description) -> Signature | None:
         return replace(signature, input="string | TextPair", example=PAIR if ranks else SENTENCE)
     if task.name == "feature-extraction" and (description.image or description.text):
         return replace(signature, input="Picture" if description.image else "string")
+    if isinstance(task, TextGeneration) and task.chats:
+        return replace(signature, input="string | readonly Message[]", example=CHAT)
+    if isinstance(task, SpeechRecognition) and not task.decoding:
+        return replace(signature, options=NO_OPTIONS)
     if isinstance(task, FillMask):
         return replace(signature, example=as_js(f"The ferry {task.mask_token} at dawn."))
     if isinstance(task, Tabular):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.snippets.javascript import as_js
-from tensorlap.bundle.tasks import classes_output
+from tensorlap.bundle.tasks import OfSound, classes_output, decoding_in
 from tensorlap.server.shipping.answers import PHOTO, SENTENCE, signature_of
 from tensorlap.server.shipping.description import Description, Shipment
 
@@ -61,6 +61,8 @@ export const load = (options) => loadPackage(description, shipment, locate, opti
 def _input_types(description: Description) -> dict[str, str]:
     image = description.image
     made = {*description.state, *(port for each in description.text for port in each.ports), image and image.mask}
+    if isinstance(description.task, OfSound):
+        return {port.name: "Sound" for port in description.inputs}
     return {each.input: TEXT_TYPES[each.kind] for each in description.text} | {
         port.name: PICTURE_TYPE if image and port.name == image.input else "Values"
         for port in description.inputs
@@ -88,11 +90,12 @@ def index_d_ts(manifest: Manifest, description: Description, shared: str) -> str
         )
 
     alone = f" | Inputs[{as_js(next(iter(inputs)))}]" if len(inputs) == 1 else ""
-    alone += " | TextPair" if any(each.kind == "hugging_face" for each in description.text) else ""
+    alone += " | TextPair" if any(each.kind == "hugging_face" and each.ports for each in description.text) else ""
     answerer = "Answerer<null, never, never, never>"
     if description.task and (signature := signature_of(description)):
         taken = signature.input or f"Inputs{alone}"
         answerer = f"Answerer<{as_js(description.task.name)}, {taken}, {signature.options}, {signature.answer}>"
+        answerer += f" & Writer<{taken}, {signature.options}>" if decoding_in(description.task) else ""
     return "\n".join(
         [
             shared.partition("\n\n")[2],
@@ -110,7 +113,9 @@ def example(package: str, manifest: Manifest, description: Description) -> str:
     given = {name: stand_ins.get(kind, SENTENCE) for name, kind in _input_types(description).items()}
     named = ", ".join(f"{as_js(name)}: {value}" for name, value in given.items())
     arguments = f"{{ {named} }}" if len(given) > 1 else next(iter(given.values()))
-    if signature := signature_of(description):
+    if (signature := signature_of(description)) and decoding_in(description.task):
+        call = f"for await (const {{ text }} of model.generate({signature.example})) console.log(text);\n"
+    elif signature:
         call = f"console.log(await model.answer({signature.example or arguments}));\n"
     else:
         name = next(port.name for port in manifest.outputs if port.name not in description.state)
@@ -134,6 +139,6 @@ To use it in an app, run `npm install` with this folder's path. Without a bundle
 {example(package, manifest, description)}```
 {REPORTS if shipment.reporting else ""}
 `index.d.ts` describes the inputs, the outputs and the options. The code in `lib/`, `worker/` and `demo/` is
-tensorlap's, and may include Preact, Bowser, TensorFlow.js and Hugging Face's tokenizers, all under
+tensorlap's, and may include Preact, Bowser, TensorFlow.js and Hugging Face's tokenizers and Jinja, all under
 the Apache 2.0 or MIT licence.
 """

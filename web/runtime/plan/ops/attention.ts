@@ -1,8 +1,10 @@
 // The op Attention, whose inputs are queries, keys and values, and then the operands of its `adjustments` in turn.
+// If it `is_cached`, a last input says how many rows of the keys and values have been written, by the op CacheWrite.
 import { at, type Shape, sizeOf } from "../../arrays.js";
 import type { Scoring } from "../attention.js";
-import { apply, reshape } from "../build.js";
+import { apply, contiguous, range, reshape } from "../build.js";
 import type { Head } from "../fusion.js";
+import type { Kinds } from "../primitives.js";
 import type { Step } from "../schedule.js";
 import { computed, isImmediate, type Tensor, viewOf } from "../tensor.js";
 import { broadcast, broadcastShape, check, insertAxis, swapAxes } from "../views.js";
@@ -31,9 +33,12 @@ interface Attending {
   values: Tensor;
   operands: Tensor[];
   gate?: Tensor;
+  length?: Tensor;
 }
 
 const attention: Op = ([queries, keys, values, ...operands], node, { target }) => {
+  const written = attr(node, "is_cached", false) ? operands.pop() : undefined;
+  const length = keys.storage.buffer && written;
   const gate = attr(node, "gated", false) ? operands.pop() : undefined;
   const zeroesNan = attr(node, "zeroes_nan", false);
   const adjust = (scores: Tensor, [...left]: Tensor[]): Tensor =>
@@ -42,10 +47,10 @@ const attention: Op = ([queries, keys, values, ...operands], node, { target }) =
       scores,
     );
   const inGroups = attr(node, "group", 1) > 1;
-  const given = { queries, keys, values, operands, gate };
+  const given = { queries, keys, values, operands, gate, length };
   const parts = inGroups ? grouped(given, attr(node, "group", 1)) : given;
 
-  const extras = [...parts.operands, ...(parts.gate ? [parts.gate] : [])];
+  const extras = [...parts.operands, parts.gate ?? [], length ?? []].flat();
   const fitsOneKernel =
     Math.max(at(keys.shape, -1), at(values.shape, -1)) <= target.widestHead &&
     OWN_BUFFERS + extras.filter((x) => !isImmediate(x)).length <= target.mostBuffers;
@@ -56,10 +61,19 @@ const attention: Op = ([queries, keys, values, ...operands], node, { target }) =
   return inGroups ? reshape(output, output.shape.toSpliced(HEADS - 1, 2, at(queries.shape, HEADS))) : output;
 };
 
-export const OPS: Ops = { Attention: attention };
+const cacheWrite: Op = ([cache, fresh, rows], node) => {
+  // An entry that keeps nothing has room for just its own tokens.
+  if (!cache.storage.buffer) return fresh;
+  const role = attr(node, "role", "plain") as Kinds["cacheWrite"]["role"];
+  const output = computed("cacheWrite", [fresh, contiguous(rows)], "float32", cache.shape, { role });
+  output.storage.buffer = cache.storage.buffer;
+  return output;
+};
+
+export const OPS: Ops = { Attention: attention, CacheWrite: cacheWrite };
 
 /** The heads of the queries become [heads of the keys, group], and each group shares one head of keys and values. */
-function grouped({ queries, keys, values, operands, gate }: Attending, group: number): Attending {
+function grouped({ queries, keys, values, operands, gate, length }: Attending, group: number): Attending {
   const split = (x: Tensor): Tensor => {
     const heads = x.shape.at(HEADS);
     if (heads === undefined) return x;
@@ -72,6 +86,7 @@ function grouped({ queries, keys, values, operands, gate }: Attending, group: nu
     values: shared(values),
     operands: operands.map(split),
     gate: gate && split(gate),
+    length,
   };
 }
 
@@ -83,7 +98,7 @@ function scoresShape({ queries, keys, values, operands, gate }: Attending): Shap
 type Adjust = (scores: Tensor, operands: Tensor[]) => Tensor;
 
 function whole(parts: Attending, adjust: Adjust, zeroesNan: boolean): Tensor {
-  const { queries, keys, values, operands } = parts;
+  const { queries, keys, values, operands, length } = parts;
   check(queries.shape.at(-1) === keys.shape.at(-1), () => "its queries and keys are not equally wide");
   check(keys.shape.at(-2) === values.shape.at(-2), () => "it has not as many values as keys");
   const shape = scoresShape(parts);
@@ -101,16 +116,19 @@ function whole(parts: Attending, adjust: Adjust, zeroesNan: boolean): Tensor {
   const head = { output: scores } as Head;
   const gate = parts.gate && broadcast(parts.gate, shape);
   const kernel = { head, steps, size: sizeOf(shape), reads: [], stores: [] };
-  const scoring: Scoring = { kernel, gate, zeroesNan };
+  const scoring: Scoring = { kernel, gate, zeroesNan, length };
 
   const sides = [queries, keys, values].map((x) => broadcast(x, [...batch, ...x.shape.slice(-2)]));
   const read = [...operands, ...(gate ? [gate] : [])].filter((x) => !isImmediate(x));
   const outputShape = [...batch, at(queries.shape, -2), at(values.shape, -1)];
-  return computed("attention", [...sides, ...read], "float32", outputShape, { scoring });
+  return computed("attention", [...sides, ...read, ...(length ? [length] : [])], "float32", outputShape, { scoring });
 }
 
-function inPieces({ queries, keys, values, operands, gate }: Attending, adjust: Adjust, zeroesNan: boolean): Tensor {
-  let weights = softmax(adjust(matmul(queries, swapAxes(keys, -1, -2)), operands));
+function inPieces(parts: Attending, adjust: Adjust, zeroesNan: boolean): Tensor {
+  const { queries, keys, values, operands, gate, length } = parts;
+  let scores = adjust(matmul(queries, swapAxes(keys, -1, -2)), operands);
+  if (length) scores = apply("Select", apply("Less", range(at(keys.shape, -2)), length), scores, -Infinity);
+  let weights = softmax(scores);
   if (zeroesNan) weights = apply("Select", apply("IsNan", weights), 0, weights);
   return matmul(gate ? apply("Mul", weights, gate) : weights, values);
 }

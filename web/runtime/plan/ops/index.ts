@@ -25,7 +25,7 @@ const INDEXING_OPS = "ArgMax ArgMin Gather GatherNd GatherV2 LowerBound OneHot S
 
 /** The code of these is fetched only for a model that has them. */
 const ON_DEMAND: [names: string[], fetch: () => Promise<{ OPS: Ops }>][] = [
-  [["Attention"], () => import("./attention.js")],
+  [["Attention", "CacheWrite"], () => import("./attention.js")],
   [["Decode", "EncodedConv", "EncodedGather", "EncodedMatMul"], () => import("./encoded.js")],
   [["Repeat"], () => import("./repeat.js")],
   [INDEXING_OPS, () => import("./indexing.js")],

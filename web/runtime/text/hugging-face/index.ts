@@ -4,7 +4,7 @@ import { type Model, Tokenizer } from "@huggingface/tokenizers";
 import { TensorlapError } from "../../errors.js";
 import { padded, type Settings, type Text, type Tokens } from "../tokens.js";
 import type { Range } from "./aligned.js";
-import { type Steps, type Token, tokenFinder } from "./pieces.js";
+import { type AddedToken, type Steps, type Token, tokenFinder } from "./pieces.js";
 import { type PostProcessor, templateOf, trimmed } from "./template.js";
 
 export interface HuggingFaceSettings extends Settings {
@@ -35,6 +35,7 @@ export class HuggingFaceTokenizer {
   readonly #settings: HuggingFaceSettings;
   readonly #library: Tokenizer;
   readonly #tokensOf: (text: string) => Token[];
+  readonly #added: Map<number, AddedToken>;
 
   constructor(settings: HuggingFaceSettings) {
     this.#settings = settings;
@@ -43,6 +44,7 @@ export class HuggingFaceTokenizer {
     const steps = { normalizer: null, pre_tokenizer: null, post_processor: null, added_tokens: [] };
     this.#library = new Tokenizer({ ...tokenizer, ...steps }, {});
     Object.assign(this.#library.decoder ?? {}, { added_tokens: tokenizer.added_tokens });
+    this.#added = new Map(tokenizer.added_tokens.map((token) => [token.id, token]));
     this.#tokensOf = tokenFinder(tokenizer, this.#library.model as Model);
   }
 
@@ -68,6 +70,19 @@ export class HuggingFaceTokenizer {
     const tokens = this.#tokensOf(text);
     const room = this.#room(false);
     return tokens.length > room ? refuseLength(text, tokens.length, room) : this.#row(tokens);
+  }
+
+  /** However many there are. With `isBare`, the template adds none of its special tokens. */
+  idsOf(text: string, isBare = false): number[] {
+    const tokens = this.#tokensOf(text);
+    const slots = isBare ? [{}] : templateOf(this.#settings.tokenizer.post_processor, false);
+    return slots.flatMap((slot) => ("id" in slot ? (slot.id as number) : tokens.map(({ id }) => id)));
+  }
+
+  /** Without the special tokens. */
+  textOf(ids: readonly number[]): string {
+    const tokens = ids.flatMap((id) => (this.#added.get(id)?.special ? [] : this.#spelling(id) || []));
+    return tokens.length ? this.join(tokens) : "";
   }
 
   /** The question with each part of a context that is too long. Neighbours share up to `overlap` tokens. */
@@ -113,8 +128,7 @@ export class HuggingFaceTokenizer {
   }
 
   #spelling(id: number): string {
-    const added = this.#settings.tokenizer.added_tokens.find((token) => token.id === id);
-    return added?.content ?? this.#library.id_to_token(id) ?? "";
+    return this.#added.get(id)?.content ?? this.#library.id_to_token(id) ?? "";
   }
 
   #room(isPair: boolean): number {

@@ -18,6 +18,7 @@ export interface AddedToken {
   lstrip: boolean;
   rstrip: boolean;
   normalized: boolean;
+  special: boolean;
 }
 
 export interface Steps {

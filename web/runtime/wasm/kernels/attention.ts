@@ -1,6 +1,7 @@
 // Attention, for a tile of queries at a time. Only that tile's rows of scores exist, in memory of the thread's own.
 //
-// The keys and the values are first packed as the right sides of two products. Then, for each tile:
+// The keys and the values are first packed as the right sides of two products, unless they are caches, which are kept
+// so. Then, for each tile:
 //
 //   1. scores = adjust(queries @ keysᵀ)
 //   2. weights = exp(scores - the row's largest), and the row's total
@@ -13,7 +14,7 @@ import type { Kernel } from "../../plan/fusion.js";
 import { extentsOf } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
-import { swapAxes } from "../../plan/views.js";
+import { pick, swapAxes } from "../../plan/views.js";
 import { f32x4, type Int, i32, i32x4, type Vector, v128 } from "../assembly/instructions.js";
 import type { Routine } from "../assembly/routine.js";
 import { roomFor } from "../buffers.js";
@@ -21,6 +22,7 @@ import { addressIn, Call, TASK, TASK_WORK, type Walk } from "../call.js";
 import { expUpToZero } from "../functions.js";
 import { type Access, accessOf, FusedRow, Row, type Sweep, sweepOf } from "./fused-steps.js";
 import { Panels, packing } from "./panels.js";
+import { panelsFor } from "./product.js";
 import { combineLanes } from "./rows.js";
 import { type Multiplication, multiplicationOf, multiply, type RowTiles, rowsOfTile, rowTilesOf } from "./tile.js";
 
@@ -29,6 +31,7 @@ interface Product extends Sweep, Multiplication {
   panels: Int;
   items: Walk;
   panelCount: Int;
+  panelBytes: Int;
 }
 
 interface Form {
@@ -42,6 +45,8 @@ interface Form {
   gate: Access | null;
   zeroesNan: boolean;
   keyCount: Int;
+  /** If the keys and values are caches, the address of the count that holds in place of `keyCount`. */
+  length: Int | null;
   scratch: Int;
   /** Of one row of scores. */
   rowBytes: Int;
@@ -49,56 +54,60 @@ interface Form {
 
 /** Multiply-adds that take as long as one score's adjustments and softmax. */
 const SOFTMAX_COST = 24;
+/** The axis along which heads may share their keys and values. */
+const GROUP = -3;
 
 export function attention(call: Call, kernel: Kernel, step: Step<"attention">): Call[] {
-  const [queries, keys, values] = step.inputs as [Tensor, Tensor, Tensor];
-  const { kernel: adjusting, gate, zeroesNan } = scoringOf(step);
-  const batchRank = queries.shape.length - 2;
+  const [queries, allKeys, allValues] = step.inputs as [Tensor, Tensor, Tensor];
+  const { kernel: adjusting, gate, zeroesNan, length } = scoringOf(step);
+  // Heads that share their keys and values are rows of one product, so even a single token fills a tile.
+  const group = [allKeys, allValues].every(({ strides }) => strides.at(GROUP) === 0) ? at(queries.shape, GROUP) : 1;
+  const [keys, values] = [allKeys, allValues].map((x) => (group > 1 ? pick(x, GROUP, 0) : x)) as [Tensor, Tensor];
+  const batchRank = keys.shape.length - 2;
   const keyCount = at(keys.shape, -2);
+  const queryCount = group * at(queries.shape, -2);
   const turnedKeys = swapAxes(keys, -1, -2);
   const keyPanels = new Panels(turnedKeys, batchRank);
   const valuePanels = new Panels(values, batchRank);
-  const tiles = rowTilesOf(call, at(queries.shape, -2));
+  const tiles = rowTilesOf(call, queryCount);
 
-  // The spare memory holds the keys' panels, the values' panels, and each thread's rows.
-  const valuesStart = roomFor(4 * keyPanels.size);
-  const scratchStart = valuesStart + roomFor(4 * valuePanels.size);
+  // The spare memory holds any panels of the keys and of the values, and then each thread's rows.
+  const valuesStart = length ? 0 : roomFor(4 * keyPanels.size);
+  const scratchStart = length ? 0 : valuesStart + roomFor(4 * valuePanels.size);
   const rowBytes = roomFor(4 * (keyCount + 1));
   const spare = call.places.spare(scratchStart + call.places.threads * tiles.height * rowBytes);
 
-  const productOf = (fused: Kernel, panels: Panels, start: number, leftStride: number): Product => ({
+  const productOf = (fused: Kernel, panels: Panels, start: Int, leftStride: number): Product => ({
     ...sweepOf(call, fused, panels.columns),
     ...multiplicationOf(call, [[panels.depth, leftStride]], panels.vectors),
-    panels: call.address(spare, start),
+    panels: start,
     items: call.walk(panels.batchExtents),
     panelCount: call.int(panels.count),
+    panelBytes: call.int(16 * panels.vectors * panels.depth),
   });
-  const scoring = productOf(adjusting, keyPanels, 0, at(queries.strides, -1));
+  const startOf = (x: Tensor, inSpare: number): Int => (length ? call.start(x) : call.address(spare, inSpare));
+  const scoring = productOf(adjusting, keyPanels, startOf(keys, 0), at(queries.strides, -1));
   const form: Form = {
     tiles,
     queries: call.start(queries),
     queryRows: call.walk(extentsOf({ shape: queries.shape.slice(0, -1), strides: queries.strides.slice(0, -1) })),
     scoring,
     adjusted: scoring.fused.terms.length - 1,
-    mixing: productOf(kernel, valuePanels, valuesStart, 1),
+    mixing: productOf(kernel, valuePanels, startOf(values, valuesStart), 1),
     gate: gate ? accessOf(call, gate, { width: keyCount, lanes: 1 }) : null,
     zeroesNan,
     keyCount: call.int(keyCount),
+    length: length ? call.start(length) : null,
     scratch: call.address(spare, scratchStart),
     rowBytes: call.int(rowBytes),
   };
 
   // A row of this call is a tile's queries.
-  const queryCount = at(queries.shape, -2);
   const rows = (kernel.size / valuePanels.columns / queryCount) * Math.ceil(queryCount / tiles.height);
   const tileWork = tiles.height * keyCount * (keyPanels.depth + valuePanels.columns + SOFTMAX_COST);
-  call.define(write, form, {
-    rows,
-    rowStep: Math.ceil(TASK_WORK / tileWork),
-    columns: 1,
-    columnStep: 1,
-    work: rows * tileWork,
-  });
+  const rowStep = Math.ceil(TASK_WORK / tileWork);
+  call.define(write, form, { rows, rowStep, columns: 1, columnStep: 1, work: rows * tileWork });
+  if (length) return [call];
   return [
     packing(new Call(call.places), turnedKeys, keyPanels, spare),
     packing(new Call(call.places), values, valuePanels, spare, valuesStart),
@@ -106,7 +115,16 @@ export function attention(call: Call, kernel: Kernel, step: Step<"attention">): 
   ];
 }
 
-function write(f: Routine, form: Form): void {
+/** With sizes for only those rows of the caches that have been written. A panel of keys holds eight. */
+function shortened(f: Routine, form: Form, length: Int): Form {
+  const keyCount = f.int(i32.load(length));
+  const scoring = { ...form.scoring, panelCount: f.int(i32.div(i32.add(keyCount, 7), 8)) };
+  const mixing = { ...form.mixing, runBytes: f.int(i32.mul(keyCount, 16 * form.mixing.vectors)), unrolled: 1 };
+  return { ...form, keyCount, scoring, mixing };
+}
+
+function write(f: Routine, given: Form): void {
+  const form = given.length ? shortened(f, given, given.length) : given;
   const { height } = form.tiles;
   const own = f.int(i32.step(form.scratch, i32.mul(TASK.thread, height), form.rowBytes));
   const scoreRows = times(height, (row) => f.int(i32.step(own, row, form.rowBytes)));
@@ -136,13 +154,16 @@ function eachSum(
   lefts: Int[],
   use: (row: number, column: Int, sum: Vector) => void,
 ): void {
-  const { vectors, lastColumn } = product;
-  // Each product leaves this at the start of the next panel.
-  const right = f.int(addressIn(f, product.panels, product.items, item));
-  f.count(0, product.panelCount, 1, (panel) => {
-    const sums = multiply(f, product, lefts, [right]);
-    const columns = times(vectors, (vector) =>
-      f.int(i32.min(f.int(i32.step(4 * vector, panel, 4 * vectors)), lastColumn)),
+  const { vectors, lastColumn, panelCount, panelBytes } = product;
+  const right = addressIn(f, product.panels, product.items, item);
+  const atOnce = panelsFor(lefts.length);
+  f.count(0, panelCount, atOnce, (first) => {
+    // Panels past the end repeat the last.
+    const panels = times(atOnce, (n) => (n ? f.int(i32.min(i32.add(first, n), i32.sub(panelCount, 1))) : first));
+    const rights = panels.map((panel) => f.int(i32.step(right, panel, panelBytes)));
+    const sums = multiply(f, product, lefts, rights);
+    const columns = panels.flatMap((panel) =>
+      times(vectors, (vector) => f.int(i32.min(f.int(i32.step(4 * vector, panel, 4 * vectors)), lastColumn))),
     );
     for (const [row, rowSums] of sums.entries()) {
       for (const [vector, sum] of rowSums.entries()) use(row, at(columns, vector), sum);

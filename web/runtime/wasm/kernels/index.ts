@@ -36,8 +36,8 @@ export async function fetchKernels(model: Definition): Promise<void> {
       down === 3 && across === 3 && Math.min(...channels) >= LEAST_WINOGRAD_CHANNELS,
   );
   const fetched = await Promise.all([
-    hasOp(model, /^(Attention|Repeat)$/) &&
-      import("./sequences.js").then(({ attention, loop }) => ({ attention, loop })),
+    hasOp(model, /^(Attention|CacheWrite|Repeat)$/) &&
+      import("./sequences.js").then(({ attention, cacheWrite, loop }) => ({ attention, cacheWrite, loop })),
     hasOp(model, /^(Cum|Scatter|TopK)|Bound$/) &&
       import("./indexing.js").then(({ scan, scatter, search, topK }) => ({ scan, scatter, search, topK })),
     hasOp(model, /^Resize/) && import("./resize.js").then(({ resize }) => ({ resize })),

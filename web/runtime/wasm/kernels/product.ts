@@ -43,7 +43,7 @@ interface Right extends Pick<Panels, "columns" | "vectors" | "count" | "batchExt
 }
 
 /** A tile of few rows takes several panels, so that it still has enough sums to keep the processor busy. */
-function panelsFor(rows: number): number {
+export function panelsFor(rows: number): number {
   if (rows === 1) return 4;
   return rows === 2 ? 2 : 1;
 }

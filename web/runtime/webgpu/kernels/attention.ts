@@ -64,6 +64,11 @@ export function attention(shader: Shader, kernel: Kernel, step: Step<"attention"
   const startOf = (x: Tensor, dropped: number, index: string): string =>
     shader.uint(x.offset) + shader.offset(leading(x, dropped), index);
 
+  const { length } = scoringOf(step);
+  const keyCount = length
+    ? `u32(${shader.load(length.storage, shader.uint(length.offset))})`
+    : shader.uint(at(keys.shape, -2));
+
   const code = `let member = thread % ${team}u;
 let isSpare = thread / ${team}u >= ${tileCount};
 ${team > 1 ? "" : "if (isSpare) { return; }"}
@@ -79,9 +84,10 @@ queries[i] = ${queryRows.load(startOf(queries, 1, "row"), `(i % ${queryRows.part
 var sums: array<${valueRows.type}, ${height * valueRows.parts}>;
 var peaks = array(${times(height, () => LOWEST_FLOAT)});
 var masses: array<f32, ${height}>;
+let keyCount = ${keyCount};
 let keysStart = ${startOf(keys, 2, "batch")};
 let valuesStart = ${startOf(values, 2, "batch")};
-for (var column = member; column < ${shader.uint(at(keys.shape, -2))}; column += ${team}u) {
+for (var column = member; column < keyCount; column += ${team}u) {
 let key = keysStart + column * ${shader.uint(at(keys.strides, -2))};
 let value = valuesStart + column * ${shader.uint(at(values.strides, -2))};
 ${eachRow((row) => `var product${row} = ${keyRows.type}();`)}

@@ -30,7 +30,8 @@ const HEADS: { [Kind in Kinds]?: Writer<Kind> } = {
 /** The other kernels are fetched only for a model that needs them. */
 export async function fetchKernels(model: Definition): Promise<void> {
   const fetched = await Promise.all([
-    hasOp(model, /^Attention$/) && import("./attention.js").then(({ attention }) => ({ attention })),
+    hasOp(model, /^(Attention|CacheWrite)$/) &&
+      import("./sequences.js").then(({ attention, cacheWrite }) => ({ attention, cacheWrite })),
     hasOp(model, /^(Decode$|Encoded)/) &&
       import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),
   ]);

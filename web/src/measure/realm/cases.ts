@@ -1,26 +1,31 @@
 // Takes the reference's raw cases through the shipped loader's own steps, so that `ok` covers the whole way from a
 // picture or a text to the answer. The converter's verify/cases.py writes them.
-import { labelsIn, stepsOf } from "../../../loader/answering";
-import { feeder } from "../../../loader/feeding";
 import type { Options, Outputs, Runs, Steps } from "../../../loader/tasks/steps";
-import { messageOf } from "../../../runtime/errors";
 import type { Inputs } from "../../../runtime/index";
-import type { Check, Manifest, Model, TaskTimes } from "../../api/types";
+import type { Manifest, Model, TaskTimes } from "../../api/types";
 import type { HostTensor, Infer } from "../../runtimes/runtime";
 import { median, rounded } from "../../times";
 import { distance, summarised } from "./answers";
-import { downloadJson, downloadMetadata } from "./bundle";
+import {
+  type Finding,
+  inputOf,
+  oneLine,
+  openCases,
+  type RawCase,
+  SHOWN_LENGTH,
+  shown,
+  type WholeWay,
+  worstOf,
+} from "./raw-cases";
 import type { Surroundings } from "./setup";
 
 /** A score may be off by so many times an output's tolerance. */
 const ANSWER_LEEWAY = 10;
 /** What two libraries' rounding can explain, as a root mean square in levels of 255. */
 const MOST_LEVELS_OFF = 1;
-const [TIMINGS, SHOWN_LENGTH] = [5, 70];
+const TIMINGS = 5;
 
-interface Case {
-  title: string;
-  input: { png: string } | { value: unknown };
+interface Case extends RawCase {
   options: Options;
   /** Of each input, every `step`th value. */
   feeds: Record<string, { shape: number[]; step: number; values: number[] }>[];
@@ -28,29 +33,15 @@ interface Case {
   answer: unknown;
 }
 
-export interface WholeWay {
-  check: Check;
-  times: TaskTimes | null;
-}
-
-type Finding = Pick<Check, "error" | "problem">;
-
 /** In half precision rounding decides too much of an answer, so only the preparation is checked. */
-export async function checkCases(model: Model, infer: Infer, around: Surroundings): Promise<WholeWay | null> {
+export async function checkCases(model: Model, infer: Infer, around: Surroundings): Promise<WholeWay> {
   const { manifest } = model;
-  const { task, reference } = manifest;
-  if (!task || !reference.cases) return null;
-  const [cases, metadata] = await Promise.all([
-    downloadJson<Case[]>(model, "tensorlap/reference-cases.json"),
-    downloadMetadata(model),
-  ]);
-  const described = { ...manifest, state: [] };
-  const steps = await stepsOf(task, described, await feeder(described, metadata), labelsIn(metadata));
+  const [cases, steps] = await openCases<Case, Steps>(model, around);
   const isExact = around.runtime.describe().precision === 32;
   let times: TaskTimes | null = null;
 
   async function findingFor(each: Case): Promise<Finding> {
-    const input = "png" in each.input ? fileOf(each.input.png) : each.input.value;
+    const input = inputOf(each);
     const { inputs, context } = await steps.prepare(input, each.options);
     const problem = problemWithFeeds(inputs, each, manifest);
     if (problem) return { error: null, problem };
@@ -66,25 +57,8 @@ export async function checkCases(model: Model, infer: Infer, around: Surrounding
     return { error: null, problem: `is ${shown(found)}, where the reference has ${shown(each.answer)}` };
   }
 
-  const findings = [];
-  for (const each of cases) {
-    const finding = await findingFor(each).catch((error): Finding => {
-      if (error.code !== "input") throw error;
-      return { error: null, problem: `is refused: ${oneLine(messageOf(error), 2 * SHOWN_LENGTH)}` };
-    });
-    findings.push({ ...finding, output: each.title });
-  }
-  const worst = findings.reduce((most, each) => ((each.error ?? Infinity) > (most.error ?? Infinity) ? each : most));
-  const check: Check = {
-    ...worst,
-    when: "answer",
-    tolerance: Math.min(ANSWER_LEEWAY * reference.tolerance, 0.5),
-    against: manifest.quantisation ? "quantised" : "python",
-    loss: null,
-    left_out: null,
-    proves_nothing: false,
-  };
-  return { check, times };
+  const check = await worstOf(cases, findingFor, Math.min(ANSWER_LEEWAY * manifest.reference.tolerance, 0.5), model);
+  return { check, task_times: times };
 }
 
 async function timesOf(
@@ -129,8 +103,6 @@ function problemWithFeeds(inputs: Inputs[], { feeds }: Case, { image }: Manifest
   return null;
 }
 
-const fileOf = (base64: string): Blob => new Blob([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))]);
-
 const inOrder = (feed: Inputs, { inputs }: Manifest): HostTensor[] =>
   inputs.map(({ name, dtype }) => ({ name, dtype, shape: feed[name]?.shape, values: feed[name]?.data }) as HostTensor);
 
@@ -138,17 +110,3 @@ const byName = (outputs: HostTensor[]): Outputs =>
   Object.fromEntries(
     outputs.map(({ name, dtype, shape, values }) => [name, { dtype, shape, data: values }]),
   ) as Outputs;
-
-/** As a run can store it. */
-function oneLine(text: string, length: number): string {
-  const characters = Array.from(text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, " "));
-  return characters.length > length ? `${characters.slice(0, length).join("")}…` : characters.join("");
-}
-
-const shown = (answer: unknown): string =>
-  oneLine(
-    JSON.stringify(answer, (_, value) =>
-      typeof value === "number" && value % 1 ? Number(value.toPrecision(3)) : value,
-    ),
-    SHOWN_LENGTH,
-  );

@@ -1,11 +1,14 @@
 // What happens inside a fresh realm.
-import type { Blocking, Check, Profile, Stages, StartedBackend, Stretch, Trial } from "../../api/types";
+import { writes } from "../../../loader/description";
+import type { Blocking, Check, Model, Pace, Profile, Stages, StartedBackend, Stretch, Trial } from "../../api/types";
 import type { HostTensor, Infer } from "../../runtimes/runtime";
-import { rounded } from "../../times";
+import { median, rounded } from "../../times";
 import type { Example, Expected } from "./bundle";
 import { checkCases } from "./cases";
 import { passed, provesNothing, toleranceFor, worstLoss, worstOutput } from "./compare";
+import { followCases } from "./following";
 import { gzipSize } from "./gzip-size";
+import type { WholeWay } from "./raw-cases";
 import { saltShaders } from "./salt";
 import type { Phase, Setup, Surroundings, Task } from "./setup";
 import { type Clock, clockStep, type Once, sample, sustain, warmUp } from "./timing";
@@ -60,7 +63,7 @@ export async function runTrial(task: Task, around: Surroundings): Promise<Tried>
   const checks = [check("first", [firstAnswer]), check("last", lastAnswers)];
   const disputed = task.cpuAnswers && !checks.every(passed) ? [[firstAnswer], lastAnswers] : null;
   const gpu_peak_bytes = peakBytes();
-  const wholeWay = task.isFirstTrial && task.model ? await checkCases(task.model, infer, around) : null;
+  const wholeWay = await checkWholeWay(task, infer, clock_ms, around);
   await runtime.checkHealth();
   return {
     engine,
@@ -80,10 +83,26 @@ export async function runTrial(task: Task, around: Surroundings): Promise<Tried>
       wasm_bytes: usage.wasmBytes ?? null,
       shaders: usage.shaders,
       leaked_tensors: Math.max(0, usage.tensors - tensorsBefore),
-      checks: wholeWay ? [...checks, wholeWay.check] : checks,
-      task_times: wholeWay?.times ?? null,
+      checks: wholeWay.check ? [...checks, wholeWay.check] : checks,
+      task_times: wholeWay.task_times ?? null,
+      pace: wholeWay.pace ?? paceOfOnePass(task.model, Math.max(median(steady_ms), clock_ms)),
     },
   };
+}
+
+async function checkWholeWay(task: Task, infer: Infer, clockMs: number, around: Surroundings): Promise<WholeWay> {
+  const { model } = task;
+  if (!model?.manifest.reference.cases) return {};
+  if (writes(model.manifest.task)) return followCases(model, task, clockMs, around);
+  return task.isFirstTrial ? checkCases(model, infer, around) : {};
+}
+
+/** For a model that hears a whole sound in one inference. */
+function paceOfOnePass(model: Model | null, steadyMs: number): Pace | null {
+  const task = model?.manifest.task;
+  if (!task || !("sampling_rate" in task) || writes(task)) return null;
+  const seconds = (model.manifest.reference.samples[0]?.inputs[0]?.shape.at(-1) ?? 0) / task.sampling_rate;
+  return { first_token_ms: null, prompt_ms: null, token_ms: null, sound_ms: rounded(steadyMs / seconds) };
 }
 
 /** Every sample's outputs, as plain JSON. */

@@ -13,7 +13,15 @@ import { useRevision } from "./revision";
 
 type Change = RunComparison["comparison"]["changes"][number];
 
-const FIGURES = { first: "First result", repeat: "First result, on a repeat visit", steady: "Steady" };
+const FIGURES = {
+  first: "First result",
+  repeat: "First result, on a repeat visit",
+  steady: "Steady",
+  first_token: "First token",
+  prompt: "Each token of the prompt",
+  token: "Each token of the answer",
+  sound: "Each second of sound",
+};
 const COLUMNS: Column<Change>[] = [
   { title: "Figure", cell: ({ metric }) => FIGURES[metric] },
   { title: "Base", numeric: true, cell: (change) => formatMs(change.base_ms) },

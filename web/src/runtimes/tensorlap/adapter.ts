@@ -1,6 +1,7 @@
 // tensorlap's own runtime, from the very files that users get.
 
 import type { Renderer } from "../../../loader/renderers";
+import type { Run } from "../../../loader/running";
 import type * as library from "../../../runtime";
 import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
 import { addressOf } from "../downloads";
@@ -91,6 +92,8 @@ export class Adapter implements Runtime {
       return (inputs) => this.#infer(inputs);
     };
   }
+
+  readonly runEntry: Run = (inputs, entry) => this.#model.run(inputs, { entry }).catch(fail);
 
   profile(inputs: readonly HostTensor[], pause: Pause): Promise<Profile> {
     return profile(this.#model, this.#bundle.manifest, asInputs(inputs), pause).catch(fail);

@@ -54,7 +54,7 @@ export class Adapter implements Runtime {
   }
 
   async prepare(recipe: Recipe, model: Model): Promise<void> {
-    if (model.manifest.is_for_own_runtime_alone) throw new Fault("unsupported", "TF.js reads no int8 or int4 weights");
+    if (model.manifest.is_for_own_runtime_alone) throw new Fault("unsupported", "It has no graph for TF.js");
     [this.#model, this.#manifest] = [model, model.manifest];
     await this.loadLibrary(recipe, model.manifest.layout);
   }

@@ -22,8 +22,12 @@ HEADS: dict[str, TaskName] = {
     "ForObjectDetection": "object-detection",
     "ForSemanticSegmentation": "image-segmentation",
     "ForDepthEstimation": "depth-estimation",
+    "ForAudioClassification": "audio-classification",
+    "ForCTC": "automatic-speech-recognition",
+    "ForCausalLM": "text-generation",
 }
 HAVE_LABELS = ("Classification", "ObjectDetection", "Segmentation")
+SOUND_INPUTS = {"input_values", "input_features"}
 SENTENCE_VECTOR, PICTURE_VECTOR = "sentence_embedding", "image_embedding"
 
 
@@ -40,6 +44,10 @@ def task_name_of(model: Any, inputs: set[str], asked: TaskName | None) -> TaskNa
     is_bare = model.base_model is model or type(model).__name__.endswith("EncoderModel")
     if name is None and is_bare and has_one_kind_of_input:
         name = "feature-extraction"
+    if name == "text-classification" and inputs & SOUND_INPUTS:
+        name = "audio-classification"
+    if model.can_generate():
+        name = _generating_task(model, inputs)
     if name == "text-classification" and _entailment(model) is not None and asked != name:
         name = "zero-shot-classification"
     if asked and asked != name:
@@ -47,6 +55,14 @@ def task_name_of(model: Any, inputs: set[str], asked: TaskName | None) -> TaskNa
         own = f"is for {name}" if name else "has no task that tensorlap knows"
         raise ConversionError(f"{type(model).__name__} {own}, and --task is {asked}.{reason} Leave that option out.")
     return name
+
+
+def _generating_task(model: Any, inputs: set[str]) -> TaskName | None:
+    if model.config.model_type == "whisper" and model.config.is_encoder_decoder:
+        return "automatic-speech-recognition"
+    if model.main_input_name != "input_ids" or "input_ids" not in inputs:
+        return None
+    return "text2text" if model.config.is_encoder_decoder else "text-generation"
 
 
 def task_of(name: TaskName, model: Any, processor: Any, tokenizer: Any, sentence_model: Any) -> tasks.Task | None:

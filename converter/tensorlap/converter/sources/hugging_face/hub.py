@@ -13,6 +13,7 @@ MODULE_FOLDERS = "[0-9]_*/"  # of sentence-transformers, as in 1_Pooling
 SETTINGS = [
     *(
         importer.CONFIG,
+        importer.GENERATION_CONFIG,
         importer.MODULES,
         importer.SENTENCE_CONFIG,
         *importer.PROCESSOR_FILES,

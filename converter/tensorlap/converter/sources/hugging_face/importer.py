@@ -12,10 +12,13 @@ from tensorlap.converter.sources.pytorch.installation import HUGGING_FACE, requi
 if TYPE_CHECKING:
     from tensorlap.converter.sources.model import LoadedModel
 
-CONFIG = "config.json"
+CONFIG, GENERATION_CONFIG = "config.json", "generation_config.json"
 SAFE_WEIGHTS, PICKLED_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"
 VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", "spm.model")
-TOKENIZER_FILES = (*VOCABULARIES, "merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
+TOKENIZER_FILES = (
+    *VOCABULARIES,
+    *("merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"),
+)
 PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 MODULES, SENTENCE_CONFIG = "modules.json", "config_sentence_transformers.json"
 # Settings that name other files, or other code.

@@ -10,35 +10,44 @@ import torch
 import transformers
 
 from tensorlap.bundle.images import ImagePreprocessing
+from tensorlap.bundle.names import HUB_TASKS
 from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.pictures.generated import USUAL_PHOTO
 from tensorlap.converter.pictures.placement import placement
 from tensorlap.converter.sources.hugging_face.free_sizes import sizes_kept_free
-from tensorlap.converter.sources.hugging_face.heads import HEADS, labels_of, task_name_of, task_of
+from tensorlap.converter.sources.hugging_face.heads import HEADS, SOUND_INPUTS, labels_of, task_name_of, task_of
 from tensorlap.converter.sources.hugging_face.importer import CONFIG, is_cross_encoder, modules_in, read_config
 from tensorlap.converter.sources.hugging_face.pipelines import Pipeline
 from tensorlap.converter.sources.hugging_face.processor import INPUT, MASK, describe_processor, load_processor
 from tensorlap.converter.sources.hugging_face.sentences import load_sentence_model
+from tensorlap.converter.sources.hugging_face.sound.listener import load_listener
 from tensorlap.converter.sources.hugging_face.tokenizer import load_tokenizer, positions_of, tokenizer_settings
+from tensorlap.converter.sources.hugging_face.writing.loading import load_writer
+from tensorlap.converter.sources.hugging_face.writing.program import WritingProgram
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors
 from tensorlap.converter.sources.pytorch.program import Program, from_module
 
 LENGTH, USUAL_SIDE = 7, 224
+ONLY_FOR_TRAINING = "masked_spec_embed"  # a weight of wav2vec2's
 
 
-def load_pretrained(folder: Path, options: LoadOptions) -> Program:
+def load_pretrained(folder: Path, options: LoadOptions) -> Program | WritingProgram:
     is_described = options.task != "none"
     is_sentence_encoder = is_described and bool(modules_in(folder)) and not is_cross_encoder(folder)
     is_bare = options.task == "feature-extraction" or (is_sentence_encoder and not options.task)
     model = _load(folder, read_config(folder / CONFIG), is_bare, options.trust)
     model.config.use_cache = False
     accepted = set(inspect.signature(model.forward).parameters)
+    name = task_name_of(model, accepted, options.task) if is_described else None
+    if name in HUB_TASKS and model.can_generate() and (writer := load_writer(model, folder, name, options)):
+        return writer
+    if name in HUB_TASKS and accepted & SOUND_INPUTS:
+        return load_listener(model, folder, name)
     _refuse_other_kinds(model, accepted)
     if not is_described:
         return _program(model, accepted, None, options)
 
-    name = task_name_of(model, accepted, options.task)
     sentence_model = load_sentence_model(folder, options.trust) if is_sentence_encoder == is_bare else None
     processor = load_processor(folder, options.trust) if INPUT in accepted else None
     image = processor and describe_processor(processor, takes_mask=MASK in accepted)
@@ -63,8 +72,8 @@ def _refuse_other_kinds(model: Any, accepted: set[str]) -> None:
     is_classifier = model.main_input_name == INPUT or "ForSequenceClassification" in type(model).__name__
     if (model.config.is_encoder_decoder and not is_classifier) or not accepted & {"input_ids", INPUT}:
         raise ConversionError(
-            f"{type(model).__name__} is not an encoder or classifier of text or images. Export the part that you need "
-            "with torch.export, and give that."
+            f"{type(model).__name__} is not a kind of model that tensorlap converts whole. Export the part that you "
+            "need with torch.export, and give that."
         )
 
 
@@ -118,7 +127,7 @@ def _load(folder: Path, config: dict[str, Any], is_bare: bool, trust: bool) -> A
             f"transformers {transformers.__version__} cannot load {folder}: {summary_of(error)}. "
             "Save or download it again, or upgrade transformers."
         ) from error
-    missing = sorted(notes["missing_keys"])
+    missing = sorted(key for key in notes["missing_keys"] if not key.endswith(ONLY_FOR_TRAINING))
     # A sentence encoder often keeps the class of its pre-training, whose head it has dropped.
     if head == "ForMaskedLM" and missing and not any(key.startswith(model.base_model_prefix) for key in missing):
         return model.base_model.eval()

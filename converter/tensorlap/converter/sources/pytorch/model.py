@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
+from tensorlap.bundle.tasks import decoding_in
 from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.channel import Channel, ToChild
 from tensorlap.converter.options import LoadOptions
@@ -13,6 +14,7 @@ from tensorlap.converter.sources.onnx.model import load_onnx
 from tensorlap.converter.sources.pytorch.installation import WORKER
 from tensorlap.converter.sources.pytorch.screening import write_screened
 from tensorlap.converter.sources.shared.tokenizer_json import tokenizers_of
+from tensorlap.converter.sources.writing import Writer
 
 
 def load_in_worker(source: ModelFile, options: LoadOptions) -> LoadedModel:
@@ -35,6 +37,9 @@ def load_remote(name: str, program: Channel, options: LoadOptions) -> LoadedMode
         settings, task, tokenizer, has_pipeline, guards, warnings = program.call("describe")
         if tokenizer:
             model = replace(model, tokenizers=partial(tokenizers_of, tokenizer))
+        if decoding_in(task):  # what the file's inputs and outputs are called, or whether it reads them, is our affair
+            writer = Writer(partial(program.call, "write"), partial(program.call, "logits"))
+            model = replace(model, writer=writer, answer=partial(program.call, "answer"), warnings=[])
         model = replace(model, warnings=[*model.warnings, *warnings])
         pipeline = partial(program.call, "pipeline") if has_pipeline else None
         return replace(

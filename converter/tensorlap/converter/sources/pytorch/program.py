@@ -19,6 +19,7 @@ from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Feed, RawPipeline
 from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.sources.pytorch.branches import watching_branches
+from tensorlap.converter.sources.pytorch.described import Described
 from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors, as_array, examples_for, free_axes, input_names
 from tensorlap.converter.sources.pytorch.guards import Axis, FreeSizes, Shapes
 from tensorlap.converter.sources.pytorch.whole_ops import for_torchscript, translations
@@ -51,9 +52,10 @@ class Program:
             self.write_onnx(str(path), input_names=list(self.dtypes), output_names=self.outputs)
         return {"torch": str(torch.__version__), **self.versions}
 
-    def describe(self) -> tuple[SampleOptions, Task | None, dict[str, Any] | None, bool, list[Guard], list[str]]:
-        """What came with the model, whether that includes a pipeline, and its guards and warnings."""
-        return self.settings, self.task, self.tokenizer, self.pipeline is not None, self.guards, self.warnings
+    def describe(self) -> Described:
+        return Described(
+            self.settings, self.task, self.tokenizer, self.pipeline is not None, self.guards, self.warnings
+        )
 
     def answer(self, feed: Feed) -> dict[str, Array]:
         check_guards(self.guards, {name: x.shape for name, x in feed.items()})

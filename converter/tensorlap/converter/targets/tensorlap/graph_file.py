@@ -16,6 +16,7 @@ from tensorlap.converter.targets.names import Names, type_name
 from tensorlap.converter.targets.overflow import overflow_mark
 from tensorlap.converter.targets.shards import planned_first, write_shards
 from tensorlap.converter.targets.tensorlap.constants import AS_STORED, Constants
+from tensorlap.converter.targets.tensorlap.entries import Entry
 from tensorlap.converter.targets.tensorlap.lowering import OwnGraph
 from tensorlap.converter.targets.tensorlap.sizes import name_sizes
 
@@ -38,16 +39,19 @@ class GraphFile:
         self._graph = graph = own.graph
         self._name = Names()
         self._twins = _twins(own.originals, tfjs_names)
-        self._sizes = name_sizes(graph.inputs, guards)
+        others = [each.with_caches for each in own.entries.values()]
+        inputs = {name: x for each in own.entries.values() for name, x in each.graph.inputs.items()}
+        self._sizes = name_sizes(graph.inputs | inputs, guards)
         for name, value in graph.inputs.items():
             self._name(value.node, name)
         entries = {"main": self._entry([]), **({"stream": self._entry(state)} if state else {})}
+        entries |= {name: self._further_entry(each) for name, each in own.entries.items()}
         self._document = {
             "format": GRAPH_FORMAT,
             "sizes": {each.name: {"least": each.least, "most": each.most} for each in self._sizes.values()},
             "state": {each.input: self._variable(each) for each in state},
             "entries": entries,
-            "nodes": self._nodes(graph),
+            "nodes": self._nodes(Graph.body(graph.parameters, [y for each in [graph, *others] for y in each.results])),
             "constants": self.constants.entries,
         }
 
@@ -79,6 +83,18 @@ class GraphFile:
                 for each in kept
             ],
         }
+
+    def _further_entry(self, entry: Entry) -> Json:
+        caches = [
+            {"name": each.name, "shape": each.shape, "before": self._tensor(each.before)}
+            | ({"after": self._tensor(each.after)} if each.after else {})
+            for each in entry.caches
+        ]
+        return {
+            "inputs": [self._port(name, x, is_input=True) for name, x in entry.graph.inputs.items()],
+            "outputs": [self._port(name, y) for name, y in entry.graph.outputs.items()],
+            "state": [],
+        } | ({"caches": caches} if caches else {})
 
     def _port(self, name: str, value: Value, is_input: bool = False) -> Json:
         shape = value.type.shape and [

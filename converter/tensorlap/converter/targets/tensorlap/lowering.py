@@ -1,12 +1,14 @@
 """From the graph that all targets share to our runtime's, held to the model's own answers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.graph.fork import Fork
 from tensorlap.converter.graph.nodes import Graph, Node
 from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.report import PassLog
+from tensorlap.converter.targets.tensorlap.entries import Entry
 from tensorlap.converter.targets.tensorlap.order import LOWER, OPTIMISE
 from tensorlap.converter.verify.check import check_against_reference
 from tensorlap.converter.verify.reference import Answers
@@ -20,6 +22,7 @@ class OwnGraph:
     originals: dict[Node, Node]  # for each node that it started with, the same in the other target's graph
     passes: list[PassLog]
     warnings: list[str]
+    entries: Mapping[str, Entry] = field(default_factory=dict)  # besides `main`
 
 
 def own_graph(shared: Fork, answers: Answers, optimise: bool) -> OwnGraph:

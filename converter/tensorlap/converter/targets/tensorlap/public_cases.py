@@ -6,7 +6,6 @@ For any other model, TF.js's cpu backend works out such answers on the spot.
 from dataclasses import replace
 
 from tensorlap.common.errors import ConversionError
-from tensorlap.converter.quantise.matrices import IntegerMatrix
 from tensorlap.converter.quantise.plan import Quantised
 from tensorlap.converter.quantise.rounding import noise_between
 from tensorlap.converter.samples.calibration import with_lifelike_feeds
@@ -28,15 +27,11 @@ def public_cases(quantised: Quantised, sampler: Sampler, context: DraftContext) 
         return None
     own = replace(context.user_samples, feeds=())
     feeds = with_lifelike_feeds(own, slots_of(model, context.graph), sampler).feeds[:MOST_CASES]
-    unrounded = {
-        name: replace(each, rounds=False) if isinstance(each, IntegerMatrix) else each
-        for name, each in quantised.choice.items()
-    }
     try:
         answers = collect_answers(model, context.graph, sampler, feeds, quantising=True)
         with quantised.running() as run:
             cases = [replace(case, quantised=run(case.inputs)) for case in answers.cases]
-        with quantised.offers.running(unrounded) as run:
+        with quantised.running_unrounded() as run:
             plain = [run(case.inputs) for case in cases]
     except (ConversionError, *MODEL_REFUSALS):
         return None

@@ -5,9 +5,11 @@ multiplied by a gate, as Keras's are by the mask, or have their NaNs replaced by
 Keys and values whose heads were repeated for a group of queries are taken from before that.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import tensorflow as tf
 
@@ -62,6 +64,16 @@ def attention(*inputs: tf.Tensor, adjustments: list[str], gated: bool, zeroes_na
     weights = tf.nn.softmax(scores)
     weights = tf.where(tf.math.is_nan(weights), tf.zeros([], weights.dtype), weights) if zeroes_nan else weights
     return (weights * operands[0] if gated else weights) @ values
+
+
+def cached_attention(*inputs: tf.Tensor, adjustments: list[str], gated: bool, **settings: Any) -> tf.Tensor:
+    """A last input says how many rows of the keys and values have been written."""
+    *others, length = inputs
+    gate = [others.pop()] if gated else []
+    is_written = tf.range(others[1].shape[-2]) < length
+    return attention(
+        *others, is_written, -math.inf, *gate, adjustments=[*adjustments, "keep_where"], gated=gated, **settings
+    )
 
 
 @rewrite(Op("SelectV2", Op("LogicalAnd", Op("Fill", Op("Shape", "x"), Const("all")), "mask"), "x", "other"))

@@ -1,0 +1,1 @@
+"""Models of transformers that hear, with their feature extractors in the graph."""
