@@ -129,7 +129,7 @@ def whisper(folder):
     text = tokenizer.decode([token for token in tokens if token < ids["notimestamps"]], skip_special_tokens=True)
     plain = file, {}, {"text": text, "language": tokenizer.decode(tokens[1]).strip("<|>")}
     translating = {"language": "de", "task": "translate"}
-    return [plain, call(1.2, translating, **translating), call(6.7, {})]
+    return [plain, call(1.2, translating, **translating), call(7.3, {})]
 
 
 def listener(task, kind, config, extractor):

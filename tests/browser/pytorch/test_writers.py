@@ -10,7 +10,7 @@ from tensorlap.bundle.own_graph import GRAPH_FILE
 from tensorlap.bundle.reading import CASES_FILE, read_bundle
 from tensorlap.converter import convert
 from tensorlap.server import bench
-from tests.support.answers import answers_of, as_blob, assert_same_answer
+from tests.support.answers import answers_of, as_blob, assert_same_answer, shipped
 from tests.support.commands import tensorlap
 from tests.support.graphs import refusal
 
@@ -107,6 +107,23 @@ def test_a_users_recordings_are_samples_at_any_rate(writers, tmp_path):
 )
 def test_what_cannot_write_is_refused(writers, name, options, cause, tmp_path):
     assert cause in refusal(writers / name, tmp_path, **options)
+
+
+def test_a_writer_is_inspected_and_is_not_split(writers, tmp_path):
+    assert json.loads(tensorlap("inspect", writers / "gpt2", "--json").stdout)["task"]["name"] == "text-generation"
+    assert "cannot be split" in tensorlap("split", writers / "gpt2", tmp_path / "parts", status=2).stderr
+
+
+def test_a_users_prompts_are_fitted_on_and_stay_out_of_the_package(writers, tmp_path):
+    (tmp_path / "prompts.txt").write_text("".join(f"The secret word is plum {number}.\n" for number in range(4)))
+    flags = ["--sample", tmp_path / "prompts.txt", "--quantize", "int8"]
+    assert "generated inputs" not in tensorlap("convert", writers / "gpt2", tmp_path / "bundle", *flags).stderr
+    assert "secret word" in (tmp_path / "bundle/tensorlap/manifest.json").read_text()
+    site = shipped(tmp_path / "bundle")
+    own = read_bundle(tmp_path / "bundle").manifest.samples[0].inputs[0]
+    ids = (tmp_path / "bundle/tensorlap/reference.bin").read_bytes()[own.offset :][:64]
+    files = [path for path in site.rglob("*") if path.is_file()]
+    assert [path for path in files for secret in (b"secret word", ids) if secret in path.read_bytes()] == []
 
 
 def test_a_setting_that_would_change_the_text_is_refused_by_name(writers, tmp_path):

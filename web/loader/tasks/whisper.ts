@@ -52,6 +52,7 @@ export function steps(setting: Setting<"automatic-speech-recognition">): Writing
   const decoder = new Decoder(runner, decoding, true);
   const marks = new Int32Array(decoding.vocabulary);
   const isMultilingual = Object.keys(layout.languages).length > 0;
+  const isWord = (token: number): boolean => token < layout.no_timestamps;
   const secondsOf = (frames: number): number => Math.round((100 * frames * layout.hop) / task.sampling_rate) / 100;
 
   function check(options: Options): void {
@@ -112,7 +113,7 @@ export function steps(setting: Setting<"automatic-speech-recognition">): Writing
   }
 
   function* spelt(stream: TextStream, tokens: number[]): Generator<{ text: string; token: number }> {
-    for (const token of tokens) if (token < layout.no_timestamps) yield { text: stream.add([token]), token };
+    for (const token of tokens) if (isWord(token)) yield { text: stream.add([token]), token };
   }
 
   /** A piece is given out only once its closing timestamps have come, since an unfinished one is heard again. */
@@ -133,7 +134,7 @@ export function steps(setting: Setting<"automatic-speech-recognition">): Writing
       const { segments, advance } = segmentsOf(written, recording.framesFrom(first), layout);
       yield* spelt(stream, segments.flatMap(({ tokens }) => tokens).slice(given));
       for (const { start, end, tokens } of segments) {
-        const text = tokenizer.textOf(tokens.filter((token) => token < layout.no_timestamps));
+        const text = tokenizer.textOf(tokens.filter(isWord));
         if (text) chunks.push({ timestamp: [secondsOf(first + start), secondsOf(first + end)], text });
       }
       first += advance;
@@ -173,7 +174,8 @@ export function steps(setting: Setting<"automatic-speech-recognition">): Writing
 
     async follow(input, options) {
       await hear(new Recording(input as Float32Array, layout), 0);
-      return followingOn((await promptFor(options, false)).prompt, decoder, decoding, tokenizer);
+      const following = followingOn((await promptFor(options, false)).prompt, decoder, decoding, tokenizer);
+      return { ...following, textOf: (tokens) => following.textOf(tokens.filter(isWord)) };
     },
   };
 }

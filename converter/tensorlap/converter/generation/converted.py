@@ -13,6 +13,7 @@ from tensorlap.converter.generation.checking import check_entries
 from tensorlap.converter.generation.entries import Entries, entries_of
 from tensorlap.converter.generation.lowering import lower_step, obstacles_in
 from tensorlap.converter.generation.passages import Passages
+from tensorlap.converter.graph.alignment import aligned
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.report import PassLog
 from tensorlap.converter.sources.model import LoadedModel
@@ -49,6 +50,9 @@ def convert_writer(model: LoadedModel, writer: Writer, optimise: bool, announce:
     passes = lower_step(step, optimise)
     if obstacles := obstacles_in(step):
         raise refusal(obstacles, model.name, TENSORS_ALONE)
+    for node in step.nodes():
+        if node.array is not None:
+            node.array = aligned(node.array)
     entries = entries_of(step, decoding, whisper, longest)
 
     announce("Checking the answers")

@@ -71,7 +71,9 @@ def writing_draft(
     weights: Mapping[str, Weight] = {}
     choice: Choice = {}
     if options.write.quantises:
-        offers, quantised = quantise_writer(converted.entries, passages, users, converted.task, options.write, announce)
+        offers, quantised = quantise_writer(
+            converted.entries, passages, users, converted.task, options.write, announce, model.close
+        )
         draft, weights, choice = _with_price(draft, converted, quantised), offers.by_name, quantised.choice
     samples = replace(
         samples,

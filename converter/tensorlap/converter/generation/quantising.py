@@ -24,10 +24,13 @@ def quantise_writer(
     task: Task,
     options: WriteOptions,
     announce: Announce,
+    close_original: Callable[[], None],
 ) -> tuple[IntegerOffers, Quantised]:
     def calibration() -> Sequence[Feed]:
         announce("Writing text to fit the weights on")
-        return list(map(entries.teacher_feed, passages.fitted()))
+        fitted = passages.fitted()
+        close_original()  # which has nothing more to answer, and whose memory the fitting needs
+        return list(map(entries.teacher_feed, fitted))
 
     # A spectrogram spans eight powers of ten, and any rounding would drown its quiet parts.
     exact = set(entries.cached["measure"].graph.nodes()) if "measure" in entries.cached else set()

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.arrays import Array, Predictor
+from tensorlap.converter.graph.alignment import as_tensor
 from tensorlap.converter.graph.nodes import (
     CASE,
     DOWNLOAD,
@@ -98,7 +99,7 @@ def run_body(graph: Graph, arguments: Sequence[tf.Tensor], watch: Watcher | None
 
 def _outputs(node: Node, inputs: list[tf.Tensor], watch: Watcher | None) -> list[tf.Tensor]:
     if node.array is not None:
-        return [tf.convert_to_tensor(node.array, node.types[0].dtype)]
+        return [as_tensor(node.array, node.types[0].dtype)]
     if node.meaning:
         return list(tf.nest.flatten(node.meaning(*inputs)))
     if node.op == DOWNLOAD:

@@ -60,18 +60,39 @@ def through(changes: Mapping[Node, Callable[[tf.Tensor], tf.Tensor]]) -> Iterato
             layer.meaning = None
 
 
+class SampledRows:
+    """Some of the rows that a weight has met. A language model's would take twice its own memory as float32."""
+
+    def __init__(self, weight: Weight, most_at_once: int) -> None:
+        self._room = np.empty((2 * KEPT_ROWS + most_at_once, *weight.shape[:2]), tf.bfloat16.as_numpy_dtype)
+        self._count = 0
+
+    def add(self, rows: Array) -> None:
+        self._room[self._count : self._count + len(rows)] = rows
+        self._count += len(rows)
+        if self._count > 2 * KEPT_ROWS:  # a loop meets its weights again and again
+            self._count //= 2
+            self._room[: self._count] = self._room[: 2 * self._count : 2]
+
+    @property
+    def is_usable(self) -> bool:
+        return self._count > 0 and bool(np.isfinite(self.floats()).all())
+
+    def floats(self) -> Array:
+        """As [rows, taps, channels]."""
+        return self._room[: self._count].astype(np.float32)
+
+
 def sampled_rows(
     graph: Graph, weights: Sequence[Weight], feeds: Sequence[Feed], advance: Callable[[int], None]
-) -> dict[Weight, Array]:
-    """For each weight that some layer multiplied, some of the rows that it met, as [rows, taps, channels]."""
-    found: dict[Weight, list[Array]] = {weight: [] for weight in weights}
+) -> dict[Weight, SampledRows]:
+    """For each weight that some layer multiplied."""
     rng, each_time = np.random.default_rng(0), -(-KEPT_ROWS // max(len(feeds), 1))
+    found = {weight: SampledRows(weight, each_time) for weight in weights if weight.layers}
 
     def keep(weight: Weight, layer: Node, x: tf.Tensor) -> tf.Tensor:
         if x.shape.num_elements():
-            found[weight].append(_some_rows(np.asarray(x), weight, layer, each_time, rng))
-        if sum(map(len, found[weight])) > 2 * KEPT_ROWS:  # a loop meets its weights again and again
-            found[weight] = [np.concatenate(found[weight])[::2]]
+            found[weight].add(_some_rows(np.asarray(x), weight, layer, each_time, rng))
         return x
 
     with through({layer: partial(keep, weight, layer) for weight in weights for layer in weight.layers}):
@@ -79,8 +100,7 @@ def sampled_rows(
             with suppress(*MODEL_REFUSALS):  # a generated input need not suit it
                 run_graph(graph, feed)
             advance(done)
-    rows = ((weight, np.concatenate(found.pop(weight))) for weight in weights if found[weight])
-    return {weight: each for weight, each in rows if np.isfinite(each).all()}
+    return {weight: rows for weight, rows in found.items() if rows.is_usable}
 
 
 def _some_rows(x: Array, weight: Weight, layer: Node, most: int, rng: np.random.Generator) -> Array:

@@ -114,7 +114,7 @@ def _compensated(weights: Array, inputs: Array, scales: Array, zeros: Array, gro
     depth = len(weights)
     # The channels with the largest inputs go first, while there are most others left to make up for them.
     order = np.argsort(-np.square(inputs).sum(0), kind="stable")
-    backwards = inputs[:, order[::-1]]
+    backwards = inputs.take(order[::-1], 1)
     moments = backwards.T @ backwards
     diagonal = np.diagonal(moments)
     damping = DAMPING + DAMPING_WITHOUT_ROWS * min(depth / len(inputs), 4)

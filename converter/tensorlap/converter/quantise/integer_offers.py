@@ -11,7 +11,7 @@ from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Feed, Predictor
 from tensorlap.converter.graph.execution import run_graph, with_constants
 from tensorlap.converter.graph.nodes import Graph
-from tensorlap.converter.quantise.activations import may_round, rounded, sampled_rows, through
+from tensorlap.converter.quantise.activations import SampledRows, may_round, rounded, sampled_rows, through
 from tensorlap.converter.quantise.encodings import Choice, Encoded, Packed, decode, is_whole
 from tensorlap.converter.quantise.fitting import fitted, smoothly_fitted
 from tensorlap.converter.quantise.grids import on_a_grid
@@ -45,7 +45,7 @@ class IntegerOffers(Offers):
         self.by_name, self._runs_for_each_token = weights, runs_for_each_token
 
     @cached_property
-    def rows(self) -> dict[Weight, Array]:
+    def rows(self) -> dict[Weight, SampledRows]:
         """Some of those that each weight is multiplied by."""
         feeds = self._calibration()
         advance = progress_bar("Watching the layers", len(feeds), self._announce)
@@ -126,7 +126,7 @@ class IntegerOffers(Offers):
             return None
         found = on_a_grid(weight.matrix)
         if not is_whole(weight.array) and (found is None or (found.kind, kind) == ("int8", "int4")):
-            rows = self.rows.get(weight)
+            rows = self.rows[weight].floats() if weight in self.rows else None
             if kind == "int8" and rows is not None and weight.layers == weight.readers and may_round(weight.shape):
                 found = smoothly_fitted(weight.matrix, rows)
             else:

@@ -36,10 +36,12 @@ class IntegerMatrix:
 
     @property
     def levels(self) -> Array:
-        channels = self.codes.shape[1]
-        scales = storable(self.scales, self.kind)
-        centred = self.codes - self._spread(self.zeros, channels).astype(np.float32)
-        return np.asarray(centred * self._spread(scales, channels))
+        levels, scales = self.codes.astype(np.float32), storable(self.scales, self.kind)
+        sharing = levels.shape[1] if self.kind == "int8" else self.block  # channels, that have one scale
+        for number, start in enumerate(range(0, levels.shape[1], sharing)):
+            levels[:, start : start + sharing] -= self.zeros[:, number, None]
+            levels[:, start : start + sharing] *= scales[:, number, None]
+        return levels
 
     @property
     def attributes(self) -> Json:

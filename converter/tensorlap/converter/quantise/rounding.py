@@ -53,7 +53,7 @@ def with_rounding(
 ) -> Rounded:
     """The whole loss stays within `limit`."""
     ways = {
-        name: roundings_of(each, offers.rows[offers.by_name[name]])
+        name: roundings_of(each, offers.rows[offers.by_name[name]].floats())
         for name, each in choice.items()
         if isinstance(each, IntegerMatrix) and may_round(each.codes.shape) and offers.by_name[name] in offers.rows
     }

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.arrays import Array
+from tensorlap.converter.graph.alignment import aligned
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
 
 # A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
@@ -66,7 +66,7 @@ class Weight:
         return (self.array.reshape(len(self.array), -1).T if self.side == "first" else self.array).reshape(self.shape)
 
     def from_matrix(self, matrix: Array) -> Array:
-        return np.ascontiguousarray(matrix[0].T if self.side == "first" else matrix).reshape(self.array.shape)
+        return aligned((matrix[0].T if self.side == "first" else matrix).reshape(self.array.shape))
 
     def _side_for(self, reader: Node) -> Side | None:
         places = [place for place, value in enumerate(reader.inputs) if value.node is self.node]

@@ -38,13 +38,19 @@ class Written:
     warnings: Sequence[str] = ()
 
 
+def _parts_of(model: LoadedModel, options: ConvertOptions, at: Sequence[str]) -> list[Graph]:
+    if model.writer:
+        raise ConversionError(f"{model.name} generates text, and such a model cannot be split. Convert it whole.")
+    return partition(read_graph(model, options.load), at)
+
+
 def split_into_bundles(source: object, options: ConvertOptions, at: Sequence[str], announce: Announce) -> list[Written]:
     """`options.out` becomes a bundle of the whole model, with a bundle of each part inside it."""
     options = replace(options, write=replace(options.write, for_tfjs=True))  # which runs a chain
     announce("Loading the model")
     with ExitStack() as cleanup:
         model = cleanup.enter_context(loaded(source, options.load))
-        parts = partition(read_graph(model, options.load), at)
+        parts = _parts_of(model, options, at)
         try:
             whole, user_samples = drafted(model, options, announce, cleanup)
         except ConversionError as error:
@@ -82,7 +88,7 @@ def split_into_saved_models(
 ) -> list[Written]:
     announce("Loading the model")
     with loaded(source, options.load) as model:
-        parts = partition(read_graph(model, options.load), at)
+        parts = _parts_of(model, options, at)
         graph = read_graph(model, options.load)
         answers = collect_answers(model, graph, freeze(graph, {}), samples_for(model, graph, options).feeds)
     keywords = _keywords(parts)

@@ -40,6 +40,8 @@ interface Right extends Pick<Panels, "columns" | "vectors" | "count" | "batchExt
   panelBytes: number;
   /** For one element of the output, in multiply-adds of floats. */
   work: number;
+  /** That a tile may take at once. */
+  mostPanels?: number;
 }
 
 /** A tile of few rows takes several panels, so that it still has enough sums to keep the processor busy. */
@@ -70,7 +72,7 @@ export function tilingOf(call: Call, kernel: Kernel, left: Tensor, rowRank: numb
   // If every batch item has the same right side, they are all rows of one product.
   const rows = batchExtents.some(([, each]) => each) ? at(left.shape, -2) : kernel.size / columns;
   const tiles = rowTilesOf(call, rows);
-  const panelsAtOnce = Math.min(panelsFor(rows), count);
+  const panelsAtOnce = Math.min(panelsFor(rows), count, right.mostPanels ?? count);
   const tiling: Tiling = {
     ...sweepOf(call, kernel, columns),
     tiles,

@@ -45,6 +45,8 @@ export function integerProduct(call: Call, kernel: Kernel, step: Step<"encodedPr
     region: call.places.of(words),
     panelBytes: lines * LINE_BYTES,
     work: step.depth / SPEED_UP,
+    // These panels are so short that several lie in one page of memory, where a processor reads ahead for only one of them.
+    mostPanels: 1,
   });
   const row = extentsIn(left, rowRank);
   const unrolled = UNROLLINGS.find((each) => blockLines % each === 0) as number;
