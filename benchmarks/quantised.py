@@ -1,12 +1,13 @@
 """Our int8 against ONNX Runtime Web's, on one WASM thread. It fetches three models from the Hugging Face hub.
 
-npm run benchmark -- quantised [minilm_16] [minilm_128] [dinov2] [resnet50]
+npm run benchmark -- quantised [FOLDER]        # a folder keeps the models for the next run
 """
 
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -38,7 +39,7 @@ Prepared = tuple[Array, dict[str, int]]  # the first input, and the value that f
 def minilm(folder: Path, length: int) -> Prepared:
     """The rival is the hub's own 8-bit file, which Transformers.js loads by default."""
     for theirs, ours in {"model.onnx": "model.onnx", "model_quantized.onnx": "theirs.onnx"}.items():
-        shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{theirs}"), folder / ours)
+        shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{theirs}"), folder / ours)
     tokenizer = transformers.AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     ids = tokenizer(TEXT * 8, max_length=length, truncation=True, return_tensors="np").input_ids
     return ids, {"attention_mask": 1, "token_type_ids": 0}
@@ -46,7 +47,7 @@ def minilm(folder: Path, length: int) -> Prepared:
 
 def of_pictures(folder: Path, name: str) -> Prepared:
     """The rival has integer products and float convolutions, since its integer convolutions are slower."""
-    model = transformers.AutoModel.from_pretrained(name, return_dict=False)
+    model = transformers.AutoModel.from_pretrained(name)
     patches = torch.randn((1, 3, 10, 10), generator=torch.Generator().manual_seed(0))
     x = torch.nn.functional.interpolate(patches, 224, mode="bicubic")
     torch.onnx.export(model, (x,), folder / "model.onnx", dynamo=False)
@@ -54,19 +55,24 @@ def of_pictures(folder: Path, name: str) -> Prepared:
     return x.numpy(), {}
 
 
-MODELS = {
-    "minilm_16": lambda folder: minilm(folder, 16),
-    "minilm_128": lambda folder: minilm(folder, 128),
-    "dinov2": lambda folder: of_pictures(folder, "facebook/dinov2-small"),
-    "resnet50": lambda folder: of_pictures(folder, "microsoft/resnet-50"),
+# Each one's folder, and what fills that.
+MODELS: dict[str, tuple[str, Callable[[Path], Prepared]]] = {
+    "MiniLM, 16 tokens": ("minilm", lambda folder: minilm(folder, 16)),
+    "MiniLM, 128 tokens": ("minilm", lambda folder: minilm(folder, 128)),
+    "DINOv2-small": ("dinov2", lambda folder: of_pictures(folder, "facebook/dinov2-small")),
+    "ResNet-50": ("resnet50", lambda folder: of_pictures(folder, "microsoft/resnet-50")),
 }
 
 
-def row_of(playwright: Playwright, folder: Path, x: Array, filled: dict[str, int]) -> list[str]:
+def convert_both(folder: Path) -> None:
     # PyTorch is in this process, so TensorFlow cannot be.
     command = [sys.executable, "-m", "tensorlap.converter", "convert", str(folder / "model.onnx"), "--model-only"]
     for name, flags in {"float32": [], "int8": ["--quantize", "int8"]}.items():
-        subprocess.run([*command, str(folder / name), *flags], check=True, capture_output=True)
+        if not (folder / name).exists():
+            subprocess.run([*command, str(folder / name), *flags], check=True, capture_output=True)
+
+
+def row_of(playwright: Playwright, folder: Path, x: Array, filled: dict[str, int]) -> list[str]:
     original = onnxruntime.InferenceSession(folder / "model.onnx")
     feed = {original.get_inputs()[0].name: x, **{name: np.full_like(x, value) for name, value in filled.items()}}
     expected = original.run(None, feed)[0].ravel()
@@ -97,8 +103,10 @@ def row_of(playwright: Playwright, folder: Path, x: Array, filled: dict[str, int
 
 if __name__ == "__main__":
     print("| Model | Ours, int8 | Ours, float32 | Theirs, int8 | Error: ours, theirs | GOP/s, of the peak |")
-    for model in sys.argv[1:] or MODELS:
-        with tempfile.TemporaryDirectory() as scratch:
-            prepared = MODELS[model](Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        for title, (folder_name, prepare) in MODELS.items():
+            (kept := Path(*sys.argv[1:2] or [scratch], folder_name).absolute()).mkdir(parents=True, exist_ok=True)
+            prepared = prepare(kept)
+            convert_both(kept)
             with sync_playwright() as started:
-                print("|", " | ".join([model, *row_of(started, Path(scratch), *prepared)]), "|", flush=True)
+                print("|", " | ".join([title, *row_of(started, kept, *prepared)]), "|", flush=True)
