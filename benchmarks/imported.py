@@ -22,7 +22,7 @@ from tensorlap.bundle.reading import REFERENCE_FILE, read_bundle
 from tensorlap.common.terminal import format_ms
 from tensorlap.converter import convert
 from tensorlap.converter.demos.untrained import calibrate
-from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 
 TOKENS, ROUNDS = 128, 2
 

@@ -24,7 +24,7 @@ from scripts.walk.stock import chromium
 from tensorlap.common.terminal import format_ms
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
-from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 
 TWO_THREADS = "tensorlap, two threads"
 # Each one's runtime in runtimes.js, its file, and its backends.

@@ -18,9 +18,14 @@ function race(python, command) {
   if (!run([python, "-m", ...command], quiet)) process.exit(1);
 }
 
-const WITH_PYTORCH = ["imported", "quantised", "speech", "language"];
-const others = WITH_PYTORCH.filter((name) => name === given[0] || !given.length);
+/** The other races, with the extra that each needs. */
+const EXTRAS = /** @type {const} */ ({
+  imported: "pytorch",
+  quantised: "pytorch",
+  speech: "pytorch",
+  language: "language-rivals",
+  trees: "classical",
+});
+const others = Object.entries(EXTRAS).filter(([name]) => name === given[0] || !given.length);
 if (!others.length || !given.length) race(installOfficial(), ["benchmarks.rivals", ...given]);
-for (const name of others) {
-  race(installExtra(name === "language" ? "language-rivals" : "pytorch"), [`benchmarks.${name}`, ...given.slice(1)]);
-}
+for (const [name, extra] of others) race(installExtra(extra), [`benchmarks.${name}`, ...given.slice(1)]);

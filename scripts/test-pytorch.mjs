@@ -1,10 +1,11 @@
-// npm run test:pytorch: the tests that need PyTorch, JAX or the Hugging Face hub. Arguments go to pytest.
+// npm run test:pytorch: the tests that need PyTorch, JAX, scikit-learn or the Hugging Face hub. Arguments go to pytest.
 import { installChromium } from "./setup/browser.mjs";
 import { installExtra } from "./setup/extras.mjs";
 import { buildPage } from "./setup/page.mjs";
 import { run } from "./setup/shell.mjs";
 
 const python = installExtra("pytorch");
+installExtra("classical");
 installExtra("jax");
 buildPage();
 installChromium(python);

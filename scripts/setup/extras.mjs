@@ -7,7 +7,7 @@ import { fail, root, run, unlessDone } from "./shell.mjs";
 export const INSTALLER = [process.execPath, path.join(root, "scripts/install-pytorch.mjs")];
 
 /**
- * @param {"pytorch" | "jax" | "language-rivals"} extra
+ * @param {"pytorch" | "classical" | "jax" | "language-rivals"} extra
  * @returns {string} the Python that has it
  */
 export function installExtra(extra) {

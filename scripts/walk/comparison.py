@@ -14,10 +14,10 @@ from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU, Failure, Stock
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
+from tensorlap.converter.differences import largest, relative_error
 from tensorlap.converter.graph.execution import as_array
 from tensorlap.converter.sources.shared.structures import leaves
 from tensorlap.converter.targets.tensorlap.lowering import IN_PIECES
-from tensorlap.converter.verify.reference import largest, relative_error
 
 BACKENDS = ("wasm", "webgl", "webgpu", *OWN_WEBGPU, *OWN_WASM[:2])
 

@@ -15,6 +15,7 @@ from onnx.backend.test.case.node import collect_testcases
 from scripts.walk.comparison import Outcome
 from tensorlap.converter import ConversionError
 from tensorlap.converter.arrays import Array
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.kernels import KERNELS
 from tensorlap.converter.graph.nodes import Graph
@@ -25,7 +26,7 @@ from tensorlap.converter.sources.onnx.ops.operands import TYPES
 from tensorlap.converter.targets.lowering import lower
 from tensorlap.converter.targets.tfjs.obstacles import find_obstacles
 from tensorlap.converter.targets.tfjs.order import PASSES
-from tensorlap.converter.verify.reference import LOW_PRECISION_TOLERANCES, TOLERANCE, largest, relative_error
+from tensorlap.converter.verify.reference import LOW_PRECISION_TOLERANCES
 
 PINNED = "With constant settings."
 LEFT_OUT = ("Bernoulli", "Multinomial", "Random", "training")

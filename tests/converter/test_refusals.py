@@ -62,7 +62,7 @@ def test_a_truncated_model_is_named_as_such(saved, tmp_path_factory, source, fil
         (b"\x08\x08\x12\x07pytorch\x1a\x032.1:\x10", "cut short or damaged"),
         (b"\x1c\0\0\0TFL3\0\0", "a TFLite"),
         (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "cut short or damaged"),
-        (b"\x80\x04\x95cos\nsystem\n", "pickle, which tensorlap never opens"),
+        (b"\x80\x04\x95cos\nsystem\n", "pickle, which can run any code"),
         (b"\x02\0\0\0\0\0\0\0{}", "a safetensors file"),
         (b'{"module": "keras", "class_name": "Sequential"}', "architecture, with no weights"),
     ],

@@ -41,6 +41,9 @@ def blocks(language, pages=PAGES):
 def test_each_command_lists_its_options_and_no_others(name):
     section = PAGES["docs/commands.md"].partition(f"\n## {name}\n")[2].partition("\n## ")[0]
     shown = set(re.findall(r"^\| `(--[\w-]+)" if name != "inspect" else r"`(--[\w-]+)", section, re.M))
+    if "(#options-about-the-model)" in section:
+        about_the_model = PAGES["docs/commands.md"].partition("### Options about the model")[2].partition("\n## ")[0]
+        shown |= set(re.findall(r"^\| `(--[\w-]+)", about_the_model, re.M))
     real = {option for parameter in PARSERS[name].params for option in parameter.opts if option.startswith("--")}
     assert section
     assert shown == real - {"--data", "--database", "--verbose"}

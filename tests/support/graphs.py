@@ -16,6 +16,7 @@ from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.rewrite import run_passes
 from tensorlap.converter.passes.tidy.drop_identity import drop_identity
 from tensorlap.converter.sources.function.model import from_function
+from tests.support.advice import follow_advice
 
 
 def function_of(formula, *examples, free=(0,)):
@@ -111,6 +112,7 @@ def refusal(source, folder, **options):
     with pytest.raises(ConversionError) as error:
         convert(source, folder / "new" / "out", **options)
     assert not (folder / "new").exists()
+    follow_advice(source, str(error.value), options)
     return str(error.value)
 
 

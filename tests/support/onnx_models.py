@@ -7,7 +7,7 @@ from onnx import numpy_helper
 
 def saved(text, path, opset=21, **options):
     model = onnx.parser.parse_model(
-        f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "own": 1]> {text}'
+        f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "own": 1, "ai.onnx.ml": 3]> {text}'
     )
     rng = np.random.default_rng(0)
     for port in [port for port in model.graph.input if port.name[0].isupper()]:

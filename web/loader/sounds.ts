@@ -15,6 +15,8 @@ const [LOWEST_RATE, HIGHEST_RATE] = [1000, 768_000];
 const [REACH, ROLLOFF] = [16, 0.97];
 /** Between two periods, the filter is tabled at so many places. */
 const FINENESS = 512;
+/** Then the page is let draw. */
+const SAMPLES_AT_ONCE = 2 ** 17;
 
 export async function snapshotOf(given: unknown, needs: Needs): Promise<Snapshot> {
   // `predict` takes its input by name too.
@@ -24,11 +26,12 @@ export async function snapshotOf(given: unknown, needs: Needs): Promise<Snapshot
     sound instanceof Blob ? await decoded(sound, needs.sampling_rate) : samplesIn(sound, needs.sampling_rate);
   const seconds = samples.length / rate;
   const [least = 0, most = 0] = [needs.shortest, needs.longest].map((count) => count / needs.sampling_rate);
+  if (!seconds) refuse("The sound is empty. Give a longer one.");
   if (seconds < least)
     refuse(`The sound lasts ${seconds.toPrecision(2)} s, and the model needs ${least} s. Give a longer one.`);
   if (seconds > most)
     refuse(`The sound lasts ${Math.ceil(seconds)} s, and the model takes up to ${most} s. Cut it into parts.`);
-  return { input: resampled(samples, rate, needs.sampling_rate), pictures: [], sources: new Map() };
+  return { input: await resampled(samples, rate, needs.sampling_rate), pictures: [], sources: new Map() };
 }
 
 interface Mono {
@@ -78,14 +81,14 @@ function samplesIn(sound: unknown, usualRate: number): Mono {
 }
 
 /** By a sinc filter in a Hann window. Without that, a tone above the new rate's half would come back as a lower one. */
-export function resampled(samples: Float32Array, from: number, to: number): Float32Array {
+async function resampled(samples: Float32Array, from: number, to: number): Promise<Float32Array> {
   if (from === to) return samples;
   const filter = new Float32Array(REACH * FINENESS + 2).map((_, place) => {
     const angle = (Math.PI * place) / FINENESS;
     return place ? (Math.sin(angle) / angle) * Math.cos(angle / REACH / 2) ** 2 : 1;
   });
   const cutoff = ROLLOFF * Math.min(to / from, 1);
-  return new Float32Array(Math.ceil((samples.length * to) / from)).map((_, index) => {
+  const sampleAt = (index: number): number => {
     const centre = (index * from) / to;
     const last = Math.min(centre + REACH / cutoff, samples.length - 1);
     let sum = 0;
@@ -93,5 +96,11 @@ export function resampled(samples: Float32Array, from: number, to: number): Floa
       sum += (samples[at] as number) * (filter[Math.round(Math.abs(at - centre) * cutoff * FINENESS)] as number);
     }
     return sum * cutoff;
-  });
+  };
+  const result = new Float32Array(Math.ceil((samples.length * to) / from));
+  for (let index = 0; index < result.length; index++) {
+    if (index % SAMPLES_AT_ONCE === SAMPLES_AT_ONCE - 1) await new Promise((resolve) => setTimeout(resolve));
+    result[index] = sampleAt(index);
+  }
+  return result;
 }

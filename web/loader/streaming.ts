@@ -81,10 +81,13 @@ export function writerOn(service: Service, queue: Queue, watcher: Watcher, isInW
   }
 
   return {
-    answer: (input: unknown, options: CallOptions = {}): Promise<never> =>
-      (isSeveral(input)
-        ? Promise.all(input.map((item) => write(item, options)))
-        : write(input, options)) as Promise<never>,
+    async answer(input: unknown, options: CallOptions = {}): Promise<never> {
+      if (!isSeveral(input)) return write(input, options) as Promise<never>;
+      // Once one has failed, nobody can read the others.
+      const failing = new AbortController();
+      const answers = Promise.all(input.map((item) => write(item, options, undefined, failing.signal)));
+      return answers.finally(() => failing.abort()) as Promise<never>;
+    },
 
     generate(input: unknown, options: CallOptions = {}): AsyncIterableIterator<Piece> {
       const leaving = new AbortController();
@@ -103,7 +106,14 @@ export function writerOn(service: Service, queue: Queue, watcher: Watcher, isInW
           isOpen = false;
           queued.close();
         });
-      return read(pieces, writing, options?.signal, () => leaving.abort());
+      const reading = read(pieces, writing, options?.signal, () => leaving.abort());
+      // A generator that has not begun runs none of its code when it is left.
+      const leave = (reading.return as () => Promise<IteratorResult<Piece>>).bind(reading);
+      reading.return = () => {
+        leaving.abort();
+        return leave();
+      };
+      return reading;
     },
   };
 }

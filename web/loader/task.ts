@@ -27,6 +27,8 @@ export interface Decoding {
   start_tokens: number[];
   end_tokens: number[];
   max_new_tokens: number;
+  /** If set, it limits prompt and answer together instead. */
+  max_length?: number | null;
   min_new_tokens: number;
   /** Whether it samples unless it is told otherwise. */
   samples: boolean;
@@ -77,6 +79,13 @@ interface OfSound {
   longest: number;
 }
 
+/** What a column may hold. */
+export interface ColumnRules {
+  categories: string[] | number[];
+  takes_others: boolean;
+  may_be_missing: boolean;
+}
+
 export type Task =
   | { name: "text-generation" | "text2text"; output: string; decoding: Decoding; chats: boolean }
   | (OfSound & {
@@ -88,7 +97,7 @@ export type Task =
   | (OfSound & { name: "audio-classification"; output: string; activation: Activation })
   | { name: "classification" | "image-classification" | "text-classification"; output: string; activation: Activation }
   | { name: "zero-shot-classification"; output: string; activation: Activation; entailment: number }
-  | { name: "tabular"; output: string; activation: Activation | null }
+  | { name: "tabular"; output: string; activation: Activation | null; cells?: Record<string, ColumnRules> }
   | { name: "feature-extraction"; output: string; prompt: string }
   | { name: "token-classification"; output: string; activation: Activation }
   | { name: "question-answering"; start: string; end: string }

@@ -4,7 +4,7 @@ import path from "node:path";
 
 const OF_A_BACKEND = /runtime[\\/](wasm|webgpu)[\\/]/;
 const ON_DEMAND =
-  /[\\/](attention|cache-write|encoded[\\/].*|indexing|loop|resize|sequences|team|text|winograd.*)\.ts$/;
+  /[\\/](attention|cache-write|encoded[\\/].*|indexing|loop|resize|sequences|team|text|trees|winograd.*)\.ts$/;
 
 /**
  * What the entry or a backend imports, and the steps that most tasks have.

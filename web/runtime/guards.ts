@@ -28,14 +28,13 @@ export function checkGuards(metadata: Record<string, unknown>, shapeOf: (input: 
     if (typeof x === "number") return x;
     return "op" in x ? OPERATIONS[x.op](evaluate(x.left), evaluate(x.right)) : (shapeOf(x.input)[x.axis] as number);
   };
-  const broken = (metadata.tensorlap as { guards?: Guard[] } | undefined)?.guards?.find(
-    ({ holds }) => !evaluate(holds),
-  );
+  const { guards, task } = (metadata.tensorlap ?? {}) as { guards?: Guard[]; task?: { decoding?: object } };
+  const broken = guards?.find(({ holds }) => !evaluate(holds));
   if (!broken) return;
   const found = broken.inputs.map((name) => `${name} has the shape ${showShape(shapeOf(name))}`).join(" and ");
   throw new TensorlapError(
     "input",
     `The input ${found}, and the model was exported only for ${broken.text}. ` +
-      "For other sizes, convert it again with an example of those.",
+      (task?.decoding ? "Shorten it, or call answer." : "For other sizes, convert it again with an example of those."),
   );
 }

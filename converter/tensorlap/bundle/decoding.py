@@ -15,6 +15,7 @@ class Decoding(Record):
     start_tokens: list[NonNegativeInt] = Field(description="What an encoder's decoder starts from.")
     end_tokens: list[NonNegativeInt]
     max_new_tokens: PositiveInt
+    max_length: PositiveInt | None = Field(None, description="If set, it limits prompt and answer together instead.")
     min_new_tokens: NonNegativeInt
     samples: bool = Field(description="Whether it samples unless it is told otherwise.")
     temperature: float

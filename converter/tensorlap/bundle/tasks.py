@@ -31,10 +31,19 @@ class ZeroShotClassification(Record):
     entailment: NonNegativeInt = Field(description="The class that says that a text implies a hypothesis.")
 
 
+class ColumnRules(Record):
+    """What a column may hold."""
+
+    categories: list[str] | list[float] = Field(description="Empty unless it has any.")
+    takes_others: bool = Field(description="Whether a value may be none of those.")
+    may_be_missing: bool = Field(description="The model is then given NaN, or an empty text.")
+
+
 class Tabular(Record):
     name: Literal["tabular"] = "tabular"
     output: str
     activation: Activation | None = Field(description="Null if the output is values, and not classes.")
+    cells: dict[str, ColumnRules] = Field({}, description="By title, if the model says.")
 
 
 class FeatureExtraction(Record):
@@ -161,6 +170,10 @@ def classes_output(task: Task | None) -> str | None:
     if isinstance(task, Classification | ZeroShotClassification | Tabular | AudioClassification) and task.activation:
         return task.output
     return None
+
+
+def takes_missing(task: Task | None) -> bool:
+    return isinstance(task, Tabular) and any(cell.may_be_missing for cell in task.cells.values())
 
 
 def decoding_in(task: Task | None) -> Decoding | None:

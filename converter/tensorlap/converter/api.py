@@ -21,6 +21,7 @@ def convert(
     outputs: Sequence[str] = (),
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     pins: Mapping[str, object] | None = None,
+    state: Mapping[str, str] | None = None,
     imports: Sequence[str] = (),
     trust: bool = False,
     context: int | None = None,
@@ -51,7 +52,8 @@ def convert(
     """Write a bundle to the folder `out`, or raise `ConversionError` and write nothing.
 
     Args:
-        model_or_path: A Keras model, a PyTorch module, a `tf.function`, the path of a model, or "hf:OWNER/NAME".
+        model_or_path: A model of Keras, PyTorch, scikit-learn, XGBoost or LightGBM, a `tf.function`, the path of a
+            model, or "hf:OWNER/NAME".
         out: A new or empty folder, or an earlier conversion to replace.
         name: Groups a model's versions. Defaults to the name of the file or model.
         signature: Which of a SavedModel's signatures to convert.
@@ -60,10 +62,11 @@ def convert(
         outputs: Layers or nodes at which the model ends.
         shapes: For inputs by name, their sizes, with None for one that stays free.
         pins: For inputs by name, a value to fix each at, as for a switch between training and inference.
+        state: For inputs by name, the output that is each one's value in the next call. With {}, there are none.
         imports: Modules, or paths of .py files, that define a file's custom layers.
         trust: Run Python code that a file holds.
         context: For a model that writes text, how many tokens it holds. Defaults to its own limit, up to 2,048.
-        samples: Real inputs: an array or the path of a file or folder, or those by input name. A module needs one.
+        samples: Real inputs: an array, a DataFrame or a path, or those by input name. A module needs one.
         truth: The samples' right answers, or the name of their column. Class folders and `y` are found without it.
         columns: The titles of a table's columns to take, in the model's order, or those by input name.
         task: What the model is for, as in "object-detection", if its own files do not say.
@@ -93,7 +96,18 @@ def convert(
     options = ConvertOptions(
         Path(out).expanduser(),
         name,
-        LoadOptions(signature, inputs, outputs, shapes or {}, imports, trust, tags, pins=pins or {}, context=context),
+        LoadOptions(
+            signature,
+            inputs,
+            outputs,
+            shapes or {},
+            imports,
+            trust,
+            tags,
+            pins=pins or {},
+            context=context,
+            state=state,
+        ),
         SampleOptions(
             named_samples(samples),
             labels,

@@ -11,14 +11,13 @@ from tensorlap.converter.arrays import Array, Feed
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.user_samples import UserSamples
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import MODEL_REFUSALS, LoadedModel
 from tensorlap.converter.targets.packing import Draft
 from tensorlap.converter.tasks.answering import Answerer
 from tensorlap.converter.tasks.choosing import Evidence, choose_task
 from tensorlap.converter.tasks.outputs import outputs_in
 from tensorlap.converter.tasks.raw_inputs import raw_inputs
 from tensorlap.converter.verify.cases import CaseChecker
-from tensorlap.converter.verify.reference import MODEL_REFUSALS
 
 LOUDNESSES = (1, 30, -30, 1000, -1000)
 

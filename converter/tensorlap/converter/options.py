@@ -34,6 +34,7 @@ class LoadOptions:
     examples: Sequence[tuple[str, object]] = ()  # the samples as given, for a model that cannot be read without one
     task: TaskName | None = None  # as given, for a source that is loaded in another way for each
     context: int | None = None  # how many tokens a decoder's cache holds
+    state: Mapping[str, str] | None = None  # for inputs, the outputs that are their next values
 
     def __post_init__(self) -> None:
         if self.context is not None and not (isinstance(self.context, int) and self.context in CONTEXTS):
@@ -43,6 +44,8 @@ class LoadOptions:
         for name in ("inputs", "outputs", "imports", "tags"):
             if isinstance(value := getattr(self, name), str):
                 raise ConversionError(f"{name} is {value!r}. Give a list, as in [{value!r}].")
+        if not isinstance(self.state, Mapping | None):
+            raise ConversionError(f"state is {self.state!r}. Give outputs by input, as in {{'h': 'next_h'}}.")
         if not isinstance(self.pins, Mapping):
             raise ConversionError(f"pins is {self.pins!r}. Give values by name, as in {{'keep_prob': 1}}.")
         for name, shape in self.shapes.items():

@@ -99,7 +99,8 @@ def samples_for(model: LoadedModel, graph: Graph, options: ConvertOptions) -> Us
         samples = read_user_samples(given, slots)
     if (options.write.quantises or model.has_integers or given.sampling_rate) and not given.given:
         samples = with_lifelike_feeds(samples, slots, Sampler(graph))
-    return samples if samples.feeds else replace(samples, feeds=feeds_of_free_size(samples.image, slots))
+    own = [(None, feed) for feed in model.generated if feed.keys() == graph.inputs.keys()]
+    return samples if samples.feeds else replace(samples, feeds=own or feeds_of_free_size(samples.image, slots))
 
 
 def _examiner(

@@ -95,6 +95,21 @@ def test_a_prompt_past_the_context_is_refused_or_cut_and_bad_input_is_named(js):
     assert [cause in message for cause, message in zip(causes, found[4], strict=True)] == [True] * 6, found[4]
 
 
+def test_a_cut_chat_keeps_what_the_system_said_and_a_begun_answer_is_carried_on(js):
+    found = js("""const cut = { truncate: true, maxNewTokens: 20 }, long = "ab ".repeat(99);
+      const chat = (...texts) => texts.map((content, at) => ({ role: ["system", "user", "assistant"][at], content }));
+      const many = Array.from({ length: 20001 }, (_, at) => ({ role: at % 2 ? "assistant" : "user", content: "x" }));
+      await model.generate("The", { maxNewTokens: 150 }).return();
+      return [
+        await text(chat("Be brief.", long), cut) === await text(chat("Be brief.", long.slice(-106)), cut),
+        await text(many, cut) === await text(many.slice(-11), cut),
+        await text(chat("a", "b", "It is "), cut) === await text("system: a</s>user: b</s>assistant: It is", cut),
+        await failure(text(chat(long, "b"), cut)), await failure(model.predict(long)),
+      ];""")
+    assert found[:3] == [True] * 3
+    assert ("Shorten its other messages" in found[3], "Shorten it, or call answer" in found[4]) == (True, True)
+
+
 def test_a_next_turn_reuses_the_cache_and_200_turns_take_nothing_more_from_the_gpu(js):
     """Without a worker, the page sees all that the model asks of WebGPU."""
     found = js(

@@ -13,7 +13,7 @@ import pytest
 from scripts.walk.stock import Failure
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
-from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 from tests.support.commands import ROOT, tensorlap
 from tests.support.edges import COLUMN, ROW, but_for, differences
 from tests.support.sites import static_site

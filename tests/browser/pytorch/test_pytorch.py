@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
-from tensorlap.converter.verify.reference import TOLERANCE, largest, relative_error
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 from tensorlap.server import bench
 from tests.support.classifiers import photo_folder
 from tests.support.commands import ROOT, python, serve, tensorlap, until

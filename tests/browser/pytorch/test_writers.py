@@ -70,12 +70,8 @@ def test_bench_gives_the_pace_in_its_table_its_budgets_its_exports_and_its_compa
     budget = "first_token=60s,prompt_rate=1,answer_rate=99999999,real_time=1"
     options = ["--backends", "wasm", "--trials", 2, "--budget", budget, "--json", tmp_path / "runs.json"]
     said = " ".join(tensorlap("bench", bundle, *options, status=1).stdout.split())
-    assert [said.count(each) for each in ("First token", " met", " missed", "not measured for this kind")] == [
-        1,
-        2,
-        2,
-        1,
-    ]
+    counts = {"First token": 1, " met": 2, " missed": 3, "not measured for this kind": 1}
+    assert {words: said.count(words) for words in counts} == counts
     head, row, *_ = tensorlap("export", "--format", "csv").stdout.splitlines()
     assert head.split(",")[-4:] == ["first_token_ms", "prompt_tokens_per_s", "answer_tokens_per_s", "real_time_factor"]
     assert [bool(cell) for cell in row.split(",")[-4:]] == [True, True, True, False]
@@ -130,6 +126,15 @@ def test_a_setting_that_would_change_the_text_is_refused_by_name(writers, tmp_pa
     folder = shutil.copytree(writers / "gpt2", tmp_path / "model")
     (folder / "generation_config.json").write_text('{"bad_words_ids": [[5]]}')
     assert "sets bad_words_ids" in refusal(folder, tmp_path)
+
+
+def test_a_configs_max_length_counts_the_prompt(page, writers, tmp_path):
+    folder = shutil.copytree(writers / "gpt2", tmp_path / "model")
+    (folder / "generation_config.json").write_text('{"max_length": 12}')
+    convert(folder, tmp_path / "bundle")
+    usual, asked = answers_of(page, shipped(tmp_path / "bundle"), [("abc", {}), ("abc", {"maxNewTokens": 8})])
+    assert usual == asked
+    assert "model.generate(" in tensorlap("inspect", tmp_path / "bundle", "--snippet").stdout
 
 
 def test_with_no_task_a_decoder_gives_its_logits_to_tfjs(writers, tmp_path):

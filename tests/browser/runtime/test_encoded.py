@@ -11,10 +11,10 @@ from scripts.walk.arrays import floats, integers
 from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU, Failure
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
+from tensorlap.converter.differences import largest, relative_error
 from tensorlap.converter.quantise import plan
 from tensorlap.converter.quantise.matrices import IntegerMatrix
 from tensorlap.converter.quantise.rounding import Rounded
-from tensorlap.converter.verify.reference import largest, relative_error
 from tests.support.graphs import function_of
 from tests.support.quantised import cases_of, encoded_nodes, layered, on_a_grid
 

@@ -225,11 +225,12 @@ def test_a_wrong_setting_in_the_manifest_makes_bench_say_wrong(classifier, part,
 @thorough
 def test_the_cases_that_a_release_stored_still_pass():
     assert (results := bench(ROOT / "tests/fixtures/format-9/bundle", backends="wasm", trials=1)), results
+    assert "for a picture of 640×480" in str(results)
 
 
 def test_a_stored_bundle_that_generates_in_4_bits_still_passes():
     assert (results := bench(ROOT / "tests/fixtures/format-13/bundle", backends="wasm", trials=1)), results
-    assert "for a picture of 640×480" in str(results)
+    assert "First token" in str(results)
 
 
 def test_a_bundle_from_before_tasks_is_shipped_with_one(page, tmp_path):

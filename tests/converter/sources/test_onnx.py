@@ -14,6 +14,7 @@ from scripts.walk.onnx_nodes import node_cases, outcome_of
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.sources.onnx.names import scope_of
+from tests.support.advice import follow_advice
 from tests.support.commands import tensorlap
 from tests.support.graphs import model_json, reference_of
 from tests.support.onnx_models import ENCODER, MODELS, RESIDUAL, saved
@@ -28,6 +29,7 @@ def ops_in(folder):
 def refusal(path, **options):
     with pytest.raises(ConversionError) as caught:
         convert(path, path.with_name("out"), **options)
+    follow_advice(path, str(caught.value), options)
     assert not path.with_name("out").exists()
     return str(caught.value)
 

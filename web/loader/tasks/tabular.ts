@@ -6,6 +6,8 @@ import { refuse } from "../values";
 import { classesIn, fed, itemIn } from "./items";
 import type { Setting, Steps } from "./steps";
 
+const MOST_LISTED = 10;
+
 export function steps(setting: Setting<"tabular">): Steps {
   const { ports, columns, task } = setting;
   const titlesOf = ({ name }: Port): string[] => (Object.hasOwn(columns, name) && columns[name]) || [name];
@@ -13,12 +15,23 @@ export function steps(setting: Setting<"tabular">): Steps {
 
   function cellIn(row: Record<string, unknown>, title: string, { dtype }: Port): unknown {
     const cell = Object.hasOwn(row, title) ? row[title] : undefined;
-    if (cell === undefined || cell === null)
-      refuse(`The row has no ${title}. Its columns must be ${titles.join(", ")}.`);
-    const isNumber = ["number", "bigint", "boolean"].includes(typeof cell) && Number.isFinite(Number(cell));
-    if (dtype === "string" ? typeof cell === "string" : isNumber) return cell;
+    const rules = task.cells && Object.hasOwn(task.cells, title) ? task.cells[title] : undefined;
+    // A key that is left out may be a slip of the pen, so it never counts as a missing value.
+    if (cell === undefined) refuse(`The row has no ${title}. Its columns must be ${titles.join(", ")}.`);
+    const isMissing = cell === null || Number.isNaN(cell) || (cell === "" && rules);
+    if (isMissing && rules?.may_be_missing) return dtype === "string" ? "" : Number.NaN;
+    if (cell === null) refuse(`The row has no ${title}, and the model takes no missing value there.`);
     const shown = typeof cell === "string" ? JSON.stringify(cell.slice(0, 40)) : String(cell).slice(0, 40);
-    return refuse(`The column ${title} takes ${dtype === "string" ? "text" : "a number"}, and was given ${shown}.`);
+    const isNumber = ["number", "bigint", "boolean"].includes(typeof cell) && Number.isFinite(Number(cell));
+    if (dtype === "string" ? typeof cell !== "string" : !isNumber) {
+      refuse(`The column ${title} takes ${dtype === "string" ? "text" : "a number"}, and was given ${shown}.`);
+    }
+    const known: unknown[] = rules?.categories ?? [];
+    if ((rules && !rules.takes_others && !known.includes(isNumber ? Number(cell) : cell)) || isMissing) {
+      const listed = `${known.slice(0, MOST_LISTED).join(", ")}${known.length > MOST_LISTED ? " and others" : ""}`;
+      refuse(`The column ${title} takes ${listed}, and was given ${shown}.`);
+    }
+    return cell;
   }
 
   return {

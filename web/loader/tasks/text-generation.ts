@@ -74,7 +74,9 @@ export function steps(setting: Setting<"text-generation" | "text2text">): Writin
     async *write(input, options) {
       const { tokens, isTruncated } = await begin(input, options);
       const promptLength = tokens.length;
-      const asked = options.maxNewTokens ?? decoding.max_new_tokens;
+      const asked =
+        options.maxNewTokens ??
+        (decoding.max_length ? Math.max(decoding.max_length - promptLength, 1) : decoding.max_new_tokens);
       // The last token is never read back in, so it needs no room.
       const most = Math.min(asked, context - promptLength + 1);
       const choose = chooserFor(options);

@@ -37,25 +37,49 @@ export class Prompts {
     return { tokens: this.#tokenizer.encode(text).map(({ id }) => id), isTruncated: true };
   }
 
-  /** For a decoder to go on from. If it is past `room`, it loses its oldest messages and then its start, down to `cutTo`. */
+  /** For a decoder to go on from. If it is past `room`, it is cut down to `cutTo`, or refused if that is null. */
   async opening(input: unknown, room: number, cutTo: number | null): Promise<Prompt> {
     const messages = typeof input === "string" ? null : await this.#messagesIn(input);
-    const read = (): { tokens: number[]; isWhole: boolean } => {
-      const text = messages ? (this.#writeChat?.(messages) as string) : (input as string);
-      const ending = text.slice(-room * MOST_CHARACTERS_A_TOKEN);
-      return { tokens: this.#tokenizer.idsOf(ending, Boolean(messages)), isWhole: ending === text };
+    const tokens = messages ? this.#tokensOf(messages, room) : this.#idsOf(input as string, room);
+    if (tokens?.length === 0) refuse("The prompt is empty. Give the model a few words to go on from.");
+    if (tokens && tokens.length <= room) return { tokens, isTruncated: false };
+    if (cutTo === null) refuseLength(tokens?.length ?? null, room);
+    return {
+      tokens: messages ? this.#latest(messages, room, cutTo) : this.#ending(input as string, cutTo),
+      isTruncated: true,
     };
-    const whole = read();
-    if (!whole.tokens.length) refuse("The prompt is empty. Give the model a few words to go on from.");
-    if (whole.tokens.length <= room && whole.isWhole) return { tokens: whole.tokens, isTruncated: false };
-    if (cutTo === null) refuseLength(whole.isWhole ? whole.tokens.length : null, room);
+  }
 
-    let { tokens } = whole;
-    while (messages && tokens.length > cutTo && dropOldestTurn(messages)) ({ tokens } = read());
-    if (tokens.length <= cutTo) return { tokens, isTruncated: true };
-    // A token that begins every text stays.
-    const first = this.#tokenizer.idsOf("").filter((token, place) => token === tokens[place] && place < cutTo - 1);
-    return { tokens: [...first, ...tokens.slice(first.length - cutTo)], isTruncated: true };
+  /** Null if it is too long to be worth reading. */
+  #idsOf(text: string, room: number, isChat = false): number[] | null {
+    return text.length > room * MOST_CHARACTERS_A_TOKEN ? null : this.#tokenizer.idsOf(text, isChat);
+  }
+
+  #tokensOf(messages: Message[], room: number): number[] | null {
+    return this.#idsOf(this.#writeChat?.(messages) as string, room, true);
+  }
+
+  /** A token that begins every text stays. */
+  #ending(text: string, count: number): number[] {
+    const tokens = this.#tokenizer.idsOf(text.slice(-count * MOST_CHARACTERS_A_TOKEN));
+    const first = this.#tokenizer.idsOf("").filter((token, place) => token === tokens[place] && place < count - 1);
+    return [...first, ...tokens.slice(first.length).slice(first.length - count)];
+  }
+
+  /** What the system said stays whole. The oldest turns go, and then the start of the last question. */
+  #latest(messages: Message[], room: number, count: number): number[] {
+    const opening = messages.findIndex(({ role }) => role !== "system");
+    const turns = messages.flatMap(({ role }, place) => (role === "user" ? place : [])).slice(-count);
+    const last = turns.at(-1) ?? refuseSystem(room);
+    const from = (first: number, cut = 0): number[] | null => {
+      const [question, ...rest] = messages.slice(first) as [Message, ...Message[]];
+      const content = question.content.slice(cut).replace(/^[\udc00-\udfff]/, "");
+      return this.#tokensOf([...messages.slice(0, opening), { ...question, content }, ...rest], room);
+    };
+    const { length } = (messages[last] as Message).content;
+    const shortened = (most: number): number[] | null => firstWithin(most, length, (cut) => from(last, cut));
+    const whole = firstWithin(count, turns.length, (turn) => from(turns[turn] as number));
+    return whole ?? shortened(count) ?? shortened(room) ?? refuseSystem(room);
   }
 
   async #messagesIn(input: unknown): Promise<Message[]> {
@@ -64,16 +88,24 @@ export class Prompts {
     }
     if (!this.#chat) refuse("The model has no chat template. Give it a string to go on from.");
     this.#writeChat ??= (await import("./chat").catch(notFetched)).chatWriter(this.#chat);
-    return [...input];
+    return input;
   }
 }
 
-/** False if only the last turn is left. What the system said stays. */
-function dropOldestTurn(messages: Message[]): boolean {
-  const first = messages.findIndex(({ role }) => role !== "system");
-  const next = messages.findIndex(({ role }, place) => place > first && role === "user");
-  return first >= 0 && next > 0 && messages.splice(first, next - first).length > 0;
+/** Of so many prompts, each shorter than the one before, the first that has at most `most` tokens. It is found by halving. */
+function firstWithin(most: number, count: number, promptAt: (place: number) => number[] | null): number[] | null {
+  let found = null;
+  for (let [low, high] = [0, count]; low < high; ) {
+    const middle = (low + high) >> 1;
+    const tokens = promptAt(middle);
+    if (tokens && tokens.length <= most) [found, high] = [tokens, middle];
+    else low = middle + 1;
+  }
+  return found;
 }
+
+const refuseSystem = (room: number): never =>
+  refuse(`Even with its question cut, the chat is past the model's ${room} tokens. Shorten its other messages.`);
 
 function refuseLength(count: number | null, room: number): never {
   const found = count === null ? "is far too long" : `has ${count} tokens`;

@@ -56,6 +56,11 @@ export interface Kinds {
   topK: object;
   /** For each value in [batch, count], where it belongs in its row of the sorted [batch, length]. Both contiguous. */
   search: { isUpper: boolean };
+  /**
+   * The leaf at which each tree ends for each row of a matrix, as [trees, rows]. The other inputs are each node's feature,
+   * threshold and first child. All are contiguous. The converter's graph/trees.py explains them.
+   */
+  findLeaves: object;
 }
 
 /** What a reduction starts from. */

@@ -92,6 +92,11 @@ export interface components {
             output: string;
             activation: "softmax" | "sigmoid" | "none";
         };
+        ColumnRules: {
+            categories: string[] | number[];
+            takes_others: boolean;
+            may_be_missing: boolean;
+        };
         Comparison: {
             verdict: string;
             changes: components["schemas"]["Change"][];
@@ -134,6 +139,7 @@ export interface components {
             start_tokens: number[];
             end_tokens: number[];
             max_new_tokens: number;
+            max_length: number | null;
             min_new_tokens: number;
             samples: boolean;
             temperature: number;
@@ -713,6 +719,9 @@ export interface components {
             name: "tabular";
             output: string;
             activation: ("softmax" | "sigmoid" | "none") | null;
+            cells: {
+                [key: string]: components["schemas"]["ColumnRules"];
+            };
         };
         TaskTimes: {
             input: string;

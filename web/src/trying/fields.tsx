@@ -9,6 +9,7 @@ import { readNumber, readNumbers } from "./numbers";
 import { type Plain, PlainView, plainAnswer } from "./outputs";
 import { AS_YOU_TYPE, ReplyView } from "./reply";
 import { Row } from "./row";
+import { TableRow } from "./table-row";
 
 const [MOST_PREFILLED, FREE_SIZE, WIDEST_ROW] = [20_000, 8, 40];
 
@@ -66,6 +67,13 @@ function answerTo(model: Model, description: Description, inputs: Record<string,
 }
 
 export function Fields({ model, description }: ViewProps): VNode {
+  const task = taskOf(description);
+  const cells = (task?.name === "tabular" && task.cells) || {};
+  if (Object.keys(cells).length) return <TableRow model={model} cells={cells} />;
+  return <InputFields model={model} description={description} />;
+}
+
+function InputFields({ model, description }: ViewProps): VNode {
   const [fields, isStream] = [fieldsOf(description), description.state.length > 0];
   const [values, setValues] = useState<Record<string, Entry>>(() =>
     Object.fromEntries(fields.map((field) => [field.name, zeros(field)])),

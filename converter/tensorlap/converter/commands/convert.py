@@ -35,9 +35,7 @@ def convert(
     image_resize: shared.ImageResize = None,
     image_channels: shared.ImageChannels = None,
     quantize: shared.Quantize = None,
-    max_error: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Quantise as far as this error allows, as in 0.02.")
-    ] = None,
+    max_error: shared.MaxError = None,
     max_accuracy_loss: shared.MaxAccuracyLoss = None,
     layout: Annotated[
         Literal["graph", "layers"] | None, typer.Option(metavar="KIND", help="graph (default), or layers to train on.")
@@ -46,7 +44,7 @@ def convert(
         Literal["tensorlap", "tensorflowjs"], typer.Option(metavar="NAME", help="tensorlap, or tensorflowjs.")
     ] = "tensorlap",
     model_only: Annotated[bool, typer.Option("--model-only", help="Write no samples and no manifest.")] = False,
-    no_optimize: Annotated[bool, typer.Option("--no-optimize", help="Do not fold or fuse ops for speed.")] = False,
+    no_optimize: shared.NoOptimize = False,
     intermediates: shared.Intermediates = False,
     context_length: shared.Context = None,
     signature: shared.Signature = None,
@@ -54,6 +52,7 @@ def convert(
     outputs: shared.Outputs = None,
     shape: shared.Shape = None,
     pin: shared.Pin = None,
+    state: shared.State = None,
     imports: shared.Import = None,
     trust: shared.Trust = False,
     device: Annotated[
@@ -73,7 +72,7 @@ def convert(
     options = ConvertOptions(
         out.expanduser(),
         name,
-        shared.load_options(signature, inputs, outputs, shape, imports, trust, pin, context_length),
+        shared.load_options(signature, inputs, outputs, shape, imports, trust, pin, context_length, state),
         SampleOptions(
             shared.named_paths(sample),
             labels,

@@ -14,13 +14,17 @@ from tensorlap.converter.options import LoadOptions
 Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A model's file or folder, or hf:OWNER/NAME.")]
 Name = Annotated[str | None, typer.Option(metavar="TEXT", help="Groups a model's versions. Default: the file's name.")]
 Sample = Annotated[
-    list[str] | None, typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV, images or WAV.")
+    list[str] | None,
+    typer.Option(metavar="[NAME=]PATH", help="Real inputs: .npy, .npz, JSON, CSV, text, images or WAV."),
 ]
 Signature = Annotated[str | None, typer.Option(metavar="NAME", help="A SavedModel's signature.")]
 Inputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="Start after these layers or nodes.")]
 Outputs = Annotated[list[str] | None, typer.Option(metavar="NAMES", help="End at these layers or nodes.")]
 Shape = Annotated[list[str] | None, typer.Option(metavar="[NAME=]SIZES", help="Fix free sizes: image=1,224,224,3.")]
 Pin = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Fix an input's value: keep_prob=1.")]
+State = Annotated[
+    list[str] | None, typer.Option(metavar="INPUT=OUTPUT", help="Carry an output on to the next call; or none.")
+]
 Import = Annotated[list[str] | None, typer.Option("--import", metavar="MODULE", help="Defines custom layers.")]
 Intermediates = Annotated[
     bool, typer.Option("--intermediates", help="Keep every node's values, to find where a wrong run goes wrong.")
@@ -51,6 +55,10 @@ ImageChannels = Annotated[Literal["rgb", "bgr"] | None, typer.Option(metavar="OR
 MaxAccuracyLoss = Annotated[
     float | None, typer.Option(metavar="SHARE", help="Quantise as far as this loss of accuracy allows, as in 0.01.")
 ]
+MaxError = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Quantise as far as this error allows, as in 0.02.")
+]
+NoOptimize = Annotated[bool, typer.Option("--no-optimize", help="Do not fold or fuse ops for speed.")]
 Context = Annotated[
     int | None,
     typer.Option("--context", metavar="TOKENS", help="How many a language model holds. Default: up to 2048."),
@@ -67,13 +75,30 @@ def load_options(
     trust: bool,
     pins: list[str] | None = None,
     context: int | None = None,
+    state: list[str] | None = None,
 ) -> LoadOptions:
     parsed = dict(map(parse_shape, shapes or ()))
     if len(parsed) < len(shapes or ()):
         raise UserError("--shape is given twice for one input. Keep one of the two.")
     return LoadOptions(
-        signature, names(inputs), names(outputs), parsed, imports or (), trust, pins=_pins(pins or []), context=context
+        signature,
+        names(inputs),
+        names(outputs),
+        parsed,
+        imports or (),
+        trust,
+        pins=_pins(pins or []),
+        context=context,
+        state=_state(state),
     )
+
+
+def _state(texts: list[str] | None) -> dict[str, str] | None:
+    if not texts or texts == ["none"]:
+        return {} if texts else None
+    if odd := [text for text in texts if text.count("=") != 1]:
+        raise UserError(f"--state is {odd[0]!r}. Write it as in h=next_h, or give none.")
+    return {name.strip(): output.strip() for name, _, output in (text.partition("=") for text in texts)}
 
 
 def _pins(texts: list[str]) -> dict[str, str]:

@@ -10,13 +10,14 @@ import numpy as np
 from tensorlap.bundle.tfjs_model import Json
 from tensorlap.common.errors import TENSORS_ALONE, ConversionError, summary_of
 from tensorlap.converter.arrays import Array
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 from tensorlap.converter.generation.entries import Entries
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.graph.nodes import Graph
+from tensorlap.converter.sources.model import MODEL_REFUSALS
 from tensorlap.converter.sources.writing import LOGITS, Passage
 from tensorlap.converter.targets.tensorlap.entries import Entry
 from tensorlap.converter.verify.cases import stored_input
-from tensorlap.converter.verify.reference import MODEL_REFUSALS, TOLERANCE, largest, relative_error
 
 CACHED_STEPS = 3
 # Of each step's logits a browser is held to the best few, and to others that are evenly spaced.

@@ -61,7 +61,15 @@ def convert_writer(model: LoadedModel, writer: Writer, optimise: bool, announce:
     logits = {title: writer.logits(passage) for title, passage in checked.items()}
     check_entries(entries, checked, logits)
     [name] = entries.main.inputs
-    return Converted(task, entries, _guards(name, longest), passes, passages, checked, logits)
+    return Converted(
+        task,
+        entries,
+        _guards(name, longest if decoding.start_tokens else decoding.context),
+        passes,
+        passages,
+        checked,
+        logits,
+    )
 
 
 def _tokenizer(model: LoadedModel, step: Graph, reads_text: bool) -> Tokenizer:

@@ -10,6 +10,7 @@ from tensorlap.bundle.tfjs_model import OWN_MODEL_FORMAT, Json
 from tensorlap.common.errors import TENSORS_ALONE, ConversionError
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Case
+from tensorlap.converter.differences import TOLERANCE
 from tensorlap.converter.generation.checking import stored_case
 from tensorlap.converter.generation.converted import VERDICTS, Converted, convert_writer
 from tensorlap.converter.generation.quantising import noise_in, quantise_writer
@@ -19,6 +20,7 @@ from tensorlap.converter.options import ConvertOptions, SampleOptions
 from tensorlap.converter.quantise.encodings import Choice
 from tensorlap.converter.quantise.plan import Quantised
 from tensorlap.converter.quantise.weights import Weight
+from tensorlap.converter.samples.data_set import DataSet
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.texts import text_in
 from tensorlap.converter.samples.user_samples import UserSamples, read_user_samples
@@ -32,7 +34,7 @@ from tensorlap.converter.targets.tensorlap.lowering import OwnGraph
 from tensorlap.converter.targets.tfjs.heading import heading
 from tensorlap.converter.verify.check import check_against_reference
 from tensorlap.converter.verify.native import CPU, time_native
-from tensorlap.converter.verify.reference import TOLERANCE, Answers
+from tensorlap.converter.verify.reference import Answers
 
 TEXT = "text"
 
@@ -80,6 +82,7 @@ def writing_draft(
         feeds=[(case.name, case.inputs) for case in cases],
         texts=[{TEXT: each.given} if isinstance(each.given, str) else {} for _, each in stored],
         tokenizers=[passages.tokenizer],
+        data_set=DataSet(),  # so that nothing warns of those that are fitted on, as if they had been left out
     )
     return for_own_runtime_alone(draft, own, weights, choice, CACHES_NOT_FOR_TFJS, options.write), samples
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from tensorlap.bundle.tasks import Task
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Case, Feed
+from tensorlap.converter.differences import TOLERANCE
 from tensorlap.converter.generation.entries import Entries
 from tensorlap.converter.generation.passages import Passages
 from tensorlap.converter.options import WriteOptions
@@ -14,7 +15,7 @@ from tensorlap.converter.quantise.rounding import Noise, noise_between
 from tensorlap.converter.quantise.weights import weights_of
 from tensorlap.converter.sources.writing import LOGITS, Passage
 from tensorlap.converter.targets.tensorlap.integer_model import offers_for
-from tensorlap.converter.verify.reference import TOLERANCE, Answers
+from tensorlap.converter.verify.reference import Answers
 
 
 def quantise_writer(

@@ -14,7 +14,7 @@ from tensorlap.converter.graph.execution import run_graph, run_op
 from tensorlap.converter.graph.nodes import Graph, Node
 from tensorlap.converter.quantise.matrices import PANEL, IntegerKind, IntegerMatrix, padded
 from tensorlap.converter.quantise.weights import CONVOLUTIONS, Weight
-from tensorlap.converter.verify.reference import MODEL_REFUSALS
+from tensorlap.converter.sources.model import MODEL_REFUSALS
 
 LARGEST_CODE, LEAST_RANGE = 127, 1e-30  # as in the runtime's kernels
 KEPT_ROWS, JUDGED_ROWS = 4096, 256

@@ -8,7 +8,8 @@ from tensorlap.bundle.tasks import Task
 from tensorlap.converter.arrays import Array, Predictor
 from tensorlap.converter.quantise.encodings import Choice, Encoded
 from tensorlap.converter.quantise.loss import RUINED, Loss, Outputs, loss_of
-from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
+from tensorlap.converter.sources.model import MODEL_REFUSALS
+from tensorlap.converter.verify.reference import Answers
 
 # While it is open, the model runs with these weights in place of its own.
 Runner = Callable[[Choice], AbstractContextManager[Predictor]]

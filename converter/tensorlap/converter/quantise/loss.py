@@ -9,9 +9,9 @@ from scipy import special
 from tensorlap.bundle import tasks
 from tensorlap.bundle.names import Activation
 from tensorlap.converter.arrays import Array
+from tensorlap.converter.differences import relative_error
 from tensorlap.converter.tasks.boxes import Candidates, candidates, overlap
 from tensorlap.converter.tasks.scores import activated
-from tensorlap.converter.verify.reference import relative_error
 
 Outputs = Mapping[str, Array]
 Pairs = Sequence[tuple[Array, Array]]  # for each sample, what was found and what the original gives

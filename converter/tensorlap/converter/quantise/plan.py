@@ -20,8 +20,9 @@ from tensorlap.converter.quantise.offers import Offers
 from tensorlap.converter.quantise.patterns import by_patterns
 from tensorlap.converter.quantise.rounding import Noise, Rounded, with_rounding
 from tensorlap.converter.quantise.search import Limit, Rung, search
+from tensorlap.converter.sources.model import MODEL_REFUSALS
 from tensorlap.converter.verify.accuracy import Examiner
-from tensorlap.converter.verify.reference import MODEL_REFUSALS, Answers
+from tensorlap.converter.verify.reference import Answers
 
 GENERATED = (
     "The price of quantising was measured on generated inputs, and real ones may differ. Give some with --sample."

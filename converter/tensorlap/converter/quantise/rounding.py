@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from tensorlap.common.progress import Announce
+from tensorlap.converter.differences import relative_error
 from tensorlap.converter.quantise.activations import may_round, roundings_of
 from tensorlap.converter.quantise.encodings import Choice, Encoded
 from tensorlap.converter.quantise.error_meter import ErrorMeter
@@ -20,7 +21,6 @@ from tensorlap.converter.quantise.loss import Outputs
 from tensorlap.converter.quantise.matrices import IntegerMatrix
 from tensorlap.converter.quantise.search import Limit, within_budget
 from tensorlap.converter.samples.tally import progress_bar
-from tensorlap.converter.verify.reference import relative_error
 
 # √2, and nearly as much again, since an error that is measured on a few values varies from one draw to the next.
 TOLERANCE_FOR_NOISE = 2.5

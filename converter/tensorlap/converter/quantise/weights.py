@@ -10,11 +10,12 @@ import tensorflow as tf
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.graph.alignment import aligned
 from tensorlap.converter.graph.nodes import LOOKUP, Graph, Node
+from tensorlap.converter.graph.trees import FIND_LEAVES
 
 # A constant that one of these reads is a threshold, a key or an index: a small change in it is a jump in the answer.
 DECIDES = (
-    "Cast", "Ceil", "Equal", "Floor", "Greater", "Less", LOOKUP, "LowerBound", "NonMaxSuppression", "NotEqual",
-    "Pow", "Range", "Round", "UpperBound",
+    "Cast", "Ceil", "Equal", FIND_LEAVES, "Floor", "Greater", "Less", LOOKUP, "LowerBound", "NonMaxSuppression",
+    "NotEqual", "Pow", "Range", "Round", "UpperBound",
 )  # fmt: skip
 PRODUCTS = {"MatMul": ("transpose_a", "transpose_b"), "BatchMatMulV2": ("adj_x", "adj_y")}
 CONVOLUTIONS = ("Conv2D", "Conv3D")
@@ -86,7 +87,11 @@ class Weight:
 
 
 def deciding(graph: Graph) -> set[Node]:
-    return {value.node for node in graph.all_nodes() if node.op.startswith(DECIDES) for value in node.inputs}
+    nodes = graph.all_nodes()
+    read = {value.node for node in nodes if node.op.startswith(DECIDES) for value in node.inputs}
+    # A table whose entries are compared holds thresholds, as those of a tree do.
+    compared = {value.node for node in nodes if node.op.startswith(("Less", "Greater")) for value in node.inputs}
+    return read | {node.inputs[0].node for node in compared if node.op == "GatherV2"}
 
 
 def weights_of(graph: Graph) -> list[Weight]:

@@ -13,6 +13,7 @@ NUMBER = re.compile(r"[-+]?(\d[\d.,]*(?<!,)|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 # In a number's place, and so never a title: a mark for a missing one, a spreadsheet's error, $5 or <0.1.
 STAND_IN = re.compile(r"(?i:nan|-?inf|null|none|#?n/a)|NA|[-?.]|#\S+[!?]|[^\w#]*\d[\d.,]*\W*")
+MISSING = re.compile(r"(?i:nan|null|none|#?n/a|<?na>?)|")
 TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -42,8 +43,9 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or bool(STAND_IN.fullmatch(cell))
 
 
-def numbers(path: Path, rows: list[Row], delimiter: str) -> Array:
+def numbers(path: Path, rows: list[Row], delimiter: str, may_be_missing: bool = False) -> Array:
     cells = [(row.line, _plain(cell)) for row in rows for cell in row.cells]
+    gaps = {cell for _, cell in cells if may_be_missing and MISSING.fullmatch(cell)}
     # A number such as 2,5 settles the mark for all. Without one, only the mark that is usual for the delimiter will do.
     clear = (c for _, c in cells if c.count(",") + c.count(".") == 1 and is_number(c) and not GROUPED.fullmatch(c))
     telling = next(clear, "")
@@ -53,10 +55,10 @@ def numbers(path: Path, rows: list[Row], delimiter: str) -> Array:
             meanings = f"{cell.replace(',', '.')} or {cell.replace(other, '')}"
             advice = "Save it with commas between values, a point before decimals and no mark for thousands."
             raise refusal(path, line, f"has {cell}, which could mean {meanings}. {advice}")
-        if not NUMBER.fullmatch(cell) or cell.count(mark) > 1 or other in cell:
+        if cell not in gaps and (not NUMBER.fullmatch(cell) or cell.count(mark) > 1 or other in cell):
             found = f"{cell[:30]!r}, which is not a plain number like 1234{mark}5" if cell else "an empty cell"
             raise refusal(path, line, f"has {found}. Correct it, or remove that row or column.")
-    return np.reshape([float(cell.replace(",", ".")) for _, cell in cells], (len(rows), -1))
+    return np.reshape([np.nan if cell in gaps else float(cell.replace(",", ".")) for _, cell in cells], (len(rows), -1))
 
 
 def _plain(cell: str) -> str:

@@ -34,6 +34,18 @@ def vocabularies(graph: Graph) -> dict[str, Array]:
     }
 
 
+def switches(graph: Graph) -> dict[str, int]:
+    """For each integer that is only one number, and is tested for one value, that value. A sampling rate is one."""
+    tests = [pair for node in graph.nodes() if node.op == "Equal" for pair in (node.inputs, node.inputs[::-1])]
+    return {
+        name: int(value.array.item())
+        for x, value in tests
+        if value.is_constant and value.array.size == 1 and value.type.dtype.is_integer
+        for name, offset in _sources(x)
+        if not offset and graph.inputs[name].type.shape in ((), (1,))
+    }
+
+
 def pixel_inputs(graph: Graph) -> set[str]:
     """The inputs that the model scales down from 0 to 255 itself."""
     names: set[str] = set()

@@ -23,6 +23,7 @@ class Slot:
     scales_pixels: bool = False  # whether the model itself scales it down from 0 to 255
     columns: Sequence[str] = ()  # the titles along its last axis, if they are known
     are_columns_chosen: bool = False  # by the user just now, so that a table must have them
+    may_be_missing: bool = False  # whether NaN stands for a missing number
 
     @property
     def is_text(self) -> bool:
@@ -80,6 +81,7 @@ class Slot:
             # By way of the browser's type, so that Python gets exactly what the browser gets.
             fitted = array.astype(np.int32 if kind in "biu" else np.float32).astype(self.dtype)
             lost = fitted != array if kind in "biu" else ~np.isfinite(fitted)
+            lost &= ~(self.may_be_missing & np.isnan(array))
         if lost.any():
             raise ConversionError(
                 f"{where} holds {array[lost].flat[0]}, which the {np.dtype(self.dtype).name} input {self.name} "

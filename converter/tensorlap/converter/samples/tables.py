@@ -54,7 +54,10 @@ def _tables(
     if not others and (chosen := rows_under_titles(path, rows, slot)) and chosen[1:]:
         texts = np.array([row.cells for row in chosen[1:]], object)
         return {
-            slot.name: (list(slot.columns), texts if slot.is_text else numbers(path, chosen[1:], delimiter))
+            slot.name: (
+                list(slot.columns),
+                texts if slot.is_text else numbers(path, chosen[1:], delimiter, slot.may_be_missing),
+            )
         } | truths
     if (named := _naming_row(rows, slots)) is None and others and rows:
         raise ConversionError(
@@ -79,7 +82,11 @@ def _tables(
 
     def columns(slot: Slot, start: int, end: int | None) -> Table:
         part = [Row(row.line, row.cells[start:end]) for row in rows[has_header:]]
-        values = np.array([row.cells for row in part], object) if slot.is_text else numbers(path, part, delimiter)
+        values = (
+            np.array([row.cells for row in part], object)
+            if slot.is_text
+            else numbers(path, part, delimiter, slot.may_be_missing)
+        )
         return titles[start:end], values
 
     if named is not None:

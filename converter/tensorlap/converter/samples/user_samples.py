@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,7 @@ from tensorlap.converter.samples.labels import read_labels
 from tensorlap.converter.samples.readings import reading_of, reading_of_files
 from tensorlap.converter.samples.slot import Slot
 from tensorlap.converter.samples.tables import TRUTH, read_table
+from tensorlap.converter.sources.shared.data_frames import is_data_frame, values_of
 
 MAX_SAMPLES = 100
 IMAGES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif"}
@@ -130,6 +132,8 @@ class _Reader:
         if name and name not in self._slots:
             raise ConversionError(f"--sample names {name}, but the model's inputs are {', '.join(self._slots)}.")
         slots = [self._slots[name]] if name else list(self._slots.values())
+        if is_data_frame(source) and self._add_data_frame(slots, source):
+            return
         if not isinstance(source, str | os.PathLike):
             arrays = as_arrays(source, "The sample")
             self.readings.append(self._add_arrays(only(slots, "the sample"), arrays, "The sample", "sample"))
@@ -182,6 +186,18 @@ class _Reader:
         if truth is not None:
             raise ConversionError(f"Not every sample has a column or array {truth}. Add it, or leave out --truth.")
         return ()
+
+    def _add_data_frame(self, slots: Sequence[Slot], given: Any) -> bool:
+        """False unless it has a column for each of the inputs' titles."""
+        frame, titles = given.rename(columns=str), {slot.name: slot.columns or [slot.name] for slot in slots}
+        if any(title not in frame for own in titles.values() for title in own):
+            return False
+        truths = list(np.asarray(frame[self._truth_name].tolist())) if self._truth_name in frame else None
+        for slot in slots:
+            rows = values_of(frame, titles[slot.name], slot.is_text)
+            self._add_arrays(slot, [slot.from_table(rows)], "The DataFrame", "row", truths)
+        self.readings.append(f"{len(frame):,} rows of {first_few([x for own in titles.values() for x in own])}")
+        return True
 
     def _add_file(self, slots: Sequence[Slot], path: Path, title: str) -> list[str]:
         """Returns what was read."""

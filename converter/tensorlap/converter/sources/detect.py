@@ -27,7 +27,7 @@ def detect(path: Path) -> ModelFile:
     try:
         if not path.exists():
             if str(path).startswith(hub.PREFIX):
-                return _detect_folder(hub.download(path.as_posix()))
+                return _detect_on_hub(path.as_posix())
             if re.match(r"https?:", str(path)):
                 raise ConversionError("SOURCE is a web address. Download the model, and give its folder or archive.")
             if Path(f"{path}.index").is_file():
@@ -42,6 +42,13 @@ def detect(path: Path) -> ModelFile:
         raise ConversionError(
             f"{path} cannot be read: {summary_of(error)}. Check the path and its permissions."
         ) from error
+
+
+def _detect_on_hub(address: str) -> ModelFile:
+    if (found := hub.download(address)).is_dir():
+        return _detect_folder(found)
+    snapshot = next(folder for folder in found.parents if folder.parent.name == "snapshots")
+    return replace(_detect_file(found), given=snapshot, is_from_hub=True)
 
 
 def _detect_folder(path: Path) -> ModelFile:

@@ -18,6 +18,7 @@ from tensorlap.converter.sources.model_file import ModelFile
 from tensorlap.converter.sources.pins import pinned
 from tensorlap.converter.sources.shared.examples import with_features_as_inputs
 from tensorlap.converter.sources.state import with_state_as_ports
+from tensorlap.converter.sources.state_ports import with_state_in_ports
 from tensorlap.converter.sources.table import importer_for
 from tensorlap.converter.sources.tokenizer_beside import with_tokenizer_beside
 from tensorlap.converter.sources.unshaped import no_shape
@@ -61,13 +62,15 @@ def _load(source: object, options: LoadOptions, cleanup: ExitStack) -> LoadedMod
         raise ConversionError(f"--task {options.task} needs a Hugging Face model. Give its folder, or hf:OWNER/NAME.")
     if options.task == "none":
         imported = replace(imported, settings=SampleOptions())
-    elif options.task and isinstance(source, ModelFile) and source.path.is_file():
+    elif isinstance(source, ModelFile) and source.path.is_file() and (options.task or source.is_from_hub):
         imported = with_tokenizer_beside(imported, source.path, options.task)
     return with_options(imported, options)
 
 
 def with_options(imported: LoadedModel, options: LoadOptions) -> LoadedModel:
     model = with_state_as_ports(with_features_as_inputs(pinned(imported, options.pins)))
+    if options.state or (options.state is None and imported.may_show_state):
+        model = with_state_in_ports(model, options.state, options.shapes)
     if (options.inputs or options.outputs) and not model.is_cut:
         model = cut(model, options.inputs, options.outputs)
     return replace(without_cuda_ops(model), as_imported=imported)

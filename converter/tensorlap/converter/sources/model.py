@@ -15,6 +15,7 @@ from tensorlap.converter.graph.nodes import Graph, TensorType
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.sources.writing import Writer
 
+MODEL_REFUSALS = (tf.errors.OpError, ValueError)  # what a model raises at an input that it does not take
 QUANTISED_TOLERANCE = 5e-2  # a value on the border of two levels of 256 rounds either way, as in bfloat16
 NO_CPU_KERNEL = re.compile(r"(?i)N[CD]*HW|data.format|dilat|grouped conv")
 
@@ -49,6 +50,9 @@ class LoadedModel:
     pinnable: Mapping[str, TensorType] = field(default_factory=dict)  # its inputs, and placeholders with a default
     read_pinned: Callable[[Feed], Graph] = _unpinnable  # with constants in place of some of those
     state: Sequence[State] = ()
+    may_show_state: bool = False  # whether inputs and outputs that are named alike are taken for state
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the titles that it was fitted with, by input
+    generated: Sequence[Feed] = ()  # inputs that suit it better than noise does
     as_imported: "LoadedModel | None" = None  # before any pin or cut, to try others on
     framework: Framework = TENSORFLOW
     is_quantised: bool = False  # whether it rounds the values between its layers to small integers

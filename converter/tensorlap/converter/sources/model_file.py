@@ -24,6 +24,9 @@ Format = Literal[
     "torchscript",
     "torch_pickle",
     "hugging_face",
+    "xgboost",
+    "lightgbm",
+    "pickle",
 ]
 
 MAX_BYTES = 8 * 2**30
@@ -37,6 +40,7 @@ class ModelFile:
     format: Format
     notes: Sequence[str] = ()
     given: Path | None = None  # the folder that the user named, if the model is deeper inside
+    is_from_hub: bool = False  # so the files beside it are its own
 
     @property
     def name(self) -> str:

@@ -30,6 +30,7 @@ def pinned(model: LoadedModel, given: Mapping[str, object]) -> LoadedModel:
     def with_pins(run: Predictor) -> Predictor:
         return lambda feed: run({**feed, **pins})
 
+    timer = model.framework.timer
     return replace(
         model,
         origin=None,
@@ -38,6 +39,7 @@ def pinned(model: LoadedModel, given: Mapping[str, object]) -> LoadedModel:
         answer=with_pins(model.answer),
         as_published=model.as_published and with_pins(model.as_published),
         runner=lambda device: with_pins(model.runner(device)),
+        framework=replace(model.framework, timer=lambda feed: timer({**feed, **pins})) if timer else model.framework,
     )
 
 

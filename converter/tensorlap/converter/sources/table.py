@@ -1,6 +1,7 @@
 """Every kind of source, in the order in which they are tried."""
 
 from tensorlap.common.errors import ConversionError
+from tensorlap.converter.sources.classical.importer import ClassicalImporter
 from tensorlap.converter.sources.frozen.importer import FrozenGraphImporter
 from tensorlap.converter.sources.function.importer import FunctionImporter
 from tensorlap.converter.sources.hugging_face.importer import HuggingFaceImporter
@@ -16,6 +17,7 @@ IMPORTERS: tuple[Importer, ...] = (
     SavedModelImporter(),
     HuggingFaceImporter(),
     PyTorchImporter(),
+    ClassicalImporter(),
     KerasImporter(),
     TfjsImporter(),
     FrozenGraphImporter(),
@@ -30,7 +32,7 @@ def importer_for(source: object) -> Importer:
             return importer
     raise ConversionError(
         f"A {type(source).__name__.lstrip('_')} cannot be converted. Give a Keras model, a PyTorch module, "
-        "a tf.function, or the path of a model's file or SavedModel folder."
+        "a scikit-learn pipeline, a tf.function, or the path of a model's file or SavedModel folder."
     )
 
 

@@ -1,4 +1,4 @@
-"""The tokenizer.json and config.json that lie beside an exported text model, for a task that the user has named."""
+"""The tokenizer.json and config.json that lie beside an exported text model, for a task that they or the user name."""
 
 import json
 from dataclasses import replace
@@ -11,22 +11,37 @@ from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.common.text_files import read_text
 from tensorlap.converter.options import SampleOptions
 from tensorlap.converter.sources.hugging_face.importer import CONFIG, read_config
+from tensorlap.converter.sources.mean_of_tokens import with_mean_of_tokens
 from tensorlap.converter.sources.model import LoadedModel
 from tensorlap.converter.sources.pytorch.installation import require_pytorch
 from tensorlap.converter.sources.shared.tokenizer_json import longest_of, tokenizers_of
 
 # These count positions from after the padding's.
 SKIP_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet"}
+# By the end of the name of the model's class.
+TASKS: dict[str, TaskName] = {
+    "ForSequenceClassification": "text-classification",
+    "ForTokenClassification": "token-classification",
+    "ForQuestionAnswering": "question-answering",
+    "ForMaskedLM": "fill-mask",
+    **dict.fromkeys(("BertModel", "RobertaModel", "MPNetModel"), "feature-extraction"),
+}
 ACTIVATIONS: dict[str, Activation] = {"multi_label_classification": "sigmoid", "regression": "none"}
 
 
-def with_tokenizer_beside(model: LoadedModel, path: Path, task: TaskName) -> LoadedModel:
+def with_tokenizer_beside(model: LoadedModel, path: Path, task: TaskName | None) -> LoadedModel:
     """On the hub, an ONNX file is in a folder `onnx` below its tokenizer."""
     folder = path.parent.parent if path.absolute().parent.name == "onnx" else path.parent
     folder = path.parent if (path.parent / "tokenizer.json").is_file() else folder
     if "input_ids" not in model.pinnable or not (folder / "tokenizer.json").is_file():
         return model
-    head = _head_in(read_config(folder / CONFIG), task)
+    config = read_config(folder / CONFIG)
+    architecture = "".join(config.get("architectures") or ())
+    if (task := task or next((name for end, name in TASKS.items() if architecture.endswith(end)), None)) is None:
+        return model
+    head = replace(_head_in(config, task), task=task)
+    if task == "feature-extraction":
+        model, head = with_mean_of_tokens(model, head, folder)
     return replace(model, tokenizers=partial(tokenizers_of, _settings_in(folder)), settings=head.over(model.settings))
 
 

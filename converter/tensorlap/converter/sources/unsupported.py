@@ -6,7 +6,7 @@ from pathlib import Path
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.sources.model_file import HDF5_MAGIC, LFS_MAGIC, LFS_POINTER, ZIP_MAGIC, has_magic, zip_members
 
-ACCEPTED = "Give a .keras, .h5, .onnx or .pt2 file, a SavedModel, a Hugging Face folder or a frozen graph."
+ACCEPTED = "Give a .keras, .h5, .onnx, .pt2 or .joblib file, a SavedModel, a Hugging Face folder or a frozen graph."
 SAVE_WHOLE = "Build the model in Python, load these into it, and save it whole with model.save('model.keras')."
 CHECKPOINT = (
     "a checkpoint, which has weights and no model. Restore it in Python, then save the model with "
@@ -18,7 +18,6 @@ BY_FIRST_BYTES = {
     re.escape(LFS_MAGIC): LFS_POINTER,
     rb"\x08\x01\x12": "a SavedModel's graph. Give its whole folder, or a zip of that, with it as saved_model.pb.",
     rb"....TFL3": "a TFLite (LiteRT) model. Give the model it was made from, or run it with LiteRT.js.",
-    rb"\x80[\x02-\x05](?!\x8a\x0a)": f"a Python pickle, which tensorlap never opens. {ACCEPTED}",
     rb"....\0\0\0\0\{": "a safetensors file, which holds weights and no model. Give the folder that "
     "save_pretrained wrote, with its config.json. Or build the model in Python, load these into it, and export it.",
     rb"\x93NUMPY": f"a NumPy array. If it is an input, give it to --sample. {ACCEPTED}",

@@ -15,6 +15,7 @@ from tensorlap.bundle.reading import MANIFEST_FILE, read_bundle
 from tensorlap.common.errors import ConversionError
 from tensorlap.common.progress import Announce
 from tensorlap.converter.arrays import Array, Case, Feed, Predictor, stored_bytes
+from tensorlap.converter.differences import relative_error
 from tensorlap.converter.graph.execution import as_array, run_graph
 from tensorlap.converter.graph.nodes import Graph, TensorType, Value
 from tensorlap.converter.options import ConvertOptions
@@ -26,7 +27,7 @@ from tensorlap.converter.split.partition import partition
 from tensorlap.converter.split.saved_models import signature_name, write_saved_model
 from tensorlap.converter.targets.lowering import freeze
 from tensorlap.converter.targets.packing import pack
-from tensorlap.converter.verify.reference import Answers, collect_answers, relative_error
+from tensorlap.converter.verify.reference import Answers, collect_answers
 
 
 @dataclass(frozen=True)

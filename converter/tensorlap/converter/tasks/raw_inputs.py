@@ -52,7 +52,9 @@ def raw_inputs(answerer: Answerer, evidence: Evidence, generate: Callable[[int],
         cells = [
             pair for name, x in generate(0).items() for pair in zip(titles[name], x.ravel().tolist(), strict=False)
         ]
-        yield RawInput("a row", {title: x.decode() if isinstance(x, bytes) else x for title, x in cells}, options)
+        row = {title: x.decode() if isinstance(x, bytes) else x for title, x in cells}
+        known = {title: cell.categories[-1] for title, cell in task.cells.items() if cell.categories and title in row}
+        yield RawInput("a row", row | known, options)
     elif not answerer.encoder and _is_small(feed := generate(0)):
         value = {name: {"data": x.ravel().tolist(), "shape": list(x.shape)} for name, x in feed.items()}
         yield RawInput("generated numbers", value, options)

@@ -15,9 +15,8 @@ from tensorlap.converter.samples.tally import Tally, progress_bar
 from tensorlap.converter.samples.texts import tokenised
 from tensorlap.converter.samples.truths import rule_for
 from tensorlap.converter.samples.user_samples import UserSamples
-from tensorlap.converter.sources.model import LoadedModel
+from tensorlap.converter.sources.model import MODEL_REFUSALS, LoadedModel
 from tensorlap.converter.tasks.outputs import float_outputs, labelled_output
-from tensorlap.converter.verify.reference import MODEL_REFUSALS
 
 MOST_BATCHED, MOST_BATCHED_VALUES = 64, 2**21
 NOTABLE_LOSS = 0.01

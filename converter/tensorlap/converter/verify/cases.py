@@ -19,12 +19,13 @@ from tensorlap.bundle.tasks import ObjectDetection
 from tensorlap.bundle.tfjs_model import Json
 from tensorlap.common.errors import TENSORS_ALONE, ConversionError, summary_of
 from tensorlap.converter.arrays import Array, Feed, Predictor, RawPipeline, Witness
+from tensorlap.converter.differences import largest
 from tensorlap.converter.pictures.preparing import MOST_LEVELS_OFF, distance_in_levels
 from tensorlap.converter.samples.sounds import FULL_SCALE
+from tensorlap.converter.sources.model import MODEL_REFUSALS
 from tensorlap.converter.tasks.answering import Answerer, Prepared
 from tensorlap.converter.tasks.comparing import distance, summarised
 from tensorlap.converter.tasks.raw_inputs import RawInput
-from tensorlap.converter.verify.reference import MODEL_REFUSALS, largest
 
 ANSWER_LEEWAY = 10  # a score may be off by so many times an output's tolerance
 MOST_LEEWAY = 0.5

@@ -6,9 +6,10 @@ import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.arrays import Case
+from tensorlap.converter.differences import largest, relative_error
 from tensorlap.converter.graph.execution import Watcher, run_graph
 from tensorlap.converter.graph.nodes import Graph
-from tensorlap.converter.verify.reference import Answers, largest, relative_error
+from tensorlap.converter.verify.reference import Answers
 
 NEXT_STEP = (
     "Nothing was written. Tracing or exporting can bake in a size that it calls free, so try fixing those with "

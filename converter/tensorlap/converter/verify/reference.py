@@ -4,22 +4,22 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import tensorflow as tf
 
 from tensorlap.common.errors import ConversionError, summary_of
 from tensorlap.converter.arrays import Array, Case, Feed
+from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 from tensorlap.converter.graph.nodes import Graph
 from tensorlap.converter.samples.generated import Guess, Sampler
-from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, LoadedModel
+from tensorlap.converter.sources.model import MODEL_REFUSALS, QUANTISED_TOLERANCE, LoadedModel
 
 SAMPLE_COUNT, SAMPLE_COUNT_TO_QUANTISE = 3, 8
 LARGE_SAMPLE_COUNT = 4  # even to quantise, since many values show its loss as well as many samples do
 SMALL_SAMPLE_VALUES = 2**14
 STEADY_TRIES = 4
-TOLERANCE = 1e-3
 NUDGE = 4e-6  # about what rounding adds up to in a deep model
 # Python's own answer is then rounded to about three digits, or two.
 LOW_PRECISION_TOLERANCES = {tf.float16: 1e-2, tf.bfloat16: 5e-2}
@@ -34,7 +34,6 @@ GUESSES = [
     Guess(free_size=16_000),  # a second of sound
     Guess(ascending=True),
 ]
-MODEL_REFUSALS = (tf.errors.OpError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -70,22 +69,6 @@ class Answers:
         return max(largest(case.outputs[name]) for case in self.cases) or 1.0
 
 
-def largest(array: Array) -> float:
-    values = np.zeros(0) if array.dtype.hasobject else array.astype(np.float64)
-    return float(np.max(np.abs(values[np.isfinite(values)]), initial=0))
-
-
-def relative_error(found: Array, expected: Array, scale: float) -> float:
-    """The largest difference as a share of `scale`. Integers must be equal. The page's compare.ts mirrors it."""
-    if np.shape(found) != expected.shape:
-        return np.inf
-    if expected.dtype.kind in "biuO":
-        return 0.0 if np.array_equal(found, expected) else np.inf
-    finite = np.isfinite(expected)
-    difference = np.abs(np.asarray(found, np.float64)[finite] - expected.astype(np.float64)[finite])
-    return float(np.max(np.nan_to_num(difference, nan=np.inf, posinf=np.inf), initial=0)) / scale
-
-
 def collect_answers(
     model: LoadedModel,
     graph: Graph,
@@ -107,8 +90,9 @@ def collect_answers(
         return Answers(cases, _accepted([lambda: Case(doubled, model.answer(doubled))]), tolerance)
 
     def steady_case(guess: Guess, first_seed: int) -> Case:
-        for seed in range(first_seed, first_seed + STEADY_TRIES):
-            case = Case(feed := sampler.feed(guess, seed), model.answer(feed))
+        """A model of photos may be steady on nothing but pictures."""
+        for each, seed in product((guess, replace(guess, lifelike=True)), range(first_seed, first_seed + STEADY_TRIES)):
+            case = Case(feed := sampler.feed(each, seed), model.answer(feed))
             if _is_steady(model, case, tolerance):
                 break
         return case

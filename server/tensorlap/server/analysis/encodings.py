@@ -7,6 +7,7 @@ from pydantic import Field
 from tensorlap.common.record import Record
 from tensorlap.common.terminal import format_ms
 from tensorlap.server.analysis.results import Result
+from tensorlap.server.analysis.summary import Summary
 from tensorlap.server.records.models import Model
 
 # An encoding keeps the answers if it meets the first of these that it has a figure for.
@@ -60,7 +61,7 @@ def trade_between(models: Sequence[Model], results: Sequence[Result]) -> Trade:
 
 def _row(model: Model, runs: Sequence[Result]) -> EncodingRow:
     right = [(run, run.summary) for run in runs if run.summary and run.outcome.verdict == "ok"]
-    run, summary = min(right, key=lambda each: each[1].steady.value, default=(None, None))
+    run, summary = min(right, key=lambda each: _steady_ms(each[1]), default=(None, None))
     loss, keeps_answers = _loss_of(model)
     return EncodingRow(
         bundle=model.id,
@@ -73,8 +74,13 @@ def _row(model: Model, runs: Sequence[Result]) -> EncodingRow:
         backend=run and run.backend_name,
         memory_bytes=summary and (summary.wasm_bytes or summary.gpu_peak_bytes),
         first_ms=summary and summary.first.value,
-        steady_ms=summary and summary.steady.value,
+        steady_ms=summary and _steady_ms(summary),
     )
+
+
+def _steady_ms(summary: Summary) -> float:
+    """For a model that writes, the time of one token."""
+    return 1000 / rate if (rate := summary.pace.answer_rate) else summary.steady.value
 
 
 def _loss_of(model: Model) -> tuple[str, bool]:

@@ -26,6 +26,7 @@ from tensorlap.server.benchmarking.supplies import Supply, from_reference, from_
 from tensorlap.server.conversions.sources import (
     Source,
     add_source,
+    check_wanted,
     conversion_request,
     identify,
     needs_converting,
@@ -160,6 +161,7 @@ class Job:
         self._remote = Remote(request.server, os.environ.get("TENSORLAP_TOKEN")) if request.server else None
         paths = [request.baseline, *request.sources] if request.baseline else request.sources
         self._sources = list(map(self._remote.identify if self._remote else identify, paths))
+        check_wanted(request.conversion, self._sources)
         if not any(map(needs_converting, self._sources)):
             advice = "are for a model that is yet to be converted. Give its source."
             if request.signature or request.shapes or request.quantize:
@@ -170,7 +172,11 @@ class Job:
     def _options_for(self, source: Source | Model, engine: Engine) -> dict[str, Any]:
         if not needs_converting(source):
             return {}
-        return options_for(self._conversion, engine) | sample_options(self._request.samples)
+        return (
+            options_for(self._conversion, engine)
+            | sample_options(self._request.samples)
+            | dict(self._request.conversion)
+        )
 
     def _supplies(self, models: Sequence[Model]) -> dict[str, Supply]:
         """With no samples, a baseline is compared on the new version's own."""

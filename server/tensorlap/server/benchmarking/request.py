@@ -1,9 +1,9 @@
 """What `bench` is asked to do, whether by the command or from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tensorlap.bundle.names import Encoding
 from tensorlap.common.errors import UserError
@@ -29,6 +29,7 @@ class Request:
     shapes: list[str] | None = None
     quantize: Encoding | None = None
     samples: SampleOptions = field(default_factory=SampleOptions)
+    conversion: Mapping[str, Any] = field(default_factory=dict)  # any further arguments of `convert`
     preset: str
     trials: int | None
     repeat_visit: bool
@@ -60,5 +61,7 @@ class Request:
                 raise UserError(f"{name} is {value!r}. Give a whole number from {lowest} to {highest}.")
         if self.baseline and len(self.sources) > 1:
             raise UserError("--baseline is compared with one SOURCE. Give one, or run the command for each.")
+        if self.server and self.conversion:
+            raise UserError("A server takes no such options of convert. Convert the model here, and give that bundle.")
         if self.label and not (is_one_line(self.label) and len(self.label) <= MAX_LABEL_LENGTH):
             raise UserError(f"The label must be one line of at most {MAX_LABEL_LENGTH} characters.")

@@ -10,7 +10,7 @@ import numpy as np
 from tensorlap.bundle.images import ImagePreprocessing
 from tensorlap.bundle.manifest import Manifest
 from tensorlap.bundle.reading import MODEL_FILE, REFERENCE_FILE
-from tensorlap.bundle.tasks import classes_output
+from tensorlap.bundle.tasks import classes_output, takes_missing
 from tensorlap.bundle.tfjs_model import read_json, state_of
 from tensorlap.converter.arrays import NUMPY_TYPES, Array, Feed, State, read_stored
 from tensorlap.converter.options import SampleOptions
@@ -41,7 +41,16 @@ def from_samples(options: SampleOptions, manifest: Manifest, folder: Path) -> Su
         if given[name] not in (None, value)
     ]
     ports = [port for port in manifest.inputs if all(port.name != each.input for each in state)]
-    slots = [Slot(x.name, NUMPY_TYPES[x.dtype], x.shape or (), columns=manifest.columns.get(x.name, ())) for x in ports]
+    slots = [
+        Slot(
+            x.name,
+            NUMPY_TYPES[x.dtype],
+            x.shape or (),
+            columns=manifest.columns.get(x.name, ()),
+            may_be_missing=takes_missing(manifest.task),
+        )
+        for x in ports
+    ]
     as_shipped = replace(options, labels=manifest.labels or options.labels, task=None)
     if manifest.image:
         as_shipped = replace(as_shipped, image=manifest.image, image_range=None, image_resize=None, image_channels=None)

@@ -1,7 +1,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,6 +25,7 @@ from tensorlap.converter.commands.options import (
     named_titles,
 )
 from tensorlap.converter.options import SampleOptions
+from tensorlap.server.commands.conversion_options import taking_conversion_options
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
@@ -42,6 +43,7 @@ class Preset(StrEnum):
     thorough = "thorough"
 
 
+@taking_conversion_options
 def bench(
     sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Models, bundles or TF.js models.")],
     backends: Annotated[
@@ -100,6 +102,8 @@ def bench(
     data: Data = None,
     database: Database = None,
     verbose: Verbose = False,
+    *,
+    conversion: dict[str, Any],
 ) -> None:
     """Time models in a headless browser, and check their answers."""
     from tensorlap.server.benchmarking.job import Job
@@ -118,6 +122,7 @@ def bench(
         signature=signature,
         shapes=shape,
         quantize=quantize,
+        conversion=conversion,
         samples=SampleOptions(
             named_paths(sample),
             labels,

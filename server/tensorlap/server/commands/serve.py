@@ -1,6 +1,6 @@
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -8,12 +8,14 @@ from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress, stdout, wait_for_a_signal, warn
 from tensorlap.common.text import printable
 from tensorlap.converter.commands.options import Intermediates
+from tensorlap.server.commands.conversion_options import taking_conversion_options
 from tensorlap.server.commands.options import Data, Database, JobMemory, JobSeconds, LogLevel, MaxUpload, QueueUrl
 from tensorlap.server.limits import Limits
 
 DEFAULT_PORT = 8642
 
 
+@taking_conversion_options
 def serve(
     sources: Annotated[
         list[Path] | None, typer.Argument(metavar="[SOURCE]...", help="Models, bundles or TF.js models.")
@@ -42,11 +44,13 @@ def serve(
     job_memory: JobMemory = Limits.job_mib,
     log_level: LogLevel = "warning",
     verbose: Verbose = False,
+    *,
+    conversion: dict[str, Any],
 ) -> None:
     """Serve the page that runs models, and collect its results."""
     from tensorlap.server.conversions.demos import prepare_first_demo
     from tensorlap.server.conversions.queue import Queue
-    from tensorlap.server.conversions.sources import add_source, identify
+    from tensorlap.server.conversions.sources import add_source, check_wanted, identify
     from tensorlap.server.conversions.worker import Worker
     from tensorlap.server.hosting.listener import EVERYWHERE, LOOPBACK, require_free_port
     from tensorlap.server.hosting.logs import start_logging
@@ -65,6 +69,7 @@ def serve(
         )
     origin = origin_of(public_url) if public_url else None
     identified = [identify(source) for source in sources or ()]
+    check_wanted(conversion, identified)
     require_page()
     require_free_port(EVERYWHERE if lan else host or LOOPBACK, port)
     start_logging(log_level)
@@ -76,7 +81,8 @@ def serve(
         guests = prepare_lan(store, port, cert, key) if lan else None
         with live_progress() as show:
             models = [
-                add_source(store, source, show, verbose, {"intermediates": intermediates}) for source in identified
+                add_source(store, source, show, verbose, conversion | {"intermediates": intermediates})
+                for source in identified
             ]
         for model in models:
             for warning in model.manifest.warnings:

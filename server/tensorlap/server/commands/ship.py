@@ -51,6 +51,8 @@ def ship(
     context: shared.Context = None,
     signature: shared.Signature = None,
     shape: shared.Shape = None,
+    pin: shared.Pin = None,
+    state: shared.State = None,
     imports: shared.Import = None,
     trust: shared.Trust = False,
     verbose: Verbose = False,
@@ -68,7 +70,7 @@ def ship(
     from tensorlap.server.storage.bundle_files import gzip_size, model_of
 
     out, followed = out.expanduser(), read_recipe(recipe) if recipe else None
-    load = shared.load_options(signature, None, None, shape, imports, trust, context=context)
+    load = shared.load_options(signature, None, None, shape, imports, trust, pin, context, state)
     samples = SampleOptions(
         shared.named_paths(sample),
         labels,

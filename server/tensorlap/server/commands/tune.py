@@ -1,16 +1,15 @@
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from tensorlap.common.errors import UserError
 from tensorlap.common.terminal import Verbose, live_progress, stdout
 from tensorlap.common.text import printable
-from tensorlap.converter.commands.options import ImageRange, Sample, named_paths
-from tensorlap.converter.options import SampleOptions
 from tensorlap.server.benchmarking.choices import parse_list, parse_runtimes
+from tensorlap.server.commands.conversion_options import as_flags, taking_conversion_options
 from tensorlap.server.commands.options import (
     BrowserName,
     Connect,
@@ -22,6 +21,7 @@ from tensorlap.server.commands.options import (
 from tensorlap.server.records.backends import BACKENDS, GPU_BACKENDS
 
 
+@taking_conversion_options
 def tune(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A model, bundle or TF.js model.")],
     goal: Annotated[
@@ -34,8 +34,6 @@ def tune(
     encodings: Annotated[
         str | None, typer.Option(metavar="LIST", help="First choose among float32,float16,int8,int4, or give all.")
     ] = None,
-    sample: Sample = None,
-    image_range: ImageRange = None,
     budget: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How long to search.")] = 180,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="For the recipe. Default: NAME.recipe.json.")] = None,
     timeout: Timeout = 120,
@@ -44,13 +42,14 @@ def tune(
     data: Data = None,
     database: Database = None,
     verbose: Verbose = False,
+    *,
+    conversion: dict[str, Any],
 ) -> None:
     """Search encodings, runtimes, backends and flags for what suits a model on this device."""
-    from tensorlap.converter.samples.user_samples import check_paths
     from tensorlap.server.benchmarking.headless.browsers import Browser
     from tensorlap.server.benchmarking.headless.encodings import choose_encoding, parse_encodings
     from tensorlap.server.benchmarking.headless.tuner import run_tuning
-    from tensorlap.server.conversions.sources import add_source, identify, needs_converting, sample_options
+    from tensorlap.server.conversions.sources import add_source, check_wanted, identify, needs_converting
     from tensorlap.server.exports.console import print_blocks
     from tensorlap.server.exports.document import encodings_blocks, tuning_blocks
     from tensorlap.server.exports.output import check_output, write_output
@@ -62,25 +61,19 @@ def tune(
         raise UserError("The goal memory is about GPU memory. Add webgl or webgpu to --backends.")
     libraries = None if runtimes is None else parse_runtimes(runtimes, chosen)
     identified = identify(source)
-    kinds, samples = (
-        parse_encodings(encodings, libraries, chosen),
-        SampleOptions(named_paths(sample), image_range=image_range),
-    )
-    if (kinds or samples.given or image_range) and not needs_converting(identified):
-        raise UserError(
-            "--encodings, --sample and --image-range are for a model that is yet to be converted. Give its source."
-        )
-    check_paths(samples)
+    kinds = parse_encodings(encodings, libraries, chosen)
+    if kinds and not needs_converting(identified):
+        raise UserError("--encodings is for a model that is yet to be converted. Give its source.")
+    if kinds and conversion.keys() & {"quantize", "max_error", "max_accuracy_loss"}:
+        raise UserError("--encodings chooses how to quantise. Leave out --quantize and the limits on its loss.")
+    check_wanted(conversion, [identified])
     check_output(out or Path("recipe.json"))
     require_page()
     chosen_browser = Browser.choose(browser, connect)
 
     with opened(data, database) as store:
         with live_progress() as show:
-            options = [
-                sample_options(samples) | {"quantize": None if kind == "float32" else kind}
-                for kind in kinds or ["float32"]
-            ]
+            options = [conversion | ({} if kind == "float32" else {"quantize": kind}) for kind in kinds or ["float32"]]
             models = [add_source(store, identified, show, verbose, each) for each in options]
             trade, results = (
                 choose_encoding(store, models, chosen_browser, chosen, timeout, show) if kinds else (None, [])
@@ -98,11 +91,5 @@ def tune(
     stdout.print(f"\n{outcome.winner.code}")
     path = out or Path(re.sub(r"[^\w-]+", "_", model.name) + ".recipe.json")
     write_output(path, [outcome.winner.file])
-    kind = options[models.index(model)]["quantize"]
-    again = [
-        str(source),
-        *(["--quantize", kind] if kind else []),
-        *(word for each in sample or () for word in ("--sample", each)),
-    ]
-    again += [*(["--image-range", image_range] if image_range else []), "--recipe", str(path)]
+    again = [str(source), *as_flags(options[models.index(model)]), "--recipe", str(path)]
     stdout.print(printable(f"To run it again: tensorlap bench {shlex.join(again)}"))

@@ -1,7 +1,7 @@
 """Get a source into the store, converting it in a child process: the server never imports TensorFlow."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
@@ -26,6 +26,8 @@ from tensorlap.server.storage.store import Store
 
 Source = Bundle | ModelFile
 
+MEANT_WHEN_FALSE = ("max_accuracy_loss", "optimize", "state")  # each is given only if the user asked for it
+
 
 def identify(path: Path) -> Source:
     """Quick, so that every source can be checked before any is converted."""
@@ -41,6 +43,11 @@ def identify(path: Path) -> Source:
 
 def needs_converting(source: Source | Model) -> bool:
     return isinstance(source, ModelFile) and source.format != "tfjs"
+
+
+def check_wanted(conversion: Mapping[str, Any], sources: Sequence[Source | Model]) -> None:
+    if conversion and not any(map(needs_converting, sources)):
+        raise UserError("The options of convert are for a model that is yet to be converted. Give its source.")
 
 
 def conversion_request(
@@ -91,9 +98,9 @@ def add_source(
 
         with store.scratch() as scratch:
             return store.add_bundle(read_bundle(adopt(source, ConvertOptions(scratch)).path))
-    options = {name: value for name, value in (options or {}).items() if value}
-    # Samples and labels are files too, which may have changed.
-    fingerprint = None if options.keys() & {"samples", "labels"} else _fingerprint(source, options)
+    options = {name: value for name, value in (options or {}).items() if value or name in MEANT_WHEN_FALSE}
+    # Samples, labels and modules are files too, which may have changed.
+    fingerprint = None if options.keys() & {"samples", "labels", "imports"} else _fingerprint(source, options)
     if unchanged := fingerprint and store.converted(fingerprint):
         return unchanged
     with store.scratch() as scratch:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tensorlap.bundle.snippets.javascript import as_js
-from tensorlap.bundle.tasks import FillMask, SpeechRecognition, Tabular, TextGeneration
+from tensorlap.bundle.tasks import ColumnRules, FillMask, SpeechRecognition, Tabular, TextGeneration
 from tensorlap.server.shipping.description import Description
 
 PHOTO, SENTENCE = 'document.querySelector("img")', '"Some text"'
@@ -67,12 +67,20 @@ def signature_of(description: Description) -> Signature | None:
     if isinstance(task, Tabular):
         ports = [port for port in description.inputs if port.name not in description.state]
         cells = [
-            (as_js(title), x.dtype == "string") for x in ports for title in description.columns.get(x.name, [x.name])
+            _cell(title, x.dtype == "string", task.cells.get(title))
+            for x in ports
+            for title in description.columns.get(x.name, [x.name])
         ]
         return Signature(
             signature.answer if task.activation else "number[]",
             signature.options if task.activation else NO_OPTIONS,
-            "{ " + "; ".join(f"{title}: {'string' if is_text else 'number'}" for title, is_text in cells) + " }",
-            "{ " + ", ".join(f"{title}: {as_js('' if is_text else 0)}" for title, is_text in cells) + " }",
+            "{ " + "; ".join(f"{title}: {kind}" for title, kind, _ in cells) + " }",
+            "{ " + ", ".join(f"{title}: {example}" for title, _, example in cells) + " }",
         )
     return signature
+
+
+def _cell(title: str, is_text: bool, rules: ColumnRules | None) -> tuple[str, str, str]:
+    """A column's key, its type and an example, in JavaScript."""
+    kind = ("string" if is_text else "number") + (" | null" if rules and rules.may_be_missing else "")
+    return as_js(title), kind, as_js(rules.categories[0] if rules and rules.categories else "" if is_text else 0)

@@ -21,7 +21,8 @@ const HOST_OPS = [
   "Where",
 ];
 
-const INDEXING_OPS = "ArgMax ArgMin Gather GatherNd GatherV2 LowerBound OneHot ScatterNd TopKV2 UpperBound".split(" ");
+const INDEXING_OPS =
+  "ArgMax ArgMin FindLeaves Gather GatherNd GatherV2 LowerBound OneHot ScatterNd TopKV2 UpperBound".split(" ");
 
 /** The code of these is fetched only for a model that has them. */
 const ON_DEMAND: [names: string[], fetch: () => Promise<{ OPS: Ops }>][] = [

@@ -81,6 +81,14 @@ const searchSorted =
 export const OPS: Ops = {
   ArgMax: argExtreme("Maximum"),
   ArgMin: argExtreme("Minimum"),
+  FindLeaves: (inputs, node) =>
+    computed(
+      "findLeaves",
+      inputs.map((x) => contiguous(x)),
+      "int32",
+      [attr(node, "trees", 0), at(inputs[0].shape, 0)],
+      {},
+    ),
   Gather: ([x, indices]) => gather(x, indices, 0, 0),
   GatherNd([x, indices]) {
     const outer = x.shape.slice(0, at(indices.shape, -1));

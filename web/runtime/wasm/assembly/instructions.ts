@@ -92,6 +92,8 @@ export const v128 = {
 export const i32x4 = {
   splat: (value: Whole): Vector => [int(value), simd(17)],
   lane: (a: Vector, lane: number): Int => [a, simd(27), lane],
+  withLane: (a: Vector, lane: number, value: Int): Vector => [a, value, simd(28), lane],
+  anyTrue: (a: Vector): Int => [a, simd(83)],
   eq: onVectors(55),
   lt: onVectors(57),
   le: onVectors(61),

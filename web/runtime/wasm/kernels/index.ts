@@ -38,8 +38,14 @@ export async function fetchKernels(model: Definition): Promise<void> {
   const fetched = await Promise.all([
     hasOp(model, /^(Attention|CacheWrite|Repeat)$/) &&
       import("./sequences.js").then(({ attention, cacheWrite, loop }) => ({ attention, cacheWrite, loop })),
-    hasOp(model, /^(Cum|Scatter|TopK)|Bound$/) &&
-      import("./indexing.js").then(({ scan, scatter, search, topK }) => ({ scan, scatter, search, topK })),
+    hasOp(model, /^(Cum|FindLeaves|Scatter|TopK)|Bound$/) &&
+      import("./indexing.js").then(({ findLeaves, scan, scatter, search, topK }) => ({
+        findLeaves,
+        scan,
+        scatter,
+        search,
+        topK,
+      })),
     hasOp(model, /^Resize/) && import("./resize.js").then(({ resize }) => ({ resize })),
     hasOp(model, /^(Decode$|Encoded)/) &&
       import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),

@@ -18,6 +18,8 @@ import { combine, expression } from "../expressions.js";
 import { type Access, accessOf, FusedRow, type FusedSteps, fusedStepsOf, Row } from "./fused-steps.js";
 import { checkedIndex, element, type Indices, indicesOf } from "./gather.js";
 
+export { findLeaves } from "./trees.js";
+
 /** What an element costs where there is one in a vector. */
 const SCALAR_COST = 30;
 

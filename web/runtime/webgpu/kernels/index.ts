@@ -5,7 +5,7 @@ import type { IndexChecks } from "../../run/backend.js";
 import { Shader, type Source, type Tiling } from "../shader.js";
 import { type Body, gridOf, perElement } from "./fused-steps.js";
 import { depthwise, pool, resize } from "./images.js";
-import { gather, pad, scan, scatter, search, topK } from "./indexing.js";
+import { findLeaves, gather, pad, scan, scatter, search, topK } from "./indexing.js";
 import { product } from "./product.js";
 import { reduceRows } from "./rows.js";
 
@@ -16,6 +16,7 @@ type Writer<Kind extends Kinds> = (shader: Shader, kernel: Kernel, head: Step<Ki
 const HEADS: { [Kind in Kinds]?: Writer<Kind> } = {
   convolve: product,
   depthwise,
+  findLeaves,
   gather,
   matmul: product,
   pad,

@@ -152,3 +152,18 @@ while (low < high) {
 let value = vec4(i32(low));`;
   return perElement(shader, kernel, grid, compute);
 }
+
+export function findLeaves(shader: Shader, kernel: Kernel, { inputs, output }: Step<"findLeaves">): Body {
+  const [x, features, thresholds, children] = inputs as [Tensor, Tensor, Tensor, Tensor];
+  const entryOf = (table: Tensor): string => elementsOf(shader, table)("node");
+  const feature = elementsOf(shader, x)(`start + u32(${entryOf(features)})`);
+  const compute = `let start = thread % ${shader.uint(at(x.shape, 0))} * ${shader.uint(at(x.shape, 1))};
+var node = row;
+loop {
+  let next = u32(${entryOf(children)}) + u32(${entryOf(thresholds)} < ${feature});
+  if (next == node) { break; }
+  node = next;
+}
+let value = vec4(i32(node));`;
+  return perElement(shader, kernel, { width: at(output.shape, 1), lanes: 1 }, compute);
+}

@@ -86,7 +86,13 @@ function facts({ manifest, making, download_bytes, gzip_bytes, native_ms, photos
     ["Takes", listed(inputs)],
     ["Gives", listed(outputs)],
     ["Photos", photos],
-    ["Text", text.map(({ input, ports }) => `${input} is tokenised into ${ports.join(", ")}`).join("; ")],
+    [
+      "Text",
+      text
+        .filter(({ ports }) => ports.length)
+        .map(({ input, ports }) => `${input} is tokenised into ${ports.join(", ")}`)
+        .join("; "),
+    ],
     [
       SCORE_TITLES[score?.metric ?? "accuracy"],
       score &&

@@ -78,7 +78,9 @@ export function Speed({ writing }: { writing: Writing }): VNode {
   return (
     <>
       {problem && <Notice tone="bad">{problem}</Notice>}
-      {isTruncated && <Notice tone="warn">This is more than the model can hold, so it has left a part out.</Notice>}
+      {isTruncated && (
+        <Notice tone="warn">This is more than the model can hold, so it forgot a part or stopped early.</Notice>
+      )}
       <p class="quiet took">{parts.filter(Boolean).join(" · ")}</p>
     </>
   );

@@ -8,10 +8,8 @@ weights then go back to their integers, and our runtime rounds the inputs in its
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import onnx
 from onnx import GraphProto, NodeProto, TensorProto, helper
 
 from tensorlap.converter.sources.onnx.names import op_name
@@ -121,10 +119,3 @@ class _Rewriter:
 
     def _is_one_value(self, name: str) -> bool:
         return not name or (name in self._weights and set(self._weights[name].dims) <= {1})
-
-
-def without_dynamic_rounding(path: Path) -> bytes:
-    """The whole model, for ONNX Runtime."""
-    model = onnx.load_model(path, "protobuf")
-    drop_dynamic_rounding(model.graph)
-    return bytes(model.SerializeToString())

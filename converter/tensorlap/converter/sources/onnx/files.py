@@ -1,6 +1,8 @@
 """Read an ONNX file into a graph of ops that have a function here, with its weights apart."""
 
+import shutil
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,10 +13,12 @@ import onnx.version_converter
 from google.protobuf.message import DecodeError, Message
 
 from tensorlap.common.errors import ConversionError, first_few, summary_of
+from tensorlap.common.scratch import scratch_folder
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.sources.model_file import check_size, incomplete, refuse_pointers
 from tensorlap.converter.sources.onnx.dynamic_quantising import drop_dynamic_rounding
 from tensorlap.converter.sources.onnx.names import op_name
+from tensorlap.converter.sources.onnx.noise import draw_from_seed
 
 OLDEST_OPSET = 11
 LARGEST_KEPT = 1024  # values; the `onnx` package copies the whole model at each step, and needs only the small ones
@@ -33,6 +37,7 @@ class OnnxModel:
     proto: onnx.ModelProto  # its large initializers have become inputs
     weights: dict[str, Array]  # their values
     was_rounding: bool = False  # whether the file rounds activations where `proto` no longer does
+    was_random: bool = False  # whether it draws noise where `proto` takes a seed
 
     @property
     def inputs(self) -> list[onnx.ValueInfoProto]:
@@ -83,7 +88,7 @@ def data_files(model: onnx.ModelProto, path: Path) -> list[Path]:
     return [path.parent / name for name in sorted(names)]
 
 
-def read_model(path: Path, known_ops: Collection[str]) -> OnnxModel:
+def read_model(path: Path, known_ops: Collection[str], may_seed: bool = True) -> OnnxModel:
     model = parse(path)
     files = data_files(model, path)
     if missing := [file.name for file in files if not file.is_file()]:
@@ -92,7 +97,7 @@ def read_model(path: Path, known_ops: Collection[str]) -> OnnxModel:
         )
     refuse_pointers(files)
     check_size(path, sum(file.stat().st_size for file in files))
-    was_rounding = drop_dynamic_rounding(model.graph)
+    was_rounding, was_random = drop_dynamic_rounding(model.graph), may_seed and draw_from_seed(model.graph)
     try:
         weights = _take_weights(model.graph, path)
         onnx.external_data_helper.load_external_data_for_model(model, str(path.parent))
@@ -102,13 +107,39 @@ def read_model(path: Path, known_ops: Collection[str]) -> OnnxModel:
         ) from error
     try:
         return OnnxModel(
-            expanded(onnx.ModelProto.FromString(model.SerializeToString()), known_ops), weights, was_rounding
+            expanded(onnx.ModelProto.FromString(model.SerializeToString()), known_ops),
+            weights,
+            was_rounding,
+            was_random,
         )
     except FAULTS as error:
         raise ConversionError(
             f"{path} is not valid ONNX of opset {opset_of(model)}: {summary_of(error)}. "
             "Export it again, with opset 17 or later."
         ) from error
+
+
+def rewritten(path: Path, keeps_rounding: bool) -> bytes:
+    """The whole model, for ONNX Runtime, with the changes that `read_model` makes to its answers."""
+    model = onnx.load_model(path, "protobuf")
+    draw_from_seed(model.graph)
+    if not keeps_rounding:
+        drop_dynamic_rounding(model.graph)
+    return bytes(model.SerializeToString())
+
+
+@contextmanager
+def without_links(path: Path) -> Iterator[Path]:
+    """The hub's cache holds links to its files, and ONNX follows no link to external data. So those are copied."""
+    files = data_files(parse(path), path)
+    if not any(file.is_symlink() and file.resolve().parent == path.resolve().parent for file in files):
+        yield path
+        return
+    with scratch_folder() as folder:
+        for file in filter(Path.is_file, [path, *files]):
+            (copy := folder / file.relative_to(path.parent)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy, follow_symlinks=file.resolve().parent == path.resolve().parent)
+        yield folder / path.name
 
 
 def expanded(model: onnx.ModelProto, known_ops: Collection[str]) -> onnx.ModelProto:

@@ -1,4 +1,6 @@
 import re
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,9 +29,12 @@ class OnnxImporter(Importer):
         return [source.path, *data_files(parse(source.path), source.path)]
 
     def load(self, source: ModelFile, options: LoadOptions) -> "LoadedModel":
+        from tensorlap.converter.sources.onnx.files import without_links
         from tensorlap.converter.sources.onnx.model import load_onnx
 
-        return load_onnx(source.name, source.path, options)
+        with ExitStack() as cleanup:
+            model = load_onnx(source.name, cleanup.enter_context(without_links(source.path)), options)
+            return replace(model, may_show_state=True, close=cleanup.pop_all().close)
 
     def screen(self, file: ModelFile, max_bytes: int) -> None:
         """ONNX Runtime has ops of its own that open files."""

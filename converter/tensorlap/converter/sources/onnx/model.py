@@ -13,11 +13,12 @@ from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.arrays import Array, Feed, Predictor
 from tensorlap.converter.graph.nodes import BATCH_AXES, Graph, TensorType, placeholder
 from tensorlap.converter.graph.rewrite import Decline
-from tensorlap.converter.options import LoadOptions
+from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.sources.cut import fix_shapes
 from tensorlap.converter.sources.model import QUANTISED_TOLERANCE, Framework, LoadedModel
-from tensorlap.converter.sources.onnx.dynamic_quantising import without_dynamic_rounding
-from tensorlap.converter.sources.onnx.files import OnnxModel, parts_of, read_model
+from tensorlap.converter.sources.onnx.classes import as_scores, labels_in
+from tensorlap.converter.sources.onnx.files import OnnxModel, parts_of, read_model, rewritten
+from tensorlap.converter.sources.onnx.noise import SEED
 from tensorlap.converter.sources.onnx.ops.table import OPS
 from tensorlap.converter.sources.onnx.tracing import declared_type, trace
 from tensorlap.converter.sources.onnx.ultralytics import ultralytics_settings
@@ -29,10 +30,16 @@ READS_INTEGERS = re.compile("Dequantize|Integer|NBits|QLinear|QuantizeMatMul")
 
 
 def load_onnx(
-    name: str, path: Path, options: LoadOptions, original: tuple[Framework, Predictor] | None = None
+    name: str,
+    path: Path,
+    options: LoadOptions,
+    original: tuple[Framework, Predictor] | None = None,
+    is_pytorch: bool = False,
 ) -> LoadedModel:
-    """`original` is the PyTorch model that the file was exported from, if that is at hand."""
-    unread = [first := read_model(path, OPS)]
+    """`original` is the model that the file was exported from, if that is at hand."""
+    # An original draws noise of its own, which no seed of ours would repeat.
+    read_file = partial(read_model, path, OPS, may_seed=original is None)
+    unread = [first := read_file()]
     input_names = _port_names([value.name for value in first.inputs], "input")
     output_names = _port_names([value.name for value in first.proto.graph.output], "output")
     own_names = {shown: own for own, shown in input_names.items()}
@@ -40,7 +47,9 @@ def load_onnx(
     batch_axes, is_quantised = _batch_axes(first), _is_quantised(first)
     has_integers = first.was_rounding or _has_integers(first)
     metadata = {entry.key: entry.value for entry in first.proto.metadata_props}
-    framework, run = original or _onnx_runtime(name, lambda: path)
+    labels = labels_in(first.proto)
+    published = partial(rewritten, path, keeps_rounding=True) if first.was_random else lambda: path
+    framework, run = original or _onnx_runtime(name, published, labels)
 
     def by_shown_names(run: Predictor) -> Predictor:
         return lambda feed: {
@@ -49,7 +58,7 @@ def load_onnx(
 
     answer = as_published = by_shown_names(run)
     if first.was_rounding:
-        answer = by_shown_names(_onnx_runtime(name, partial(without_dynamic_rounding, path))[1])
+        answer = by_shown_names(_onnx_runtime(name, partial(rewritten, path, keeps_rounding=False), labels)[1])
 
     def read(pins: Feed) -> Graph:
         inputs = {key: placeholder(key, each) for key, each in types.items() if key not in pins}
@@ -62,11 +71,11 @@ def load_onnx(
         if unshaped := [key for key, value in inputs.items() if value.type.shape is None]:
             raise no_shape(ports, unshaped)
         outputs = trace(
-            unread.pop() if unread else read_model(path, OPS),
+            unread.pop() if unread else read_file(),
             {own_names[key]: value for key, value in inputs.items()},
             {own_names[key]: array for key, array in pins.items()},
             [*options.inputs, *options.outputs],
-            as_pytorch=original is not None,
+            as_pytorch=is_pytorch,
         )
         return Graph(inputs, {output_names[own]: value for own, value in outputs.items()})
 
@@ -74,6 +83,8 @@ def load_onnx(
     unused = [input_names[own] for own in _unused_inputs(first) if input_names[own] not in options.pins]
     warnings = [f"JavaScript would reorder names that are numbers, so {first_few(renamed)}."] if renamed else []
     warnings += [f"Nothing reads the input {key}. Remove it with {pin_flags({key: '0'})[0]}." for key in unused]
+    if first.was_random and SEED not in options.pins:
+        warnings.append(f"It draws noise, and so has the further input {SEED}. The same seed gives the same answer.")
     if is_quantised:
         warnings.append(f"It rounds the values between its layers, so answers may differ by {QUANTISED_TOLERANCE:.0%}.")
     return LoadedModel(
@@ -88,7 +99,7 @@ def load_onnx(
         has_integers=has_integers,
         as_published=as_published if first.was_rounding else None,
         warnings=warnings,
-        settings=ultralytics_settings(metadata, next(iter(types), "")),
+        settings=SampleOptions(labels=labels).over(ultralytics_settings(metadata, next(iter(types), ""))),
     )
 
 
@@ -135,7 +146,9 @@ def _batch_axes(model: OnnxModel) -> dict[str, list[int]]:
     return {key: [axis for axis, name in enumerate(own) if name and name == batch] for key, own in names.items()}
 
 
-def _onnx_runtime(name: str, source: Callable[[], Path | bytes]) -> tuple[Framework, Predictor]:
+def _onnx_runtime(
+    name: str, source: Callable[[], Path | bytes], labels: list[str] | None
+) -> tuple[Framework, Predictor]:
     import onnxruntime
 
     @cache
@@ -159,7 +172,10 @@ def _onnx_runtime(name: str, source: Callable[[], Path | bytes]) -> tuple[Framew
             outputs = running.run(None, {key: _texts(np.asarray(x), bytes.decode) for key, x in feed.items()})
         except Exception as error:
             raise ValueError(summary_of(error)) from error
-        return {port.name: _texts(x, str.encode) for port, x in zip(running.get_outputs(), outputs, strict=True)}
+        return {
+            port.name: _texts(as_scores(y, labels), str.encode)
+            for port, y in zip(running.get_outputs(), outputs, strict=True)
+        }
 
     return Framework("ONNX Runtime", {"onnxruntime": onnxruntime.__version__}), answer
 

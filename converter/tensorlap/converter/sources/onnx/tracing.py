@@ -46,7 +46,7 @@ def trace(
     model: OnnxModel, inputs: dict[str, Value], pins: Feed, marked: Sequence[str], as_pytorch: bool
 ) -> dict[str, Value]:
     """Its outputs. The tensors that `marked` names get nodes of those names, to cut at. It empties `model.weights`."""
-    tracer, graph = _Tracer(model, marked, as_pytorch), model.proto.graph
+    tracer, graph = _Tracer(model, list(inputs), marked, as_pytorch), model.proto.graph
 
     def whole(*arguments: tf.Tensor) -> list[tf.Tensor]:
         tensors = dict(zip(inputs, arguments, strict=True))
@@ -80,12 +80,14 @@ def _view(tensor: tf.Tensor) -> Array:
 
 
 class _Tracer:
-    def __init__(self, model: OnnxModel, marked: Sequence[str], as_pytorch: bool) -> None:
+    def __init__(self, model: OnnxModel, inputs: Sequence[str], marked: Sequence[str], as_pytorch: bool) -> None:
+        self._inputs = inputs
         self._model, self._marked, self._as_pytorch = model.proto, marked, as_pytorch
         self._opset = opset_of(model.proto)
         self.names: dict[int, str] = {}  # of the weights, by identity
         # Nodes that TensorFlow's graph cannot hold, with their inputs and the placeholders for their outputs there.
         self.stand_ins: list[tuple[Node, list[tf.Tensor], list[tf.Tensor]]] = []
+        self._outermost: tf.Graph | None = None
         self._causes: dict[str, Node] = {}  # for tensors whose shape was lost to an obstacle
 
     def constant(self, name: str, array: Array) -> tf.Tensor | Decline:
@@ -99,6 +101,7 @@ class _Tracer:
         return tensor
 
     def run(self, graph: onnx.GraphProto, tensors: Tensors) -> list[Any]:
+        self._outermost = self._outermost or tf.compat.v1.get_default_graph()
         for tensor in graph.initializer:
             tensors[tensor.name] = self.constant(tensor.name, onnx.numpy_helper.to_array(tensor))
         for node in graph.node:
@@ -114,6 +117,9 @@ class _Tracer:
                     if graph is not self._model.graph:
                         raise Decline(f"of its {op_name(node)}: {_reason(error)}") from error
                     outputs = self._obstacle(node, inputs, _reason(error))
+            if cause := next((self._causes[name] for name in node.input if name in self._causes), None):
+                made = zip(node.output, outputs, strict=False)
+                self._causes |= {name: cause for name, x in made if tf.is_tensor(x) and x.shape.rank is None}
             tensors.update((name, self._mark(name, x)) for name, x in zip(node.output, outputs, strict=False) if name)
         if missing := [value.name for value in graph.output if value.name not in tensors]:
             raise ConversionError(f"Nothing in the model makes its output {missing[0]}. Export it again.")
@@ -146,7 +152,8 @@ class _Tracer:
 
     def _settings(self, node: onnx.NodeProto, function: Callable[..., Any], tensors: Tensors) -> dict[str, Any]:
         """An attribute that the function does not know would change the answer, unless it has its default."""
-        defaults = _defaults(op_name(node), self._opset)
+        versions = {each.domain: each.version for each in self._model.opset_import}
+        defaults = _defaults(node.op_type, versions.get(node.domain, self._opset), node.domain.removesuffix("ai.onnx"))
         own = {attribute.name: self._attribute(attribute, tensors) for attribute in node.attribute}
         names, takes_any = _parameters(function)
         settings = {}
@@ -156,7 +163,8 @@ class _Tracer:
             elif name not in HINTS and value != defaults.get(name):
                 raise Decline(f"its attribute {name} is {value}")
         count = max(at + 1 for at, name in enumerate(node.output) if name or not at)
-        asked = {"opset": self._opset, "outputs": count, "as_pytorch": self._as_pytorch}
+        asked: dict[str, Any] = {"opset": self._opset, "outputs": count, "as_pytorch": self._as_pytorch}
+        asked["own_node"] = functools.partial(self._own_node, scope_of(node))
         return settings | {name: value for name, value in asked.items() if name in names}
 
     def _attribute(self, attribute: onnx.AttributeProto, tensors: Tensors) -> Any:
@@ -172,6 +180,21 @@ class _Tracer:
             return lambda *given: self.run(value, ChainMap(dict(zip(names, given, strict=True)), tensors))
         return value
 
+    def _own_node(
+        self,
+        name: str,
+        op: str,
+        inputs: list[tf.Tensor],
+        result: TensorType,
+        meaning: Callable[..., tf.Tensor] | None = None,
+        **attrs: Any,
+    ) -> tf.Tensor:
+        if tf.compat.v1.get_default_graph() is not self._outermost:
+            raise Decline("it is inside a loop or branch")
+        node = Node(op, name, [], [result], attrs, meaning=meaning and functools.partial(meaning, **attrs))
+        self.stand_ins.append((node, inputs, [stand_in := tf.compat.v1.placeholder(result.dtype, result.shape)]))
+        return stand_in
+
     def _mark(self, name: str, x: Any) -> Any:
         if name not in self._marked or not tf.is_tensor(x):
             return x
@@ -182,7 +205,7 @@ class _Tracer:
     def _obstacle(self, node: onnx.NodeProto, inputs: list[Any], reason: str) -> list[tf.Tensor]:
         """It stays as a node, so that a refusal can list it and a cut can avoid it."""
         fed = [x for x in inputs if tf.is_tensor(x)]
-        settings = [value.name for value in self._model.graph.input if value.name in node.input[1:]]
+        settings = self._inputs_behind(node.input[1:])
         if settings and reason.endswith("is not constant"):
             reason += f". Give it a value with {' '.join(pin_flags(dict.fromkeys(settings, 'VALUE')))}"
         unknown = TensorType(fed[0].dtype if fed else tf.float32, None)
@@ -194,6 +217,14 @@ class _Tracer:
         stand_ins = [tf.compat.v1.placeholder(each.dtype, each.shape) for each in types]
         self.stand_ins.append((own, fed, stand_ins))
         return stand_ins
+
+    def _inputs_behind(self, names: Sequence[str]) -> list[str]:
+        """The model's inputs whose values, and not only sizes, go into those tensors."""
+        wanted = set(names)
+        for node in reversed(self._model.graph.node):
+            if wanted.intersection(node.output) and node.op_type not in ("Shape", "Size"):
+                wanted.update(node.input)
+        return [name for name in self._inputs if name in wanted]
 
     @functools.cached_property
     def _inferred_types(self) -> dict[str, TensorType]:
@@ -223,8 +254,8 @@ def _plain(attribute: onnx.AttributeProto) -> Any:
 
 
 @functools.cache
-def _defaults(op: str, opset: int) -> dict[str, Any]:
-    attributes = onnx.defs.get_schema(op, opset).attributes if onnx.defs.has(op, opset) else {}
+def _defaults(op: str, opset: int, domain: str) -> dict[str, Any]:
+    attributes = onnx.defs.get_schema(op, opset, domain).attributes if onnx.defs.has(op, opset, domain) else {}
     return {name: _plain(each.default_value) for name, each in attributes.items() if each.default_value.type}
 
 

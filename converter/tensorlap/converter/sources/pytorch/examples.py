@@ -1,6 +1,7 @@
 """A module does not say what it takes, so exporting it needs an example of each input."""
 
 import inspect
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -73,6 +74,30 @@ def examples_for(module: Any, options: LoadOptions) -> Tensors:
         name: torch.tensor(x := arrays[name], dtype=floats if x.dtype.kind == "f" else None)
         for name in dict.fromkeys([*order, *arrays])
     }
+
+
+def plain_arguments(module: torch.jit.ScriptModule) -> dict[str, torch.dtype]:
+    """Those that are numbers or flags, and not tensors. The exporter makes each an input."""
+    kinds = {"int": torch.int64, "float": torch.float64, "bool": torch.bool}
+    return {x.name: kinds[str(x.type)] for x in module.forward.schema.arguments if str(x.type) in kinds}
+
+
+def with_plain_arguments(module: torch.jit.ScriptModule, examples: Tensors, options: LoadOptions) -> Tensors:
+    """In their order. A pin is the example of its argument, and then takes that input's place as for any model."""
+    plain, found = plain_arguments(module), dict(examples)
+    for each in module.forward.schema.arguments[1:]:
+        if each.name in plain and each.name in options.pins:
+            try:
+                found[each.name] = torch.tensor(
+                    json.loads(str(options.pins[each.name]).lower()), dtype=plain[each.name]
+                )
+            except (ValueError, TypeError) as error:
+                raise ConversionError(f"--pin gives {each.name} no {each.type}. Give it one.") from error
+        elif each.name in plain and each.name not in found and not each.has_default_value():
+            raise ConversionError(
+                f"The argument {each.name} is no tensor. Give it a value with --pin {each.name}=VALUE."
+            )
+    return {name: found[name] for name in dict.fromkeys([*input_names(module, 99), *found]) if name in found}
 
 
 def free_axes(name: str, example: torch.Tensor, options: LoadOptions) -> list[int]:

@@ -33,7 +33,7 @@ def load_remote(name: str, program: Channel, options: LoadOptions) -> LoadedMode
     with ExitStack() as cleanup:
         path = cleanup.enter_context(scratch_folder()) / "model.onnx"
         framework = Framework("PyTorch", program.call("export", path), partial(program.call, "time"))
-        model = load_onnx(name, path, options, (framework, partial(program.call, "answer")))
+        model = load_onnx(name, path, options, (framework, partial(program.call, "answer")), is_pytorch=True)
         settings, task, tokenizer, has_pipeline, guards, warnings = program.call("describe")
         if tokenizer:
             model = replace(model, tokenizers=partial(tokenizers_of, tokenizer))

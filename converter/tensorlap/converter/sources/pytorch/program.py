@@ -20,7 +20,16 @@ from tensorlap.converter.arrays import Array, Feed, RawPipeline
 from tensorlap.converter.options import LoadOptions, SampleOptions
 from tensorlap.converter.sources.pytorch.branches import watching_branches
 from tensorlap.converter.sources.pytorch.described import Described
-from tensorlap.converter.sources.pytorch.examples import BATCH, Tensors, as_array, examples_for, free_axes, input_names
+from tensorlap.converter.sources.pytorch.examples import (
+    BATCH,
+    Tensors,
+    as_array,
+    examples_for,
+    free_axes,
+    input_names,
+    plain_arguments,
+    with_plain_arguments,
+)
 from tensorlap.converter.sources.pytorch.guards import Axis, FreeSizes, Shapes
 from tensorlap.converter.sources.pytorch.whole_ops import for_torchscript, translations
 from tensorlap.converter.sources.shared.structures import named
@@ -112,6 +121,8 @@ def program_of(module: Any, options: LoadOptions) -> Program:
     if devices := {str(each.device) for each in module.parameters()} - {"cpu"}:
         raise ConversionError(f"The model is on {devices.pop()}. Give model.cpu().")
     examples = examples_for(module, options)
+    if isinstance(module, torch.jit.ScriptModule):
+        examples = with_plain_arguments(module, examples, options)
     free = {name: free_axes(name, x, options) for name, x in examples.items()}
     if isinstance(module, torch.jit.ScriptModule):
         return _from_torchscript(module, examples, free)
@@ -227,8 +238,10 @@ def _grown(examples: Tensors, free: FreeAxes, resize: Callable[[int], int]) -> T
 
 
 def _from_torchscript(module: torch.jit.ScriptModule, examples: Tensors, free: FreeAxes) -> Program:
+    plain = plain_arguments(module)
+
     def call(tensors: Tensors) -> Any:
-        return module(*tensors.values())
+        return module(*(x.item() if name in plain else x for name, x in tensors.items()))
 
     def write(path: str, **names: list[str]) -> None:
         axes = {name: {axis: f"{name}_{axis}" if axis else "batch" for axis in own} for name, own in free.items()}

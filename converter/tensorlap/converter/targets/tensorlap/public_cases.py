@@ -11,9 +11,10 @@ from tensorlap.converter.quantise.rounding import noise_between
 from tensorlap.converter.samples.calibration import with_lifelike_feeds
 from tensorlap.converter.samples.generated import Sampler
 from tensorlap.converter.samples.model_slots import slots_of
+from tensorlap.converter.sources.model import MODEL_REFUSALS
 from tensorlap.converter.targets.packing import PublicCases
 from tensorlap.converter.targets.target import DraftContext
-from tensorlap.converter.verify.reference import MODEL_REFUSALS, collect_answers
+from tensorlap.converter.verify.reference import collect_answers
 
 MOST_CASES = 4
 LOOSEST_TOLERANCE = 0.5

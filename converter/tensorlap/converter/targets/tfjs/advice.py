@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import tensorflow as tf
+
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.graph.kernels import browser_type
 from tensorlap.converter.graph.nodes import Graph, Node, Value, upstream
@@ -18,6 +20,8 @@ from tensorlap.converter.sources.pins import likely_pins, pin_flags
 from tensorlap.converter.targets.lowering import lower
 from tensorlap.converter.targets.target import Target
 from tensorlap.converter.targets.tfjs.obstacles import Obstacles, find_obstacles
+
+WEIGHT_TYPES = (tf.float64, tf.float32, tf.float16, tf.bfloat16, tf.int8, tf.uint8)
 
 
 def way_round(model: LoadedModel, options: LoadOptions, obstacles: Obstacles, target: Target) -> str | None:
@@ -75,7 +79,9 @@ def _cuts(graph: Graph, places: set[str]) -> Iterator[_Cut]:
         )
         ends = [x for x in ends if x.node.op not in ("Shape", "Size") and browser_type(x.type.dtype)]
         rest = {node for node in live - before - after if node.inputs and node.op != "Identity"}
-        if (starts or ends) and rest and weight(rest) >= weight(before | after):
+        # What is left must hold most of the weights, and give more than a branch's condition.
+        gives_values = not ends or any(x.type.dtype != tf.bool for x in ends)
+        if (starts or ends) and rest and gives_values and weight(rest) >= weight(before | after):
             yield _Cut(*([_name_of(graph, x) for x in dict.fromkeys(side)] for side in (starts, ends)))
 
 
@@ -95,11 +101,12 @@ def _downstream(nodes: Sequence[Node], starts: set[Node]) -> set[Node]:
 
 
 def _weights(graph: Graph) -> Callable[[Sequence[Node] | set[Node]], int]:
-    """How many float weights some nodes read."""
+    """How many weights some nodes read, those in their loops and branches too."""
 
     def own(node: Node) -> int:
-        shapes = [x.type.shape or () for x in node.inputs if x.type.dtype.is_floating and _is_weight(x.node)]
-        return sum(math.prod(size or 1 for size in shape) for shape in shapes)
+        shapes = [x.type.shape or () for x in node.inputs if x.type.dtype in WEIGHT_TYPES and _is_weight(x.node)]
+        inner = [each for body in node.bodies.values() for each in body.nodes()]
+        return sum(math.prod(size or 1 for size in shape) for shape in shapes) + sum(map(own, inner))
 
     sizes = {node: own(node) + 1000 * len(node.bodies) for node in graph.nodes()}
     return lambda nodes: sum(sizes[node] for node in nodes)

@@ -58,7 +58,8 @@ def integer_limits(graph: Graph) -> Assessment:
     caveats, on_all, on_some = [], INT32_LIMIT - 1, INT32_LIMIT - 1
     for flaw, places in at_most.faults.items():
         backends, text = flaw
-        first_wrong = bisect.bisect_left(range(INT32_LIMIT), True, key=lambda limit: flaw in walk(limit).faults)
+        limits = range(1 if flaw in walk(1).faults else INT32_LIMIT)  # a search walks the whole graph 31 times
+        first_wrong = bisect.bisect_left(limits, True, key=lambda limit: flaw in walk(limit).faults)
         safe = max(first_wrong - 1, 0)
         sources = first_few(at_most.sources)
         when = f"once a value of {sources} passes ±{safe:,}" if safe and at_most.sources else "whatever the inputs"

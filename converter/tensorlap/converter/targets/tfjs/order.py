@@ -33,6 +33,7 @@ from tensorlap.converter.targets.tfjs.workarounds.reduce_last_axes import reduce
 from tensorlap.converter.targets.tfjs.workarounds.shift_overlap_threshold import shift_overlap_threshold
 from tensorlap.converter.targets.tfjs.workarounds.store_floats import store_floats
 from tensorlap.converter.targets.tfjs.workarounds.uncross_slices import uncross_slices
+from tensorlap.converter.targets.tfjs.workarounds.walk_trees import walk_trees
 from tensorlap.converter.targets.tfjs.workarounds.widen_types import widen_types
 
 FAULTY_KERNELS: tuple[Pass, ...] = (
@@ -56,7 +57,7 @@ FITTINGS: tuple[Pass, ...] = (
 PASSES = PassOrder(
     assess=assess,
     lower=(
-        Repeat(FAULTY_KERNELS, then=TIDY),
+        Repeat((walk_trees, *FAULTY_KERNELS), then=TIDY),
         # Each of these holds what it matches, and may leave work for the fittings.
         correct_quotients,
         guard_functions,

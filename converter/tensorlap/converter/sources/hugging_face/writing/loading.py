@@ -40,7 +40,8 @@ def load_writer(model: Any, folder: Path, name: TaskName | None, options: LoadOp
     extractor = None
     task: tasks.Task
     if name == "text-generation":
-        described |= {"longest": context, "chat": settings.chat_settings(tokenizer)}
+        # `predict` then refuses a text that is too long, where it would otherwise score the middle of it.
+        described |= {"longest": context + 1, "chat": settings.chat_settings(tokenizer)}
     if name in ("text-generation", "text2text"):
         task = tasks.TextGeneration(name=name, output=LOGITS, decoding=decoding, chats=bool(described.get("chat")))
     else:

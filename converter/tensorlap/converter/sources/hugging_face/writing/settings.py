@@ -52,6 +52,7 @@ def decoding_of(model: Any, tokenizer: Any, context: int) -> Decoding:
         start_tokens=start,
         end_tokens=_as_list(config.eos_token_id),
         max_new_tokens=setting("max_new_tokens", length - 1 if start and length != UNSET_LENGTH else USUAL_NEW_TOKENS),
+        max_length=None if start or config.max_new_tokens or length == UNSET_LENGTH else length,
         min_new_tokens=setting("min_new_tokens", max(setting("min_length", 0) - len(start), 0)),
         samples=setting("do_sample", False),
         temperature=setting("temperature", 1),

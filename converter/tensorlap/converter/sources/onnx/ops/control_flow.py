@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tensorlap.converter.graph.formulas import fixed, rank, sizes
@@ -12,6 +13,9 @@ from tensorlap.converter.sources.onnx.ops.operands import (
     Setting,
     from_sizes,
     is_constant,
+    is_from_sizes,
+    is_measured,
+    made_by,
     moved,
     number,
     scalar,
@@ -24,7 +28,27 @@ Body = Callable[..., list[tf.Tensor]]
 def _if(condition: tf.Tensor, *, then_branch: Body, else_branch: Body) -> list[tf.Tensor]:
     if is_constant(condition):
         return then_branch() if number(condition, "condition") else else_branch()
-    return list(tf.nest.flatten(tf.cond(scalar(condition), then_branch, else_branch)))
+    results = list(tf.nest.flatten(tf.cond(scalar(condition), then_branch, else_branch)))
+    if any(x.shape.rank is None for x in results) and _is_one(condition):
+        return _squeezed(scalar(condition), then_branch())
+    return results
+
+
+def _is_one(condition: tf.Tensor) -> bool:
+    """Whether it says that some tensor's size is 1."""
+    while made_by(condition, "Reshape") or made_by(condition, "Identity"):
+        condition = condition.op.inputs[0]
+    if not made_by(condition, "Equal") or not is_from_sizes(size := condition.op.inputs[0]):
+        return False
+    return is_measured(sizes_in(size)[0]) and np.array_equal(np.ravel(tf.get_static_value(condition.op.inputs[1])), [1])
+
+
+def _squeezed(holds: tf.Tensor, results: list[tf.Tensor]) -> list[tf.Tensor]:
+    """PyTorch's `squeeze` of a free size keeps the axis unless that is 1, and no graph can have both ranks.
+
+    It is taken to be 1, as its author meant. Any other size fails here, as an index that is out of range.
+    """
+    return [x * tf.gather(tf.ones(1, x.dtype), tf.cast(~holds, tf.int32)) for x in results]
 
 
 def _repeat(goes_on: Callable[..., tf.Tensor], step: Body, start: Sequence[tf.Tensor]) -> list[tf.Tensor]:

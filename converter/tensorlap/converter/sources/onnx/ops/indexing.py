@@ -9,6 +9,7 @@ from tensorlap.converter.sources.onnx.ops.operands import (
     Setting,
     along_axis,
     axes_of,
+    gathered_texts,
     is_constant,
     moved,
     number,
@@ -50,6 +51,8 @@ def _slice(x: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor, axes: Setting = Non
 
 
 def _gather(x: tf.Tensor, places: tf.Tensor, *, axis: int) -> tf.Tensor:
+    if x.dtype == tf.string:
+        return gathered_texts(x, places, axis)
     [axis] = axes_of(axis, rank(x))
     return tf.gather(x, _from_front(places, sizes(x)[axis]), axis=axis)
 
@@ -105,6 +108,12 @@ def _one_hot(places: tf.Tensor, depth: tf.Tensor, values: tf.Tensor, *, axis: in
     return tf.one_hot(_from_front(places, count), count, values[1], values[0], axes_of(axis, rank(places) + 1)[0])
 
 
+def _limit(most: tf.Tensor) -> tf.Tensor | int:
+    if is_constant(most):
+        return int(min(number(most, "limit"), tf.int32.max))
+    return tf.cast(tf.clip_by_value(scalar(most), 0, tf.int32.max), tf.int32)
+
+
 def _suppress(
     boxes: tf.Tensor,
     scores: tf.Tensor,
@@ -119,7 +128,7 @@ def _suppress(
         boxes = tf.concat([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], -1)
     batches, classes, _ = sizes(scores)
     limits = (
-        0 if most is None else min(number(most, "limit"), tf.int32.max),
+        0 if most is None else _limit(most),
         0.0 if overlap is None else scalar(overlap),
         tf.float32.min if threshold is None else scalar(threshold),
     )

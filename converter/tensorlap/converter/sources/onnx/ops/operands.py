@@ -7,10 +7,12 @@ import numpy as np
 import onnx
 import tensorflow as tf
 
-from tensorlap.converter.graph.formulas import Size, elements, known, rank, reshaped
+from tensorlap.converter.graph.formulas import Size, elements, known, rank, reshaped, sizes
 from tensorlap.converter.graph.rewrite import Decline
 
 Ops = dict[str, Callable[..., Any]]
+# Makes a node that TensorFlow has no op for, from its op, its inputs, its type, and perhaps a `meaning` and attributes.
+OwnNode = Callable[..., tf.Tensor]
 Setting = Any  # an attribute in one opset and an input in another: Python numbers, a tensor, or None
 
 TYPES = {
@@ -84,6 +86,13 @@ def sizes_in(given: Setting) -> list[Size]:
 def is_measured(size: Size) -> bool:
     """Whether it is a tensor's own size, and so never negative."""
     return made_by(size, "StridedSlice") and made_by(size.op.inputs[0], "Shape")
+
+
+def gathered_texts(x: tf.Tensor, places: tf.Tensor, axis: int) -> tf.Tensor:
+    """A browser can only slice and join those."""
+    chosen, axis = np.array(known(places, "index")), range(rank(x))[axis]
+    parts = [x[(slice(None),) * axis + (slice(at, at + 1 or None),)] for at in chosen.ravel().tolist()]
+    return reshaped(tf.concat(parts, axis), [*sizes(x)[:axis], *chosen.shape, *sizes(x)[axis + 1 :]])
 
 
 def moved(x: tf.Tensor, source: int, target: int) -> tf.Tensor:

@@ -1,0 +1,1 @@
+"""Models of scikit-learn, XGBoost and LightGBM, by way of their ONNX exporters."""

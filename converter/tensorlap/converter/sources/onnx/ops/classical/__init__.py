@@ -1,0 +1,1 @@
+"""The domain ai.onnx.ml, in which scikit-learn, XGBoost and LightGBM are exported."""
