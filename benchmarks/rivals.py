@@ -14,22 +14,20 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-import tf2onnx
 from playwright.sync_api import Error, Playwright, sync_playwright
 
+from benchmarks.exporting import export_all
 from benchmarks.models import BUILDERS, FULL_SIZE, build, example
 from benchmarks.stage import race, rates, stage
 from scripts.walk.stock import chromium
 from tensorlap.common.terminal import format_ms
-from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.differences import TOLERANCE, largest, relative_error
 
 TWO_THREADS = "tensorlap, two threads"
 # Each one's runtime in runtimes.js, its file, and its backends.
 ENTRANTS = {
-    "tensorlap": ("tensorlap", "tensorlap/model.json", ("webgpu", "wasm")),
+    "tensorlap": ("tensorlap", "tensorlap/model.json", ("webgpu", "wasm", "webgl")),
     TWO_THREADS: ("tensorlap", "tensorlap/model.json", ("wasm",)),
     "TF.js, our conversion": ("tfjs", "tensorlap/model.json", ("webgpu", "wasm", "webgl")),
     "TF.js, the official one": ("tfjs", "tensorflowjs/model.json", ("webgpu", "wasm", "webgl")),
@@ -37,20 +35,6 @@ ENTRANTS = {
     "ONNX Runtime Web": ("onnx", "model.onnx", ("webgpu", "wasm")),
 }
 TrialOrReason = dict[str, Any] | str  # or why there is none
-
-
-def export_all(model: Any, x: Array, folder: Path) -> None:
-    convert(model, folder / "tensorlap")
-    try:
-        convert(model, folder / "tensorflowjs", engine="tensorflowjs")
-    except ConversionError as error:
-        print(f"Note: {error}")
-    spec = [tf.TensorSpec(x.shape, x.dtype, "x")]
-    model.export(folder / "saved", input_signature=spec, verbose=False)
-    (folder / "model.tflite").write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved")).convert())
-    tf2onnx.convert.from_function(
-        tf.function(lambda x: model(x, training=False)), spec, 17, output_path=str(folder / "model.onnx")
-    )
 
 
 def trial(playwright: Playwright, folder: Path, entrant: str, backend: str, x: Array, expected: Array) -> TrialOrReason:

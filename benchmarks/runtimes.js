@@ -78,6 +78,7 @@ export const RUNTIMES = {
 /**
  * Starts the models one after another, then times them in turns for at least so many rounds and milliseconds.
  * `shapes` has one for each model, where those differ. `filled` gives further inputs, by the value that fills each.
+ * `idleMs` is a pause after the first results.
  * On WASM every runtime has one thread, unless `threads` gives ours more.
  */
 export async function race(request) {
@@ -95,6 +96,7 @@ export async function race(request) {
     const answer = [...(await infer())];
     entrants.push({ infer, answer, first: performance.now() - began, times: [] });
   }
+  await new Promise((resolve) => setTimeout(resolve, request.idleMs));
   for (let round = 0, began = performance.now(); round < rounds || performance.now() - began < ms; round++) {
     // In a fixed order, whatever recurs every so many inferences would always fall on the same entrant.
     const turns = entrants.map((entrant) => [Math.random(), entrant]).sort(([a], [b]) => a - b);
@@ -109,4 +111,17 @@ export async function race(request) {
     first,
     steady: times.sort((a, b) => a - b)[times.length >> 1],
   }));
+}
+
+/** The name of what runs a backend here, or null if nothing does. */
+export async function rendererOf(backend) {
+  if (backend === "webgl") {
+    const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
+    return gl?.getParameter(gl.getExtension("WEBGL_debug_renderer_info").UNMASKED_RENDERER_WEBGL) ?? null;
+  }
+  const ask = () => navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
+  const { info } = (await ask()) ?? (await ask()) ?? {};
+  return info
+    ? `${info.vendor} ${info.architecture} ${info.isFallbackAdapter ? "software" : info.description}`.trim()
+    : null;
 }

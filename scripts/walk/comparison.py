@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU, Failure, Stock
+from scripts.walk.stock import OWN_OPTIONS, OWN_WASM, OWN_WEBGL, OWN_WEBGPU, Failure, Stock
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import ConversionError, convert
 from tensorlap.converter.arrays import Array
@@ -19,7 +19,7 @@ from tensorlap.converter.graph.execution import as_array
 from tensorlap.converter.sources.shared.structures import leaves
 from tensorlap.converter.targets.tensorlap.lowering import IN_PIECES
 
-BACKENDS = ("wasm", "webgl", "webgpu", *OWN_WEBGPU, *OWN_WASM[:2])
+BACKENDS = ("wasm", "webgl", "webgpu", *OWN_WEBGPU, *OWN_WASM[:2], OWN_WEBGL[0])
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def compare(
             feeds = [{report.text[0].input: feed[0]} for feed in example.feeds]
         faults = {}
         for backend in backends:
-            if excuse_tfjs and backend not in OWN_RUNTIME and report.tfjs_backends[backend].verdict != "ok":
+            if excuse_tfjs and backend not in OWN_OPTIONS and report.tfjs_backends[backend].verdict != "ok":
                 continue
             try:
                 found = stock.run(report, backend, feeds)
@@ -101,6 +101,6 @@ def compare(
             if errors:
                 faults[backend] = ", ".join(f"{name} differs by {share:.2g}" for name, share in errors.items())
                 stock.forget(backend)
-    if any(backend in OWN_RUNTIME or report.tfjs_backends[backend].verdict != "fails" for backend in faults):
+    if any(backend in OWN_OPTIONS or report.tfjs_backends[backend].verdict != "fails" for backend in faults):
         return Outcome("wrong", "; ".join(f"{backend}: {fault}" for backend, fault in faults.items()))
     return Outcome("partly", f"Not on {', '.join(faults)}.") if faults else Outcome("matches")

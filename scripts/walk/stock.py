@@ -25,9 +25,14 @@ OWN_OPTIONS: dict[str, dict[str, object]] = {
     "tensorlap:plain-threads": {"backend": "wasm", "threads": 2},
     "tensorlap:plain": {"backend": "wasm", "threads": 1},
     "tensorlap:threads": {"backend": "wasm", "threads": 2},
+    "tensorlap:webgl": {"backend": "webgl", "tiling": "software"},
+    "tensorlap:webgl-hardware": {"backend": "webgl", "tiling": "hardware"},
+    **{f"tensorlap:{name}": {"backend": "webgpu", "tiling": name} for name in ("direct", "staged", "wide")},
 }
-OWN_RUNTIME = tuple(OWN_OPTIONS)
-OWN_WEBGPU, OWN_WASM = OWN_RUNTIME[:2], OWN_RUNTIME[2:]
+_OWN = tuple(OWN_OPTIONS)
+OWN_WEBGPU, OWN_WASM, OWN_WEBGL = _OWN[:2], _OWN[2:6], _OWN[6:8]
+OWN_RUNTIME = _OWN[:7]
+OTHER_TILINGS = _OWN[7:]  # which differ only in products, convolutions, attention and reductions
 # The runtime asks first whether relaxed SIMD is valid. In this page no module with its multiply-add is.
 NO_RELAXED_SIMD = """const {validate, Module} = WebAssembly;
 const isRelaxed = (bytes) => `,${bytes},`.includes(",253,133,2,");
@@ -124,7 +129,7 @@ class Stock:
             "isLayers": report.layout == "layers",
             "options": OWN_OPTIONS.get(backend),
         }
-        script = RUN_OWN if backend in OWN_RUNTIME else RUN
+        script = RUN_OWN if backend in OWN_OPTIONS else RUN
         answers = json.loads(self.evaluate(report.path, backend, script, [backend, json.dumps(request)]))
         return [[_decoded(**tensor) for tensor in answer] for answer in answers]
 
@@ -154,7 +159,7 @@ class Stock:
             page = self._pages[backend] = self._browser.new_page()
             page.route("**", self._answer)
             page.goto(f"{ORIGIN}/{'isolated' if backend.endswith('threads') else ''}?tfjsflags={FLAGS}")
-            if backend in OWN_RUNTIME:
+            if backend in OWN_OPTIONS:
                 if "plain" in backend:
                     page.evaluate(f"() => {{ {NO_RELAXED_SIMD} }}")
                 page.evaluate("async () => { self.tensorlap = await import('/runtime/index.js'); }")

@@ -71,3 +71,10 @@ def redis():
     port = free_port()
     with running([program("redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", ""], port):
         yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def display():
+    """Yields the name of a new X display."""
+    with running([program("Xvfb"), "-displayfd", 1, "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as screen:
+        yield f":{screen.stdout.readline().strip()}"

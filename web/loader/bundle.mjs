@@ -1,7 +1,7 @@
 // Writes a package's code into the folder that is given: lib/ for the page, and worker/ for its worker.
 import path from "node:path";
 import { build } from "rolldown";
-import { splitByBackend } from "../runtime/chunks.mjs";
+import { copyForEachBackend, splitByBackend } from "../runtime/chunks.mjs";
 import { linking } from "./worker/linking.mjs";
 
 const [lib, worker] = ["lib", "worker"].map((folder) => path.join(process.argv[2] ?? "", folder));
@@ -10,11 +10,12 @@ const source = (file) => path.join(import.meta.dirname, file);
 
 await build({
   input: source("worker/index.ts"),
-  plugins: [linking],
+  plugins: [copyForEachBackend, linking],
   output: { ...splitByBackend, dir: worker, entryFileNames: "worker-[hash].js" },
 });
 const service = await build({
   input: source("service.ts"),
+  plugins: [copyForEachBackend],
   output: { ...splitByBackend, dir: lib, entryFileNames: "service-[hash].js" },
 });
 // It shares no file with the service, which a page that has a worker never fetches.

@@ -1,5 +1,6 @@
 // What `ship` tells the loader. The server's shipping/description.py writes it.
 import type { DType } from "../runtime/arrays";
+import type { Tiling } from "../runtime/options";
 import type { ImageSettings } from "../runtime/pictures/settings";
 import type { Task } from "./task";
 import type { Predictor } from "./types";
@@ -19,7 +20,8 @@ export interface Recipe {
   precompile: boolean;
   readback: "async" | "sync";
   threads: number | null;
-  tiling: "hardware" | "software" | null;
+  tiling: Tiling | null;
+  half: boolean;
 }
 
 /** All that preparing an input and finishing an answer depend on, beside the metadata in model.json. */

@@ -5,6 +5,7 @@ import type { ImageSettings } from "../runtime/pictures/settings";
 import type { TextInput } from "../runtime/text/tokenizers";
 import type { Interface, Port } from "./description";
 import type { PictureReader } from "./pictures";
+import type { Gpu } from "./running";
 import { isPicture } from "./snapshot";
 import type { Picture } from "./types";
 import { refuse, tensorFrom } from "./values";
@@ -23,8 +24,8 @@ export interface Feeder {
   feed(given: unknown): Promise<Inputs>;
 }
 
-/** With a `device`, frames of video are prepared on it. */
-export async function feeder(model: Interface, metadata: Record<string, unknown>, device?: GPUDevice): Promise<Feeder> {
+/** With a `gpu`, frames of video are prepared on it. */
+export async function feeder(model: Interface, metadata: Record<string, unknown>, gpu?: Gpu): Promise<Feeder> {
   const { image, text, state } = model;
   const ports = model.inputs.filter(({ name }) => !state.includes(name));
   const portOf = (name = ""): Port => ports.find((port) => port.name === name) as Port;
@@ -34,7 +35,7 @@ export async function feeder(model: Interface, metadata: Record<string, unknown>
   const optional = text.some(({ kind }) => kind === "hugging_face") ? ["text_pair"] : [];
   const [texts, readPictures] = await Promise.all([
     text.length ? (await import("../runtime/text/tokenizers")).textInputsOf(metadata) : [],
-    image && (await import("./pictures")).pictureReader(image, portOf(image.input), device),
+    image && (await import("./pictures")).pictureReader(image, portOf(image.input), gpu),
   ]);
 
   function byName(given: unknown): Record<string, unknown> {

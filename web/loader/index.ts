@@ -83,7 +83,7 @@ export async function loadShipped(source: Source, options: LoadOptions = {}, ext
   const watcher: Watcher = {
     snapshot: (item) =>
       sounds?.snapshotOf(item, task as never) ??
-      snapshotOf(item, description.image?.input ?? "given", backend === "webgpu"),
+      snapshotOf(item, description.image?.input ?? "given", runtime === "tensorlap" && backend !== "wasm"),
     onCall: (outcome) => (typeof outcome === "number" ? visit?.called(outcome) : visit?.failed(outcome)),
   };
   const queue = callQueue(service, description, watcher);

@@ -11,6 +11,8 @@ type Backend = LoadOptions["backend"];
 
 /** Those that are the backend's, and that another may not have. */
 const FAULTS = ["device", "lost", "memory", "shader", "unavailable"];
+/** In the order that they are tried. */
+const FALLBACKS = ["wasm", "webgpu", "webgl"] as const;
 /** A GPU that is lost more often is given up. */
 const MOST_RESTARTS = 2;
 
@@ -45,8 +47,8 @@ export class Opener {
 
   /** The model anew, if a call failed by a fault of the GPU that can be gone round. Otherwise it throws the error. */
   async reopen(failed: RunningModel, error: unknown): Promise<RunningModel> {
-    if (!failed.device) throw error;
-    const running = await this.#openOn(this.#after("webgpu", error), {});
+    if (!failed.gpu) throw error;
+    const running = await this.#openOn(this.#after(failed.backend as Backend, error), {});
     failed.dispose();
     return running;
   }
@@ -75,10 +77,9 @@ export class Opener {
     const { code, message: reason } = error as TensorlapError;
     if (!from || !FAULTS.includes(code)) throw error;
     const restarts = code === "lost" && this.#restarts++ < MOST_RESTARTS;
-    const other = from === "webgpu" ? "wasm" : "webgpu";
-    if (!restarts && (this.#options.backend || this.#givenUp.has(other))) throw error;
     if (!restarts) this.#givenUp.add(from);
-    const to = restarts ? from : other;
+    const to = restarts ? from : !this.#options.backend && FALLBACKS.find((each) => !this.#givenUp.has(each));
+    if (!to) throw error;
     this.#options.onFallback?.({ from, to, code, reason });
     return to;
   }

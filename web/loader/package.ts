@@ -6,7 +6,7 @@ import { loadShipped, type Model } from "./index";
 import type { LoadOptions } from "./types";
 
 const OPTIONS = {
-  backend: ["webgpu", "wasm"],
+  backend: ["webgpu", "webgl", "wasm"],
   threads: "Number",
   worker: "Boolean",
   baseUrl: "String",

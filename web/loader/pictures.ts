@@ -5,7 +5,8 @@ import type { Placement } from "../runtime/pictures/placement";
 import { batchOf, type Item, itemOf, shapeOf } from "../runtime/pictures/preparing";
 import type { ImageSettings } from "../runtime/pictures/settings";
 import type { Port } from "./description";
-import type { Frame } from "./frames";
+import type { Frame } from "./frames/index";
+import type { Gpu } from "./running";
 import type { Picture } from "./types";
 
 /** `placement` is the first picture's. */
@@ -13,15 +14,18 @@ export type PictureReader = (pictures: Picture[]) => Promise<{ inputs: Inputs; p
 
 const isFrame = (picture: unknown): picture is Frame => ["HTMLVideoElement", "VideoFrame"].includes(kindOf(picture));
 
-export async function pictureReader(image: ImageSettings, port: Port, device?: GPUDevice): Promise<PictureReader> {
-  const takesOneFrame = device && (port.shape?.[0] ?? 1) === 1;
+export async function pictureReader(image: ImageSettings, port: Port, gpu?: Gpu): Promise<PictureReader> {
+  const takesOneFrame = gpu && (port.shape?.[0] ?? 1) === 1;
   const resize =
-    takesOneFrame && (await (await import("./frames")).frameResizer(device, image, port.dtype === "int32"));
+    takesOneFrame && (await (await import("./frames/index")).frameResizer(gpu, image, port.dtype === "int32"));
   return async (pictures) => {
-    const frame = resize && pictures.length === 1 && isFrame(pictures[0]) && resize(pictures[0]);
+    const frame = resize && pictures.length === 1 && isFrame(pictures[0]) && (await resize(pictures[0]));
     if (frame) {
-      const { buffer, placement } = frame;
-      return { inputs: { [image.input]: { data: buffer, shape: shapeOf(port, image, placement, 1) } }, placement };
+      const { data, placement } = frame;
+      return {
+        inputs: { [image.input]: { data: data as GPUBuffer, shape: shapeOf(port, image, placement, 1) } },
+        placement,
+      };
     }
     const items = await Promise.all(pictures.map((picture) => itemOf(picture, image)));
     return { inputs: batchOf(items, image, port), placement: (items[0] as Item).placement };

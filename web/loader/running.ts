@@ -1,7 +1,10 @@
 import type { Inputs, Output } from "../runtime/index";
 import type { Fetch } from "../runtime/model/download";
+import type { WebGlBackend } from "../runtime/webgl/backend";
 import type { Description, Files } from "./description";
 import type { LoadOptions, Predictor } from "./types";
+
+export type Gpu = GPUDevice | WebGlBackend;
 
 export interface Start extends Pick<LoadOptions, "backend" | "threads" | "signal"> {
   description: Description;
@@ -23,8 +26,8 @@ export interface Stream {
 /** A shipped model, loaded on either runtime. */
 export interface RunningModel extends Pick<Predictor<never, never>, "runtime" | "backend" | "dispose"> {
   metadata: Record<string, unknown>;
-  /** Set if inputs are best left in its buffers. */
-  device?: GPUDevice;
+  /** Set if our runtime runs it on one. Inputs are then best prepared there. */
+  gpu?: Gpu;
   /** Any state is among its inputs and outputs. */
   run: Run;
   /** Set if the model has state, and the backend can be trusted with it. */

@@ -57,7 +57,7 @@ export async function startService(source: Source, options: OpeningOptions): Pro
   }
 
   async function partsOf(running: RunningModel): Promise<Parts> {
-    const feeding = await feeder(description, running.metadata, running.device);
+    const feeding = await feeder(description, running.metadata, running.gpu);
     const runner = { run: runBare, recover };
     return { running, feeding, steps: task && (await stepsOf(task, description, feeding, running.metadata, runner)) };
   }

@@ -2,6 +2,7 @@
 import { call } from "../runtime/calling";
 import { TensorlapError } from "../runtime/errors";
 import { loadParts } from "../runtime/loading";
+import type { WebGlBackend } from "../runtime/webgl/backend";
 import { needsTfjs } from "./description";
 import type { RunningModel, Start, Stream } from "./running";
 
@@ -28,18 +29,18 @@ export async function startModel(given: Start): Promise<RunningModel> {
 /** It goes past the runtime's own interface, which has much that a package would carry for nothing. */
 async function onOurs({ description, backend, threads, fetch, signal, onProgress }: Start): Promise<RunningModel> {
   const { recipe } = description;
-  const tiling = (backend === "webgpu" && recipe?.tiling) || undefined;
-  const options = { backend, threads: threads ?? recipe?.threads ?? undefined, tiling, fetch, signal, onProgress };
-  const loaded = await loadParts(`${STAND_IN}model.json`, options);
-  const device = loaded.exchange?.device;
+  const { tiling, half } = (recipe?.backend === backend && recipe) || {};
+  const tuned = { threads: threads ?? recipe?.threads ?? undefined, tiling: tiling ?? undefined, half };
+  const loaded = await loadParts(`${STAND_IN}model.json`, { ...tuned, backend, fetch, signal, onProgress });
+  const gpu = loaded.backend.name === "webgl" ? (loaded.backend as WebGlBackend) : loaded.exchange?.device;
   const stream: Stream = { run: (inputs) => call(loaded, "stream", inputs), reset: () => loaded.state?.reset() };
   return {
     runtime: "tensorlap",
     backend: loaded.backend.name,
     metadata: loaded.metadata,
-    device,
+    gpu,
     run: (inputs, entry = "main") => call(loaded, entry, inputs),
-    stream: loaded.entries.has("stream") && !device ? stream : undefined,
+    stream: loaded.entries.has("stream") && !gpu ? stream : undefined,
     dispose: () => loaded.backend.dispose(),
   };
 }

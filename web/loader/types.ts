@@ -211,8 +211,8 @@ export interface Writer<Input, Options> {
 }
 
 export interface LoadOptions {
-  /** By default, WebGPU if there is a real GPU and the model has enough work for it, and otherwise WASM. */
-  backend?: "webgpu" | "wasm";
+  /** By default, a real GPU if the model is faster there, and otherwise WASM. */
+  backend?: "webgpu" | "webgl" | "wasm";
   /** The most threads that WASM may use, if the page is cross-origin isolated. */
   threads?: number;
   /** False runs the model on the thread that calls it. By default it runs in a worker, where a page can start one. */

@@ -5,22 +5,19 @@ import type { Exchange } from "./exchange.js";
 import type { checkGuards } from "./guards.js";
 import { checkSizes, type Given, type Inputs, readInputs, type Tensor } from "./inputs.js";
 import type { Entry, Graph } from "./model/graph.js";
-import type { Backend, Value } from "./run/backend.js";
+import type { Value } from "./run/backend.js";
 import type { Caches } from "./run/caches.js";
 import { type Executor, type Request, withOwnValues } from "./run/executor.js";
 import type { State } from "./run/state.js";
+import type { Started } from "./started.js";
 
 export interface Output<Data = Values> extends Tensor<Data> {
   dtype: DType;
 }
 
-export interface Loaded {
+export interface Loaded extends Started {
   entries: Map<string, Entry>;
   metadata: Record<string, unknown>;
-  backend: Backend;
-  exchange?: Exchange;
-  /** One that was found, though the backend is not on it. */
-  device?: GPUDevice;
   executor: Executor;
   /** The code of these three is fetched only for a model that has such things. */
   state?: State;
@@ -36,7 +33,7 @@ export const asOutput = ({ dtype, shape }: Value, data: unknown): Output<never> 
 
 export function exchangeOf({ exchange }: Loaded): Exchange {
   if (exchange) return exchange;
-  throw new TensorlapError("unavailable", 'The model runs on WASM, and has no GPU. Load it with backend: "webgpu".');
+  throw new TensorlapError("unavailable", 'The model has no WebGPU device. Load it with backend: "webgpu".');
 }
 
 /** With a `taker`, the outputs are left in buffers. */
@@ -67,6 +64,7 @@ export async function execute(
   const borrowed = (given: Given): Value | Promise<Value> =>
     given.gpuBuffer ? exchangeOf(loaded).borrow(given.gpuBuffer, given) : withOwnValues(given);
   backend.check();
+  loaded.onCall?.();
   const given = readInputs(entry.inputs, inputs);
   // The guards are on the inputs of `main`, which a stream takes too.
   if (entry === entries.get("main") || entry.state.length)

@@ -1,7 +1,7 @@
 // Getting a GPU, and telling a real one from a software renderer. `load` needs this before it has chosen a backend.
 import { messageOf, TensorlapError } from "./errors.js";
 
-const SOFTWARE = /swiftshader|llvmpipe|lavapipe|software|basic render/i;
+export const SOFTWARE = /swiftshader|llvmpipe|lavapipe|softpipe|software|basic render/i;
 
 type Described = { isFallbackAdapter?: boolean } & Partial<GPUAdapterInfo>;
 
@@ -26,7 +26,9 @@ export async function requestDevice(): Promise<GPUDevice> {
   const device = await adapter
     .requestDevice({
       requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
-      requiredFeatures: adapter.features.has("timestamp-query") ? ["timestamp-query"] : [],
+      requiredFeatures: (["timestamp-query", "subgroups"] as GPUFeatureName[]).filter((name) =>
+        adapter.features.has(name),
+      ),
     })
     .catch((error) => {
       throw new TensorlapError("unavailable", `The GPU gave no device: ${messageOf(error)}`);
@@ -35,7 +37,10 @@ export async function requestDevice(): Promise<GPUDevice> {
   return device;
 }
 
+export const infoOf = (device: GPUDevice): Described | undefined =>
+  INFO.get(device) ?? (device as { adapterInfo?: Described }).adapterInfo;
+
 export function isSoftware(device: GPUDevice): boolean {
-  const info = INFO.get(device) ?? (device as { adapterInfo?: Described }).adapterInfo;
+  const info = infoOf(device);
   return Boolean(info?.isFallbackAdapter) || SOFTWARE.test(`${info?.architecture} ${info?.description}`);
 }

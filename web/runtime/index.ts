@@ -1,4 +1,4 @@
-// Runs a converted model on WebGPU or WebAssembly, by a plan that is made once for each set of input shapes.
+// Runs a converted model on WebGPU, WebGL or WebAssembly, by a plan that is made once for each set of input shapes.
 import { byCopying } from "./exchange.js";
 import { loadedModel, type Model } from "./loaded-model.js";
 import { loadParts } from "./loading.js";

@@ -2,7 +2,7 @@
 import { ARRAYS, at, showShape, sizeOf, type Values } from "./arrays.js";
 import { TensorlapError } from "./errors.js";
 import type { InputPort, Port } from "./model/graph.js";
-import type { Value } from "./run/backend.js";
+import type { Painting, Value } from "./run/backend.js";
 
 export interface Tensor<Data = Values> {
   data: Data;
@@ -82,6 +82,7 @@ export function readInputs(ports: readonly Port[], inputs: Inputs): Given[] {
     const shape = checkedShape(port, given);
     const needs = `the shape ${showShape(shape)} needs`;
     const kind = kindOf(data);
+    if (kind === "Painting") return { dtype, shape, buffer: (data as unknown as Painting).buffer };
     if (kind === "GPUBuffer" && dtype !== "string") {
       const buffer = data as GPUBuffer;
       if (!(buffer.usage & GPUBufferUsage.COPY_SRC))

@@ -32,7 +32,7 @@ export interface Model {
   readonly metadata: Record<string, unknown>;
   /** What it runs on. */
   readonly backend: BackendName;
-  /** That of its buffers. Reading it throws if the browser has no WebGPU, or WASM was asked for. */
+  /** That of its buffers. Reading it throws if the browser has no WebGPU, or another backend was asked for. */
   readonly device: GPUDevice;
   readonly usage: Usage;
   /** Calls may overlap. An input's array may be changed once this has returned, and its buffer once it has resolved. */

@@ -3,6 +3,7 @@
 import type { Loaded } from "./calling.js";
 import { messageOf, notFetched, TensorlapError } from "./errors.js";
 import { readShapes } from "./inputs.js";
+import type { Workload } from "./measuring/work.js";
 import { Downloader } from "./model/download.js";
 import { type Definition, type Entry, type InputPort, missing, nodesOf } from "./model/graph.js";
 import { openModel } from "./model/open.js";
@@ -11,7 +12,6 @@ import { requireOps } from "./plan/ops/index.js";
 import type { Plan } from "./plan/plan.js";
 import type { Backend, BackendName, Program, Value } from "./run/backend.js";
 import { Executor } from "./run/executor.js";
-import { suitsGpu } from "./run/forecast.js";
 import { StageCache } from "./run/stage-cache.js";
 import { placeWeights } from "./run/weights.js";
 import { start } from "./start.js";
@@ -27,9 +27,9 @@ export async function loadParts(
   const abort = (): void => stop.abort(signal?.reason);
   signal?.addEventListener("abort", abort);
   const opened = deferred<Definition>();
-  const forecast = deferred<() => boolean>();
+  const workload = deferred<Workload | null>();
   const ready = deferred<Backend>();
-  const started = start(options, { model: opened.promise, forecast: forecast.promise });
+  const started = start(options, opened.promise, workload.promise);
   let chosen: BackendName | undefined;
   started.then(
     ({ backend }) => (chosen = backend.name),
@@ -61,8 +61,8 @@ export async function loadParts(
       queueMicrotask(() => options.onDownloaded?.()),
     );
     await weights.known;
-    forecast.resolve(() => suitsGpu(graph, weights.constants, expected ?? nominalShapes(inputs)));
-    const { backend, exchange, device } = await started;
+    workload.resolve({ graph, constants: weights.constants, inputs: expected ?? nominalShapes(inputs) });
+    const { backend } = await started;
     const stages = new StageCache(backend, weights.constants, onPlanned);
     const caches = forCaches && new forCaches.Caches(stages, all);
     await backend.allocate([...weights.buffers, ...(caches?.buffers ?? [])]);
@@ -77,12 +77,12 @@ export async function loadParts(
     if (shapes) await prepared;
     backend.check();
     stop.signal.throwIfAborted();
-    return { entries, metadata, backend, exchange, device, executor, state, caches, checkGuards };
+    return { ...(await started), entries, metadata, executor, state, caches, checkGuards };
   } catch (error) {
     const cause = stop.signal.aborted ? stop.signal.reason : error;
     stop.abort();
     opened.resolve({ entries: new Map(), constants: new Map() });
-    forecast.resolve(() => false);
+    workload.resolve(null);
     started.then(({ backend }) => backend.dispose(), Boolean);
     signal?.throwIfAborted();
     throw cause instanceof TensorlapError

@@ -3,10 +3,15 @@ import { TensorlapError } from "./errors.js";
 import { kindOf } from "./inputs.js";
 import type { Fetch } from "./model/download.js";
 import type { BackendName } from "./run/backend.js";
-import type { Tiling } from "./webgpu/shader.js";
+
+/**
+ * A software renderer pays for every load, and a GPU for every idle thread. On WebGPU, `hardware` gives each heavy kernel one
+ * of the three variants that follow it here: at first by its sizes, and later by timing them.
+ */
+export type Tiling = "software" | "hardware" | "direct" | "staged" | "wide";
 
 export interface LoadOptions {
-  /** By default, WebGPU if there is a real GPU and the model has enough work for it, and otherwise WASM. */
+  /** By default, a real GPU if the model is faster there, and otherwise WASM. */
   backend?: BackendName;
   /** Every input's shape, by name. `load` then resolves only once it is ready to run on those. */
   shapes?: Record<string, readonly number[]>;
@@ -16,6 +21,8 @@ export interface LoadOptions {
   device?: GPUDevice;
   /** Which kind of renderer to lay the kernels out for. By default, the kind that the adapter is. */
   tiling?: Tiling;
+  /** Stores the tensors between WebGPU's kernels in half precision. Sums stay in float32. */
+  half?: boolean;
   /** In place of the global one: for headers, credentials or a cache. */
   fetch?: Fetch;
   /** Logs each new plan to the console, with the source of each kernel. */
@@ -32,11 +39,12 @@ export interface LoadOptions {
 type Expectations = Record<string, string[] | string>;
 
 const LOAD_OPTIONS: Record<keyof LoadOptions, Expectations[string]> = {
-  backend: ["webgpu", "wasm"],
+  backend: ["webgpu", "webgl", "wasm"],
   shapes: "Object",
   threads: "Number",
   device: "GPUDevice",
-  tiling: ["hardware", "software"],
+  tiling: ["hardware", "software", "direct", "staged", "wide"],
+  half: "Boolean",
   fetch: "Function",
   onDownloaded: "Function",
   onProgress: "Function",
@@ -59,13 +67,12 @@ export function checkThreads(threads = 1): void {
 
 export function checkLoadOptions(options: LoadOptions): void {
   checkOptions(options, LOAD_OPTIONS);
-  const { backend, threads, device, tiling } = options;
+  const { backend = "webgpu", threads, device, half, tiling = "" } = options;
   checkThreads(threads);
-  if (backend === "wasm" && (device || tiling)) {
-    throw new TensorlapError(
-      "input",
-      `The option ${device ? "device" : "tiling"} is for WebGPU. Leave it out on WASM.`,
-    );
+  const suitsWebgl = backend === "webgl" && ["hardware", "software"].includes(tiling);
+  const misplaced = (device && "device") || (half && "half") || (!suitsWebgl && tiling && `tiling: "${tiling}"`);
+  if (misplaced && backend !== "webgpu") {
+    throw new TensorlapError("input", `The option ${misplaced} does not apply to ${backend}. Leave it out.`);
   }
 }
 

@@ -1,48 +1,44 @@
 // Chooses a backend, fetches its code and starts it.
 import { notFetched } from "./errors.js";
-import type { Exchange } from "./exchange.js";
 import { isSoftware, requestDevice } from "./gpu.js";
+import type { Workload } from "./measuring/work.js";
 import type { Definition } from "./model/graph.js";
 import type { LoadOptions } from "./options.js";
-import type { Backend, BackendName } from "./run/backend.js";
+import type { BackendName } from "./run/backend.js";
+import type { Started } from "./started.js";
 
-/** What is learnt of the model while its backend starts. */
-export interface Needs {
-  model: Promise<Definition>;
-  /** Gives a way to ask whether it has enough work for a GPU. */
-  forecast: Promise<() => boolean>;
-}
-
-export interface Started {
-  backend: Backend;
-  /** If the backend is on a GPU. */
-  exchange?: Exchange;
-  /** If it is not, though the browser has WebGPU and no other backend was asked for. */
-  device?: GPUDevice;
-}
+type Starter = (model: Promise<Definition>, options: LoadOptions, device?: GPUDevice) => Promise<Started>;
 
 /** `device` is there if one has been given or found already. */
-const BACKENDS: Record<BackendName, (options: LoadOptions, needs: Needs, device?: GPUDevice) => Promise<Started>> = {
-  async wasm({ threads }, needs, device) {
+const BACKENDS: Record<BackendName, Starter> = {
+  async wasm(model, { threads }, device) {
     const { startWasm } = await import("./wasm/backend.js").catch(notFetched);
-    return { backend: await startWasm(needs.model, threads), device };
+    return { backend: await startWasm(model, threads), device };
   },
-  async webgpu({ tiling }, needs, found) {
-    const fetching = import("./webgpu/backend.js").then(async ({ WebGpuBackend, fetchKernels }) => {
-      await fetchKernels(await needs.model).catch(notFetched);
-      return WebGpuBackend;
-    }, notFetched);
-    const [device, WebGpuBackend] = await Promise.all([found ?? requestDevice(), fetching]);
-    const backend = new WebGpuBackend(device, tiling);
-    return { backend, exchange: backend };
+  async webgl(model, options) {
+    const { startWebgl } = await import("./webgl/backend.js").catch(notFetched);
+    return { backend: await startWebgl(model, options) };
+  },
+  async webgpu(model, options, found) {
+    const fetching = import("./webgpu/backend.js").catch(notFetched);
+    const [device, { startWebgpu }] = await Promise.all([found ?? requestDevice(), fetching]);
+    return startWebgpu(model, options, device);
   },
 };
 
-export async function start(options: LoadOptions, needs: Needs): Promise<Started> {
-  const on = (name: BackendName, device?: GPUDevice): Promise<Started> => BACKENDS[name](options, needs, device);
-  const asked = options.backend ?? ((options.device || options.tiling) && "webgpu");
-  if (asked) return on(asked, options.device);
-  const found = await requestDevice().catch(() => undefined);
-  if (found && !isSoftware(found) && (await needs.forecast)()) return on("webgpu", found);
-  return on("wasm", found).catch((error) => (found ? on("webgpu", found) : Promise.reject(error)));
+/** The `model` and its `workload` are learnt while the backend starts. The second is null if the load has failed. */
+export async function start(
+  options: LoadOptions,
+  model: Promise<Definition>,
+  workload: Promise<Workload | null>,
+): Promise<Started> {
+  const asked = options.backend ?? ((options.device || options.tiling || options.half) && "webgpu");
+  if (asked) return BACKENDS[asked](model, options, options.device);
+  const device = await requestDevice().catch(() => undefined);
+  const on = (name: BackendName, needs = model): Promise<Started> => BACKENDS[name](needs, options, device);
+  const onWasm = (): Promise<Started> =>
+    on("wasm").catch((error) => on(device ? "webgpu" : "webgl").catch(() => Promise.reject(error)));
+  if (device && isSoftware(device)) return onWasm();
+  const { startFaster } = await import("./measuring/index.js").catch(notFetched);
+  return startFaster({ device, on, onWasm }, workload);
 }

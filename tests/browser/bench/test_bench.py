@@ -1,6 +1,7 @@
 """`tensorlap bench`, as a real process."""
 
 import json
+import re
 import os
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from tensorlap.server.benchmarking.headless.playwright_browsers import COMMON_FL
 from tests.support.browser import finished
 from tests.support.commands import COMMAND, error_of, serve, tensorlap
 from tests.support.graphs import floats, function_of
+from tests.support.services import display
 
 LABEL = "ci & <co> 👩\u200d💻\u00a0می\u200cروم\u3000端末"
 ONE_TRIAL = ["--backends", "wasm", "--trials", 1]
@@ -149,6 +151,15 @@ def test_our_runtime_runs_on_threads_in_firefox(tmp_path):
     tensorlap("bench", tmp_path / "model", *ONE_TRIAL, *options)
     [run] = json.loads((tmp_path / "r.json").read_bytes())["runs"]
     assert (run["outcome"]["verdict"], run["outcome"]["engine"]["threads"] > 1) == ("ok", True)
+
+
+@pytest.mark.firefox
+def test_our_runtime_runs_on_webgl_in_firefox(bundle):
+    with display() as name:
+        said = tensorlap(
+            "bench", bundle, "--backends", "webgl", "--trials", 1, "--browser", "firefox", env={"DISPLAY": name}
+        ).stdout
+    assert re.search(r"tensorlap WebGL.* ok ", said), said
 
 
 @pytest.mark.firefox

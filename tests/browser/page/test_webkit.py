@@ -1,14 +1,13 @@
 """The page in WebKitGTK, which shares Safari's engine."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 import requests
 
 from tests.support.commands import free_port, until
-from tests.support.services import program, running
+from tests.support.services import display, program, running
 
 pytestmark = pytest.mark.webkit
 
@@ -31,8 +30,8 @@ def webkit(tmp_path):
         assert answer.ok, answer.text
         return answer.json()["value"]
 
-    with running([program("Xvfb"), "-displayfd", 1, "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as screen:
-        env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}", "HOME": str(tmp_path)}
+    with display() as name:
+        env = os.environ | {"DISPLAY": name, "HOME": str(tmp_path)}
         with running([program("WebKitWebDriver"), f"--port={port}", "--host=127.0.0.1"], port, env=env):
             session = send("", capabilities={"alwaysMatch": {"webkitgtk:browserOptions": options}})["sessionId"]
             yield lambda command, **body: send(f"/{session}/{command}", **body)
@@ -52,7 +51,9 @@ def test_a_benchmark_and_every_view(webkit, server):
     shows(".verdict")
     runs = {run["backend_name"].replace(" (software)", ""): run for run in server.runs()}
     verdicts = {name: (run["outcome"]["verdict"], run["problem"]) for name, run in runs.items()}
-    assert [verdicts.pop(name) for name in ("WebGL", "WASM", "tensorlap WASM", "CPU")] == [("ok", None)] * 4
+    assert [verdicts.pop(name) for name in ("WebGL", "tensorlap WebGL", "WASM", "tensorlap WASM", "CPU")] == [
+        ("ok", None)
+    ] * 5
     assert {verdict for verdict, _ in verdicts.values()} <= {"ok", "unavailable"}
     assert runs["WASM"]["breakdown"]
 

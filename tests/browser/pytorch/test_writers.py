@@ -33,7 +33,7 @@ def calls_of(folder):
 def test_a_raw_input_gets_pythons_answer(page, writers, converted, name):
     (bundle, site), calls = converted(name), calls_of(writers / name)
     assert read_bundle(bundle).manifest.task.name == TASKS[name]
-    for backend in ("wasm", "webgpu"):
+    for backend in ("wasm", "webgpu", "webgl"):
         assert_same_answer(answers_of(page, site, calls, backend), [expected for *_, expected in calls])
     assert (results := bench(bundle, backends="wasm", trials=1)), results
 
@@ -47,13 +47,13 @@ def test_attention_reads_its_caches_where_they_lie_and_a_tied_table_is_stored_on
 
 
 @pytest.mark.parametrize(("name", "encoding"), [("llama", "int4"), ("whisper", "int8"), ("gpt2", "float16")])
-def test_a_quantised_writer_reports_its_divergence_and_passes_on_both_backends(converted, name, encoding):
+def test_a_quantised_writer_reports_its_divergence_and_passes_on_every_backend(converted, name, encoding):
     bundle, _ = converted(name, encoding)
     manifest = read_bundle(bundle).manifest
     assert manifest.weight_bytes < 0.95 * read_bundle(converted(name)[0]).manifest.weight_bytes
     assert 0 < manifest.quantisation.divergence < 0.33
     assert "KL divergence" in manifest.quantisation.kept
-    assert (results := bench(bundle, backends="wasm,webgpu", trials=1)), results
+    assert (results := bench(bundle, backends="wasm,webgpu,webgl", trials=1)), results
 
 
 def test_logits_that_go_wrong_after_the_first_token_make_a_run_wrong(converted, tmp_path):

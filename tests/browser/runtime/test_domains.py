@@ -6,14 +6,14 @@ import tensorflow as tf
 
 from scripts.walk.arrays import floats
 from scripts.walk.comparison import Example, Outcome, compare, of_function
-from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU, Failure
+from scripts.walk.stock import OWN_WASM, OWN_WEBGL, OWN_WEBGPU, Failure
 from tensorlap.converter import convert
 from tensorlap.converter.graph.kernels import ELEMENTWISE
 from tests.support.edges import COLUMN, HARMLESS, ROW, but_for, differences
 from tests.support.graphs import function_of
 from tests.support.kernels import plain
 
-BOTH = (OWN_WEBGPU[0], OWN_WASM[0])
+EACH_BACKEND = (OWN_WEBGPU[0], OWN_WEBGL[0], OWN_WASM[0])
 OPS = [op for op, types in ELEMENTWISE.items() if "float32" in types and op not in ("BiasAdd", "Cast", "SelectV2")]
 LOWERED = ["DivNoNan", "Erfc", "FloorDiv", "Mod", "MulNoNan", "Softsign", "TruncateDiv", "Xdivy", "Xlog1py", "Xlogy"]
 
@@ -47,7 +47,7 @@ def test_each_formula_gives_tensorflows_answer_at_every_edge(stock, tmp_path):
         is_subnormal = np.abs(np.float64(COLUMN) / ROW) < np.finfo("float32").tiny
     # These are differences from 1, in TensorFlow or in the browser, and so have its last digit for their error.
     allowed = dict.fromkeys(("Elu", "Erfc", "Selu", "gelu"), 2e-7) | {"FloorDiv": but_for(is_subnormal)}
-    for backend in (*BOTH, "tensorlap:plain"):
+    for backend in (*EACH_BACKEND, "tensorlap:plain"):
         [found] = stock.run(report, backend, [{"x": COLUMN, "y": ROW}])
         assert (
             differences(dict(zip([port.name for port in report.outputs], found, strict=True)), expected, allowed) == {}
@@ -64,7 +64,7 @@ def test_a_row_of_attention_that_is_all_masked(stock, lowest):
 
     x = floats(1, 40, 16)
     example = Example(of_function(formula, x).source, formula, [[x]])
-    assert compare(stock, example, OWN_RUNTIME[:3], samples=np.abs(x)) == Outcome("matches")
+    assert compare(stock, example, (*EACH_BACKEND, OWN_WEBGPU[1]), samples=np.abs(x)) == Outcome("matches")
 
 
 def test_a_quotient_is_rounded_rightly_on_a_gpu_whose_division_is_a_little_off(stock, tmp_path):
@@ -95,7 +95,7 @@ WIDE = {
 def test_integer_arithmetic_is_exact_or_refused(stock, name, tmp_path):
     formula, fitting, beyond = WIDE[name]
     report = convert(function_of(formula, np.int64([1])), tmp_path, samples=np.int64([1, 2]))
-    for backend in BOTH:
+    for backend in EACH_BACKEND:
         [[found]] = stock.run(report, backend, [{"x0": np.int64(fitting)}])
         assert found.tolist() == formula(tf.constant(fitting, tf.int64)).numpy().tolist()
         with pytest.raises(Failure, match="by zero" if "zero" in name else "more than the 32 bits"):
@@ -109,4 +109,4 @@ def test_identical_boxes_in_soft_suppression_and_a_picture_smaller_than_its_wind
         return *soft, tf.nn.conv2d(x, floats(3, 3, 2, 2), 1, "SAME"), tf.nn.max_pool2d(x, 3, 1, "SAME")
 
     example = Example(of_function(formula, floats(1, 5, 5, 2), free=(1, 2)).source, formula, [[floats(1, 2, 4, 2)]])
-    assert compare(stock, example, BOTH) == Outcome("matches")
+    assert compare(stock, example, EACH_BACKEND) == Outcome("matches")

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 from scripts.walk.arrays import floats, integers
-from scripts.walk.stock import OWN_RUNTIME, OWN_WASM, OWN_WEBGPU, Failure
+from scripts.walk.stock import OTHER_TILINGS, OWN_RUNTIME, OWN_WASM, OWN_WEBGL, OWN_WEBGPU, Failure
 from tensorlap.bundle.reading import read_bundle
 from tensorlap.converter import convert
 from tensorlap.converter.differences import largest, relative_error
@@ -18,7 +18,7 @@ from tensorlap.converter.quantise.rounding import Rounded
 from tests.support.graphs import function_of
 from tests.support.quantised import cases_of, encoded_nodes, layered, on_a_grid
 
-EVERY_KERNEL = (*OWN_WEBGPU, *OWN_WASM[:2])  # both tilings, and relaxed and plain SIMD
+EVERY_KERNEL = (*OWN_WEBGPU, *OWN_WASM[:2], OWN_WEBGL[0])  # both tilings, and relaxed and plain SIMD
 WAYS = [("int8", False), ("int8", True), ("int4", False), ("int4", True), ("float16", False)]
 NO_PACKED_DOTS = "() => { Object.defineProperty(navigator.gpu, 'wgslLanguageFeatures', {value: new Set()}); }"
 
@@ -130,7 +130,7 @@ def test_products_of_random_sizes(stock, rounding, kind, rounds, tmp_path):
     x = floats(400, 520)
     report = convert(function_of(formula, x, free=()), tmp_path, quantize={kind: ["*"]}, samples=x)
     assert len(encoded_nodes(tmp_path)) == len(sizes)
-    assert_as_in_python(stock, report, OWN_RUNTIME[:4] + OWN_RUNTIME[5:])
+    assert_as_in_python(stock, report, OWN_RUNTIME[:4] + OWN_RUNTIME[5:] + OTHER_TILINGS)
 
 
 @pytest.mark.parametrize("kind", ["int8", "int4"])

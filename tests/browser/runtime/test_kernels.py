@@ -9,7 +9,7 @@ from keras import layers
 
 from scripts.walk.arrays import floats, fractions, integers, words
 from scripts.walk.comparison import Example, Outcome, compare, of_function, of_layer
-from scripts.walk.stock import OWN_RUNTIME
+from scripts.walk.stock import OTHER_TILINGS, OWN_RUNTIME
 from tensorlap.converter import convert
 
 thorough = pytest.mark.thorough
@@ -17,6 +17,17 @@ thorough = pytest.mark.thorough
 
 def assert_matches(stock, formula, *arrays, **options):
     assert compare(stock, of_function(formula, *arrays), OWN_RUNTIME, **options) == Outcome("matches")
+
+
+@pytest.fixture
+def assert_tilings_match(stock, request):
+    """A thorough case runs in every tiling."""
+    backends = OWN_RUNTIME + (OTHER_TILINGS if request.node.get_closest_marker("thorough") else ())
+
+    def check(formula, *arrays):
+        assert compare(stock, of_function(formula, *arrays), backends) == Outcome("matches")
+
+    return check
 
 
 def products(sizes):
@@ -46,27 +57,28 @@ def products(sizes):
     [
         pytest.param([(1, 5, 3), (11, 12, 20), (3, 132, 13)], id="small"),
         pytest.param([(2, 1, 1), (9, 7, 9), (5, 131, 12), (17, 8, 7), (3, 260, 4)], id="others", marks=thorough),
+        pytest.param([(67, 37, 70), (2, 4100, 5), (5, 9001, 3)], id="several squares, and long sums", marks=thorough),
         pytest.param([(363, 4, 364), (367, 3, 361)], id="a tile of four rows on a GPU", marks=thorough),
         pytest.param([(1021, 4, 1028), (1027, 3, 1023)], id="a tile of eight columns on a GPU", marks=thorough),
     ],
 )
-def test_matrix_products(stock, sizes):
-    assert_matches(stock, products(sizes), floats(997))
+def test_matrix_products(assert_tilings_match, sizes):
+    assert_tilings_match(products(sizes), floats(997))
 
 
 @pytest.mark.parametrize(("length", "width"), [(11, 12), pytest.param(12, 5, marks=thorough)])
-def test_attention_with_a_mask_and_large_logits(stock, length, width):
+def test_attention_with_a_mask_and_large_logits(assert_tilings_match, length, width):
     def formula(x):
         logits = tf.matmul(x * 9, x + 1, transpose_b=True) + (1 - np.tri(length, dtype="float32")) * -1e9
         return tf.transpose(tf.nn.softmax(logits) @ x, [0, 2, 1, 3])
 
-    assert_matches(stock, formula, floats(2, 3, length, width))
+    assert_tilings_match(formula, floats(2, 3, length, width))
 
 
 @pytest.mark.parametrize(
     ("channels", "every"), [(4, 23), pytest.param(3, 5, marks=thorough), pytest.param(12, 7, marks=thorough)]
 )
-def test_windows(stock, channels, every):
+def test_windows(assert_tilings_match, channels, every):
     def formula(x):
         outputs = {}
         choices = itertools.product(((1, 1), (3, 3), (2, 5), (3, 9)), (1, 2, 3), (1, 2), ("SAME", "VALID"))
@@ -84,7 +96,7 @@ def test_windows(stock, channels, every):
             ]
         return outputs
 
-    assert_matches(stock, formula, floats(2, 7, 19, channels))
+    assert_tilings_match(formula, floats(2, 7, 19, channels))
 
 
 @thorough
@@ -99,7 +111,7 @@ def test_images_large_enough_for_a_gpus_larger_tiles(stock):
 
 
 @pytest.mark.parametrize("width", [7, 68, *(pytest.param(width, marks=thorough) for width in (1, 65, 4099, 16_388))])
-def test_rows(stock, width):
+def test_rows(assert_tilings_match, width):
     def formula(x):
         mean, variance = tf.nn.moments(x + 100, -1, keepdims=True)
         return [
@@ -113,7 +125,7 @@ def test_rows(stock, width):
             *tf.math.top_k(x, min(width, 5)),
         ]
 
-    assert_matches(stock, formula, floats(3, width))
+    assert_tilings_match(formula, floats(3, width))
 
 
 @pytest.mark.parametrize("channels", [pytest.param(3, marks=thorough), 8])

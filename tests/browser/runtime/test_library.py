@@ -1,5 +1,6 @@
 """Our runtime as an app uses it: its promises, and its failures."""
 
+import itertools
 import json
 import shutil
 
@@ -8,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 from scripts.walk.arrays import floats, integers
-from scripts.walk.stock import OWN_OPTIONS, OWN_WASM, OWN_WEBGPU
+from scripts.walk.stock import OWN_OPTIONS, OWN_WASM, OWN_WEBGL, OWN_WEBGPU
 from tensorlap.converter import convert
 from tests.support.graphs import function_of, model_json
 
@@ -32,13 +33,13 @@ def product(tmp_path_factory):
 
 @pytest.fixture
 def js(stock, product, request):
-    """On WebGPU, unless the test is marked `on_both`."""
+    """On WebGPU, unless the test is marked `on_each`."""
     own = getattr(request, "param", OWN_WEBGPU[0])
     name = OWN_OPTIONS[own]["backend"]
     return lambda body, folder=product: stock.evaluate(folder, own, f"async (backend) => {{ {PRELUDE} {body} }}", name)
 
 
-on_both = pytest.mark.parametrize("js", [OWN_WEBGPU[0], OWN_WASM[0]], indirect=True)
+on_each = pytest.mark.parametrize("js", [OWN_WEBGPU[0], OWN_WEBGL[0], OWN_WASM[0]], indirect=True)
 
 
 def test_a_model_describes_itself_and_an_inference_is_one_submission(js):
@@ -55,7 +56,7 @@ def test_a_model_describes_itself_and_an_inference_is_one_submission(js):
     assert found == [*ports, [3, 2], answer(3), ["submit"], 0]
 
 
-@on_both
+@on_each
 def test_calls_overlap_and_an_input_is_free_at_once(js):
     found = js("""const model = await load(url);
       const runs = [1, 2, 3, 4, 5, 6, 7, 2, 2].map((rows, at) => {
@@ -67,7 +68,7 @@ def test_calls_overlap_and_an_input_is_free_at_once(js):
     assert found == [answer(rows, at) for at, rows in enumerate([1, 2, 3, 4, 5, 6, 7, 2, 2])]
 
 
-@on_both
+@on_each
 def test_ever_new_sizes_take_neither_more_memory_nor_more_shaders(js):
     early, late, disposed = js("""const model = await load(url), usages = [];
       for (let rows = 68; rows > 16; rows--) { // fewer rows have lower tiles
@@ -105,10 +106,10 @@ def test_buffers_go_in_and_out_unless_wasm_was_asked_for(js, options, chosen):
 
 def test_a_model_that_was_asked_to_run_on_wasm_has_no_buffers(js):
     message = js("return failure((await load(url, {backend: 'wasm'})).run(x(1), {outputs: 'buffers'}));")
-    assert message.startswith("TensorlapError unavailable: The model runs on WASM, and has no GPU.")
+    assert message.startswith("TensorlapError unavailable: The model has no WebGPU device.")
 
 
-@on_both
+@on_each
 def test_it_runs_in_a_worker_whose_first_request_for_an_adapter_gets_none(js):
     found = js("""const library = `${location.origin}/runtime/index.js`;
       const code = `const ask = navigator.gpu.requestAdapter.bind(navigator.gpu);
@@ -147,9 +148,11 @@ def test_a_wrong_input_is_named_and_the_model_still_works(js, inputs, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("{backend: 'webgl'}", "The option backend is webgl. Give webgpu or wasm."),
+        ("{backend: 'cpu'}", "The option backend is cpu. Give webgpu or webgl or wasm."),
+        ("{backend: 'webgl', half: true}", "The option half does not apply to webgl."),
+        ("{backend: 'webgl', tiling: 'wide'}", 'The option tiling: "wide" does not apply to webgl.'),
         ("{threads: 0}", "The option threads is 0. Give a whole number from 1 up."),
-        ("{backend: 'wasm', tiling: 'software'}", "The option tiling is for WebGPU."),
+        ("{backend: 'wasm', tiling: 'software'}", 'The option tiling: "software" does not apply to wasm.'),
         ("{device: navigator.gpu.requestAdapter()}", "must be of the type GPUDevice, not Promise."),
         ("{fetch: {headers: {}}}", "must be of the type Function, not Object."),
         ("{shapes: [1, 4]}", "must be of the type Object, not Array."),
@@ -168,8 +171,11 @@ def test_a_fault_in_the_callers_function_is_reported_as_theirs(js):
       return [(await reported).error.message, first(await model.run(x(2)))];""") == ["mine", answer(2)]
 
 
-@on_both
-@pytest.mark.parametrize("outputs", ["arrays", "buffers"])
+@pytest.mark.parametrize(
+    ("js", "outputs"),
+    [*itertools.product([OWN_WEBGPU[0], OWN_WASM[0]], ["arrays", "buffers"]), (OWN_WEBGL[0], "arrays")],
+    indirect=["js"],
+)
 def test_an_index_out_of_range_rejects_as_in_tensorflow(js, outputs, tmp_path):
     convert(function_of(lambda ids: tf.gather(floats(10, 4), ids), integers(1)), tmp_path)
     found = js(
@@ -192,7 +198,7 @@ def test_an_index_out_of_range_rejects_as_in_tensorflow(js, outputs, tmp_path):
         (lambda shard: shard.with_name("model.json").write_text("<html>"), "model.json is not a TF.js model"),
     ],
 )
-@on_both
+@on_each
 def test_a_damaged_file_is_named(js, product, damage, cause, tmp_path):
     damage(shutil.copytree(product, tmp_path / "copy") / "group1-shard2of5.bin")
     assert cause in js("return failure(load(url));", tmp_path / "copy")

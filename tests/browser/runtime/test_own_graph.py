@@ -12,7 +12,7 @@ from keras import layers
 
 from scripts.walk.arrays import floats, integers
 from scripts.walk.comparison import Example, Outcome, compare, of_function
-from scripts.walk.stock import OWN_OPTIONS, OWN_RUNTIME, OWN_WASM, OWN_WEBGPU
+from scripts.walk.stock import OTHER_TILINGS, OWN_OPTIONS, OWN_RUNTIME, OWN_WASM, OWN_WEBGL, OWN_WEBGPU
 from tensorlap.bundle.own_graph import GRAPH_FILE
 from tensorlap.converter import convert
 from tests.support.commands import ROOT
@@ -20,7 +20,7 @@ from tests.support.graphs import function_of, own_ops, reference_of
 from tests.support.whole import CELL, FORMS, HEADS, ROWS, cell, scanned
 
 thorough = pytest.mark.thorough
-on_both = pytest.mark.parametrize("backend", [OWN_WEBGPU[0], OWN_WASM[0]])
+on_each = pytest.mark.parametrize("backend", [OWN_WEBGPU[0], OWN_WEBGL[0], OWN_WASM[0]])
 # `logged` gives what a function writes to the console, once that has come.
 PRELUDE = """const load = (given) => tensorlap.load("/model/model.json", {backend, ...given});
   const failure = (promise) => promise.then(() => "no failure", ({code, message}) => `${code}: ${message}`);
@@ -84,11 +84,11 @@ def test_attention_at_sizes_that_leave_its_tiles_partly_empty(stock, width, valu
     specs = [tf.TensorSpec(shape, name=f"x{index}") for index, shape in enumerate(shapes)]
     source, feeds = tf.function(masked_attention).get_concrete_function(*specs), [feed(*each) for each in lengths]
     example = Example(source, masked_attention, feeds)
-    outcome = compare(stock, example, OWN_RUNTIME, samples=by_name(feeds[0]))
+    outcome = compare(stock, example, OWN_RUNTIME + OTHER_TILINGS, samples=by_name(feeds[0]))
     assert outcome.verdict == "matches", outcome.detail
 
 
-@on_both
+@pytest.mark.parametrize("backend", [OWN_WEBGPU[0], OWN_WASM[0]])
 def test_attention_never_stores_its_scores(stock, backend, tmp_path):
     length = 1024
     convert(function_of(lambda x: tf.nn.softmax(tf.matmul(x, x, transpose_b=True)) @ x, floats(1, 4, 9, 4), free=[2]), tmp_path)  # fmt: skip
@@ -129,7 +129,7 @@ def test_loops_of_other_kinds(stock):
     assert_matches_at(stock, formula, [[floats(2, length, 6)] for length in (4, 3, 1)], free=[1])
 
 
-@on_both
+@on_each
 def test_a_new_length_needs_no_new_kernel_and_a_stray_index_in_a_loop_is_reported(stock, backend, tmp_path):
     def formula(ids):
         return tf.scan(lambda state, id: tf.tanh(state @ CELL + tf.gather(CELL, id[None])), ids, CELL[:1])[-1]
@@ -145,7 +145,7 @@ def test_a_new_length_needs_no_new_kernel_and_a_stray_index_in_a_loop_is_reporte
     assert "an index that is not within 6" in stray
 
 
-@on_both
+@on_each
 def test_a_loop_whose_count_is_an_input_is_planned_once_for_each_count(stock, backend, tmp_path):
     def formula(count):
         return tf.while_loop(lambda i, _: i < count[0], lambda i, y: (i + 1, tf.tanh(y @ CELL + 1)), (0, CELL))[1]
@@ -170,7 +170,7 @@ def running_sum(tmp_path_factory):
     return convert(function, tmp_path_factory.mktemp("sum")).path
 
 
-@on_both
+@on_each
 def test_a_stream_keeps_its_state_in_order_until_it_is_reset(stock, running_sum, backend):
     body = """const model = await load();
       const add = (id) => model.run({x0: {data: Int32Array.of(id), shape: [1]}}, {entry: "stream"}).then(first, () => "failed");
@@ -199,7 +199,7 @@ RUN_ON_ONES = "const run = async (given) => first(await (await load(given)).run(
 ON_ONES = pytest.approx(scanned(cell)(tf.ones((2, 3, 6))).numpy().ravel(), abs=1e-5)
 
 
-@on_both
+@on_each
 def test_debug_shows_the_plan_and_each_kernels_source(stock, recurrent, backend):
     text, found = evaluate(
         stock, recurrent, backend, f"{RUN_ON_ONES} return logged('log', () => run({{debug: true}}));"
@@ -224,7 +224,7 @@ def test_without_its_own_graph_a_model_runs_from_tfjss_if_it_has_that(stock, rec
     assert cause in evaluate(stock, folder, OWN_WASM[0], "return failure(load());")
 
 
-@on_both
+@on_each
 @pytest.mark.parametrize("release", [7, 9, 10, 11])
 def test_a_stored_bundle_still_runs(stock, backend, release):
     folder = ROOT / f"tests/fixtures/format-{release}/bundle"

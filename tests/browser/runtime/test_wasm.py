@@ -1,4 +1,4 @@
-"""What is particular to our runtime's WASM backend: its functions, its memory, its threads, and when it is chosen."""
+"""What is particular to our runtime's WASM backend: its functions, its memory, and its threads."""
 
 import numpy as np
 import pytest
@@ -165,26 +165,6 @@ def test_it_reserves_what_the_model_needs_and_no_more_as_it_runs(stock, dense, b
     needed = 4 * (256 * 256 + 2 * 1000 * 256)
     assert largest <= first == later
     assert needed < first < 1.1 * needed
-
-
-@pytest.mark.parametrize(
-    ("is_real", "rows", "chosen"),
-    [(True, 5000, "webgpu"), (True, 1, "wasm"), (False, 5000, "wasm"), (None, 5000, "wasm")],
-)
-def test_it_chooses_a_real_gpu_for_enough_work_and_fetches_that_backend_alone(page, dense, is_real, rows, chosen):
-    disguise = {
-        True: "Object.defineProperty(GPUAdapter.prototype, 'info', {value: {architecture: 'hopper'}})",
-        False: "",
-        None: "delete Navigator.prototype.gpu",
-    }
-    fetched = []
-    page.on("request", lambda request: fetched.append(request.url.rpartition("/")[2].partition("-")[0]))
-    page.add_init_script(disguise[is_real])
-    with static_site(dense, with_runtime=True) as address:
-        page.goto(address + "model.json")
-        use = """async (rows) => (await (await import("./runtime/index.js")).load("model.json", {shapes: {x0: [rows, 256]}})).backend"""
-        assert page.evaluate(use, rows) == chosen
-    assert {"wasm", "webgpu"} & set(fetched) == {chosen}
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,16 @@ def test_the_stream_goes_on_and_an_event_says_why(page, site, tmp_path, worker, 
 )
 def test_a_backend_that_the_app_chose_is_started_again_and_never_left(page, site, tmp_path, fault, expected):
     assert with_gpu(page, site, tmp_path, f"self.tamper = (device) => {{ {fault} }}", {"backend": "webgpu"}) == expected
+
+
+def test_a_stream_on_webgl_outlives_its_lost_contexts(page, site, tmp_path):
+    """Each context is lost at its second readback."""
+    script = """{ const {fenceSync, readPixels} = WebGL2RenderingContext.prototype;
+      WebGL2RenderingContext.prototype.readPixels = function (...given) { this.isReading = true; readPixels.apply(this, given); };
+      WebGL2RenderingContext.prototype.fenceSync = function (...given) {
+        if (this.isReading && this.hasRead && self.losses++ < 2) this.getExtension("WEBGL_lose_context").loseContext();
+        this.hasRead = this.isReading;
+        return fenceSync.apply(this, given);
+      };
+      self.losses = 0; }"""
+    assert with_gpu(page, site, tmp_path, script, {"backend": "webgl"}) == [SUMS, ["webgl webgl lost"] * 2, "webgl"]

@@ -40,17 +40,19 @@ def test_every_kind_of_picture_becomes_what_pillow_makes_of_it(page, shape, size
         const {importExternalTexture} = GPUDevice.prototype, answers = [];
         let onGpu = 0;
         GPUDevice.prototype.importExternalTexture = function (given) { onGpu++; return importExternalTexture.call(this, given); };
+        const {texImage2D} = WebGL2RenderingContext.prototype, onWebgl = await load({backend: "webgl", worker: false});
+        WebGL2RenderingContext.prototype.texImage2D = function (...given) { onGpu++; texImage2D.apply(this, given); };
         const [model, other] = [await load(), await load({backend: "webgpu"})], inPage = await load({backend: "webgpu", worker: false});
         for (const picture of [image, blob, bitmap, canvas, context.getImageData(0, 0, canvas.width, canvas.height), frame]) answers.push(first(await model.predict(picture)));
         const pair = first(await model.predict({x0: [blob, canvas]}));
-        return [[...answers, pair.slice(pair.length / 2), first(await other.predict(frame)), first(await inPage.predict(frame))], onGpu];""",
+        return [[...answers, pair.slice(pair.length / 2), first(await other.predict(frame)), first(await inPage.predict(frame)), first(await onWebgl.predict(frame))], onGpu];""",
         base64.b64encode((tmp_path / "photo.png").read_bytes()).decode(),
     )
     [(inputs, _)] = reference_of(tmp_path / "bundle")
     level = max(json.loads((tmp_path / "bundle/tensorlap/manifest.json").read_text())["image"]["scale"])
     errors = np.abs(np.array(found) - inputs["x0"].ravel()) / level
     # Pillow rounds between its two passes, whose order depends on its version.
-    assert (errors.max() < 1.01, shaders) == (True, 1)
+    assert (errors.max() < 1.01, shaders) == (True, 2)
 
 
 def test_numbers_come_flat_nested_or_shaped_and_what_does_not_fit_is_named(page, tmp_path):

@@ -242,3 +242,4 @@ def test_a_saved_recipe_still_opens():
     recipe = read_recipe(FIXTURES / "format-2" / "recipe.json")
     assert str(recipe) == "webgl,WEBGL_USE_SHAPES_UNIFORMS:true,precompile,sync"
     assert str(read_recipe(FIXTURES / "format-4" / "recipe.json")) == "tensorlap.webgpu,tiling:hardware"
+    assert str(read_recipe(FIXTURES / "format-14" / "recipe.json")) == "tensorlap.webgpu,tiling:staged,half"

@@ -60,6 +60,7 @@ export function fuse(steps: readonly Step[], results: readonly Tensor[], target:
 
   function fits(draft: Draft): boolean {
     const all = allSteps(draft);
+    if (target.canFuse?.(all) === false) return false;
     // Most kernels would fit even if they loaded every input and stored every output.
     const most = all.reduce((sum, { inputs }) => sum + inputs.length + 1, 1);
     if (most <= mostBuffers && new Set(all.map(({ output }) => output.storage)).size === all.length) return true;

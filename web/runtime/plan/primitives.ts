@@ -52,8 +52,8 @@ export interface Kinds {
   scatter: object;
   /** Along the rows of a matrix. */
   scan: { reducer: Reducer; isExclusive: boolean };
-  /** For each row of a contiguous matrix, the columns of its largest values, in falling order. */
-  topK: object;
+  /** For each row of a contiguous matrix, the columns of its largest values, in falling order. WebGL's are passes that `merge`. */
+  topK: { merge?: { run: number; count: number } };
   /** For each value in [batch, count], where it belongs in its row of the sorted [batch, length]. Both contiguous. */
   search: { isUpper: boolean };
   /**

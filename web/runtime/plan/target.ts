@@ -12,6 +12,10 @@ export interface Target {
   widestHead: number;
   /** In elements. Each row that a loop reads or writes must start at a multiple of this. */
   rowAlignment: number;
+  /** Whether it has no dot product of bytes. A layer that rounds its input then keeps that as floats. */
+  lacksByteProducts?: boolean;
+  /** Whether these may be one kernel. By default any may. */
+  canFuse?(steps: readonly Primitive[]): boolean;
   /** Gives a primitive with the same output, in the form that the backend would rather run. */
   lower?(primitive: Primitive): Primitive;
 }

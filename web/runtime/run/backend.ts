@@ -36,6 +36,13 @@ export interface Backend {
   dispose(): void;
 }
 
+/** A picture that a package has prepared on WebGL, and that it gives as an input's data. */
+export interface Painting {
+  readonly [Symbol.toStringTag]: "Painting";
+  readonly buffer: Buffer;
+  destroy(): void;
+}
+
 /** A plan, compiled. */
 export interface Program {
   /** Null once it can run. */
@@ -53,10 +60,10 @@ export interface Program {
   release(): void;
 }
 
-export type BackendName = "webgpu" | "wasm";
+export type BackendName = "webgpu" | "webgl" | "wasm";
 
 export interface Usage {
-  /** Of the GPU buffers or the WebAssembly memory that the model holds now. */
+  /** Of the GPU's buffers or textures, or the WebAssembly memory that the model holds now. */
   bytes: number;
   peakBytes: number;
   /** Or on WASM, compiled functions. */

@@ -2,26 +2,45 @@ import { sizeOf, type Values } from "../arrays.js";
 import { disposal, messageOf, notFetched, TensorlapError } from "../errors.js";
 import type { Exchange } from "../exchange.js";
 import { isSoftware } from "../gpu.js";
+import type { Variants } from "../measuring/variants.js";
+import type { Definition } from "../model/graph.js";
+import type { LoadOptions, Tiling } from "../options.js";
 import type { Plan } from "../plan/plan.js";
 import { BASELINE, type Target } from "../plan/target.js";
 import type { Buffer, Primitive } from "../plan/tensor.js";
 import type { Backend, Program, Usage, Value } from "../run/backend.js";
 import { fromWords, toWords } from "../run/words.js";
+import type { Started } from "../started.js";
 import { Buffers } from "./buffers.js";
 import { polled } from "./firefox-poll.js";
+import { fetchKernels } from "./kernels/index.js";
 import type { Part } from "./large-tables.js";
+import { splitLongSum } from "./long-sums.js";
 import { type Shared, WebGpuProgram } from "./program.js";
-import type { Tiling } from "./shader.js";
 import { hasTimer } from "./timing.js";
 import { Watch } from "./watch.js";
 
-export { fetchKernels } from "./kernels/index.js";
+export async function startWebgpu(
+  model: Promise<Definition>,
+  options: LoadOptions,
+  device: GPUDevice,
+): Promise<Started> {
+  const { tiling = isSoftware(device) ? "software" : "hardware", half = false } = options;
+  const backend = new WebGpuBackend(device, tiling, half);
+  // The trials make up their inputs, in float32.
+  const fetching = tiling === "hardware" && !half ? import("../measuring/index.js").catch(notFetched) : undefined;
+  const [measuring] = await Promise.all([fetching, model.then((each) => fetchKernels(each).catch(notFetched))]);
+  backend.variants = await measuring?.Variants.open(backend);
+  return { backend, exchange: backend, onCall: backend.variants?.lull.interrupt };
+}
 
-export class WebGpuBackend implements Backend, Exchange, Shared {
+class WebGpuBackend implements Backend, Exchange, Shared {
   readonly name = "webgpu";
   readonly timer: "gpu" | "wait";
   readonly device: GPUDevice;
   readonly tiling: Tiling;
+  readonly isHalf: boolean;
+  variants?: Variants;
   readonly target: Target;
   readonly buffers: Buffers;
   readonly watch: Watch;
@@ -30,9 +49,10 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
   readonly #split = new Map<Buffer | undefined, { parts: Part[]; lower(primitive: Primitive): Primitive | null }>();
   readonly #pipelines = new Map<string, Promise<GPUComputePipeline>>();
 
-  constructor(device: GPUDevice, tiling: Tiling = isSoftware(device) ? "software" : "hardware") {
+  constructor(device: GPUDevice, tiling: Tiling, isHalf: boolean) {
     this.device = device;
     this.tiling = tiling;
+    this.isHalf = isHalf;
     this.timer = hasTimer(device) ? "gpu" : "wait";
     const { maxStorageBuffersPerShaderStage, minStorageBufferOffsetAlignment } = device.limits;
     this.target = {
@@ -102,8 +122,8 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
     this.buffers.release(this.held.get(buffer) as GPUBuffer);
   }
 
-  compile(plan: Plan): Program {
-    return new WebGpuProgram(this, plan);
+  compile(plan: Plan, tiling?: Tiling): Program {
+    return new WebGpuProgram(this, plan, tiling);
   }
 
   dispose(): void {
@@ -143,7 +163,7 @@ export class WebGpuBackend implements Backend, Exchange, Shared {
 
   #lower(primitive: Primitive): Primitive {
     const large = primitive.inputs.find(({ storage }) => this.#split.has(storage.buffer))?.storage;
-    if (!large) return primitive;
+    if (!large) return this.tiling === "software" ? primitive : splitLongSum(primitive);
     const lowered = this.#split.get(large.buffer)?.lower(primitive);
     if (!lowered) this.buffers.requireRoom(large.size, `The weight ${large.buffer?.name}`);
     return lowered as Primitive;

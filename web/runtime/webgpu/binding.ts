@@ -7,6 +7,7 @@ import { allSlots, courseOf, placeAt, type Window } from "../plan/loops.js";
 import type { Plan } from "../plan/plan.js";
 import type { Buffer, Storage } from "../plan/tensor.js";
 import { type Buffers, bytesFor } from "./buffers.js";
+import type { Halves } from "./halves.js";
 import { type Source, STRAY_INDEX, WORKGROUP_SIZE } from "./shader.js";
 
 export interface Holdings {
@@ -33,11 +34,15 @@ export interface Bound {
   staging?: GPUBuffer;
 }
 
-export function bind(plan: Plan, compiled: Map<Kernel, Compiled>, { device, buffers, held }: Holdings): Bound {
+export function bind(
+  plan: Plan,
+  compiled: Map<Kernel, Compiled>,
+  { device, buffers, held }: Holdings,
+  halves: Halves,
+): Bound {
   const slotOf = allSlots(plan);
-  const slots = [...new Set(slotOf.values())].sort((a, b) => b.size - a.size);
-  const owned = buffers.scratch(slots.map(({ size }) => size));
-  const bySlot = new Map(slots.map((slot, index) => [slot, at(owned, index)]));
+  const bySlot = buffers.scratch(slotOf, (storage) => halves.wordsOf(storage));
+  const owned = [...bySlot.values()];
   const own = (buffer: GPUBuffer): GPUBuffer => at(owned, owned.push(buffer) - 1);
   const checks = [...compiled.values()].some(({ bindings }) => bindings.includes(STRAY_INDEX));
   const stray = checks ? own(buffers.create(1)) : undefined;

@@ -2,6 +2,7 @@
 import type { DType } from "../arrays.js";
 import { type Printer, print } from "../plan/expressions/form.js";
 import { expressionOf, type Formula } from "../plan/expressions/formulas.js";
+import type { Definition } from "../shaders/writer.js";
 
 type Operations = Printer<string>["operations"];
 
@@ -72,11 +73,6 @@ const OPERATIONS: Operations = {
     toInt: call("vec4i"),
   },
 };
-
-export interface Definition {
-  name: string;
-  code: string;
-}
 
 const DEFINITIONS = new Map<string, Definition>();
 

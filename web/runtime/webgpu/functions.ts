@@ -13,7 +13,12 @@ const LN2 = "0.69314718";
 const PI = "3.14159265";
 
 /** Each lacks its name and its closing brace. A later one may call an earlier one. */
-const FUNCTIONS: Record<string, string> = {
+const BY_NAME: Record<string, string> = {
+  to_halves: `(x: vec4f) -> vec2u {
+  return vec2(pack2x16float(x.xy), pack2x16float(x.zw));`,
+  from_halves: `(words: vec2u) -> vec4f {
+  return vec4(unpack2x16float(words.x), unpack2x16float(words.y));`,
+
   size_bits: `(x: vec4f) -> vec4u {
   return bitcast<vec4u>(x) & vec4(~${SIGN});`,
   is_nan: `(x: vec4f) -> vec4<bool> {
@@ -164,10 +169,4 @@ const FUNCTIONS: Record<string, string> = {
   return with_bits(select(size, -size, (quadrant & vec4(2u)) > vec4(0u)), ${NAN}, !is_finite(x));`,
 };
 
-/** The definitions that some code needs. */
-export function functionsIn(code: string): string {
-  return Object.entries(FUNCTIONS).reduceRight(
-    (needed, [name, rest]) => (`${code}${needed}`.includes(`${name}(`) ? `fn ${name}${rest}\n}\n${needed}` : needed),
-    "",
-  );
-}
+export const FUNCTIONS = Object.entries(BY_NAME).map(([name, rest]) => `fn ${name}${rest}\n}`);

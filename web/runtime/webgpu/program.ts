@@ -1,57 +1,70 @@
 // A plan on WebGPU. Its buffers and bind groups are made once, and each run is then one submission.
 import { at, sizeOf } from "../arrays.js";
 import type { TensorlapError } from "../errors.js";
+import type { Variants } from "../measuring/variants.js";
+import type { Tiling } from "../options.js";
 import type { Kernel } from "../plan/fusion.js";
 import { innermost } from "../plan/loops.js";
 import type { Plan } from "../plan/plan.js";
 import type { Buffer } from "../plan/tensor.js";
 import { IndexChecks, type Program, type Value } from "../run/backend.js";
 import { fromWords } from "../run/words.js";
+import { firstNode, largestOf } from "../shaders/kernels.js";
+import { indented } from "../shaders/writer.js";
 import { type Bound, bind, type Compiled, type Holdings } from "./binding.js";
 import { polled } from "./firefox-poll.js";
+import { Halves } from "./halves.js";
 import { shaderFor } from "./kernels/index.js";
-import { indented, type Source, type Tiling } from "./shader.js";
+import type { Context, Source } from "./shader.js";
 import { timeEach } from "./timing.js";
 import type { Watch } from "./watch.js";
 
 /** What the programs of one model share. */
 export interface Shared extends Holdings {
   readonly tiling: Tiling;
+  readonly isHalf: boolean;
   readonly watch: Watch;
+  /** Set if variants of the heavy kernels are timed on this device. */
+  readonly variants?: Variants;
   /** Kernels whose text is the same share one. */
   pipeline(code: string, node: string): Promise<GPUComputePipeline>;
   /** Values from JavaScript are written at once, and the rest once the encoder is submitted. */
   load(value: Value, target: GPUBuffer, encoder: GPUCommandEncoder): void;
 }
 
-const firstNode = ({ head, steps }: Kernel): string => (head ?? at(steps, 0)).origin.node;
-
 export class WebGpuProgram implements Program {
   compiling: Promise<void> | null;
   readonly #shared: Shared;
   readonly #plan: Plan;
-  readonly #checks = new IndexChecks();
+  readonly #context: Context;
   /** With a loop's kernels in place of the loop. */
   readonly #sources = new Map<Kernel, Source>();
+  /** Those whose variants are yet to be timed, each with its key. */
+  readonly #untimed = new Map<Kernel, string>();
   #compiled = new Map<Kernel, Compiled>();
   #bound: Bound | null = null;
 
-  constructor(shared: Shared, plan: Plan) {
+  /** With a `tiling`, it is a trial of that one. */
+  constructor(shared: Shared, plan: Plan, tiling?: Tiling) {
     this.#shared = shared;
     this.#plan = plan;
     for (const kernel of new Set([...plan.kernels, ...plan.kernels.flatMap(innermost)])) {
-      const largest = Math.max(...[...kernel.reads, ...kernel.stores.map((x) => x.storage)].map(({ size }) => size));
-      shared.buffers.requireRoom(largest, `A tensor of the node ${firstNode(kernel)}`);
+      shared.buffers.requireRoom(largestOf(kernel), `A tensor of the node ${firstNode(kernel)}`);
     }
+    this.#context = {
+      tiling: tiling ?? shared.tiling,
+      hasSubgroups: shared.device.features.has("subgroups"),
+      checks: new IndexChecks(),
+      halves: new Halves(shared.isHalf ? plan : undefined),
+    };
     for (const kernel of plan.kernels.flatMap(innermost)) {
-      this.#sources.set(kernel, shaderFor(kernel, shared.tiling, this.#checks));
+      const source = shaderFor(kernel, this.#context);
+      const key = tiling ? undefined : shared.variants?.keyOf(kernel, source);
+      const winner = key && shared.variants?.winnerFor(key);
+      if (key && !winner) this.#untimed.set(kernel, key);
+      this.#sources.set(kernel, winner ? shaderFor(kernel, { ...this.#context, tiling: winner }) : source);
     }
-    const compiling = [...this.#sources].map(async ([kernel, source]): Promise<[Kernel, Compiled]> => {
-      const pipeline = await shared.pipeline(source.code, firstNode(kernel));
-      return [kernel, { ...source, pipeline }];
-    });
-    this.compiling = Promise.all(compiling).then((compiled) => {
-      this.#compiled = new Map(compiled);
+    this.compiling = this.#compile().then(() => {
       this.compiling = null;
     });
     this.compiling.catch(() => {}); // whoever runs it hears of that
@@ -60,6 +73,7 @@ export class WebGpuProgram implements Program {
   run(feeds: Value[], toHost: boolean[]): Promise<Value[]> {
     const { device, buffers, held } = this.#shared;
     const made: GPUBuffer[] = [];
+    this.#askForTimings();
     const work = async (): Promise<Value[]> => {
       const { bound, encoder } = this.#start(feeds);
       const pass = encoder.beginComputePass();
@@ -95,7 +109,7 @@ export class WebGpuProgram implements Program {
           offset += 4 * sizeOf(value.shape);
         }
         const kernelNumber = stray && new Int32Array(bytes, offset, 1)[0];
-        if (kernelNumber) throw this.#checks.failureOf(kernelNumber);
+        if (kernelNumber) throw this.#context.checks.failureOf(kernelNumber);
         return values;
       });
     };
@@ -123,6 +137,26 @@ export class WebGpuProgram implements Program {
     this.#bound = null;
   }
 
+  async #compile(): Promise<void> {
+    const compiling = [...this.#sources].map(async ([kernel, source]): Promise<[Kernel, Compiled]> => {
+      const pipeline = await this.#shared.pipeline(source.code, firstNode(kernel));
+      return [kernel, { ...source, pipeline }];
+    });
+    this.#compiled = new Map(await Promise.all(compiling));
+  }
+
+  /** Each winner takes its kernel's place between two runs. */
+  #askForTimings(): void {
+    for (const [kernel, key] of this.#untimed) {
+      this.#shared.variants?.time(kernel, key, async (tiling) => {
+        this.#sources.set(kernel, shaderFor(kernel, { ...this.#context, tiling }));
+        await this.#compile();
+        this.release();
+      });
+    }
+    this.#untimed.clear();
+  }
+
   /** After a failure its buffers may be invalid, so it starts afresh. */
   #watched<Result>(work: () => Promise<Result>): Promise<Result> {
     return this.#shared.watch.during(work).catch((error: TensorlapError) => {
@@ -132,7 +166,7 @@ export class WebGpuProgram implements Program {
   }
 
   #start(feeds: Value[]): { bound: Bound; encoder: GPUCommandEncoder } {
-    this.#bound ??= bind(this.#plan, this.#compiled, this.#shared);
+    this.#bound ??= bind(this.#plan, this.#compiled, this.#shared, this.#context.halves);
     const bound = this.#bound;
     const encoder = this.#shared.device.createCommandEncoder();
     for (const [index, storage] of this.#plan.feeds.entries()) {

@@ -1,20 +1,17 @@
-// Writes one kernel's WGSL. Every size is a parameter, so the text depends only on the kernel's structure.
+// Writes one kernel's WGSL.
 //
-// Every value is a vector of four; where a kernel works on one element at a time, all four hold it.
 // Addresses are unsigned, and wrap: so a negative stride works, and one comparison finds both ends of a range.
 import { type DType, times } from "../arrays.js";
-import type { Formula } from "../plan/expressions/formulas.js";
+import type { Tiling } from "../options.js";
 import type { Kernel } from "../plan/fusion.js";
-import type { Extent } from "../plan/layout.js";
 import type { Storage } from "../plan/tensor.js";
 import type { IndexChecks } from "../run/backend.js";
+import { calledBy, ShaderWriter } from "../shaders/writer.js";
 import { definitionOf, scalarType, vectorType } from "./expressions.js";
-import { functionsIn } from "./functions.js";
+import { FUNCTIONS } from "./functions.js";
+import type { Halves } from "./halves.js";
 
 export const WORKGROUP_SIZE = 64;
-
-/** A software renderer pays for every load, and a GPU for every idle thread. */
-export type Tiling = "hardware" | "software";
 
 /** Where a kernel reports an index that is out of range. */
 export const STRAY_INDEX: Storage = { dtype: "int32", size: 1 };
@@ -27,81 +24,65 @@ export interface Source {
   threads: number;
 }
 
+/** What the shaders of one program are written for. */
+export interface Context {
+  tiling: Tiling;
+  hasSubgroups: boolean;
+  checks: IndexChecks;
+  halves: Halves;
+}
+
 interface Binding {
   name: string;
   access: "read" | "read_write";
-  element: "scalar" | "vector" | "atomic";
+  element: "scalar" | "vector" | "halves" | "atomic";
 }
 
-export const lines = (count: number, line: (index: number) => string): string => times(count, line).join("\n");
-
-/** Whether every address that these offsets and strides add up to starts a vector. */
-export const areAligned = (...steps: number[]): boolean => steps.every((step) => step % 4 === 0);
-
-/** Each line of WGSL by the depth of its braces. */
-export function indented(code: string): string {
-  let depth = 0;
-  const statements = code.split("\n").flatMap((line) => line.trim() || []);
-  return statements
-    .map((line) => {
-      const margin = "  ".repeat(depth - Number(line.startsWith("}")));
-      depth += line.split("{").length - line.split("}").length;
-      return margin + line;
-    })
-    .join("\n");
-}
-
-export class Shader {
+export class Shader extends ShaderWriter {
   readonly tiling: Tiling;
-  readonly #words: number[] = [];
+  readonly hasSubgroups: boolean;
+  protected readonly definitionOf = definitionOf;
   readonly #declarations: string[] = [];
   readonly #bindings = new Map<Storage, Binding>();
-  readonly #globals = new Set<string>();
-  readonly #checks: IndexChecks;
+  readonly #context: Context;
 
-  constructor(tiling: Tiling, checks: IndexChecks) {
-    this.#checks = checks;
-    this.tiling = tiling;
+  constructor(context: Context) {
+    super();
+    this.#context = context;
+    this.tiling = context.tiling;
+    this.hasSubgroups = context.hasSubgroups;
   }
 
-  uint(value: number): string {
-    return this.#parameter(value, "u32");
+  int(value: number): string {
+    return this.#named(this.addParameter(value), "u32");
   }
 
   number(value: number, dtype: DType = "float32"): string {
-    const word = dtype === "float32" ? (new Int32Array(Float32Array.of(value).buffer)[0] as number) : value;
-    return this.#parameter(word, scalarType(dtype));
+    return this.#named(this.addParameter(value, dtype), scalarType(dtype));
   }
 
-  /** How far element `index` of the extents is from the first, as terms to add to an address. */
-  offset(extents: readonly Extent[], index: string): string {
-    let terms = "";
-    let inside = 1;
-    for (const [axis, [size, stride]] of [...extents.entries()].reverse()) {
-      if (stride) {
-        const block = inside > 1 ? `${index} / ${this.uint(inside)}` : index;
-        const position = axis ? `${block} % ${this.uint(size)}` : block;
-        terms += ` + ${position} * ${this.uint(stride)}`;
-      }
-      inside *= size;
-    }
-    return terms;
+  vector(_dtype: DType, lanes: readonly string[]): string {
+    return `vec4(${lanes})`;
   }
 
-  /** One element, as a scalar. */
+  define(name: string, _dtype: DType, value: string): string {
+    return `let ${name} = ${value};`;
+  }
+
   load(storage: Storage, address: string): string {
     return `${this.#bind(storage, "read").name}_at(${address})`;
   }
 
-  /** Four elements, `stride` apart. With `isAligned`, the address starts a vector. */
   loadFour(storage: Storage, stride: number, isAligned: boolean): (address: string) => string {
     const binding = this.#bind(storage, "read");
     if (stride === 1 && isAligned) {
+      const vectorAt = (address: string): string => `${binding.name}[(${address}) >> 2u]`;
+      if (binding.element === "halves") return (address) => `from_halves(${vectorAt(address)})`;
       binding.element = "vector";
-      return (address) => `${binding.name}[(${address}) >> 2u]`;
+      return vectorAt;
     }
     if (!stride) return (address) => `vec4(${this.load(storage, address)})`;
-    const step = this.uint(stride);
+    const step = this.int(stride);
     return (address) => `${binding.name}_every(${address}, ${step})`;
   }
 
@@ -110,45 +91,37 @@ export class Shader {
     return Object.assign(this.#bind(storage, "read_write"), { element }).name;
   }
 
-  declare(global: string): void {
-    this.#globals.add(global);
-  }
-
-  /** `from` has each operand's type, and `to` is the result's. */
-  apply(formula: Formula, operands: readonly string[], from: readonly DType[], to: DType): string {
-    const { name, code } = definitionOf(formula, from, to);
-    this.declare(code);
-    return `${name}(${operands.join(", ")})`;
-  }
-
-  /** For a formula of two operands of one type. */
-  combine(formula: Formula, a: string, b: string, dtype: DType): string {
-    return this.apply(formula, [a, b], [dtype, dtype], dtype);
+  /** A statement, for an address that starts a vector. */
+  storeFour(storage: Storage, address: string, value: string): string {
+    const isHalved = this.#context.halves.offer(storage);
+    const array = this.output(storage, isHalved ? "halves" : "vector");
+    return `${array}[(${address}) >> 2u] = ${isHalved ? `to_halves(${value})` : value};`;
   }
 
   /** A statement that leaves the kernel's number for the program to find. */
   reportStrayIndex(kernel: Kernel): string {
-    const number = this.number(this.#checks.numberFor(kernel), "int32");
+    const number = this.number(this.#context.checks.numberFor(kernel), "int32");
     return `atomicStore(&${this.output(STRAY_INDEX, "atomic")}[0], ${number});`;
   }
 
   /** `body` has `thread`, and `local` within the workgroup. */
   finish(body: string, threads: number): Source {
-    const parameters = [...this.#words, 0, 0, 0].slice(0, Math.ceil(this.#words.length / 4) * 4);
+    const { parameters, globals } = this;
     const bindings = [...this.#bindings].map(([{ dtype }, { name, access, element }], index) => {
       const scalar = scalarType(dtype);
       const vector = vectorType(dtype);
-      const type = { scalar, vector, atomic: "atomic<i32>" }[element];
+      const type = { scalar, vector, halves: "vec2u", atomic: "atomic<i32>" }[element];
       const array = `@group(0) @binding(${index + 1}) var<storage, ${access}> ${name}: array<${type}>;`;
       if (access !== "read") return array;
+      const four = element === "halves" ? `from_halves(${name}[i >> 2u])` : `${name}[i >> 2u]`;
       return `${array}
-fn ${name}_at(i: u32) -> ${scalar} { return ${name}${element === "vector" ? "[i >> 2u][i & 3u]" : "[i]"}; }
+fn ${name}_at(i: u32) -> ${scalar} { return ${element === "scalar" ? `${name}[i]` : `${four}[i & 3u]`}; }
 fn ${name}_every(i: u32, step: u32) -> ${vector} { return vec4(${times(4, (lane) => `${name}_at(i + ${lane}u * step)`)}); }`;
     });
-    const globals = [...this.#globals].join("\n");
-    const code = `@group(0) @binding(0) var<uniform> parameters: array<vec4u, ${parameters.length / 4}>;
+    const directives = globals.includes("subgroup") ? "enable subgroups;\n" : "";
+    const code = `${directives}@group(0) @binding(0) var<uniform> parameters: array<vec4u, ${parameters.length / 4}>;
 ${bindings.join("\n")}
-${functionsIn(globals + body)}${globals}
+${calledBy(bindings + globals + body, FUNCTIONS)}${globals}
 @compute @workgroup_size(${WORKGROUP_SIZE})
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) local: u32) {
 let thread = (group.y * groups.x + group.x) * ${WORKGROUP_SIZE}u + local;
@@ -158,14 +131,14 @@ ${body}
     return { code, bindings: [...this.#bindings.keys()], parameters, threads };
   }
 
-  #parameter(word: number, type: string): string {
-    const index = this.#words.push(word | 0) - 1;
-    this.#declarations.push(`let p${index} = bitcast<${type}>(parameters[${index >> 2}][${index & 3}]);`);
-    return `p${index}`;
+  #named(place: number, type: string): string {
+    this.#declarations.push(`let p${place} = bitcast<${type}>(parameters[${place >> 2}][${place & 3}]);`);
+    return `p${place}`;
   }
 
   #bind(storage: Storage, access: Binding["access"]): Binding {
-    const binding = this.#bindings.get(storage) ?? { name: `buffer${this.#bindings.size}`, access, element: "scalar" };
+    const element = this.#context.halves.has(storage) ? "halves" : "scalar";
+    const binding = this.#bindings.get(storage) ?? { name: `buffer${this.#bindings.size}`, access, element };
     this.#bindings.set(storage, binding);
     return binding;
   }

@@ -40,10 +40,10 @@ async function byTimer(device: GPUDevice, dispatches: readonly Dispatch[]): Prom
 }
 
 async function byWaiting(device: GPUDevice, dispatches: readonly Dispatch[]): Promise<number[]> {
-  const wait = async (dispatch?: Dispatch): Promise<number> => {
+  const wait = async (dispatch?: Dispatch, count = 0): Promise<number> => {
     const encoder = device.createCommandEncoder();
     const pass = encoder.beginComputePass();
-    dispatch?.(pass);
+    for (let run = 0; run < count; run++) dispatch?.(pass);
     pass.end();
     const start = performance.now();
     device.queue.submit([encoder.finish()]);
@@ -53,6 +53,8 @@ async function byWaiting(device: GPUDevice, dispatches: readonly Dispatch[]): Pr
   // Asking the GPU takes time even when it has nothing to do.
   const idle = Math.min(await wait(), await wait(), await wait());
   const waits: number[] = [];
-  for (const dispatch of dispatches) waits.push(Math.max((await wait(dispatch)) - idle, 0));
+  for (const dispatch of dispatches) {
+    waits.push(await timeOneRun(async (count) => Math.max((await wait(dispatch, count)) - idle, 0)));
+  }
   return waits;
 }

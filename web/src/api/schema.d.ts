@@ -527,7 +527,8 @@ export interface components {
             threads: number | null;
             chain: ("webgpu" | "webgl" | "wasm" | "cpu")[];
             runtime: "tfjs" | "tensorlap";
-            tiling: ("hardware" | "software") | null;
+            tiling: ("hardware" | "software" | "direct" | "staged" | "wide") | null;
+            half: boolean;
         };
         Reference: {
             samples: components["schemas"]["Sample"][];

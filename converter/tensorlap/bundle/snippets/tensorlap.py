@@ -35,7 +35,7 @@ def snippet(manifest: Manifest, facts: Facts) -> str:
         *([IMPORT_PICTURES] if images else []),
         "",
         'export async function loadModel(url = "./model.json") {',
-        "  // It chooses WebGPU or WASM, and compiles for these shapes while the weights download.",
+        "  // It chooses a GPU or WASM, and compiles for these shapes while the weights download.",
         f"  const model = await load(url, {{ shapes: {as_js(shapes)} }});",
         *(["  const { metadata } = model;"] if manifest.labels or texts or images else []),
         *(["  const tokenize = await createTokenizer(metadata);"] if texts else []),

@@ -1,6 +1,10 @@
 """How a recipe is spelt in a link, as in webgl,WEBGL_PACK:false,precompile. `npm run generate` gives the page this."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
+
+Tiling = Literal["hardware", "software", "direct", "staged", "wide"]
+VARIANTS = get_args(Tiling)[2:]  # of WebGPU's heavy kernels
 
 FLAG = r"([A-Z][A-Z0-9_]{0,99}):(true|false|-?\d+(?:\.\d+)?)"
 
@@ -22,5 +26,6 @@ STEPS = (
     Step("precompile", "precompile", value=True),
     Step("sync", "readback", value="sync"),
     Step("threads", "threads", pattern=r"[1-9]\d?|1\d\d|2[0-4]\d|25[0-6]"),
-    Step("tiling", "tiling", pattern="hardware|software"),
+    Step("tiling", "tiling", pattern="|".join(get_args(Tiling))),
+    Step("half", "half", value=True),
 )

@@ -12,7 +12,7 @@ from tensorlap.server.records.recipe_grammar import FLAG, STEPS
 from tensorlap.server.records.runs import Recipe
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME
 
-KIND, FORMAT = "tensorlap-recipe", 2
+KIND, FORMAT = "tensorlap-recipe", 3
 HALF_PRECISION = Recipe(backend="webgl", flags={"WEBGL_FORCE_F16_TEXTURES": True})
 WRITE_AGAIN = "Give a file that `tensorlap tune` wrote, or the word half."
 
@@ -21,14 +21,14 @@ class _File(Recipe):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     kind: Literal["tensorlap-recipe"]
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
 
 
 def recipe_text(recipe: Recipe) -> str:
     """Format 1 is for TF.js alone, and is written wherever it will do, so that earlier releases can read it."""
     is_default = recipe.runtime == DEFAULT_RUNTIME
-    file = _File(kind="tensorlap-recipe", format=1 if is_default else 2, **recipe.model_dump())
-    left_out = {*(() if recipe.chain else ["chain"]), *(["runtime", "tiling"] if is_default else ())}
+    file = _File(kind="tensorlap-recipe", format=1 if is_default else 3, **recipe.model_dump())
+    left_out = {*(() if recipe.chain else ["chain"]), *(["runtime", "tiling", "half"] if is_default else ())}
     return file.model_dump_json(indent=1, exclude=left_out) + "\n"
 
 

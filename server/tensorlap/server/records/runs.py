@@ -22,7 +22,7 @@ from tensorlap.server.records.fields import (
     SomeSamples,
     Text,
 )
-from tensorlap.server.records.recipe_grammar import STEPS
+from tensorlap.server.records.recipe_grammar import STEPS, VARIANTS, Tiling
 from tensorlap.server.records.runtimes import DEFAULT_RUNTIME, RUNTIMES, Pair, Runtime, title_prefix
 
 MAX_TRIALS = 100
@@ -46,9 +46,10 @@ class Recipe(Record):
     threads: Annotated[int, Field(ge=1, le=256, strict=True)] | None = Field(None, description="For WASM.")
     chain: list[Backend] = Field([], max_length=MAX_PARTS, description="For a split model, each part's backend.")
     runtime: Runtime = DEFAULT_RUNTIME
-    tiling: Literal["hardware", "software"] | None = Field(
-        None, description="Which kind of renderer the kernels are laid out for. Null for the kind that it is."
+    tiling: Tiling | None = Field(
+        None, description="A kind of renderer to lay the kernels out for, or one variant of them. Null for the default."
     )
+    half: bool = Field(False, description="Store the tensors between kernels in half precision.")
 
     @model_validator(mode="after")
     def _suits_its_runtime(self) -> Self:
@@ -58,6 +59,8 @@ class Recipe(Record):
         for name in (name for other in RUNTIMES.values() for name in other.settings if name not in traits.settings):
             if getattr(self, name) != Recipe.model_fields[name].default:
                 raise ValueError(f"the runtime {self.runtime} has no setting {name}")
+        if self.backend != "webgpu" and (self.half or self.tiling in VARIANTS):
+            raise ValueError(f"{'half' if self.half else f'the tiling {self.tiling}'} is for webgpu")
         return self
 
     @model_validator(mode="after")

@@ -21,7 +21,7 @@ class RuntimeTraits:
 
 RUNTIMES: dict[Runtime, RuntimeTraits] = {
     "tfjs": RuntimeTraits("TF.js", BACKENDS, ("flags", "precompile", "readback", "threads", "chain")),
-    "tensorlap": RuntimeTraits("tensorlap", ("webgpu", "wasm"), ("tiling", "threads")),
+    "tensorlap": RuntimeTraits("tensorlap", ("webgpu", "webgl", "wasm"), ("tiling", "half", "threads")),
 }
 # What a link, file or run means if it names no runtime. A command means the one that a package uses.
 DEFAULT_RUNTIME: Runtime = "tfjs"

@@ -18,7 +18,9 @@ OWN_PARTS, PART = "const own={", "export default "
 LINKS = re.compile(r'async link=>\{((?:const\{[^}]*\}=await link\("[^"]+"\);)*)')
 # Those that any model may come to need. Nothing else is fetched, unless `worker_code` says so.
 ON_DEMAND = {"hashing-worker", "host", "indexing", "wasm-indexing", "wasm-team", "wasm-winograd", "webgpu-large-tables"}
+ON_DEMAND |= {"measuring", "webgl-indexing"}
 FOR_OPS = {"Attention": "attention", "CacheWrite": "attention", "GatherV2": "indexing", "Repeat": "repeat"}
+FOR_OPS |= dict.fromkeys(("Gelu", "LayerNorm", "RmsNorm", "Rotary"), "layers")
 FOR_OPS |= dict.fromkeys(("Decode", "EncodedConv", "EncodedGather", "EncodedMatMul"), "encoded")
 
 
@@ -42,13 +44,13 @@ def worker_code(description: Description, bundle: Path, built: Path) -> WorkerCo
     script = _text(chunks["worker"]).replace(OWN_PARTS, OWN_PARTS + inside, 1)
     on_wasm = ["wasm", *(["wasm-sequences"] if needed & {"attention", "repeat"} else [])]
     on_wasm += ["wasm-resize"] if any(op.startswith("Resize") for op in ops) else []
-    on_webgpu = ["webgpu", *(["webgpu-sequences"] if "attention" in needed else [])]
+    on_gpus = ["webgl", "webgpu", *(["webgpu-sequences"] if "attention" in needed else [])]
     on_wasm += ["wasm-encoded"] if "encoded" in needed else []
-    on_webgpu += ["webgpu-encoded"] if "encoded" in needed else []
-    on_webgpu += ["frames"] if description.image else []
-    on_webgpu += ["carried-state"] if description.state else []
+    on_gpus += ["webgl-encoded", "webgpu-encoded"] if "encoded" in needed else []
+    on_gpus += ["frames"] if description.image else []
+    on_gpus += ["carried-state"] if description.state else []
     for_chats = ["chat"] if isinstance(description.task, TextGeneration) and description.task.chats else []
-    parts = [chunks[name] for name in sorted({*on_wasm, *on_webgpu, *for_chats, *ON_DEMAND} - needed)]
+    parts = [chunks[name] for name in sorted({*on_wasm, *on_gpus, *for_chats, *ON_DEMAND} - needed)]
     return WorkerCode(script.encode(), parts, [chunks[name] for name in on_wasm])
 
 

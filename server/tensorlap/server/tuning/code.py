@@ -13,8 +13,8 @@ def recipe_code(model: Model, run: Run) -> str:
 
 def _on_tensorlap(model: Model, run: Run) -> str:
     shapes = {x.name: x.shape for x in model.manifest.reference.samples[0].inputs}
-    name = "tiling" if run.recipe.backend == "webgpu" else "threads"
-    setting = f", {name}: {as_js(value)}" if (value := getattr(run.recipe, name)) else ""
+    names = ["threads"] if run.recipe.backend == "wasm" else ["tiling", "half"]
+    setting = "".join(f", {name}: {as_js(value)}" for name in names if (value := getattr(run.recipe, name)))
     return (
         'import { load } from "tensorlap";\n'
         f"const shapes = {as_js(shapes)}; // compiles for these while the weights download\n"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tensorlap.server.records.recipe_grammar import VARIANTS
 from tensorlap.server.records.runs import Recipe, Run
 from tensorlap.server.records.runtimes import Pair
 from tensorlap.server.records.tunings import Goal
@@ -21,6 +22,10 @@ class Knob:
 
 
 PRECOMPILE = Knob("a compile-only pass", ("first",), steps={"precompile": True})
+TILINGS = [
+    Knob("small tiles", ("first", "steady"), steps={"tiling": "hardware"}),
+    Knob("large tiles", ("first", "steady"), steps={"tiling": "software"}),
+]
 KNOBS: dict[Pair, list[Knob]] = {
     Pair("tfjs", "webgl"): [
         Knob("shapes as uniforms", ("first",), {"WEBGL_USE_SHAPES_UNIFORMS": True}),
@@ -44,9 +49,11 @@ KNOBS: dict[Pair, list[Knob]] = {
     ],
     Pair("tfjs", "wasm"): [Knob("no threads", ("first", "steady"), {"WASM_HAS_MULTITHREAD_SUPPORT": False})],
     Pair("tensorlap", "webgpu"): [
-        Knob("small tiles", ("first", "steady"), steps={"tiling": "hardware"}),
-        Knob("large tiles", ("first", "steady"), steps={"tiling": "software"}),
+        *TILINGS,
+        *(Knob(f"{variant} kernels", ("steady",), steps={"tiling": variant}) for variant in VARIANTS),
+        Knob("half precision", ("steady", "memory"), steps={"half": True}),
     ],
+    Pair("tensorlap", "webgl"): TILINGS,
 }
 
 

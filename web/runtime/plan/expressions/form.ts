@@ -123,7 +123,7 @@ export interface Printer<Code> {
     mask: Record<OnMasks, (...operands: Code[]) => Code>;
   };
   /** Puts an operation's result in a variable, so that it can be read more than once. */
-  keep(code: Code): Code;
+  keep(code: Code, type: Type): Code;
 }
 
 export function print<Code>(whole: Expression, printer: Printer<Code>): Code {
@@ -135,7 +135,7 @@ export function print<Code>(whole: Expression, printer: Printer<Code>): Code {
     if (!printed.has(x)) {
       const table: Record<string, (...operands: Code[]) => Code> = printer.operations[x.operands[0]?.type ?? x.type];
       const code = (table[x.name] as (typeof table)[string])(...x.operands.map(printOne));
-      printed.set(x, x === whole ? code : printer.keep(code));
+      printed.set(x, x === whole ? code : printer.keep(code, x.type));
     }
     return printed.get(x) as Code;
   }

@@ -127,7 +127,7 @@ const ON_FLOATS: Formulas = {
   Rsqrt: rsqrt,
   Selu: (x) => multiply(ifPositive(x, multiply(expm1(x), SELU_ALPHA)), SELU_SCALE),
   Sigmoid: (x) => divide(1, add(exp(negate(x)), 1)),
-  Sign: (x) => select(less(0, abs(x)), withSign(1, x), x),
+  Sign: (x) => select(or(equal(x, 0), isNotANumber(x)), x, withSign(1, x)),
   Sin: sin,
   Sinh: sinh,
   Softplus: (x) => add(max(x, 0), log1p(expUpToZero(negate(abs(x))))),

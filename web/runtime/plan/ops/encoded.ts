@@ -2,9 +2,10 @@
 // A layer may have a third input, of factors that each channel of its first is multiplied by.
 import { at, type Shape, showShape, sizeOf } from "../../arrays.js";
 import type { Node } from "../../model/graph.js";
-import { apply, contiguous, filled, reshape } from "../build.js";
+import { apply, contiguous, filled, reduce, reshape } from "../build.js";
 import type { Matrix } from "../encoded.js";
 import type { Sliding } from "../primitives.js";
+import type { Target } from "../target.js";
 import { computed, scalar, type Tensor } from "../tensor.js";
 import { check, slice, transpose } from "../views.js";
 import { checkIndices } from "./indexing.js";
@@ -15,6 +16,8 @@ import { LEAST_WINOGRAD_PIXELS, paddedFor, slide, windowsOf } from "./windows.js
 const PANEL = 8;
 /** A rounded block's scale, offset and total. */
 const ROUNDED_TAIL = 3;
+const LARGEST_CODE = 127;
+const LEAST_RANGE = 1e-30;
 
 const roundedUp = (size: number, step: number): number => step * Math.ceil(size / step);
 
@@ -29,14 +32,29 @@ function matrixOf(node: Node): Matrix {
   return { kind, taps, columns, width, block, hasZeros: attr(node, "has_zeros", false), lines, headLines, blockLines };
 }
 
+const roundsToBytes = (node: Node, target: Target): boolean => attr(node, "rounds", false) && !target.lacksByteProducts;
+
+/** The values that the codes of the primitive `round` would stand for. */
+function roundedFloats(rows: Tensor, { kind, block }: Matrix): Tensor {
+  const blocks = reshape(rows, [sizeOf(rows.shape) / block, block]);
+  const offset = kind === "int4" ? scalar(0) : reduce("Minimum", blocks, [1]);
+  const reach = reduce("Maximum", kind === "int4" ? apply("Abs", blocks) : blocks, [1]);
+  const range = apply("Maximum", apply("Sub", reach, offset), LEAST_RANGE);
+  const codes = apply("Round", apply("Mul", apply("Sub", blocks, offset), apply("RealDiv", LARGEST_CODE, range)));
+  return reshape(apply("Add", apply("Mul", codes, apply("RealDiv", range, LARGEST_CODE)), offset), rows.shape);
+}
+
 /** Each of x's rows as the product reads it: as wide as whole blocks, times any factors, and rounded if the node says so. */
-function prepared(x: Tensor, factors: Tensor | undefined, node: Node): Tensor {
+function prepared(x: Tensor, factors: Tensor | undefined, node: Node, target: Target): Tensor {
   const matrix = matrixOf(node);
   const channels = attr(node, "channels", 0);
   check(x.shape.at(-1) === channels, () => `it takes ${channels} channels, not ${showShape(x.shape)}`);
   const amounts = x.shape.flatMap(() => [0, 0]).with(-1, matrix.width - channels);
   const rows = pad(x, amounts, scalar(0));
-  if (!attr(node, "rounds", false)) return factors ? apply("Mul", rows, factors) : contiguous(rows);
+  if (!roundsToBytes(node, target)) {
+    const scaled = factors ? apply("Mul", rows, factors) : contiguous(rows);
+    return attr(node, "rounds", false) ? roundedFloats(scaled, matrix) : scaled;
+  }
   const words = (matrix.width / matrix.block) * (matrix.block / 4 + ROUNDED_TAIL);
   return computed(
     "round",
@@ -47,11 +65,11 @@ function prepared(x: Tensor, factors: Tensor | undefined, node: Node): Tensor {
   );
 }
 
-function product(left: Tensor, words: Tensor, tapRank: number, node: Node): Tensor {
+function product(left: Tensor, words: Tensor, tapRank: number, node: Node, target: Target): Tensor {
   const matrix = matrixOf(node);
   const { taps, width, columns } = matrix;
   const shape = [...left.shape.slice(0, -1 - tapRank), roundedUp(columns, PANEL)];
-  const settings = { matrix, tapRank, isRounded: attr(node, "rounds", false), depth: taps * width };
+  const settings = { matrix, tapRank, isRounded: roundsToBytes(node, target), depth: taps * width };
   return slice(computed("encodedProduct", [left, words], "float32", shape, settings), -1, 0, columns);
 }
 
@@ -77,7 +95,7 @@ function filterOf(words: Tensor, node: Node, sizes: Shape): Tensor {
   return reshape(computed("decode", [words], "float32", [1, 1, asOneRow.width], { matrix: asOneRow }), shape);
 }
 
-const convolution: Op = ([x, words, factors], node) => {
+const convolution: Op = ([x, words, factors], node, { target }) => {
   const sizes = attr(node, "window", []);
   const { window, outputSpace } = slide(node, x.shape.slice(1, -1), sizes);
   const shape = [at(x.shape, 0), ...outputSpace, attr(node, "columns", 0)];
@@ -93,10 +111,11 @@ const convolution: Op = ([x, words, factors], node) => {
       (view, { stride }, axis) => slice(view, axis + 1, 0, at(outputSpace, axis), stride),
       padded,
     );
-    return product(prepared(visited, factors, node), words, 0, node);
+    return product(prepared(visited, factors, node, target), words, 0, node, target);
   }
   const padded = paddedFor(x, window, shape);
-  return product(windowsOf(prepared(padded.image, factors, node), padded.window, shape), words, window.length, node);
+  const windows = windowsOf(prepared(padded.image, factors, node, target), padded.window, shape);
+  return product(windows, words, window.length, node, target);
 };
 
 /** Gathers the words of the panel that holds each entry, and then decodes that entry. */
@@ -122,5 +141,6 @@ export const OPS: Ops = {
   Decode: ([words], node) => decoded(words, node),
   EncodedConv: convolution,
   EncodedGather: gather,
-  EncodedMatMul: ([x, words, factors], node) => product(prepared(x, factors, node), words, 0, node),
+  EncodedMatMul: ([x, words, factors], node, { target }) =>
+    product(prepared(x, factors, node, target), words, 0, node, target),
 };

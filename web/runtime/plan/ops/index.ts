@@ -5,7 +5,6 @@ import { CONTROL } from "./control.js";
 import { ELEMENTWISE } from "./elementwise.js";
 import { IMAGES } from "./images.js";
 import { unlessOverflowing } from "./integers.js";
-import { LAYERS } from "./layers.js";
 import { FUSABLE, LINEAR } from "./linear.js";
 import { attr, type Op, type Ops } from "./op.js";
 import { REDUCTIONS } from "./reductions.js";
@@ -28,6 +27,7 @@ const INDEXING_OPS =
 const ON_DEMAND: [names: string[], fetch: () => Promise<{ OPS: Ops }>][] = [
   [["Attention", "CacheWrite"], () => import("./attention.js")],
   [["Decode", "EncodedConv", "EncodedGather", "EncodedMatMul"], () => import("./encoded.js")],
+  [["Gelu", "LayerNorm", "RmsNorm", "Rotary"], () => import("./layers.js")],
   [["Repeat"], () => import("./repeat.js")],
   [INDEXING_OPS, () => import("./indexing.js")],
   [HOST_OPS, () => import("./host.js")],
@@ -39,7 +39,7 @@ function add(ops: Ops): void {
   for (const [name, op] of Object.entries(ops)) OPS.set(name, unlessOverflowing(op));
 }
 
-[CONTROL, ELEMENTWISE, IMAGES, LAYERS, LINEAR, REDUCTIONS, SHAPES, SLICES].forEach(add);
+[CONTROL, ELEMENTWISE, IMAGES, LINEAR, REDUCTIONS, SHAPES, SLICES].forEach(add);
 
 export const isHostOp = ({ op }: Node): boolean => HOST_OPS.includes(op);
 

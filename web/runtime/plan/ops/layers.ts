@@ -29,7 +29,7 @@ const rotary: Op = ([given, cosines, sines]) => {
   return reshape(apply("Add", apply("Mul", x, inHalves(cosines)), apply("Mul", turned, inHalves(sines))), shape);
 };
 
-export const LAYERS: Ops = {
+export const OPS: Ops = {
   Gelu: ([x], node) => apply(attr(node, "approximate", false) ? "GeluByTanh" : "Gelu", x),
   LayerNorm: norm(true),
   RmsNorm: norm(false),

@@ -12,9 +12,11 @@ import { scoringOf } from "../../plan/attention.js";
 import type { Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
-import { lines, type Shader, WORKGROUP_SIZE } from "../shader.js";
-import { type Body, epilogue, FusedSteps, type Grid, gridOf, load } from "./fused-steps.js";
-import { isAlignedBesides, leading } from "./product.js";
+import { FusedSteps, type Grid, gridOf, load } from "../../shaders/fused-steps.js";
+import { isAlignedBesides, leading, lines } from "../../shaders/writer.js";
+import { type Shader, WORKGROUP_SIZE } from "../shader.js";
+import { type Body, epilogue } from "./epilogue.js";
+import { usesSubgroups, workgroupTotal } from "./workgroup-total.js";
 
 /** Attention masks with this, and a row that is all masked then attends to everything alike. */
 const LOWEST_FLOAT = "-0x1.fffffep+127f";
@@ -22,6 +24,15 @@ const LOWEST_FLOAT = "-0x1.fffffep+127f";
 const QUERIES_AT_ONCE = 4;
 const MOST_PARTS_FOR_SEVERAL = 32;
 const TEAM = 8;
+/** With fewer queries, as when a model writes, each gets a whole workgroup if it has keys enough for that. */
+const ENOUGH_QUERIES_FOR_A_GPU = 1024;
+
+function teamFor(shader: Shader, queries: number, keys: number): number {
+  const { tiling } = shader;
+  if (tiling === "software" || tiling === "wide") return 1;
+  const wouldIdle = usesSubgroups(shader) && queries < ENOUGH_QUERIES_FOR_A_GPU && keys >= 4 * WORKGROUP_SIZE;
+  return wouldIdle || tiling === "staged" ? WORKGROUP_SIZE : TEAM;
+}
 
 /** A row of queries, keys or values, in parts of four elements if its width allows, and otherwise of one. */
 interface Rows {
@@ -34,7 +45,7 @@ interface Rows {
 function rowsOf(shader: Shader, x: Tensor): Rows {
   const { width, lanes } = gridOf(at(x.shape, -1));
   const stride = at(x.strides, -1);
-  const step = shader.uint(lanes * stride);
+  const step = shader.int(lanes * stride);
   const four = lanes === 4 && shader.loadFour(x.storage, stride, isAlignedBesides(x, -1));
   const one = (address: string): string => shader.load(x.storage, address);
   return {
@@ -53,21 +64,21 @@ export function attention(shader: Shader, kernel: Kernel, step: Step<"attention"
   const isSoftware = shader.tiling === "software";
   const isNarrow = keyRows.parts + valueRows.parts <= MOST_PARTS_FOR_SEVERAL;
   const height = isSoftware && isNarrow && rows >= QUERIES_AT_ONCE ? QUERIES_AT_ONCE : 1;
-  const team = isSoftware ? 1 : TEAM;
   const grid = gridOf(at(values.shape, -1));
+  const team = teamFor(shader, kernel.size / grid.width, at(keys.shape, -2));
   const tilesDown = Math.ceil(rows / height);
   const tiles = (kernel.size / grid.width / rows) * tilesDown;
-  const tileCount = shader.uint(tiles);
-  const down = shader.uint(tilesDown);
-  const rowCount = shader.uint(rows);
+  const tileCount = shader.int(tiles);
+  const down = shader.int(tilesDown);
+  const rowCount = shader.int(rows);
   const eachRow = (line: (row: number) => string): string => lines(height, line);
   const startOf = (x: Tensor, dropped: number, index: string): string =>
-    shader.uint(x.offset) + shader.offset(leading(x, dropped), index);
+    shader.int(x.offset) + shader.offset(leading(x, dropped), index);
 
   const { length } = scoringOf(step);
   const keyCount = length
-    ? `u32(${shader.load(length.storage, shader.uint(length.offset))})`
-    : shader.uint(at(keys.shape, -2));
+    ? `u32(${shader.load(length.storage, shader.int(length.offset))})`
+    : shader.int(at(keys.shape, -2));
 
   const code = `let member = thread % ${team}u;
 let isSpare = thread / ${team}u >= ${tileCount};
@@ -88,8 +99,8 @@ let keyCount = ${keyCount};
 let keysStart = ${startOf(keys, 2, "batch")};
 let valuesStart = ${startOf(values, 2, "batch")};
 for (var column = member; column < keyCount; column += ${team}u) {
-let key = keysStart + column * ${shader.uint(at(keys.strides, -2))};
-let value = valuesStart + column * ${shader.uint(at(values.strides, -2))};
+let key = keysStart + column * ${shader.int(at(keys.strides, -2))};
+let value = valuesStart + column * ${shader.int(at(values.strides, -2))};
 ${eachRow((row) => `var product${row} = ${keyRows.type}();`)}
 ${lines(keyRows.parts, (part) => {
   const add = (row: number): string => `product${row} += queries[${row * keyRows.parts + part}] * key${part};`;
@@ -104,7 +115,7 @@ ${lines(valueRows.parts, (part) => {
   return `let part${part} = ${valueRows.load("value", `${part}u`)};\n${eachRow(add)}`;
 })}
 }
-${team > 1 ? mergeTeam(shader, valueRows) : ""}
+${team === 1 ? "" : (team === TEAM ? mergeTeam : mergeWorkgroup)(shader, valueRows)}
 for (var i = 0u; i < ${height * valueRows.parts}u; i++) {
 let row = firstRow + i / ${valueRows.parts}u;
 let column = i % ${valueRows.parts}u * ${grid.lanes}u;
@@ -159,5 +170,17 @@ sums[part] = ${overTeam("shares").join(" + ")};
 workgroupBarrier();
 }
 masses[0] = ${overTeam("teamMasses").join(" + ")};
+if (member > 0u || isSpare) { return; }`;
+}
+
+/** The same, for a team that is the whole workgroup. */
+function mergeWorkgroup(shader: Shader, { parts, type }: Rows): string {
+  const total = (reducer: "Add" | "Maximum", own: string): string =>
+    workgroupTotal(shader, reducer, "float32", `vec4(${own})`);
+  return `let scale = exp_up_to_zero(peaks[0] - ${total("Maximum", "peaks[0]")}).x;
+masses[0] = ${total("Add", "masses[0] * scale")}.x;
+for (var part = 0u; part < ${parts}u; part++) {
+sums[part] = ${total("Add", "sums[part] * scale")}${type === "f32" ? ".x" : ""};
+}
 if (member > 0u || isSpare) { return; }`;
 }

@@ -4,31 +4,37 @@
 // `x`, and walks the window's taps. With a stride of 2 and one pixel of padding, the taps 0, 1 and 2 of x = 0 read
 // xIn = -1, 0 and 1. Positions are unsigned, so -1 wraps, and the one test `xIn < width` leaves out both margins.
 import { at, times } from "../../arrays.js";
+import type { Tiling } from "../../options.js";
 import type { Kernel } from "../../plan/fusion.js";
 import type { Sliding } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
-import { areAligned, lines, type Shader } from "../shader.js";
-import { type Body, epilogue, type Grid, gridOf, perElement } from "./fused-steps.js";
+import { type Grid, gridOf } from "../../shaders/fused-steps.js";
+import { areAligned, lines } from "../../shaders/writer.js";
+import type { Shader } from "../shader.js";
+import { type Body, epilogue, perElement } from "./epilogue.js";
 
 /** Past this, a depthwise kernel is too long to write out for several pixels. */
 const WIDEST_UNROLLED = 7;
+/** That one thread computes. By default it depends on whether a GPU would have threads enough. */
+const PIXELS: Partial<Record<Tiling, number>> = { software: 4, direct: 1, staged: 2, wide: 4 };
+const OUTPUTS_FOR_SEVERAL_PIXELS = 2 ** 17;
 
 type ImageStep = Step<"depthwise" | "pool" | "resize">;
 
 /** Loads a pixel's channels from `column` on. Pixels are counted through the whole tensor. */
 function pixelsOf(shader: Shader, x: Tensor, { width, lanes }: Grid): (pixel: string) => string {
   const four = shader.loadFour(x.storage, lanes === 4 ? 1 : 0, areAligned(x.offset));
-  const offset = shader.uint(x.offset);
-  const channels = shader.uint(width);
+  const offset = shader.int(x.offset);
+  const channels = shader.int(width);
   return (pixel) => four(`${offset} + (${pixel}) * ${channels} + column`);
 }
 
 function sizesOf(shader: Shader, { inputs, output }: ImageStep) {
   const [height, width] = at(inputs, 0)
     .shape.slice(1, 3)
-    .map((side) => shader.uint(side));
-  const [rows, columns] = output.shape.slice(1, 3).map((side) => shader.uint(side));
+    .map((side) => shader.int(side));
+  const [rows, columns] = output.shape.slice(1, 3).map((side) => shader.int(side));
   const position = `let line = row / ${columns};
 let item = line / ${rows};
 let y = line - item * ${rows};
@@ -38,7 +44,7 @@ let x = row - line * ${columns};`;
 
 /** Runs `body` for each tap along one axis, with the input's position in NAMEIn. */
 function eachTap(shader: Shader, name: string, { size, stride, dilation, padBefore }: Sliding, body: string): string {
-  const [count, step, gap, before] = [size, stride, dilation, padBefore].map((value) => shader.uint(value));
+  const [count, step, gap, before] = [size, stride, dilation, padBefore].map((value) => shader.int(value));
   return `for (var ${name}Tap = 0u; ${name}Tap < ${count}; ${name}Tap++) {
 let ${name}In = ${name} * ${step} + ${name}Tap * ${gap} - ${before};
 ${body}
@@ -69,8 +75,8 @@ export function depthwise(shader: Shader, kernel: Kernel, step: Step<"depthwise"
     Record<0 | 1, (pixel: string) => string>;
   const [down, across] = step.window as [Sliding, Sliding];
   const isUnrolled = across.size <= WIDEST_UNROLLED;
-  const count = !isUnrolled ? 1 : shader.tiling === "software" || kernel.size >= 2 ** 17 ? 4 : 1;
-  const taps = shader.uint(across.size);
+  const count = isUnrolled ? (PIXELS[shader.tiling] ?? (kernel.size >= OUTPUTS_FOR_SEVERAL_PIXELS ? 4 : 1)) : 1;
+  const taps = shader.int(across.size);
   const pixelAt = (x: string): string =>
     `select(vec4f(), ${image(`start + min(${x}, ${width} - 1u)`)}, (yIn < ${height}) & (${x} < ${width}))`;
 
@@ -78,7 +84,7 @@ export function depthwise(shader: Shader, kernel: Kernel, step: Step<"depthwise"
   if (isUnrolled) {
     const reach = (pixel: number, tap: number): number => pixel * across.stride + tap * across.dilation;
     const needed = [...new Set(times(count, (pixel) => times(across.size, (tap) => reach(pixel, tap))).flat())];
-    line = `let left = x * ${across.stride}u - ${shader.uint(across.padBefore)};
+    line = `let left = x * ${across.stride}u - ${shader.int(across.padBefore)};
 ${needed.map((offset) => `let pixel${offset} = ${pixelAt(`(left + ${offset}u)`)};`).join("\n")}
 ${lines(across.size, (tap) => `let weight${tap} = ${filter(`yTap * ${taps} + ${tap}u`)};`)}
 ${lines(count, (pixel) => lines(across.size, (tap) => `sum${pixel} += pixel${reach(pixel, tap)} * weight${tap};`))}`;
@@ -87,9 +93,9 @@ ${lines(count, (pixel) => lines(across.size, (tap) => `sum${pixel} += pixel${rea
   const perPixel = channels / grid.lanes;
   const perLine = Math.ceil(lineLength / count);
   const threads = items * lineCount * perLine * perPixel;
-  const vectors = shader.uint(perPixel);
-  const tiles = shader.uint(perLine);
-  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+  const vectors = shader.int(perPixel);
+  const tiles = shader.int(perLine);
+  const code = `if (thread >= ${shader.int(threads)}) { return; }
 let tile = thread / ${vectors};
 let column = (thread - tile * ${vectors}) * ${grid.lanes}u;
 let line = tile / ${tiles};

@@ -1,9 +1,9 @@
 import { type Definition, hasOp } from "../../model/graph.js";
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
-import type { IndexChecks } from "../../run/backend.js";
-import { Shader, type Source, type Tiling } from "../shader.js";
-import { type Body, gridOf, perElement } from "./fused-steps.js";
+import { gridOf } from "../../shaders/fused-steps.js";
+import { type Context, Shader, type Source } from "../shader.js";
+import { type Body, perElement } from "./epilogue.js";
 import { depthwise, pool, resize } from "./images.js";
 import { findLeaves, gather, pad, scan, scatter, search, topK } from "./indexing.js";
 import { product } from "./product.js";
@@ -39,8 +39,8 @@ export async function fetchKernels(model: Definition): Promise<void> {
   Object.assign(HEADS, ...fetched);
 }
 
-export function shaderFor(kernel: Kernel, tiling: Tiling, checks: IndexChecks): Source {
-  const shader = new Shader(tiling, checks);
+export function shaderFor(kernel: Kernel, context: Context): Source {
+  const shader = new Shader(context);
   const { rowWidth, size } = kernel;
   const head = kernel.head as Step<Kinds> | undefined;
   let body: Body;

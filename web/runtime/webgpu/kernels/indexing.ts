@@ -8,17 +8,19 @@ import { checksIndices, type Kernel } from "../../plan/fusion.js";
 import { identityOf } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { areAligned, type Shader } from "../shader.js";
-import { type Body, epilogue, type Grid, gridOf, load, perElement } from "./fused-steps.js";
+import { type Grid, gridOf, load } from "../../shaders/fused-steps.js";
+import { areAligned } from "../../shaders/writer.js";
+import type { Shader } from "../shader.js";
+import { type Body, epilogue, perElement } from "./epilogue.js";
 
 /** Loads from a contiguous tensor. */
 function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string) => string {
-  const start = shader.uint(offset);
+  const start = shader.int(offset);
   return (index) => shader.load(storage, `${start} + ${index}`);
 }
 
 function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid): (index: string) => string {
-  const start = shader.uint(offset);
+  const start = shader.int(offset);
   const four = shader.loadFour(storage, lanes === 4 ? 1 : 0, areAligned(offset));
   return (index) => four(`${start} + ${index}`);
 }
@@ -32,8 +34,8 @@ function checkIndex(shader: Shader, kernel: Kernel, length: string): string {
 export function gather(shader: Shader, kernel: Kernel, { inputs }: Step<"gather">): Body {
   const [table, indices] = inputs as [Tensor, Tensor];
   const grid = gridOf(at(table.shape, 3));
-  const [outer, length, inner] = table.shape.slice(1).map((side) => shader.uint(side)) as [string, string, string];
-  const count = shader.uint(at(indices.shape, 1));
+  const [outer, length, inner] = table.shape.slice(1).map((side) => shader.int(side)) as [string, string, string];
+  const count = shader.int(at(indices.shape, 1));
   const found = vectorsOf(shader, table, grid)(`(block * ${length} + min(index, ${length} - 1u)) * ${inner} + column`);
   const compute = `let block = row / ${count};
 let index = u32(${elementsOf(shader, indices)(`block / ${outer} * ${count} + row - block * ${count}`)});
@@ -44,7 +46,7 @@ let value = select(vec4(0), ${found}, isWithin);`;
 
 export function scatter(shader: Shader, kernel: Kernel, { inputs, output }: Step<"scatter">): Body {
   const [updates, indices] = inputs as [Tensor, Tensor];
-  const [length, inner] = output.shape.map((side) => shader.uint(side)) as [string, string];
+  const [length, inner] = output.shape.map((side) => shader.int(side)) as [string, string];
   const threads = sizeOf(updates.shape);
   const cell = `&${shader.output(output.storage, "atomic")}[address]`;
   // WGSL has no atomic floats.
@@ -54,7 +56,7 @@ loop {
   if (attempt.exchanged) { break; }
   seen = attempt.old_value;
 }`;
-  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+  const code = `if (thread >= ${shader.int(threads)}) { return; }
 let index = u32(${elementsOf(shader, indices)(`thread / ${inner}`)});
 ${checkIndex(shader, kernel, length)}
 if (!isWithin) { return; }
@@ -71,14 +73,14 @@ export function pad(shader: Shader, kernel: Kernel, { inputs, output, before, mi
   const repeat = mirror === null ? "" : shader.number(mirror, "int32");
   const axes = x.shape.map((side, axis) => {
     const size = shader.number(side, "int32");
-    const padded = shader.uint(at(output.shape, axis));
+    const padded = shader.int(at(output.shape, axis));
     const isLast = axis === x.shape.length - 1;
     const reflect = `i = select(i, -i - ${repeat}, i < 0);\ni = select(i, 2 * ${size} - 2 + ${repeat} - i, i >= ${size});`;
     return `{
 var i = i32(${isLast ? "column" : `rest % ${padded}`}) - ${shader.number(at(before, axis), "int32")};
 ${isLast ? "" : `rest /= ${padded};`}
 ${fill ? `isInside = isInside & (u32(i) < u32(${size}));` : reflect}
-address += u32(i) * ${shader.uint(sizeOf(x.shape.slice(axis + 1)))};
+address += u32(i) * ${shader.int(sizeOf(x.shape.slice(axis + 1)))};
 }`;
   });
   const found = vectorsOf(shader, x, grid)("select(0u, address, isInside)");
@@ -95,10 +97,10 @@ export function scan(shader: Shader, kernel: Kernel, { inputs, output, reducer, 
   const dtype = dtypeOf(output);
   const grid = { width: at(output.shape, -1), lanes: 1 } as const;
   const threads = kernel.size / grid.width;
-  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+  const code = `if (thread >= ${shader.int(threads)}) { return; }
 let row = thread;
 var total = vec4(${shader.number(identityOf(reducer, dtype), dtype)});
-for (var column = 0u; column < ${shader.uint(grid.width)}; column++) {
+for (var column = 0u; column < ${shader.int(grid.width)}; column++) {
 let before = total;
 total = ${shader.combine(reducer, "total", load(shader, at(inputs, 0), grid), dtype)};
 let value = ${isExclusive ? "before" : "total"};
@@ -111,8 +113,8 @@ ${epilogue(shader, kernel, grid)}
 export function topK(shader: Shader, kernel: Kernel, { inputs, output }: Step<"topK">): Body {
   const x = at(inputs, 0);
   const threads = sizeOf(x.shape);
-  const length = shader.uint(at(x.shape, 1));
-  const k = shader.uint(at(output.shape, 1));
+  const length = shader.int(at(x.shape, 1));
+  const k = shader.int(at(output.shape, 1));
   const element = elementsOf(shader, x);
   // As integers, floats have a total order, so that even with NaNs every place is taken exactly once.
   shader.declare(`fn ordered(x: f32) -> i32 {
@@ -120,7 +122,7 @@ export function topK(shader: Shader, kernel: Kernel, { inputs, output }: Step<"t
   return select(bits, -(bits & 0x7fffffff), bits < 0);
 }`);
   const key = (index: string): string => (dtypeOf(x) === "float32" ? `ordered(${element(index)})` : element(index));
-  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+  const code = `if (thread >= ${shader.int(threads)}) { return; }
 let row = thread / ${length};
 let own = thread - row * ${length};
 let key = ${key("thread")};
@@ -140,7 +142,7 @@ ${epilogue(shader, kernel, { width: at(output.shape, 1), lanes: 1 })}`;
 
 export function search(shader: Shader, kernel: Kernel, { inputs, isUpper }: Step<"search">): Body {
   const [sorted, values] = inputs as [Tensor, Tensor];
-  const length = shader.uint(at(sorted.shape, 1));
+  const length = shader.int(at(sorted.shape, 1));
   const grid = { width: at(values.shape, 1), lanes: 1 } as const;
   const compute = `let sought = ${elementsOf(shader, values)("thread")};
 var low = 0u;
@@ -157,7 +159,7 @@ export function findLeaves(shader: Shader, kernel: Kernel, { inputs, output }: S
   const [x, features, thresholds, children] = inputs as [Tensor, Tensor, Tensor, Tensor];
   const entryOf = (table: Tensor): string => elementsOf(shader, table)("node");
   const feature = elementsOf(shader, x)(`start + u32(${entryOf(features)})`);
-  const compute = `let start = thread % ${shader.uint(at(x.shape, 0))} * ${shader.uint(at(x.shape, 1))};
+  const compute = `let start = thread % ${shader.int(at(x.shape, 0))} * ${shader.int(at(x.shape, 1))};
 var node = row;
 loop {
   let next = u32(${entryOf(children)}) + u32(${entryOf(thresholds)} < ${feature});

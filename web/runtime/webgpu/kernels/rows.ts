@@ -4,15 +4,15 @@
 //
 //   1. mean = Σ x / n        2. variance = Σ (x - mean)² / n        3. store (x - mean) / √(variance + ε)
 //
-// A row has one thread, or a team. Each member of a team takes every 64th vector, and they combine their totals in
-// workgroup memory, halving the number that are left at each barrier.
+// A row has one thread, or a whole workgroup as its team. Each member then takes every 64th vector.
 import { at, sizeOf } from "../../arrays.js";
 import type { Kernel } from "../../plan/fusion.js";
 import { identityOf } from "../../plan/primitives.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { vectorType } from "../expressions.js";
+import { FusedSteps, gridOf } from "../../shaders/fused-steps.js";
 import { type Shader, WORKGROUP_SIZE } from "../shader.js";
-import { type Body, FusedSteps, gridOf } from "./fused-steps.js";
+import { type Body, stores } from "./epilogue.js";
+import { workgroupTotal } from "./workgroup-total.js";
 
 /** Past this, one thread's sum would lose digits. */
 const LONGEST_SERIAL_ROW = 4096;
@@ -21,11 +21,12 @@ const ENOUGH_ROWS_FOR_A_GPU = 16_384;
 export function reduceRows(shader: Shader, kernel: Kernel, width: number): Body {
   const rows = kernel.size / width;
   const grid = gridOf(width);
-  const wouldIdle = shader.tiling === "hardware" && width >= WORKGROUP_SIZE && rows < ENOUGH_ROWS_FOR_A_GPU;
+  const prefersOneThread = shader.tiling === "software" || shader.tiling === "wide";
+  const wouldIdle = !prefersOneThread && width >= WORKGROUP_SIZE && rows < ENOUGH_ROWS_FOR_A_GPU;
   const team = wouldIdle || width > LONGEST_SERIAL_ROW ? WORKGROUP_SIZE : 1;
   const isPerRow = ({ shape }: Tensor): boolean => sizeOf(shape) === rows;
-  const rowCount = shader.uint(rows);
-  const end = shader.uint(width);
+  const rowCount = shader.int(rows);
+  const end = shader.int(width);
   const perRow = new FusedSteps(shader, kernel, { width: 1, lanes: 1 });
 
   const pass = (work: (fused: FusedSteps) => string): string => {
@@ -47,22 +48,12 @@ ${fused.code}${last}
     const add = (value: string): string => `${total} = ${combine(total, value)};`;
     perRow.code += `var ${total} = vec4(${shader.number(identityOf(step.reducer, dtype), dtype)});\n`;
     perRow.code += pass((fused) => add(fused.input(at(step.inputs, 0))));
-    if (team > 1) {
-      const shared = `shared${index}`;
-      shader.declare(`var<workgroup> ${shared}: array<${vectorType(dtype)}, ${team}>;`);
-      perRow.code += `${shared}[member] = ${total};
-for (var gap = ${team / 2}u; gap > 0u; gap >>= 1u) {
-  workgroupBarrier();
-  if (member < gap) { ${shared}[member] = ${combine(`${shared}[member]`, `${shared}[member + gap]`)}; }
-}
-workgroupBarrier();
-${total} = ${shared}[0];\n`;
-    }
+    if (team > 1) perRow.code += `${total} = ${workgroupTotal(shader, step.reducer, dtype, total)};\n`;
     if (grid.lanes > 1) perRow.code += `${add(`${total}.zwxy`)}\n${add(`${total}.yxwz`)}\n`;
     perRow.names.set(step.output, total);
   }
 
-  const rowStores = perRow.stores(kernel.stores.filter(isPerRow));
+  const rowStores = stores(shader, perRow, kernel.stores.filter(isPerRow));
   const elementStores = kernel.stores.filter((x) => !isPerRow(x));
   // A team leaves together, but the compiler cannot know that, and allows no barrier after a return.
   const code = `let member = thread % ${team}u;
@@ -73,6 +64,6 @@ ${perRow.code}if (isSpare) { return; }
 if (member == 0u) {
 ${rowStores}
 }
-${elementStores.length ? pass((fused) => fused.stores(elementStores)) : ""}`;
+${elementStores.length ? pass((fused) => stores(shader, fused, elementStores)) : ""}`;
   return { code, threads: rows * team };
 }

@@ -1,6 +1,6 @@
 // tensorlap's own runtime, from the very files that users get.
 
-import type { Renderer } from "../../../loader/renderers";
+import { probeWebgl, type Renderer } from "../../../loader/renderers";
 import type { Run } from "../../../loader/running";
 import type * as library from "../../../runtime";
 import type { Cause, Model, Profile, Recipe, Stages } from "../../api/types";
@@ -60,7 +60,13 @@ export class Adapter implements Runtime {
   }
 
   async start(): Promise<void> {
-    if (this.#isOnGpu) this.#renderer = await requireWebgpu();
+    if (this.#recipe.backend === "webgpu") this.#renderer = await requireWebgpu();
+    if (this.#recipe.backend !== "webgl") return;
+    try {
+      this.#renderer = probeWebgl();
+    } catch (error) {
+      throw new Fault("missing", (error as Error).message);
+    }
   }
 
   /** The library rejects on every fault of the GPU, so there is nothing to look out for. */
@@ -78,9 +84,10 @@ export class Adapter implements Runtime {
     const loading = this.#library
       .load("model.json", {
         shapes: shapes && Object.fromEntries(shapes),
+        backend: this.#recipe.backend as library.BackendName,
         ...(this.#isOnGpu
-          ? { backend: "webgpu", tiling: this.#recipe.tiling ?? undefined }
-          : { backend: "wasm", threads: this.#recipe.threads ?? undefined }),
+          ? { tiling: this.#recipe.tiling ?? undefined, half: this.#recipe.half }
+          : { threads: this.#recipe.threads ?? undefined }),
         fetch: (url, init) => fetch(addressOf(this.#bundle, url.split("/").at(-1) ?? ""), { ...init, cache }),
         onDownloaded,
       })
@@ -88,7 +95,7 @@ export class Adapter implements Runtime {
     await Promise.race([downloaded, loading]);
     return async () => {
       this.#model = await loading;
-      if (this.#isOnGpu) whenLost(this.#model.device).then(this.#onLost);
+      if (this.#recipe.backend === "webgpu") whenLost(this.#model.device).then(this.#onLost);
       return (inputs) => this.#infer(inputs);
     };
   }
@@ -123,7 +130,7 @@ export class Adapter implements Runtime {
   describe(): Description {
     const { name = null, software = false } = this.#renderer ?? {};
     const threads = this.#isOnGpu ? null : (this.#model?.usage.threads ?? 1);
-    return { tfjs: null, flags: {}, renderer: name, software, threads, precision: 32 };
+    return { tfjs: null, flags: {}, renderer: name, software, threads, precision: this.#recipe.half ? 16 : 32 };
   }
 
   /** Those that every model needs on this backend, and any others that this one has fetched. */
@@ -145,7 +152,7 @@ export class Adapter implements Runtime {
   }
 
   get #isOnGpu(): boolean {
-    return this.#recipe.backend === "webgpu";
+    return this.#recipe.backend !== "wasm";
   }
 
   async #infer(inputs: readonly HostTensor[]): Promise<HostTensor[]> {

@@ -19,7 +19,7 @@ ATTRIBUTES_READ: dict[str, list[str]] = _TABLE["ops"]
 PARAMETERS: dict[str, list[int]] = _TABLE["parameters"]
 MISSING_KERNELS: dict[str, list[str]] = _TABLE["missingKernels"]
 EVERY_BACKEND = tuple(MISSING_KERNELS)
-OWN_BACKENDS = (f"{OWN_RUNTIME}webgpu", f"{OWN_RUNTIME}wasm")
+OWN_BACKENDS = (f"{OWN_RUNTIME}webgpu", f"{OWN_RUNTIME}webgl", f"{OWN_RUNTIME}wasm")
 BOTH_RUNTIMES = (*EVERY_BACKEND, *OWN_BACKENDS)
 
 # TF.js ignores these attributes, and the answer stays the same.

@@ -1,4 +1,4 @@
-// A product with encoded weights, in the tiles of ../product.ts. One load gives a word of each of four columns.
+// A product with encoded weights, in the tiles of ../tiles.ts. One load gives a word of each of four columns.
 //
 // It walks the blocks of each tap, and in each block the lines. A rounded left side meets the words in packed dot
 // products, and for floats the words are unpacked first. A team shares out the blocks if there are enough of them, and
@@ -8,9 +8,10 @@ import type { Kernel } from "../../../plan/fusion.js";
 import { extentsOf } from "../../../plan/layout.js";
 import type { Step } from "../../../plan/schedule.js";
 import type { Tensor } from "../../../plan/tensor.js";
-import { lines, type Shader } from "../../shader.js";
-import type { Body } from "../fused-steps.js";
-import { isAlignedBesides, leading, type Tile, tiled } from "../product.js";
+import { isAlignedBesides, leading, lines } from "../../../shaders/writer.js";
+import type { Shader } from "../../shader.js";
+import type { Body } from "../epilogue.js";
+import { type Tile, tiled } from "../tiles.js";
 import { codesOf, declareDots, halvesOf, scaleOf, TAIL, zeroOf } from "./codes.js";
 
 type Product = Step<"encodedProduct">;
@@ -37,20 +38,20 @@ function walk(shader: Shader, step: Product, tile: Tile): string {
   const perTap = matrix.width / matrix.block;
   const sharesBlocks = matrix.taps * perTap >= tile.team;
   const taps = extentsOf({ shape: left.shape.slice(-1 - tapRank, -1), strides: left.strides.slice(-1 - tapRank, -1) });
-  const blocksPerTap = shader.uint(perTap);
-  const rowStart = shader.uint(left.offset) + shader.offset(leading(left, 1 + tapRank), "ROW");
+  const blocksPerTap = shader.int(perTap);
+  const rowStart = shader.int(left.offset) + shader.offset(leading(left, 1 + tapRank), "ROW");
   const block = matrix.kind === "float16" ? ofHalves(shader, step, tile) : ofIntegers(shader, step, tile);
   const loop = (name: string, count: number, isShared: boolean): string =>
-    `for (var ${name} = ${isShared ? "member" : "0u"}; ${name} < ${shader.uint(count)}; ${name} += ${isShared ? tile.team : 1}u)`;
+    `for (var ${name} = ${isShared ? "member" : "0u"}; ${name} < ${shader.int(count)}; ${name} += ${isShared ? tile.team : 1}u)`;
   const columnScale = (vector: number): string =>
     `bitcast<vec4f>(${shader.loadFour(words.storage, 1, true)(`panel + ${4 * vector}u`)})`;
 
   return `${lines(tile.rows, (row) => `let start${row} = ${rowStart.replaceAll("ROW", `row${row}`)};`)}
-let panel = firstColumn / 8u * ${shader.uint(8 * matrix.lines)} + firstColumn % 8u;
+let panel = firstColumn / 8u * ${shader.int(8 * matrix.lines)} + firstColumn % 8u;
 let ownShare = ${sharesBlocks ? "1.0" : "f32(member == 0u)"};
 ${loop("block", matrix.taps * perTap, sharesBlocks)} {
 let tap = block / ${blocksPerTap};
-let inRow = (block - tap * ${blocksPerTap}) * ${shader.uint(at(left.shape, -1) / perTap)}${shader.offset(taps, "tap")};
+let inRow = (block - tap * ${blocksPerTap}) * ${shader.int(at(left.shape, -1) / perTap)}${shader.offset(taps, "tap")};
 ${lines(tile.rows, (row) => `let left${row} = start${row} + inRow;`)}
 ${block.before}
 ${loop("line", block.lineCount, !sharesBlocks)} {
@@ -67,10 +68,10 @@ function ofHalves(shader: Shader, { inputs, matrix }: Product, tile: Tile): Bloc
   const span = matrix.width % 4 || shader.tiling === "software" ? 1 : 4;
   const halves = halvesOf(shader, words, matrix.columns % 2 === 0);
   const loadLeft = shader.loadFour(left.storage, span === 4 ? 1 : 0, isAlignedBesides(left, -1));
-  const columns = shader.uint(matrix.columns);
+  const columns = shader.int(matrix.columns);
   const weightsOf = (vector: number): string[] =>
     times(span, (k) => halves(`right + ${k}u * ${columns} + ${4 * vector}u`));
-  const each = `let right = (block * ${shader.uint(matrix.width)} + line * ${span}u) * ${columns} + firstColumn;
+  const each = `let right = (block * ${shader.int(matrix.width)} + line * ${span}u) * ${columns} + firstColumn;
 ${lines(tile.vectors, (vector) => `let b${vector} = array(${weightsOf(vector)});`)}
 ${lines(tile.rows, (row) => `let a${row} = ${loadLeft(`left${row} + line * ${span}u`)};`)}
 ${eachSum(tile, (row, vector) => `sum${row}_${vector} += ${times(span, (k) => `b${vector}[${k}] * a${row}[${k}]`).join(" + ")};`)}`;
@@ -88,7 +89,7 @@ function ofIntegers(shader: Shader, step: Product, tile: Tile): Block {
   const { before, each, after } = (step.isRounded ? withRounded : withFloats)(shader, step, tile);
   return {
     lineCount: blockLines,
-    before: `let right = panel + 8u * (${headLines}u + block * ${shader.uint(1 + blockLines)});
+    before: `let right = panel + 8u * (${headLines}u + block * ${shader.int(1 + blockLines)});
 ${eachVector((vector) => `let first${vector} = ${four(`right + ${4 * vector}u`)};\n${settings(vector)}`)}
 ${before}`,
     each: `${eachVector((vector) => `let words${vector} = ${four(`right + 8u * line + ${8 + 4 * vector}u`)};`)}
@@ -135,7 +136,7 @@ ${lines(tile.rows, (row) => `let a${row} = ${shader.load(storage, `left${row} + 
 ${eachSum(tile, (row, vector) => `dot${row}_${vector} += dots(a${row}, b${vector});`)}`,
   );
 
-  const tail = shader.uint(block / 4);
+  const tail = shader.int(block / 4);
   const field = (row: number, name: keyof typeof TAIL): string =>
     `bitcast<f32>(${shader.load(storage, `left${row} + ${tail} + ${TAIL[name]}u`)})`;
   const ending = (row: number, vector: number): string => {

@@ -3,26 +3,27 @@ import { sizeOf } from "../../../arrays.js";
 import type { Kernel } from "../../../plan/fusion.js";
 import type { Step } from "../../../plan/schedule.js";
 import type { Tensor } from "../../../plan/tensor.js";
-import { areAligned, type Shader } from "../../shader.js";
-import type { Body } from "../fused-steps.js";
+import { areAligned } from "../../../shaders/writer.js";
+import type { Shader } from "../../shader.js";
+import type { Body } from "../epilogue.js";
 import { TAIL } from "./codes.js";
 
 export function round(shader: Shader, _kernel: Kernel, { inputs, output, matrix }: Step<"round">): Body {
   const [x, factors] = inputs as [Tensor, Tensor?];
   const threads = sizeOf(x.shape) / matrix.block;
-  const words = shader.uint(matrix.block / 4);
+  const words = shader.int(matrix.block / 4);
   const from = ({ storage, offset }: Tensor, block: string): ((word: string) => string) => {
-    const start = shader.uint(offset);
+    const start = shader.int(offset);
     return (word) => shader.loadFour(storage, 1, areAligned(offset))(`${start} + 4u * (${block} * ${words} + ${word})`);
   };
   const sides = [
     from(x, "thread"),
-    ...(factors ? [from(factors, `thread % ${shader.uint(matrix.width / matrix.block)}`)] : []),
+    ...(factors ? [from(factors, `thread % ${shader.int(matrix.width / matrix.block)}`)] : []),
   ];
   const four = (word: string): string => sides.map((side) => side(word)).join(" * ");
   const rounded = shader.output(output.storage, "scalar");
   const isSigned = matrix.kind === "int4";
-  const code = `if (thread >= ${shader.uint(threads)}) { return; }
+  const code = `if (thread >= ${shader.int(threads)}) { return; }
 var lowest = ${four("0u")};
 var highest = lowest;
 var sizes = vec4u();

@@ -76,9 +76,15 @@ def _floats(given: Attributes, name: str) -> list[float]:
     return list(given.get(name, ()) if tensor is None else tensor.numpy().ravel().tolist())
 
 
+def _like(x: tf.Tensor, thresholds: list[float]) -> list[float]:
+    """A browser rounds an input of doubles. A value that is at a threshold stays at it, if that is rounded too."""
+    with np.errstate(over="ignore"):
+        return list(np.array(thresholds, np.float32).tolist()) if x.dtype == tf.float64 else thresholds
+
+
 def _scores(x: tf.Tensor, given: Attributes, side: str, count: int, own_node: OwnNode) -> tf.Tensor:
     """For the two older ops, whose leaves' attributes start with `side`."""
-    tree_ids, modes, thresholds = given["nodes_treeids"], given["nodes_modes"], _floats(given, "nodes_values")
+    tree_ids, modes, thresholds = given["nodes_treeids"], given["nodes_modes"], _like(x, _floats(given, "nodes_values"))
     places = {key: place for place, key in enumerate(zip(tree_ids, given["nodes_nodeids"], strict=True))}
     missing = given.get("nodes_missing_value_tracks_true") or [0] * len(modes)
 
@@ -124,8 +130,8 @@ def _ensemble(
     x: tf.Tensor, *, aggregate_function: int, post_transform: int, n_targets: int, own_node: OwnNode, **given: Any
 ) -> tf.Tensor:
     modes = [MODES[number] for number in given["nodes_modes"].numpy()]
-    values = [[each] for each in given["nodes_splits"].numpy().tolist()]
-    members = iter(given["membership_values"].numpy().tolist() if "membership_values" in given else ())
+    values = [[each] for each in _like(x, given["nodes_splits"].numpy().tolist())]
+    members = iter(_like(x, given["membership_values"].numpy().tolist()) if "membership_values" in given else ())
     for place in (place for place, mode in enumerate(modes) if mode == "BRANCH_MEMBER"):
         values[place] = []
         while not np.isnan(member := next(members, np.nan)):  # NaN ends each set

@@ -1,16 +1,14 @@
-// From a frame of video to the model's input without leaving the GPU, by the filters of runtime/pictures/.
-import { type Placement, placement } from "../runtime/pictures/placement";
-import { LUMA } from "../runtime/pictures/preparing";
-import type { ImageSettings } from "../runtime/pictures/settings";
+// A frame of video is resized by a compute shader, with a thread for each pixel of the model's input.
+import type { Placement } from "../../runtime/pictures/placement";
+import { LUMA } from "../../runtime/pictures/preparing";
+import type { ImageSettings } from "../../runtime/pictures/settings";
 
-export type Frame = HTMLVideoElement | VideoFrame;
-
-/** The buffer is the caller's to destroy. Null if this browser's GPU cannot take the frame. */
-type Resizer = (frame: Frame) => { buffer: GPUBuffer; placement: Placement } | null;
+type Filter = "bilinear" | "bicubic";
+type Resize = (frame: HTMLVideoElement | VideoFrame, placement: Placement) => GPUBuffer | null;
 
 const GROUP_SIDE = 8;
 /** How far each reaches, and its height at the distance `x`. */
-const FILTERS: Record<string, [reach: number, height: string]> = {
+const FILTERS: Record<Filter, [reach: number, height: string]> = {
   bilinear: [1, "1.0 - x"],
   bicubic: [2, "select(-0.5 * (((x - 5.0) * x + 8.0) * x - 4.0), (1.5 * x - 2.5) * x * x + 1.0, x < vec2(1.0))"],
 };
@@ -63,26 +61,25 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 }`;
 }
 
-/** Null if the settings need a step that only JavaScript has. */
-export async function frameResizer(device: GPUDevice, image: ImageSettings, isWhole: boolean): Promise<Resizer | null> {
-  const filter = FILTERS[image.filter ?? "bilinear"];
-  if (!filter || image.mask) return null;
-  const module = device.createShaderModule({ code: shaderFor(image, filter, isWhole) });
+export async function onWebgpu(
+  device: GPUDevice,
+  image: ImageSettings,
+  filter: Filter,
+  isWhole: boolean,
+): Promise<Resize> {
+  const module = device.createShaderModule({ code: shaderFor(image, FILTERS[filter], isWhole) });
   const compute = { module, entryPoint: "main" };
   const pipeline = await device.createComputePipelineAsync({ layout: "auto", compute }).catch(() => null);
   const { UNIFORM, STORAGE, COPY_DST, COPY_SRC } = GPUBufferUsage;
   const uniforms = device.createBuffer({ size: 32, usage: UNIFORM | COPY_DST });
-  return (frame) => {
-    const [width, height] =
-      "videoWidth" in frame ? [frame.videoWidth, frame.videoHeight] : [frame.displayWidth, frame.displayHeight];
+  return (frame, [x, y]) => {
     let texture: GPUExternalTexture;
     try {
-      if (!pipeline || !width || !height) return null;
+      if (!pipeline) return null;
       texture = device.importExternalTexture({ source: frame });
     } catch {
       return null;
     }
-    const [x, y] = placement(width, height, image);
     const fields = (["own", "length", "margin", "size"] as const).flatMap((name) => [x[name], y[name]]);
     device.queue.writeBuffer(uniforms, 0, Float32Array.from(fields));
     const buffer = device.createBuffer({ size: 4 * x.size * y.size * image.scale.length, usage: STORAGE | COPY_SRC });
@@ -94,6 +91,6 @@ export async function frameResizer(device: GPUDevice, image: ImageSettings, isWh
     pass.dispatchWorkgroups(Math.ceil(x.size / GROUP_SIDE), Math.ceil(y.size / GROUP_SIDE));
     pass.end();
     device.queue.submit([encoder.finish()]);
-    return { buffer, placement: [x, y] };
+    return buffer;
   };
 }

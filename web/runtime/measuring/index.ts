@@ -1,0 +1,3 @@
+// Timing the visitor's device while the model is idle. Only a browser that may have a real GPU fetches this.
+export { startFaster } from "./choice.js";
+export { Variants } from "./variants.js";
