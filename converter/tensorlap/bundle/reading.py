@@ -91,7 +91,9 @@ def read_bundle(folder: Path) -> Bundle:
     for known in filter(None, [manifest.score, *(sample.texts for sample in manifest.reference.samples)]):
         digest.update(to_json(known))
     if manifest.format >= 3:
-        digest.update(to_json([manifest.task, manifest.image, manifest.labels, manifest.columns]))
+        # Only what the file has, so that a field that a later release adds does not change the id.
+        stored = manifest.model_dump(include={"task", "image"}, exclude_unset=True)
+        digest.update(to_json([stored.get("task"), stored.get("image"), manifest.labels, manifest.columns]))
     digest.update(digest_of(folder / MODEL_FILE) + b"".join(shard_digests))
     for name in [REFERENCE_FILE, *cases]:
         digest.update(digest_of(folder / name))

@@ -39,8 +39,8 @@ def test_bench_converts_runs_cold_stores_and_reports(trained_file, tmp_path):
     assert runs == json.loads(tensorlap("export").stdout)["runs"]
     assert [(run["outcome"]["verdict"], run["label"]) for run in runs] == [("ok", LABEL)] * 4
     assert {run["recipe"]["backend"]: run["recipe"]["runtime"] for run in runs} == {
-        **dict.fromkeys(["webgpu", "wasm"], "tensorlap"),
-        **dict.fromkeys(["webgl", "cpu"], "tfjs"),
+        **dict.fromkeys(["webgpu", "webgl", "wasm"], "tensorlap"),
+        "cpu": "tfjs",
     }
     for run in runs:
         caches = [(t["visit"], t["http_cache"], t["shader_cache"]) for t in run["outcome"]["trials"]]

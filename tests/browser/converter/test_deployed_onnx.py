@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scripts.walk.onnx_nodes import node_cases, outcome_of
 from tensorlap.converter import convert
 from tensorlap.converter.graph.execution import run_graph
 from tensorlap.converter.options import LoadOptions
@@ -80,7 +81,7 @@ def test_trees_turn_as_onnx_runtimes_do_at_every_threshold_and_gap(tmp_path_fact
     np.testing.assert_array_equal(run_graph(model.read(), feed)["y"], model.answer(feed)["y"])
 
 
-@pytest.mark.parametrize("backend", ["wasm", "webgpu"])
+@pytest.mark.parametrize("backend", ["wasm", "webgpu", "webgl"])
 def test_the_kernel_for_trees_turns_the_same_way_for_any_number_of_rows(page, backend, tmp_path):
     path, x = forest(tmp_path / "m.onnx", int(backend == "wasm"), MODES), every_pair_of_edges()
     [expected] = onnxruntime.InferenceSession(path).run(None, {"x": x})
@@ -89,6 +90,18 @@ def test_the_kernel_for_trees_turns_the_same_way_for_any_number_of_rows(page, ba
       return found;"""
     found = predicted(page, convert(path, tmp_path / "bundle").path, body, backend)
     assert found == [expected[:rows].ravel().tolist() for rows in (1, 3, 121)]
+
+
+def test_tfjs_walks_the_trees_by_gathering(stock, tmp_path):
+    path, x = forest(tmp_path / "m.onnx", 0, MODES), every_pair_of_edges()
+    [[found]] = stock.run(convert(path, tmp_path / "bundle"), "wasm", [{"x": x}])
+    np.testing.assert_array_equal(found, onnxruntime.InferenceSession(path).run(None, {"x": x})[0])
+
+
+@pytest.mark.thorough
+def test_a_double_that_is_at_its_threshold_stays_there_in_float32():
+    [case] = [each for each in node_cases() if each.name.endswith("tree_ensemble_single_tree")]
+    assert outcome_of(case).verdict == "matches"
 
 
 def test_a_classifier_with_a_zip_map_gives_a_row_of_scores_and_its_classes_names(tmp_path):

@@ -57,6 +57,7 @@ def test_no_rewrite_lacks_a_case():
         "freeze_plain_variables",
         "freeze_variables",
         "lower_cudnn",
+        "walk_trees",
     }
     rewrites = set(rewrites_in([*FREEZE, *TIDY, *LOWER, *PASSES.lower, *PASSES.finish]))
     assert rewrites - {case.name for case in CASES} == in_other_files

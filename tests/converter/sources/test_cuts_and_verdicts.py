@@ -99,7 +99,7 @@ def test_each_backend_gets_a_verdict(formula, expected, reason, tmp_path, monkey
     assert {name: each.verdict for name, each in report.tfjs_backends.items()} == on_tfjs
     assert reason in " ".join(text for each in report.tfjs_backends.values() for text in each.reasons)
     # Our runtime shares WebGPU's limit on a buffer, and none of TF.js's own faults.
-    as_shipped = on_tfjs | {"webgpu": "doubtful" if reason == "128 MiB" else "ok"}
+    as_shipped = on_tfjs | {"webgpu": "doubtful" if reason == "128 MiB" else "ok", "webgl": "ok"}
     assert {name: each.verdict for name, each in report.backends.items()} == as_shipped
 
 

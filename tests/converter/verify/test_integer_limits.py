@@ -46,7 +46,7 @@ def doubts(formula, dtype):
         (lambda x: tf.cast(x, tf.int32) % 10, "float32", GPUS, EXACT),
         (lambda x: tf.map_fn(lambda row: row % 10, x), "int32", GPUS, EXACT),
         (lambda x: tf.cast(x * 100_003, tf.float32), "int64", ALL, (2**31 - 1) // 100_003),
-        (lambda x: x**2 > 5, "int32", {*ALL, "tensorlap.webgpu", "tensorlap.wasm"}, 2896),
+        (lambda x: x**2 > 5, "int32", {*ALL, "tensorlap.webgpu", "tensorlap.webgl", "tensorlap.wasm"}, 2896),
         (lambda x: tf.gather(TABLE, x + 3), "int64", set(), 0),
         (lambda x: tf.cast(x != 0, tf.float32) + tf.one_hot(x[:, 0], 4), "int32", set(), 0),
         (lambda x: tf.clip_by_value(x, 0, 99) // 10, "int32", set(), 0),
@@ -62,7 +62,7 @@ def test_each_backend_is_doubtful_from_the_value_at_which_it_goes_wrong(formula,
 def test_the_verdict_names_the_op_the_input_and_the_value(tmp_path):
     report = convert(function_of(lambda t: tf.math.floormod(t, 24, "hour"), np.ones((1, 50), "int32")), tmp_path)
     assert report.backends["wasm"].verdict == "ok"
-    assert report.backends["webgl"].reasons == [
+    assert report.tfjs_backends["webgl"].reasons == [
         "A GPU rounds integers past 8,388,608, so hour can be wrong once a value of x0 passes ±8,388,608."
     ]
     assert EXACT // 2 < max(inputs["x0"].max() for inputs, _ in reference_of(tmp_path)) <= EXACT

@@ -143,7 +143,7 @@ def test_a_recipe_file_of_format_1_comes_back_as_it_was(tmp_path):
     ("change", "message"),
     [
         ({"kind": "other"}, "is not a recipe"),
-        ({"format": 3}, "Upgrade tensorlap"),
+        ({"format": 4}, "Upgrade tensorlap"),
         ({"backend": "metal"}, "wrong at backend"),
         ({"precompil": True}, "wrong at precompil"),
         ({"flags": {"A,precompile": True}}, "has the flag"),

@@ -53,7 +53,9 @@ test.each([
   "start=maybe",
   "label=a%0Ab",
   "runtimes=onnx",
-  "recipe=tensorlap.webgl",
+  "recipe=tensorlap.cpu",
+  "recipe=tensorlap.webgl,half",
+  "recipe=tensorlap.webgl,tiling:wide",
   "recipe=tensorlap.webgpu,precompile",
   "recipe=webgpu,tiling:hardware",
 ])("%s is named", (search) => {
@@ -63,10 +65,10 @@ test.each([
 });
 
 test.each([
-  ["model=m", "webgpu tensorlap.webgpu webgl wasm tensorlap.wasm cpu"],
+  ["model=m", "webgpu tensorlap.webgpu webgl tensorlap.webgl wasm tensorlap.wasm cpu"],
   ["runtimes=tfjs&start", "webgpu webgl wasm cpu"],
   ["backends=webgpu,wasm", "webgpu tensorlap.webgpu wasm tensorlap.wasm"],
-  ["runtimes=TensorLap", "tensorlap.webgpu tensorlap.wasm"],
+  ["runtimes=TensorLap", "tensorlap.webgpu tensorlap.webgl tensorlap.wasm"],
   ["runtimes=all&backends=webgpu&flags=WEBGPU_CPU_FORWARD:false", "webgpu,WEBGPU_CPU_FORWARD:false tensorlap.webgpu"],
 ])("%s runs %s, and still does once the page has rewritten it", (search, recipes) => {
   const { settings } = parseSettings(search);

@@ -8,7 +8,7 @@ import { lines } from "../../shaders/writer.js";
 import type { Shader } from "../shader.js";
 import type { Passes, Source } from "./passes.js";
 
-const ENOUGH_TILES = { hardware: 2 ** 15, software: 1 };
+const ENOUGH_TILES_FOR_A_GPU = 2 ** 15;
 /** In turns of the innermost loop. */
 const SHORTEST_PART = 16;
 const LONGEST_PART = 2048;
@@ -36,7 +36,7 @@ export function tiled(passes: Passes, sums: Sums, walk: Walk): (shader: Shader) 
   const vectors = Math.ceil(columns / 4);
   const bands = Math.ceil(rows / planes);
   const tiles = batches * bands * vectors;
-  const wanted = (steps * turnsEach * tiles) / ENOUGH_TILES[passes.layout.tiling];
+  const wanted = passes.layout.tiling === "software" ? Infinity : (steps * turnsEach * tiles) / ENOUGH_TILES_FOR_A_GPU;
   const partSteps = Math.ceil(Math.min(Math.max(wanted, SHORTEST_PART), LONGEST_PART) / turnsEach);
   const parts = Math.ceil(steps / partSteps);
   if (planes === 1 && parts === 1 && columns % 4 === 0) return (shader) => inPlace(shader, sums, walk);
@@ -65,8 +65,10 @@ ${lines(planes, (row) => `result${row} = floatBitsToInt(sum${row});`)}`;
     const code = `int place = row;
 if (${spare} > 0) { place += row / ${shader.int(rows)} * ${spare}; }
 int tile = (place >> ${Math.log2(planes)}) * ${shader.int(vectors)} + (column >> 2);
-vec4 value = vec4(0);
-for (int part = 0; part < ${partCount}; part++) { value += ${load(`tile + part * ${shader.int(tiles)}`)}; }
+vec4 value = ${load("tile")};
+if (${partCount} > 1) {
+for (int part = 1; part < ${partCount}; part++) { value += ${load(`tile + part * ${shader.int(tiles)}`)}; }
+}
 ${grid.lanes === 1 ? "value = vec4(value[column & 3]);" : ""}`;
     return { grid, code, turns: parts };
   };

@@ -73,6 +73,8 @@ export function parseRecipe(text: string): Recipe {
   const isChanged = (key: keyof Recipe): boolean => JSON.stringify(recipe[key]) !== JSON.stringify(defaults[key]);
   const stray = (Object.keys(recipe) as (keyof Recipe)[]).find((key) => isChanged(key) && !settings.includes(key));
   if (stray) throw Error(`sets ${stray}, which ${title} does not have`);
+  const namesVariant = ![null, "hardware", "software"].includes(recipe.tiling);
+  if (pair.backend !== "webgpu" && (recipe.half || namesVariant)) throw Error("has a setting that is for webgpu alone");
   return recipe;
 }
 
