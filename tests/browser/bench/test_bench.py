@@ -1,8 +1,8 @@
 """`tensorlap bench`, as a real process."""
 
 import json
-import re
 import os
+import re
 import signal
 import subprocess
 import sys
