@@ -78,7 +78,7 @@ export const RUNTIMES = {
 /**
  * Starts the models one after another, then times them in turns for at least so many rounds and milliseconds.
  * `shapes` has one for each model, where those differ. `filled` gives further inputs, by the value that fills each.
- * `idleMs` is a pause after the first results.
+ * `idleMs` is a pause after the first results, in which a runtime may change its kernels. `lastAnswer` is from those.
  * On WASM every runtime has one thread, unless `threads` gives ours more.
  */
 export async function race(request) {
@@ -106,11 +106,12 @@ export async function race(request) {
       times.push(performance.now() - before);
     }
   }
-  return entrants.map(({ answer, first, times }) => ({
-    answer,
-    first,
-    steady: times.sort((a, b) => a - b)[times.length >> 1],
-  }));
+  const results = [];
+  for (const { infer, answer, first, times } of entrants) {
+    const steady = times.sort((a, b) => a - b)[times.length >> 1];
+    results.push({ answer, lastAnswer: [...(await infer())], first, steady });
+  }
+  return results;
 }
 
 /** The name of what runs a backend here, or null if nothing does. */

@@ -89,4 +89,6 @@ if (!rows.length) fail("The browser has none of those backends. Set TENSORLAP_CH
 
 writeFileSync(out, `${JSON.stringify({ date: new Date(), ...device, inSoftware, rows }, null, 1)}\n`);
 console.log(`\n${tableOf(rows)}\n${warning}\nEvery trial is in ${out}.`);
-process.exitCode = Number(rows.some(({ trials }) => trials.tensorlap?.some((each) => "fault" in each)));
+const ours = ENTRANTS.filter(({ runtime }) => runtime === "tensorlap");
+const ourTrials = rows.flatMap(({ trials }) => ours.flatMap(({ title }) => trials[title] ?? []));
+process.exitCode = Number(ourTrials.some((each) => "fault" in each));

@@ -101,10 +101,13 @@ export class Track {
     const urls = [`/models/${encodeURIComponent(model)}/${file}`];
     const request = { ...given, runtime, backend, urls, idleMs, rounds: 3, ms: 1500 };
     try {
-      const [{ answer, first, steady }] = await this.#inPage((call) => call("race", request));
+      const [{ answer, lastAnswer, first, steady }] = await this.#inPage((call) => call("race", request));
       const slack = TOLERANCE * expected.reduce((most, x) => Math.max(most, Math.abs(x)), 0);
-      const isRight = answer.length === expected.length && expected.every((x, at) => Math.abs(x - answer[at]) <= slack);
-      return isRight ? { first, steady } : { fault: "WRONG: its answer is not Python's" };
+      const isRight = (/** @type {number[]} */ found) =>
+        found.length === expected.length && expected.every((x, at) => Math.abs(x - Number(found[at])) <= slack);
+      return isRight(answer) && isRight(lastAnswer)
+        ? { first, steady }
+        : { fault: "WRONG: its answer is not Python's" };
     } catch (error) {
       return { fault: `fails: ${/** @type {Error} */ (error).message.split("\n")[0]}` };
     }

@@ -53,7 +53,19 @@ export async function call(
 }
 
 /** `request` is for the graph's outputs. It has read every array by the time that it returns. */
-export async function execute(
+export function execute(
+  loaded: Loaded,
+  entry: Entry,
+  graph: Graph,
+  inputs: Inputs,
+  request: Request,
+): Promise<Value[]> {
+  const running = checkAndRun(loaded, entry, graph, inputs, request);
+  loaded.onCall?.(running);
+  return running;
+}
+
+async function checkAndRun(
   loaded: Loaded,
   entry: Entry,
   graph: Graph,
@@ -64,7 +76,6 @@ export async function execute(
   const borrowed = (given: Given): Value | Promise<Value> =>
     given.gpuBuffer ? exchangeOf(loaded).borrow(given.gpuBuffer, given) : withOwnValues(given);
   backend.check();
-  loaded.onCall?.();
   const given = readInputs(entry.inputs, inputs);
   // The guards are on the inputs of `main`, which a stream takes too.
   if (entry === entries.get("main") || entry.state.length)

@@ -40,5 +40,5 @@ export async function start(
     on("wasm").catch((error) => on(device ? "webgpu" : "webgl").catch(() => Promise.reject(error)));
   if (device && isSoftware(device)) return onWasm();
   const { startFaster } = await import("./measuring/index.js").catch(notFetched);
-  return startFaster({ device, on, onWasm }, workload);
+  return startFaster({ device, threads: options.threads, on, onWasm }, workload);
 }

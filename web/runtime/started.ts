@@ -9,5 +9,5 @@ export interface Started {
   /** If it is not, though the browser has WebGPU and no other backend was asked for. */
   device?: GPUDevice;
   /** To be told of each call of the model, so that timing the device can wait for a lull. */
-  onCall?(): void;
+  onCall?(call: Promise<unknown>): void;
 }

@@ -74,7 +74,7 @@ def test_bench_passes_rows_that_swap_on_a_near_tie_and_says_where(tied):
 def test_every_backend_passes_and_few_values_are_left_out(page, tied):
     with serve(tied) as server:
         runs = benchmark(page, server, "backends=cpu,wasm,webgl,webgpu&runtimes=tfjs,tensorlap&trials=1")
-    assert [run["outcome"]["verdict"] for run in runs.values()] == ["ok"] * 6
+    assert [run["outcome"]["verdict"] for run in runs.values()] == ["ok"] * 7
     assert runs["cpu"]["summary"]["worst_check"]["left_out"] is None
     last = runs["wasm"]["outcome"]["trials"][0]["checks"][1]
     assert (last["tolerance"], last["left_out"]["total"]) == (1e-3, 3 * ROWS * 5)

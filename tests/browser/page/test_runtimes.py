@@ -80,7 +80,7 @@ def test_a_declined_model_is_unavailable_and_fails_only_a_command_that_names_the
 
 @pytest.mark.thorough
 def test_a_choice_that_leaves_a_runtime_nothing_to_run_is_refused(bundle):
-    assert "runs on webgpu" in error_of("bench", bundle, "--runtimes", "tensorlap", "--backends", "webgl")
+    assert "runs on webgpu" in error_of("bench", bundle, "--runtimes", "tensorlap", "--backends", "cpu")
     assert "Choose from tfjs,tensorlap, or give all" in error_of("tune", bundle, "--runtimes", "onnx")
 
 

@@ -107,7 +107,9 @@ def test_every_knob_is_one_that_its_runtime_has(page, server):
 @pytest.mark.thorough
 @pytest.mark.alone
 def test_tune_ends_with_code_and_a_file_that_both_run(browser, bundle, tmp_path):
-    done = tensorlap("tune", bundle, "--goal", "memory", "--backends", "webgl", "--budget", 60, cwd=tmp_path)
+    done = tensorlap(
+        "tune", bundle, "--goal", "memory", "--runtimes", "tfjs", "--backends", "webgl", "--budget", 60, cwd=tmp_path
+    )
     assert "+ no texture pool" in done.stdout
     assert "between inferences (peak: " in done.stdout
     code, _, command = done.stdout[done.stdout.index("// Before") :].partition("To run it again: tensorlap")

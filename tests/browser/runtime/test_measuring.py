@@ -32,7 +32,7 @@ STAGED_IS_FASTEST = """const codes = new WeakMap(), {createShaderModule, createC
   performance.now = () => now.call(performance) + delay;
   GPUQueue.prototype.onSubmittedWorkDone = async function () {
     await onSubmittedWorkDone.call(this);
-    delay += last && (isStaged() ? 1e4 : 1e5);
+    if (last) delay += isStaged() ? 1e4 : 1e5;
     last = "";
   };"""
 
@@ -116,3 +116,11 @@ def test_half_precision_halves_the_tensors_between_kernels_and_sums_in_float32(s
     )
     assert full != half == pytest.approx(full, abs=2e-3 * max(map(abs, full)))
     assert half_bytes < 0.55 * full_bytes
+
+
+def test_half_precision_stops_at_its_largest_value_and_keeps_infinity_and_nan(stock, tmp_path):
+    convert(function_of(lambda x: {"y": tf.cumsum(2 * x, 1)}, floats(8, 1), free=()), tmp_path)
+    body = """async () => { const model = await tensorlap.load("/model/model.json", {backend: "webgpu", half: true});
+      const data = Float32Array.of(1, -1e9, 1e9, Infinity, -Infinity, NaN, 32752, -0.25);
+      return [...(await model.run({x0: {shape: [8, 1], data}})).y.data].join(" "); }"""
+    assert stock.evaluate(tmp_path, OWN_WEBGPU[0], body) == "2 -65504 65504 Infinity -Infinity NaN 65504 -0.5"

@@ -6,9 +6,11 @@ import tensorflow as tf
 
 from scripts.walk.arrays import floats, integers
 from scripts.walk.comparison import Outcome, compare, of_function
-from scripts.walk.stock import OWN_WEBGL
+from scripts.walk.stock import OWN_WASM, OWN_WEBGL
 from tensorlap.converter import convert
+from tests.support.commands import ROOT
 from tests.support.graphs import function_of
+from tests.support.onnx_models import MODELS, saved
 
 KERNEL = floats(5, 7)
 # `patched` replaces one of WebGL's methods while some work runs.
@@ -35,7 +37,7 @@ def test_a_readback_goes_through_a_buffer_and_a_later_run_makes_no_texture(js):
     found = js("""const model = await load(), targets = [];
       await run(model);
       const note = (read, gl, ...given) => (targets.push(typeof given.at(-1)), read(...given));
-      return [await patched("readPixels", note, () => patched("createTexture", () => null, () => run(model))), targets];""")
+      return [await patched("readPixels", note, () => patched("createTexture", () => null, () => run(model))), [...new Set(targets)]];""")
     assert found == [ANSWER, ["number"]]
 
 
@@ -45,6 +47,46 @@ def test_a_device_that_writes_one_plane_at_a_time_gives_the_same(js):
       return patched("getParameter", one, async () => run(await load()));""")
         == ANSWER
     )
+
+
+@pytest.mark.thorough
+def test_no_output_is_read_before_it_is_drawn(stock, tmp_path):
+    """Its outputs take textures that earlier draws read. Mesa's race then shows in about one first run of four."""
+    report = convert(saved(MODELS["recurrent"], tmp_path / "model.onnx"), tmp_path / "out")
+    feed = {"x": floats(4, 3, 3), "h": floats(2, 3, 4)}
+    [expected] = stock.run(report, OWN_WASM[0], [feed])
+    for _ in range(12):
+        for found in stock.run(report, OWN_WEBGL[0], [feed, feed]):
+            assert found == [pytest.approx(each, abs=1e-5) for each in expected]
+
+
+def test_padding_hides_a_neighbours_nan_where_mix_multiplies_as_on_metal(stock, tmp_path):
+    def formula(x):
+        return {
+            "y": tf.nn.conv2d(x, floats(3, 3, 4, 4), 1, "SAME")
+            + tf.nn.depthwise_conv2d(x, floats(3, 3, 4, 1), [1] * 4, "SAME")
+        }
+
+    convert(function_of(formula, floats(2, 3, 3, 4), free=()), tmp_path)
+    body = """const mix = "#define mix(a, b, c) ((a) * (1.0 - vec4(c)) + (b) * vec4(c))\\nprecision";
+      const model = await patched("shaderSource", (set, gl, shader, code) => set(shader, code.replace("precision", mix)), load);
+      const {y} = await model.run({x0: {shape: [2, 3, 3, 4], data: new Float32Array(72).fill(0).fill(NaN, 36)}});
+      return [...y.data.slice(0, 36)];"""
+    assert stock.evaluate(tmp_path, OWN_WEBGL[0], f"async () => {{ {PRELUDE} {body} }}") == [0] * 36
+
+
+def test_attention_ignores_whatever_is_in_a_cache_past_its_length(stock):
+    body = """const whole = (shape, value) => ({shape, data: new Int32Array(shape.at(-1) ?? 1).fill(value)});
+      const inputs = {tokens: whole([1, 1], 7), position: whole([], 0), marks: whole([259], 0), penalty: {shape: [], data: Float32Array.of(1)}};
+      const scores = async () => [...(await (await load()).run(inputs, {entry: "score"})).scores.data];
+      const withNan = (allot, gl, target, levels, format, ...sides) => {
+        allot(target, levels, format, ...sides);
+        gl.texSubImage3D(target, 0, 0, 0, 0, ...sides, gl.RGBA_INTEGER, gl.INT, new Int32Array(sides.reduce((a, b) => a * b, 4)).fill(-1));
+      };
+      return [await scores(), await patched("texStorage3D", withNan, scores)];"""
+    bundle = ROOT / "tests/fixtures/format-13/bundle"
+    clean, spoilt = stock.evaluate(bundle, OWN_WEBGL[0], f"async () => {{ {PRELUDE} {body} }}")
+    assert (spoilt, len(set(clean))) == (clean, 259)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +105,7 @@ def test_a_device_that_writes_one_plane_at_a_time_gives_the_same(js):
         ),
         (
             "readPixels",
-            "(read, gl) => gl.getExtension('WEBGL_lose_context').loseContext()",
+            "(read, gl) => gl.getExtension('WEBGL_lose_context')?.loseContext()",
             "lost: The WebGL context was lost",
         ),
         ("getError", "(get, gl) => gl.OUT_OF_MEMORY", "memory: The GPU's memory ran out"),

@@ -6,15 +6,14 @@ import { hasRealWebgl } from "../contexts.js";
 import type { Definition } from "../model/graph.js";
 import type { Backend, BackendName } from "../run/backend.js";
 import type { Started } from "../started.js";
-import { Lull } from "./lull.js";
+import { lull, noteCall, timeInTurn } from "./lull.js";
 import { recall, remember } from "./records.js";
 import { type Speed, speedOf, timeFor } from "./speed.js";
 import { type Workload, workOf } from "./work.js";
 
 interface Speeds {
   wasm: Speed;
-  /** Null if it has none that works. */
-  gpu: Speed | null;
+  gpu: Speed;
 }
 
 const TYPICAL: Speeds = {
@@ -25,6 +24,7 @@ const TYPICAL: Speeds = {
 interface Starters {
   /** Without one, the GPU is reached through WebGL. */
   device: GPUDevice | undefined;
+  threads: number | undefined;
   /** By default, for the model that is being loaded. */
   on(name: BackendName, model?: Promise<Definition>): Promise<Started>;
   onWasm(): Promise<Started>;
@@ -33,33 +33,36 @@ interface Starters {
 export async function startFaster(starters: Starters, workload: Promise<Workload | null>): Promise<Started> {
   const { device, on, onWasm } = starters;
   if (!device && typeof WebGL2RenderingContext === "undefined") return onWasm();
-  const [measured, load] = await Promise.all([recall<Speeds>("speeds", device), workload]);
+  const [measured, load] = await Promise.all([recall<Speeds>(topicOf(starters), device), workload]);
   const { wasm, gpu } = measured ?? TYPICAL;
   const work = load && workOf(load);
-  const isGpuFaster = work && gpu && timeFor(work, gpu) < timeFor(work, wasm) && (device || hasRealWebgl());
+  const isGpuFaster = work && timeFor(work, gpu) < timeFor(work, wasm) && (device || hasRealWebgl());
   const started = await (isGpuFaster ? (device ? on("webgpu") : on("webgl").catch(onWasm)) : onWasm());
-  if (measured) return started;
-  const lull = new Lull();
-  // If the model is disposed of first, or the device fails, the next visit tries again.
-  measure(starters, started.backend, lull).catch(() => {});
+  let isDue = !measured;
   return {
     ...started,
-    onCall() {
-      started.onCall?.();
-      lull.interrupt();
+    onCall(call) {
+      noteCall(call);
+      if (isDue) timeInTurn(() => measure(starters, started.backend));
+      isDue = false;
     },
   };
 }
 
-async function measure({ device, on }: Starters, inUse: Backend, lull: Lull): Promise<void> {
+/** WASM's speed depends on its threads, which only an isolated page has. */
+const topicOf = ({ threads }: Starters): string => `speeds/${globalThis.crossOriginIsolated ? (threads ?? "all") : 1}`;
+
+async function measure(starters: Starters, inUse: Backend): Promise<void> {
+  const { device, on } = starters;
   async function speedOn(name: BackendName): Promise<Speed> {
-    await lull.wait();
+    await lull();
     inUse.check();
     const { backend } = await on(name, Promise.resolve({ entries: new Map(), constants: new Map() }));
-    return speedOf(backend, lull).finally(() => backend.dispose());
+    return speedOf(backend).finally(() => backend.dispose());
   }
 
-  await lull.wait();
-  const gpu = device || hasRealWebgl() ? await speedOn(device ? "webgpu" : "webgl") : null;
-  await remember("speeds", device, { gpu, wasm: gpu ? await speedOn("wasm") : TYPICAL.wasm } satisfies Speeds);
+  const isKnown = await recall(topicOf(starters), device); // another model's turn may have come first
+  if (isKnown || !(device || hasRealWebgl())) return;
+  const speeds: Speeds = { gpu: await speedOn(device ? "webgpu" : "webgl"), wasm: await speedOn("wasm") };
+  await remember(topicOf(starters), device, speeds);
 }

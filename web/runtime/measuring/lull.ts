@@ -1,25 +1,30 @@
-// Waiting until a model has been used, and is not being used now.
+// Gives timings the device to themselves: they take turns, and wait until no model is being called.
 
 const QUIET_MS = 500;
 
-export class Lull {
-  #lastCall = 0;
-  #onUsed = (): void => {};
-  readonly #used = new Promise<void>((resolve) => {
-    this.#onUsed = resolve;
-  });
+let runningCalls = 0;
+let lastCallEnded = 0;
+let lastTurn = Promise.resolve();
 
-  /** For each call of the model. */
-  readonly interrupt = (): void => {
-    this.#lastCall = performance.now();
-    this.#onUsed();
+export function noteCall(call: Promise<unknown>): void {
+  const end = (): void => {
+    runningCalls--;
+    lastCallEnded = performance.now();
   };
+  runningCalls++;
+  call.then(end, end);
+}
 
-  async wait(): Promise<void> {
-    await this.#used;
-    do {
-      const left = this.#lastCall + QUIET_MS - performance.now();
-      await new Promise((resolve) => setTimeout(resolve, left));
-    } while (performance.now() < this.#lastCall + QUIET_MS);
-  }
+export async function lull(): Promise<void> {
+  const msLeft = (): number => (runningCalls ? QUIET_MS : lastCallEnded + QUIET_MS - performance.now());
+  do await new Promise((resolve) => setTimeout(resolve, msLeft()));
+  while (msLeft() > 0);
+}
+
+/** A timing that fails, as when its model has been disposed of, is left for the next visit. */
+export function timeInTurn(timing: () => Promise<void>): void {
+  lastTurn = lastTurn
+    .then(lull)
+    .then(timing)
+    .catch(() => {});
 }

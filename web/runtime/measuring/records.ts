@@ -1,4 +1,5 @@
 // Timings that are kept for the next visit, in Cache Storage, which a worker has too. Where that is forbidden, none are.
+// Another release on the same site reads them too, so a record of a new shape needs a new topic.
 import { infoOf } from "../gpu.js";
 
 const CACHE = "tensorlap-timings";

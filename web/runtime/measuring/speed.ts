@@ -5,7 +5,7 @@ import { planFor } from "../plan/plan.js";
 import { viewOf } from "../plan/tensor.js";
 import { Tracer } from "../plan/trace.js";
 import type { Backend } from "../run/backend.js";
-import type { Lull } from "./lull.js";
+import { lull } from "./lull.js";
 import { type Work, workIn } from "./work.js";
 
 const ROUNDS = 5;
@@ -24,18 +24,18 @@ export interface Speed {
 export const timeFor = ({ kernels, multiplyAdds }: Work, speed: Speed): number =>
   speed.perRun + kernels * speed.perKernel + multiplyAdds * speed.perMultiplyAdd;
 
-export async function speedOf(backend: Backend, lull: Lull): Promise<Speed> {
+export async function speedOf(backend: Backend): Promise<Speed> {
   await backend.allocate([]);
-  const one = await timeProducts(backend, lull, TINY_SIDE, 1);
-  const many = await timeProducts(backend, lull, TINY_SIDE, 1 + TINY_COUNT);
-  const large = await timeProducts(backend, lull, LARGE_SIDE, LARGE_COUNT);
+  const one = await timeProducts(backend, TINY_SIDE, 1);
+  const many = await timeProducts(backend, TINY_SIDE, 1 + TINY_COUNT);
+  const large = await timeProducts(backend, LARGE_SIDE, LARGE_COUNT);
   const perKernel = Math.max(many.ms - one.ms, 0) / TINY_COUNT;
   const perMultiplyAdd = Math.max(large.ms - one.ms - LARGE_COUNT * perKernel, 0) / large.multiplyAdds;
   return { perRun: one.ms, perKernel, perMultiplyAdd };
 }
 
 /** A square matrix times itself, so many times over. The quickest round counts, since others may have been disturbed. */
-async function timeProducts(backend: Backend, lull: Lull, side: number, count: number): Promise<Work & { ms: number }> {
+async function timeProducts(backend: Backend, side: number, count: number): Promise<Work & { ms: number }> {
   const x = viewOf({ dtype: "float32", size: side * side }, [side, side]);
   const power = times(count, () => x).reduce(matmul, x);
   new Tracer({ constants: new Map(), target: backend.target, bodies: new Map() }).label(power, {
@@ -48,7 +48,7 @@ async function timeProducts(backend: Backend, lull: Lull, side: number, count: n
   const values = new Float32Array(side * side).fill(1 / side);
   let ms = Infinity;
   for (let round = 0; round < ROUNDS; round++) {
-    await lull.wait();
+    await lull();
     const start = performance.now();
     await program.run([{ dtype: "float32", shape: x.shape, values }], [true]);
     ms = Math.min(ms, performance.now() - start);

@@ -8,7 +8,7 @@ import type { Kernel } from "../plan/fusion.js";
 import type { Plan } from "../plan/plan.js";
 import { type Storage, viewOf } from "../plan/tensor.js";
 import type { Program, Value } from "../run/backend.js";
-import { Lull } from "./lull.js";
+import { lull, timeInTurn } from "./lull.js";
 import { recall, remember } from "./records.js";
 
 const DEFAULT = "hardware";
@@ -29,11 +29,9 @@ interface Compiler {
 }
 
 export class Variants {
-  readonly lull = new Lull();
   readonly #compiler: Compiler;
   readonly #winners: Map<string, Tiling>;
   #timed = 0;
-  #lastTurn = Promise.resolve();
 
   static async open(compiler: Compiler): Promise<Variants> {
     return new Variants(compiler, (await recall<[string, Tiling][]>("variants", compiler.device)) ?? []);
@@ -56,8 +54,7 @@ export class Variants {
 
   /** In its turn, and in lulls. If anything fails, the kernel stays as it is. */
   time(kernel: Kernel, key: string, adopt: (winner: Tiling) => Promise<void>): void {
-    const turn = async (): Promise<void> => {
-      await this.lull.wait();
+    timeInTurn(async () => {
       this.#compiler.check();
       if (!this.#winners.has(key) && this.#timed++ < MOST_TIMED_IN_A_VISIT) {
         this.#winners.set(key, await this.#race(kernel));
@@ -65,8 +62,7 @@ export class Variants {
       }
       const winner = this.#winners.get(key) ?? DEFAULT;
       if (winner !== DEFAULT) await adopt(winner);
-    };
-    this.#lastTurn = this.#lastTurn.then(turn).catch(() => {});
+    });
   }
 
   async #race(kernel: Kernel): Promise<Tiling> {
@@ -81,14 +77,14 @@ export class Variants {
     let winner: Tiling = DEFAULT;
     let bestShare = WORTH_CHANGING;
     for (const tiling of VARIANTS) {
-      await this.lull.wait();
+      await lull();
       const rival = this.#compiler.compile(plan, tiling);
       try {
         await Promise.all([usual.compiling, rival.compiling]);
         if ((await usual.sourceOf(kernel)) === (await rival.sourceOf(kernel))) continue;
         // Both are submitted at once, so that no call of the model changes a cache between them.
         if (!agree(...(await Promise.all([answerOf(usual), answerOf(rival)])))) continue;
-        const share = await this.#shareOfTime(rival, usual, feeds);
+        const share = await shareOfTime(rival, usual, feeds);
         if (share < bestShare) [winner, bestShare] = [tiling, share];
       } catch {
         this.#compiler.check(); // otherwise it is only this variant that the device declines
@@ -99,17 +95,17 @@ export class Variants {
     }
     return winner;
   }
+}
 
-  /** They take turns, and the quickest round of each counts. */
-  async #shareOfTime(rival: Program, usual: Program, feeds: Value[]): Promise<number> {
-    let [rivalMs, usualMs] = [Infinity, Infinity];
-    for (let round = 0; round < ROUNDS; round++) {
-      await this.lull.wait();
-      usualMs = Math.min(usualMs, ...(await usual.time(feeds)));
-      rivalMs = Math.min(rivalMs, ...(await rival.time(feeds)));
-    }
-    return rivalMs / usualMs;
+/** They take turns, and the median round counts, since a coarse or disturbed timer can err either way. */
+async function shareOfTime(rival: Program, usual: Program, feeds: Value[]): Promise<number> {
+  const shares = new Float64Array(ROUNDS);
+  for (let round = 0; round < ROUNDS; round++) {
+    await lull();
+    const usualMs = at(await usual.time(feeds), 0);
+    shares[round] = at(await rival.time(feeds), 0) / usualMs;
   }
+  return shares.sort()[ROUNDS >> 1] as number;
 }
 
 /** By FNV-1a. Two kernels with one hash would share a variant, which costs only speed. */

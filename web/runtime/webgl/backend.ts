@@ -7,6 +7,7 @@ import type { Plan } from "../plan/plan.js";
 import type { Buffer } from "../plan/tensor.js";
 import type { Backend, Painting, Program, Usage, Value } from "../run/backend.js";
 import { fromWords } from "../run/words.js";
+import { type Copy, linkCopy } from "./copies.js";
 import { drawOf } from "./draws.js";
 import { Gpu } from "./gpu.js";
 import { fetchKernels } from "./kernels/index.js";
@@ -20,12 +21,14 @@ import { type Texture, Textures } from "./textures.js";
 const PLANES = { software: 8, hardware: 4 };
 
 export async function startWebgl(model: Promise<Definition>, { tiling }: LoadOptions): Promise<Backend> {
-  const backend = new WebGlBackend(new Gpu(), tiling);
-  await model.then(fetchKernels).catch((error) => {
-    backend.dispose();
-    notFetched(error);
-  });
-  return backend;
+  const gpu = new Gpu();
+  try {
+    const [copy] = await Promise.all([linkCopy(gpu), model.then(fetchKernels).catch(notFetched)]);
+    return new WebGlBackend(gpu, copy, tiling);
+  } catch (error) {
+    endContext(gpu.gl);
+    throw error;
+  }
 }
 
 export class WebGlBackend implements Backend, Shared {
@@ -33,13 +36,15 @@ export class WebGlBackend implements Backend, Shared {
   readonly timer = "wait";
   readonly target = TARGET;
   readonly gpu: Gpu;
+  readonly copy: Copy;
   readonly layout: Layout;
   readonly textures: Textures;
   readonly held = new WeakMap<Buffer, Texture>();
 
-  constructor(gpu: Gpu, asked: Tiling | undefined) {
+  constructor(gpu: Gpu, copy: Copy, asked: Tiling | undefined) {
     const tiling = (asked ? asked === "software" : gpu.isSoftware) ? "software" : "hardware";
     this.gpu = gpu;
+    this.copy = copy;
     this.layout = { tiling, planes: gpu.planesUpTo(PLANES[tiling]) };
     this.textures = new Textures(gpu.gl);
   }
@@ -90,7 +95,7 @@ export class WebGlBackend implements Backend, Shared {
 
   load({ values, buffer, shape }: Value, target: Texture, offset = 0): void {
     if (values) target.write(values, offset);
-    else target.copyFrom(this.held.get(buffer as Buffer) as Texture, sizeOf(shape));
+    else this.copy(this.held.get(buffer as Buffer) as Texture, target, sizeOf(shape));
   }
 
   /** A tensor of `size` words from a picture, which the pass that `write` gives reads as `picture`. */

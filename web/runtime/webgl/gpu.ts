@@ -2,6 +2,7 @@
 import { times } from "../arrays.js";
 import { createContext, endContext, isSoftwareContext } from "../contexts.js";
 import { TensorlapError } from "../errors.js";
+import { waitForDraws } from "./mesa-wait.js";
 import { bandsOf, LAYER, Texture, texelsFor, WIDTH } from "./textures.js";
 
 /** One triangle that covers the viewport. */
@@ -32,6 +33,7 @@ export class Gpu {
   readonly programs = new Map<string, Promise<Linked>>();
   readonly #mostLayers: number;
   readonly #vertexShader: WebGLShader;
+  readonly #spare: Texture;
   #failure: TensorlapError | undefined;
 
   constructor() {
@@ -45,6 +47,7 @@ export class Gpu {
     this.isSoftware = isSoftwareContext(gl);
     this.#mostLayers = gl.getParameter(gl.MAX_ARRAY_TEXTURE_LAYERS);
     this.#vertexShader = this.#shader(gl.VERTEX_SHADER, VERTEX_SHADER);
+    this.#spare = new Texture(gl, 1);
   }
 
   /** How many planes one pass can write, up to `wanted`. Some phones allow fewer bytes for a pixel than for the planes. */
@@ -98,11 +101,12 @@ export class Gpu {
   async read(sources: [texture: Texture, size: number][]): Promise<ArrayBuffer[]> {
     const { gl } = this;
     const target = gl.PIXEL_PACK_BUFFER;
-    const buffers = sources.map(([texture, size]) => {
+    const buffers = sources.map(([texture, size], index) => {
       const buffer = gl.createBuffer();
       const texels = texelsFor(size);
       gl.bindBuffer(target, buffer);
       gl.bufferData(target, 16 * (texels > WIDTH ? WIDTH * Math.ceil(texels / WIDTH) : texels), gl.STREAM_READ);
+      if (index === 0) waitForDraws(gl, this.#spare);
       for (const { layer, width, height } of bandsOf(0, texels)) {
         texture.attach(layer);
         gl.readPixels(0, 0, width, height, gl.RGBA_INTEGER, gl.INT, 16 * LAYER * layer);

@@ -10,6 +10,7 @@ import { timeOneRun } from "../run/coarse-timer.js";
 import { fromWords } from "../run/words.js";
 import { firstNode, largestOf } from "../shaders/kernels.js";
 import { indented } from "../shaders/writer.js";
+import type { Copy } from "./copies.js";
 import { type Draw, drawOf } from "./draws.js";
 import type { Gpu, Linked } from "./gpu.js";
 import { passesFor } from "./kernels/index.js";
@@ -27,6 +28,7 @@ export interface Shared {
   readonly layout: Layout;
   readonly textures: Textures;
   readonly held: WeakMap<Buffer, Texture>;
+  readonly copy: Copy;
   load(value: Value, target: Texture): void;
 }
 
@@ -94,7 +96,7 @@ export class WebGlProgram implements Program {
         return { dtype, shape };
       }
       const [buffer, copy] = [{ size }, textures.create(size)];
-      copy.copyFrom(textureOf(storage), size);
+      this.#shared.copy(textureOf(storage), copy, size);
       held.set(buffer, copy);
       made.push(copy);
       return { dtype, shape, buffer };

@@ -1,6 +1,6 @@
 // Writes one pass's GLSL. A pass draws into one texture, and each fragment computes one `texel` of it.
 //
-// A texel outside any texture reads as zeros, so a load that is not going to be used needs no guard.
+// A load past a tensor's end is safe, but may give anything, NaN too. So it needs a guard only if it is going to be used.
 import { type DType, times } from "../arrays.js";
 import type { Storage } from "../plan/tensor.js";
 import { calledBy, lines, ShaderWriter } from "../shaders/writer.js";
@@ -48,6 +48,10 @@ export const fromWords = (dtype: DType, words: string): string =>
   dtype === "float32" ? `intBitsToFloat(${words})` : words;
 export const toWords = (dtype: DType, value: string): string =>
   dtype === "float32" ? `floatBitsToInt(${value})` : value;
+
+/** By its bits, since on Metal `mix` multiplies, and so lets a NaN through. */
+export const zeroUnless = (condition: string, floats: string): string =>
+  `intBitsToFloat(floatBitsToInt(${floats}) & -int(${condition}))`;
 
 const parameterAt = (place: number): string => `parameters[${place >> 2}].${"xyzw"[place & 3]}`;
 

@@ -120,14 +120,6 @@ export class Texture {
     }
   }
 
-  copyFrom(source: Texture, size: number): void {
-    this.bind(0);
-    for (const { layer, width, height } of bandsOf(0, texelsFor(size))) {
-      source.attach(layer);
-      this.#gl.copyTexSubImage3D(this.#gl.TEXTURE_2D_ARRAY, 0, 0, 0, layer, 0, 0, width, height);
-    }
-  }
-
   destroy(): void {
     for (const framebuffer of this.#framebuffers.values()) this.#gl.deleteFramebuffer(framebuffer);
     this.#gl.deleteTexture(this.#texture);

@@ -31,7 +31,7 @@ export async function startWebgpu(
   const fetching = tiling === "hardware" && !half ? import("../measuring/index.js").catch(notFetched) : undefined;
   const [measuring] = await Promise.all([fetching, model.then((each) => fetchKernels(each).catch(notFetched))]);
   backend.variants = await measuring?.Variants.open(backend);
-  return { backend, exchange: backend, onCall: backend.variants?.lull.interrupt };
+  return { backend, exchange: backend, onCall: measuring?.noteCall };
 }
 
 class WebGpuBackend implements Backend, Exchange, Shared {

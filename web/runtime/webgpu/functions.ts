@@ -9,16 +9,14 @@ const MINUS_INFINITY = "0xff800000u";
 const NAN = "0x7fc00000u";
 const SIGN = "0x80000000u";
 const SMALLEST_NORMAL = "0x800000u";
+const HALF_INFINITY = "0x7c00u";
+const HALF_NAN = "0x7e00u";
+const LARGEST_HALF = "65504.0";
 const LN2 = "0.69314718";
 const PI = "3.14159265";
 
 /** Each lacks its name and its closing brace. A later one may call an earlier one. */
 const BY_NAME: Record<string, string> = {
-  to_halves: `(x: vec4f) -> vec2u {
-  return vec2(pack2x16float(x.xy), pack2x16float(x.zw));`,
-  from_halves: `(words: vec2u) -> vec4f {
-  return vec4(unpack2x16float(words.x), unpack2x16float(words.y));`,
-
   size_bits: `(x: vec4f) -> vec4u {
   return bitcast<vec4u>(x) & vec4(~${SIGN});`,
   is_nan: `(x: vec4f) -> vec4<bool> {
@@ -40,6 +38,16 @@ const BY_NAME: Record<string, string> = {
   return with_bits(result, ${NAN}, condition);`,
   unless_nan: `(x: vec4f, result: vec4f) -> vec4f {
   return nan_where(result, is_nan(x));`,
+
+  // GPUs differ in how they pack a value past the largest half, so it stops there on all.
+  to_halves: `(x: vec4f) -> vec2u {
+  let finite = select(vec4f(), clamp(x, vec4(-${LARGEST_HALF}), vec4(${LARGEST_HALF})), is_finite(x));
+  let signs = (bitcast<vec4u>(x) & vec4(${SIGN})) >> vec4(16u);
+  let special = select(vec4(${HALF_INFINITY}), vec4(${HALF_NAN}), is_nan(x));
+  let others = select(signs | special, vec4u(), is_finite(x));
+  return vec2(pack2x16float(finite.xy), pack2x16float(finite.zw)) | others.xz | (others.yw << vec2(16u));`,
+  from_halves: `(words: vec2u) -> vec4f {
+  return vec4(unpack2x16float(words.x), unpack2x16float(words.y));`,
 
   // A GPU multiplies by the reciprocal, which is zero for a divisor past 2¹²⁶.
   divide: `(a: vec4f, b: vec4f) -> vec4f {

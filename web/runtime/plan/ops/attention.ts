@@ -125,9 +125,15 @@ function whole(parts: Attending, adjust: Adjust, zeroesNan: boolean): Tensor {
 }
 
 function inPieces(parts: Attending, adjust: Adjust, zeroesNan: boolean): Tensor {
-  const { queries, keys, values, operands, gate, length } = parts;
+  const { queries, keys, operands, gate, length } = parts;
+  let { values } = parts;
   let scores = adjust(matmul(queries, swapAxes(keys, -1, -2)), operands);
-  if (length) scores = apply("Select", apply("Less", range(at(keys.shape, -2)), length), scores, -Infinity);
+  if (length) {
+    const isWritten = apply("Less", range(at(keys.shape, -2)), length);
+    scores = apply("Select", isWritten, scores, -Infinity);
+    // The other rows are left from an earlier text, and a weight of zero would not hide a NaN there.
+    values = apply("Select", reshape(isWritten, [at(keys.shape, -2), 1]), values, 0);
+  }
   let weights = softmax(scores);
   if (zeroesNan) weights = apply("Select", apply("IsNan", weights), 0, weights);
   return matmul(gate ? apply("Mul", weights, gate) : weights, values);

@@ -5,7 +5,7 @@ import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
 import { gridOf } from "../../shaders/fused-steps.js";
 import { areAligned, lines } from "../../shaders/writer.js";
-import type { Shader } from "../shader.js";
+import { type Shader, zeroUnless } from "../shader.js";
 import type { HeadWriter } from "./passes.js";
 import { tiled } from "./tiles.js";
 
@@ -67,7 +67,7 @@ export const depthwise: HeadWriter<Step<"depthwise">> = (step, passes) => {
     const filter = pixelsOf(shader, at(step.inputs, 1), 4);
     const gap = across.dilation === 1 ? Math.min(across.stride, across.size) : across.size;
     const [taps, tapGap, stride] = [across.size, gap, across.stride].map((each) => shader.int(each));
-    const nextPixel = `mix(vec4(0), ${image("start + xIn")}, bvec4(uint(xIn) < inside));\nxIn += ${stride};`;
+    const nextPixel = `${zeroUnless("uint(xIn) < inside", image("start + xIn"))};\nxIn += ${stride};`;
     return `int item = batch / ${outputHeight};
 for (int yTap = first; yTap < end; yTap++) {
 int yIn = ${tapped(shader, down, `(batch - item * ${outputHeight})`, "yTap")};

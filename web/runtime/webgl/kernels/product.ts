@@ -5,7 +5,7 @@ import { at, sizeOf, times } from "../../arrays.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
 import { isAlignedBesides, leading, lines } from "../../shaders/writer.js";
-import type { Shader } from "../shader.js";
+import { type Shader, zeroUnless } from "../shader.js";
 import type { HeadWriter } from "./passes.js";
 import { tiled } from "./tiles.js";
 
@@ -48,7 +48,7 @@ function innerLoop(shader: Shader, step: Product, count: number, span: number): 
   const loadLeft = shader.loadFour(left.storage, span === 4 ? at(left.strides, -1) : 0, isAlignedBesides(left, -1));
   const add = (row: number): string => {
     const loaded = loadLeft(`left${row} + leftColumn`);
-    const a = step.kind === "convolve" ? `mix(vec4(0), ${loaded}, bvec4(inside${row}))` : loaded;
+    const a = step.kind === "convolve" ? zeroUnless(`inside${row}`, loaded) : loaded;
     return `sum${row} += ${isTransposed ? `${a} * b` : `b * ${a}`};`;
   };
   return `for (int k = first; k < end; k++) {

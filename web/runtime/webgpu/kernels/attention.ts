@@ -76,9 +76,9 @@ export function attention(shader: Shader, kernel: Kernel, step: Step<"attention"
     shader.int(x.offset) + shader.offset(leading(x, dropped), index);
 
   const { length } = scoringOf(step);
-  const keyCount = length
-    ? `u32(${shader.load(length.storage, shader.int(length.offset))})`
-    : shader.int(at(keys.shape, -2));
+  const allKeys = shader.int(at(keys.shape, -2));
+  // A length past the keys would keep the GPU busy until it is reset.
+  const keyCount = length ? `min(u32(${shader.load(length.storage, shader.int(length.offset))}), ${allKeys})` : allKeys;
 
   const code = `let member = thread % ${team}u;
 let isSpare = thread / ${team}u >= ${tileCount};
