@@ -38,6 +38,16 @@ NO_RELAXED_SIMD = """const {validate, Module} = WebAssembly;
 const isRelaxed = (bytes) => `,${bytes},`.includes(",253,133,2,");
 WebAssembly.validate = (bytes) => !isRelaxed(bytes) && validate(bytes);
 WebAssembly.Module = function (bytes) { return new Module(isRelaxed(bytes) ? new Uint8Array(1) : bytes); };"""
+# Compiling is most of a software renderer's time, and many models have kernels in common.
+KEEPING_PIPELINES = """self.keepingPipelines = (device) => {
+  const once = (make, keyOf, made = new Map()) => (wanted) => {
+    if (!made.has(keyOf(wanted))) made.set(keyOf(wanted), make.call(device, wanted));
+    return made.get(keyOf(wanted));
+  };
+  device.createShaderModule = once(device.createShaderModule, ({code}) => code);
+  device.createComputePipelineAsync = once(device.createComputePipelineAsync, ({compute}) => compute.module);
+  return device;
+};"""
 ISOLATION = {"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp"}
 ORIGIN = "http://localhost"  # never reached: every request is answered from here
 # TF.js hands small tensors to the CPU, which would hide a test's GPU kernels. Shapes stay there, as they always do.
@@ -72,14 +82,14 @@ RUN = """async ([backend, json]) => {
 RUN_OWN = """async ([, json]) => {
   const {feeds, names, options} = JSON.parse(json), arrays = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
   const decode = ({dtype, shape, data}) => ({shape, data: dtype in arrays ? new arrays[dtype](Uint8Array.from(atob(data), (c) => c.charCodeAt(0)).buffer) : data});
-  const model = await tensorlap.load("/model/model.json", options), answers = [];
+  const model = await tensorlap.load("/model/model.json", {...options, device: self.keptDevice}), answers = [];
   for (const given of feeds) {
     const outputs = await model.run(Object.fromEntries(Object.entries(given).map(([name, tensor]) => [name, decode(tensor)])));
     answers.push(names.map((name) => ({...outputs[name], data: Array.from(outputs[name].data, String)})));
   }
   model.dispose();
   if (model.usage.bytes) throw Error(`${model.usage.bytes} bytes leaked`);
-  if (model.backend === "webgpu") model.device.destroy();
+  if (model.backend === "webgpu") self.keptDevice ??= keepingPipelines(model.device);
   return JSON.stringify(answers);
 }"""  # noqa: E501
 
@@ -162,7 +172,9 @@ class Stock:
             if backend in OWN_OPTIONS:
                 if "plain" in backend:
                     page.evaluate(f"() => {{ {NO_RELAXED_SIMD} }}")
-                page.evaluate("async () => { self.tensorlap = await import('/runtime/index.js'); }")
+                page.evaluate(
+                    f"async () => {{ self.tensorlap = await import('/runtime/index.js'); {KEEPING_PIPELINES} }}"
+                )
                 return page
             for name in dict.fromkeys(("core", "backend-cpu", f"backend-{backend}", "converter", "layers")):
                 page.add_script_tag(url=f"/lib/tfjs-{name}/dist/tf-{name}.es2017.min.js")

@@ -175,3 +175,56 @@ def test_what_cannot_be_right_is_refused_by_its_cause(trips, tmp_path):
     # To XGBoost, a zero that a sparse matrix leaves out is a missing value.
     sparse = pipeline.make_pipeline(preprocessing.OneHotEncoder(), XGBRegressor(n_estimators=5))
     assert "sparse_output=False" in refusal(sparse.fit(frame[["home port"]].fillna("none"), y), tmp_path)
+
+
+def test_a_gap_or_a_fraction_among_numbered_categories_is_unknown_as_in_python(page, trips, tmp_path):
+    from sklearn import linear_model, pipeline, preprocessing
+
+    frame = trips[0][["deck"]] - 1
+    encoder = preprocessing.OneHotEncoder(handle_unknown="ignore")
+    model = pipeline.make_pipeline(encoder, linear_model.LogisticRegression()).fit(frame, frame.deck > 0)
+    site = shipped(convert(model, tmp_path / "bundle", samples=frame).path)
+    assert_gives_probabilities(page, site, model, type(frame)({"deck": [0, 2, np.nan, 0.5, 9]}))
+    assert "give null" in answers_of(page, site, [({"deck": ""}, {})])[0]
+
+
+@pytest.mark.parametrize("name", ["RandomForestClassifier", "XGBClassifier"])
+def test_trees_take_gaps_and_bools_with_no_step_before_them(page, trips, name, tmp_path):
+    from sklearn.ensemble import RandomForestClassifier
+    from xgboost import XGBClassifier
+
+    frame = trips[0][NUMBERS].assign(irish=trips[0]["home port"] == "Cork")
+    kind = XGBClassifier if name == "XGBClassifier" else RandomForestClassifier
+    model = kind(n_estimators=8, random_state=0).fit(frame, trips[1] == "sick")
+    report = convert(model, tmp_path / "bundle", samples=frame[:50])
+    assert report.task.cells["irish"].categories == [0, 1]
+    assert_gives_probabilities(page, shipped(report.path), model, frame[200:])
+
+
+def test_what_an_exporter_or_float32_would_get_wrong_is_refused_with_a_remedy_that_works(trips, tmp_path):
+    from lightgbm import LGBMRegressor
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    frame, y = trips[0], trips[0].deck
+    ages, ports, decades = frame[["age"]], frame[["home port"]], frame[["age"]] // 10
+    for step, rows, remedy, mended, mended_rows in [
+        (SimpleImputer(add_indicator=True), ages, "without that", [SimpleImputer()], ages),
+        (OneHotEncoder(), ports.fillna(""), "a word", [OneHotEncoder()], ports.fillna("none")),
+        (
+            OneHotEncoder(),
+            decades,
+            "SimpleImputer",
+            [SimpleImputer(strategy="most_frequent"), OneHotEncoder()],
+            decades,
+        ),
+    ]:
+        assert remedy in refusal(make_pipeline(step, Ridge()).fit(rows, y), tmp_path)
+        convert(make_pipeline(*mended, Ridge()).fit(mended_rows, y), tmp_path / "bundle", samples=mended_rows)
+
+    days = type(frame)({"day": np.arange(300) % 28})
+    model = LGBMRegressor(n_estimators=3, verbose=-1)
+    assert "numbers in day have more digits" in refusal(model.fit(days + 20270101, days.day), tmp_path)
+    convert(model.fit(days, days.day), tmp_path / "bundle")

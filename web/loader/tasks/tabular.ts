@@ -17,17 +17,23 @@ export function steps(setting: Setting<"tabular">): Steps {
     const cell = Object.hasOwn(row, title) ? row[title] : undefined;
     const rules = task.cells && Object.hasOwn(task.cells, title) ? task.cells[title] : undefined;
     // A key that is left out may be a slip of the pen, so it never counts as a missing value.
-    if (cell === undefined) refuse(`The row has no ${title}. Its columns must be ${titles.join(", ")}.`);
-    const isMissing = cell === null || Number.isNaN(cell) || (cell === "" && rules);
+    if (cell === undefined) {
+      const advice = rules?.may_be_missing ? " For a missing value, give null." : "";
+      refuse(`The row has no ${title}. Its columns must be ${titles.join(", ")}.${advice}`);
+    }
+    const isMissing = cell === null || Number.isNaN(cell);
     if (isMissing && rules?.may_be_missing) return dtype === "string" ? "" : Number.NaN;
-    if (cell === null) refuse(`The row has no ${title}, and the model takes no missing value there.`);
+    if (isMissing && (rules || cell === null))
+      refuse(`The row has no ${title}, and the model takes no missing value there.`);
+    // The model would take it for a missing value, and Python for a category.
+    if (cell === "" && rules) refuse(`The column ${title} was given an empty text. For a missing value, give null.`);
     const shown = typeof cell === "string" ? JSON.stringify(cell.slice(0, 40)) : String(cell).slice(0, 40);
     const isNumber = ["number", "bigint", "boolean"].includes(typeof cell) && Number.isFinite(Number(cell));
     if (dtype === "string" ? typeof cell !== "string" : !isNumber) {
       refuse(`The column ${title} takes ${dtype === "string" ? "text" : "a number"}, and was given ${shown}.`);
     }
     const known: unknown[] = rules?.categories ?? [];
-    if ((rules && !rules.takes_others && !known.includes(isNumber ? Number(cell) : cell)) || isMissing) {
+    if (rules && !rules.takes_others && !known.includes(isNumber ? Number(cell) : cell)) {
       const listed = `${known.slice(0, MOST_LISTED).join(", ")}${known.length > MOST_LISTED ? " and others" : ""}`;
       refuse(`The column ${title} takes ${listed}, and was given ${shown}.`);
     }

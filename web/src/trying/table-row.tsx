@@ -17,7 +17,9 @@ function cellOf(text: string, title: string, { categories: [category] }: ColumnR
 
 export function TableRow({ model, cells }: Pick<ViewProps, "model"> & { cells: Record<string, ColumnRules> }): VNode {
   const [titles, rules] = [Object.keys(cells), Object.values(cells)];
-  const [texts, setTexts] = useState(() => rules.map(({ categories }) => String(categories[0] ?? 0)));
+  const [texts, setTexts] = useState(() =>
+    rules.map((each) => String(each.categories[0] ?? (each.may_be_missing ? "" : 0))),
+  );
   const isFilled = rules.every((each, place) => each.may_be_missing || texts[place]?.trim());
   const work = (own: Model): Promise<Plain> => {
     const row = titles.map((title, place) => [

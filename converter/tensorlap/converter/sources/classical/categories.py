@@ -17,6 +17,7 @@ from tensorlap.converter.sources.classical.estimator import library_of
 class Column:
     categories: list[Any] = field(default_factory=list)  # without the missing one
     fill: str | None = None  # for a missing text
+    span: tuple[float, float] | None = None  # of the numbers that it was fitted on, if the model keeps that
 
     @property
     def is_text(self) -> bool:
@@ -33,8 +34,7 @@ def columns_of(model: Any, titles: Sequence[str]) -> dict[str, Column]:
             column.fill = fill if isinstance(fill, str) else None
         for column, categories in zip(columns, getattr(steps[0], "categories_", ()) if steps else (), strict=False):
             column.categories = [each for each in np.asarray(categories).tolist() if not pd.isna(each)]
-    for title, known in zip(titles, _lightgbm_categories(model), strict=False):
-        found[title].categories = known
+    found |= dict(zip(titles, _own_columns(model), strict=False))
     return {title: found[title] for title in titles if title in found}
 
 
@@ -46,13 +46,22 @@ def steps_of(model: Any) -> list[Any]:
     return [inner for _, step in model.steps for inner in steps_of(step)] if isinstance(model, Pipeline) else [model]
 
 
-def _lightgbm_categories(model: Any) -> list[list[int]]:
-    """For each feature. It has its own, which are whole numbers, and calls a missing one -1."""
+def _own_columns(model: Any) -> list[Column]:
+    """What a model that bins its features keeps of each. LightGBM's categories are whole numbers, and -1 if missing."""
+    if bins := getattr(model, "_bin_mapper", None):
+        finite = (edges[np.isfinite(edges)] for edges in bins.bin_thresholds_)
+        return [] if bins.is_categorical_.any() else [Column(span=(x[0], x[-1]) if x.size else None) for x in finite]
     if library_of(model) != "lightgbm":
         return []
     described = getattr(model, "booster_", model).dump_model(num_iteration=1)
     infos = (described["feature_infos"].get(name, {}) for name in described["feature_names"])
-    return [sorted(each for each in info.get("values", ()) if each >= 0) for info in infos]
+    return [
+        Column(
+            sorted(each for each in info.get("values", ()) if each >= 0),
+            span=(info["min_value"], info["max_value"]) if info else None,
+        )
+        for info in infos
+    ]
 
 
 def _branches(model: Any, titles: list[str]) -> Iterator[tuple[list[Any], list[str]]]:

@@ -13,6 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.converter.sources.classical import mending
 from tensorlap.converter.sources.classical.categories import Column
 from tensorlap.converter.sources.classical.estimator import Estimator, last_step, library_of
 from tensorlap.converter.sources.classical.thresholds import move_thresholds, without_scalers
@@ -26,15 +27,20 @@ def export(
     estimator: Estimator, apart: Mapping[str, Column] | None, output: str, rows: pd.DataFrame
 ) -> onnx.ModelProto:
     """`apart` has the columns, if each is an input. `rows` are some that it takes."""
+    for step in _all_steps(estimator.model):
+        mending.refuse_if_exported_wrongly(step)
     try:
         with warnings.catch_warnings(action="ignore"):
             model, scales = without_scalers(estimator.model, estimator.as_given(rows))
             exported: onnx.ModelProto = _exported(model, estimator, apart)
     except Exception as error:  # the exporters' errors share no class
         raise ConversionError(
-            f"The model's exporter to ONNX declines it: {summary_of(error)}. Replace that step, and fit it again."
+            f"The model's exporter to ONNX declines it: {summary_of(error)}. "
+            "Fit it without the step or option that this concerns."
         ) from error
     move_thresholds(exported.graph, last_step(model), scales)
+    mending.send_missing_values(exported.graph, last_step(model))
+    mending.keep_odd_numbers_unknown(exported.graph)
     _end_in_scores(exported.graph, estimator, output)
     if apart:
         _start_at_columns(exported.graph, estimator.titles or list(apart), apart)
@@ -70,6 +76,7 @@ def _register(last: Any) -> None:
         from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost as convert
 
         last.get_booster().feature_names = None  # it reads only numbered ones
+        last.get_booster().feature_types = None  # and finds no threshold in a split on a bool
     elif library_of(last) == "lightgbm":
         from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
 

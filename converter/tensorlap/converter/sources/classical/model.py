@@ -35,6 +35,8 @@ def load_estimator(given: Any, options: LoadOptions) -> LoadedModel:
     columns = columns_of(estimator.model, titles)
     if frame is not None and (lacking := [title for title in columns if title not in frame]):
         raise ConversionError(f"The samples have no column {first_few(lacking)}. Give those that it was fitted on.")
+    for title in () if frame is None else frame[list(columns)].select_dtypes("bool"):
+        columns[title].categories = columns[title].categories or [0, 1]
     is_apart = takes_columns_apart(estimator.model) or any(column.is_text for column in columns.values())
     output = "prediction" if estimator.classes is None else "probabilities"
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tensorlap.bundle.tasks import ColumnRules
-from tensorlap.common.errors import ConversionError, summary_of
+from tensorlap.common.errors import ConversionError, first_few, summary_of
 from tensorlap.converter.arrays import Array
 from tensorlap.converter.differences import TOLERANCE, largest
 from tensorlap.converter.sources.classical.categories import Column
@@ -20,6 +20,7 @@ Predict = Callable[[pd.DataFrame], Array]
 
 MOST_CHECKED, GENERATED = 5000, 500  # rows
 PROBED_CELLS, PROBED_ROWS = 4096, (4, 64)
+LARGEST_EXACT = 2**24  # of the whole numbers in float32
 UNKNOWN_TEXT = "an unknown category"
 CAUSES = (
     "XGBoost after a sparse encoder does that: set sparse_output=False. So can trees after a step that mixes columns, "
@@ -35,6 +36,8 @@ def rows_to_check(columns: Mapping[str, Column], given: pd.DataFrame | None) -> 
     def values(column: Column) -> Array:
         if column.categories:
             return rng.choice(np.array(column.categories, object if column.is_text else float), GENERATED)
+        if column.span and max(map(abs, column.span)) > LARGEST_EXACT:  # such as dates, which float32 may blur
+            return np.rint(rng.uniform(*column.span, GENERATED))
         return as_typed((rng.normal(size=GENERATED) * 10 ** rng.uniform(-1, 3, GENERATED)).astype(np.float32))
 
     return pd.DataFrame({title: values(column) for title, column in columns.items()})
@@ -51,10 +54,25 @@ def check_rows(rows: pd.DataFrame, original: Predict, converted: Predict, are_ge
     if (wrong := _differing(converted(rows), expected)).any():
         raise ConversionError(
             f"For {wrong.sum():,} of {len(rows):,} {'generated ' * are_generated}rows, the exported model's answer is "
-            f"not its library's. Nothing was written. {CAUSES}",
+            f"not its library's. Nothing was written. {_cause(rows[wrong])}",
             1,
         )
     return True
+
+
+def _cause(wrong: pd.DataFrame) -> str:
+    if (gaps := wrong.isna()).any(axis=1).all():
+        return (
+            f"Each of those has a missing value, most often in {gaps.sum().idxmax()}, which its exporter handles "
+            "otherwise. Put a SimpleImputer before that column's first step, and fit it again."
+        )
+    sizes = wrong.select_dtypes("number").abs().min()
+    if large := sizes.index[sizes > LARGEST_EXACT].tolist():
+        return (
+            f"The numbers in {first_few(large)} have more digits than a browser's float32. "
+            "Subtract a starting value from them, and fit it again."
+        )
+    return CAUSES
 
 
 def cells_of(

@@ -20,7 +20,7 @@ LEAST_SHARE, COUPLING_ERROR, MOST_COUPLING_STEPS = 1e-7, 0.005, 100
 def _linear(x: tf.Tensor, coefficients: Floats, intercepts: Floats) -> tf.Tensor:
     rows = as_rows(x)
     weights = np.array(coefficients, np.float32).reshape(-1, fixed(sizes(rows)[1]))
-    return rows @ weights.T + np.array(intercepts or 0, np.float32)
+    return tf.add(rows @ weights.T, np.array(intercepts or 0, np.float32))
 
 
 def _regress(
