@@ -127,10 +127,12 @@ def test_lightgbm_converts_from_its_file_as_windows_saves_it_with_a_table_that_h
 
 @pytest.mark.parametrize("name", ["LogisticRegression", "SVC", "SVC with odds", "SVR", "GradientBoostingClassifier", "HistGradientBoostingRegressor", "Ridge"])  # fmt: skip
 def test_each_kind_of_estimator_passes_in_a_browser(trips, name, tmp_path):
-    from sklearn.utils import all_estimators
+    from sklearn import ensemble, linear_model, svm
 
     frame, truth = trips
-    last = dict(all_estimators())[name.split()[0]](**({"probability": True} if "odds" in name else {}))
+    last = (vars(ensemble) | vars(linear_model) | vars(svm))[name.split()[0]](
+        **({"probability": True} if "odds" in name else {})
+    )
     is_regressor = last.__sklearn_tags__().estimator_type == "regressor"
     model = pipeline_to(last, imputes_texts=False).fit(frame, frame.deck + (truth == "sick") if is_regressor else truth)
     assert (results := bench(model, samples=frame[:30], backends="wasm", trials=1)), results
