@@ -7,7 +7,7 @@ const OF_A_BACKEND = /runtime[\\/](wasm|webgl|webgpu)[\\/]/;
 /** What both backends for GPUs need, and WASM does not. */
 const FOR_GPUS = /runtime[\\/](shaders[\\/]|contexts\.ts)/;
 const ON_DEMAND =
-  /[\\/](attention|cache-write|encoded|encoded[\\/].*|large-tables|loop|resize|sequences|team|text|trees|winograd.*|(wasm|webgl)[\\/]kernels[\\/]indexing)\.ts$/;
+  /[\\/](attention|cache-write|encoded|encoded[\\/].*|large-tables|loop|resize|sequences|team|text|trees|winograd.*|kernels[\\/]indexing)\.ts$/;
 const HELPER = /import\{\w+ as ([\w$]+)\}from"\.\/rolldown-runtime-[^"]+";/;
 
 /** @param {string} file */

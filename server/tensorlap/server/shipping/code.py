@@ -18,7 +18,7 @@ OWN_PARTS, PART = "const own={", "export default "
 LINKS = re.compile(r'async link=>\{((?:const\{[^}]*\}=await link\("[^"]+"\);)*)')
 # Those that any model may come to need. Nothing else is fetched, unless `worker_code` says so.
 ON_DEMAND = {"hashing-worker", "host", "indexing", "wasm-indexing", "wasm-team", "wasm-winograd", "webgpu-large-tables"}
-ON_DEMAND |= {"measuring", "webgl-indexing"}
+ON_DEMAND |= {"measuring", "webgl-indexing", "webgpu-indexing"}
 FOR_OPS = {"Attention": "attention", "CacheWrite": "attention", "GatherV2": "indexing", "Repeat": "repeat"}
 FOR_OPS |= dict.fromkeys(("Gelu", "LayerNorm", "RmsNorm", "Rotary"), "layers")
 FOR_OPS |= dict.fromkeys(("Decode", "EncodedConv", "EncodedGather", "EncodedMatMul"), "encoded")
@@ -43,8 +43,10 @@ def worker_code(description: Description, bundle: Path, built: Path) -> WorkerCo
     inside = "".join(f'"{name}":{_text(chunks[name]).removeprefix(PART).rstrip()},' for name in sorted(needed))
     script = _text(chunks["worker"]).replace(OWN_PARTS, OWN_PARTS + inside, 1)
     on_wasm = ["wasm", *(["wasm-sequences"] if needed & {"attention", "repeat"} else [])]
-    on_wasm += ["wasm-resize"] if any(op.startswith("Resize") for op in ops) else []
     on_gpus = ["webgl", "webgpu", *(["webgpu-sequences"] if "attention" in needed else [])]
+    if any(op.startswith("Resize") for op in ops):
+        on_wasm.append("wasm-resize")
+        on_gpus.append("webgl-resize")
     on_wasm += ["wasm-encoded"] if "encoded" in needed else []
     on_gpus += ["webgl-encoded", "webgpu-encoded"] if "encoded" in needed else []
     on_gpus += ["frames"] if description.image else []

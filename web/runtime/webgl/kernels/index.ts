@@ -23,7 +23,8 @@ const HEADS: { [Kind in Head["kind"]]?: HeadWriter<Step<Kind>> } = {
 /** The other kernels are fetched only for a model that needs them. */
 export async function fetchKernels(model: Definition): Promise<void> {
   const fetched = await Promise.all([
-    hasOp(model, /^(CacheWrite|FindLeaves|Resize|ScatterNd|TopKV2)|Bound$/) ? import("./indexing.js") : null,
+    hasOp(model, /^(CacheWrite|FindLeaves|ScatterNd|TopKV2)|Bound$/) ? import("./indexing.js") : null,
+    hasOp(model, /^Resize/) ? import("./resize.js") : null,
     hasOp(model, /^(Decode$|Encoded)/) ? import("./encoded.js") : null,
   ]);
   for (const part of fetched) Object.assign(HEADS, part?.HEADS);

@@ -4,7 +4,6 @@ import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
 import { gridOf, load } from "../../shaders/fused-steps.js";
 import { toWords } from "../shader.js";
-import { pixelsOf, sizesOf } from "./images.js";
 import { elementsOf, type HeadWriter, vectorsOf } from "./passes.js";
 
 /** Leaves in `low` the first place in a range at which the condition on `middle` no longer holds. */
@@ -94,31 +93,6 @@ ivec4 value = ivec4(node);`;
     return { grid: { width: at(output.shape, 1), lanes: 1 }, code };
   };
 
-const resize: HeadWriter<Step<"resize">> = (step) => (shader) => {
-  const grid = gridOf(at(step.output.shape, 3));
-  const { height, width, position } = sizesOf(shader, step);
-  const pixels = pixelsOf(shader, at(step.inputs, 0), grid.lanes);
-  const pixel = (y: string, x: string): string => pixels(`(item * ${height} + ${y}.x) * ${width} + ${x}.y`);
-  const shift = shader.number(step.shift);
-  const lineAt = (y: string): string =>
-    `vec4 ${y}Line = ${pixel(y, "low")};\n${y}Line += (${pixel(y, "high")} - ${y}Line) * share.y;`;
-  const compute = step.isNearest
-    ? `ivec2 nearest = min(ivec2(source) + ivec2(step(${shader.number(step.rounds ? 0.5 : 2)}, fract(source))), last);
-${shader.define("value", dtypeOf(step.output), pixel("nearest", "nearest"))}`
-    : `vec2 point = max(source - ${shift}, 0.0);
-ivec2 low = min(ivec2(point), last);
-ivec2 high = min(ivec2(ceil(point)), last);
-vec2 share = fract(point);
-${lineAt("low")}
-${lineAt("high")}
-vec4 value = lowLine + (highLine - lowLine) * share.x;`;
-  const code = `${position}
-ivec2 last = ivec2(${height}, ${width}) - 1;
-vec2 source = (vec2(y, x) + ${shift}) * vec2(${step.scales.map((scale) => shader.number(scale))});
-${compute}`;
-  return { grid, code };
-};
-
 /** A cache is row-major whatever its role. A fragment whose row is not among those named leaves it alone. */
 const cacheWrite: HeadWriter<Step<"cacheWrite">> = ({ inputs, output }, passes) => {
   const [source, rows] = inputs as [Tensor, Tensor];
@@ -141,4 +115,4 @@ result0 = ${toWords("float32", load(shader, source, grid))};`;
   return null;
 };
 
-export const HEADS = { cacheWrite, findLeaves, resize, scatter, search, topK };
+export const HEADS = { cacheWrite, findLeaves, scatter, search, topK };

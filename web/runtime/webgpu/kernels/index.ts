@@ -5,7 +5,7 @@ import { gridOf } from "../../shaders/fused-steps.js";
 import { type Context, Shader, type Source } from "../shader.js";
 import { type Body, perElement } from "./epilogue.js";
 import { depthwise, pool, resize } from "./images.js";
-import { findLeaves, gather, pad, scan, scatter, search, topK } from "./indexing.js";
+import { gather, pad } from "./moves.js";
 import { product } from "./product.js";
 import { reduceRows } from "./rows.js";
 
@@ -16,16 +16,11 @@ type Writer<Kind extends Kinds> = (shader: Shader, kernel: Kernel, head: Step<Ki
 const HEADS: { [Kind in Kinds]?: Writer<Kind> } = {
   convolve: product,
   depthwise,
-  findLeaves,
   gather,
   matmul: product,
   pad,
   pool,
   resize,
-  scan,
-  scatter,
-  search,
-  topK,
 };
 
 /** The other kernels are fetched only for a model that needs them. */
@@ -33,6 +28,14 @@ export async function fetchKernels(model: Definition): Promise<void> {
   const fetched = await Promise.all([
     hasOp(model, /^(Attention|CacheWrite)$/) &&
       import("./sequences.js").then(({ attention, cacheWrite }) => ({ attention, cacheWrite })),
+    hasOp(model, /^(Cum|FindLeaves|Scatter|TopK)|Bound$/) &&
+      import("./indexing.js").then(({ findLeaves, scan, scatter, search, topK }) => ({
+        findLeaves,
+        scan,
+        scatter,
+        search,
+        topK,
+      })),
     hasOp(model, /^(Decode$|Encoded)/) &&
       import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),
   ]);
