@@ -6,7 +6,10 @@ from pathlib import Path
 from tensorlap.common.errors import ConversionError
 from tensorlap.converter.sources.model_file import HDF5_MAGIC, LFS_MAGIC, LFS_POINTER, ZIP_MAGIC, has_magic, zip_members
 
-ACCEPTED = "Give a .keras, .h5, .onnx, .pt2 or .joblib file, a SavedModel, a Hugging Face folder or a frozen graph."
+ACCEPTED = (
+    "Give a .keras, .h5, .onnx, .pt2 or .joblib file, a SavedModel, a Hugging Face folder, a frozen graph, "
+    "or a model saved by XGBoost or LightGBM."
+)
 SAVE_WHOLE = "Build the model in Python, load these into it, and save it whole with model.save('model.keras')."
 CHECKPOINT = (
     "a checkpoint, which has weights and no model. Restore it in Python, then save the model with "
