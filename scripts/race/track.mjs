@@ -29,9 +29,10 @@ function browserFlags() {
 async function launch() {
   const program = process.env.TENSORLAP_CHROMIUM;
   const options = { args: browserFlags(), env: { ...process.env, ...COLD_SHADERS } };
+  // The channel "chromium" is Playwright's download, which `npm start` makes where it finds no other browser.
   const choices = program
     ? [{ executablePath: program }]
-    : [{ channel: "chrome" }, { channel: "msedge" }, { executablePath: "/usr/bin/chromium" }];
+    : [{ channel: "chrome" }, { channel: "msedge" }, { executablePath: "/usr/bin/chromium" }, { channel: "chromium" }];
   for (const choice of choices) {
     const browser = await required("playwright-core")
       .chromium.launch({ ...options, ...choice })
