@@ -75,6 +75,19 @@ def test_padding_hides_a_neighbours_nan_where_mix_multiplies_as_on_metal(stock, 
     assert stock.evaluate(tmp_path, OWN_WEBGL[0], f"async () => {{ {PRELUDE} {body} }}") == [0] * 36
 
 
+def test_layers_with_and_without_a_clamp_share_shaders_and_the_second_kind_is_not_clamped(stock, tmp_path):
+    def formula(x):
+        hidden = tf.nn.relu(x @ floats(8, 12) + floats(12))
+        return {"y": hidden @ floats(12, 4) + np.float32([-np.inf, np.inf, np.nan, -(2.0**127)])}
+
+    convert(function_of(formula, floats(9, 8), free=()), tmp_path)
+    body = """const model = await load(), {y} = await model.run({x0: {shape: [9, 8], data: new Float32Array(72)}});
+      return [model.usage.shaders, [...y.data.slice(0, 4)].map(String)];"""
+    shaders, row = stock.evaluate(tmp_path, OWN_WEBGL[0], f"async () => {{ {PRELUDE} {body} }}")
+    assert shaders == 3  # one copies, one sums the tiles, and one adds the bias
+    assert row == ["-Infinity", "Infinity", "NaN", str(-(2.0**127))]
+
+
 def test_attention_ignores_whatever_is_in_a_cache_past_its_length(stock):
     body = """const whole = (shape, value) => ({shape, data: new Int32Array(shape.at(-1) ?? 1).fill(value)});
       const inputs = {tokens: whole([1, 1], 7), position: whole([], 0), marks: whole([259], 0), penalty: {shape: [], data: Float32Array.of(1)}};

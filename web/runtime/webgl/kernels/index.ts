@@ -2,7 +2,7 @@ import { at, sizeOf } from "../../arrays.js";
 import { type Definition, hasOp } from "../../model/graph.js";
 import { checksIndices, type Head, type Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
-import { isWhole, type Storage } from "../../plan/tensor.js";
+import { dtypeOf, isWhole, type Storage, scalar } from "../../plan/tensor.js";
 import type { IndexChecks } from "../../run/backend.js";
 import type { Pass } from "../shader.js";
 import { depthwise, pool } from "./images.js";
@@ -30,9 +30,19 @@ export async function fetchKernels(model: Definition): Promise<void> {
   for (const part of fetched) Object.assign(HEADS, part?.HEADS);
 }
 
+/** Most image models clamp some layers and not others. With a clamp that changes nothing, both kinds share one shader. */
+function withClamp(kernel: Kernel): Kernel {
+  const [bias, ...later] = kernel.steps;
+  if (!kernel.head || later.length || bias?.kind !== "elementwise") return kernel;
+  if (bias.formula !== "Add" || dtypeOf(bias.output) !== "float32") return kernel;
+  const sum = { ...bias.output, storage: { ...bias.output.storage } };
+  const clamp: Step<"elementwise"> = { ...bias, formula: "Clamp", inputs: [sum, scalar(-Infinity), scalar(Infinity)] };
+  return { ...kernel, steps: [{ ...bias, output: sum }, clamp] };
+}
+
 /** `moving` are the windows of the loop that it is in. */
 export function passesFor(kernel: Kernel, layout: Layout, checks: IndexChecks, moving: readonly Storage[]): Pass[] {
-  const passes = new Passes(kernel, layout, moving);
+  const passes = new Passes(withClamp(kernel), layout, moving);
   const { head, steps, stores, size } = kernel;
   const reduction = steps.find((step) => step.kind === "reduce");
   if (head) {

@@ -73,24 +73,43 @@ function walkWindows(shader: Shader, step: Step<"convolve">, count: number, mult
   }));
   const offset = shader.int(image.offset);
   const channels = shader.int(at(image.shape, -1));
+  const addressOf = (item: string, position: (each: (typeof axes)[number]) => string): string =>
+    `${axes.reduce((outer, each) => `(${outer} * ${each.inputSide} + ${position(each)})`, item)} * ${channels}`;
 
-  const corner = (row: number): string[] => [
-    `int item${row} = firstRow + ${row};`,
-    ...axes.toReversed().map(
-      ({ axis, outputSide, stride, padBefore }) => `int outer${row}_${axis} = item${row} / ${outputSide};
-int corner${row}_${axis} = (item${row} - outer${row}_${axis} * ${outputSide}) * ${stride} - ${padBefore};
-item${row} = outer${row}_${axis};`,
-    ),
-  ];
-  const tap = (row: number): string => {
-    const position = ({ axis, dilation }: (typeof axes)[number]): string =>
-      `(corner${row}_${axis} + tap${axis} * ${dilation})`;
-    const pixel = axes.reduce((outer, each) => `(${outer} * ${each.inputSide} + ${position(each)})`, `item${row}`);
-    return `bool inside${row} = ${axes.map((each) => `uint${position(each)} < uint(${each.inputSide})`).join(" && ")};
-int left${row} = ${offset} + ${pixel} * ${channels};`;
+  // Division is slow to compile and to run, so only the first pixel is found by it. The others are counted on from there.
+  const firstPixel = axes
+    .toReversed()
+    .map(({ axis, outputSide }) => `int position${axis} = item % ${outputSide};\nitem /= ${outputSide};`);
+  const nextPixel = axes.toReversed().map(
+    ({ axis, outputSide }) => `position${axis} += carry;
+carry = int(position${axis} == ${outputSide});
+position${axis} -= carry * ${outputSide};`,
+  );
+  const corner = (row: number): string => {
+    const sides = axes.map(
+      ({ axis, stride, padBefore }) => `int corner${row}_${axis} = position${axis} * ${stride} - ${padBefore};`,
+    );
+    return `${sides.join("\n")}
+int start${row} = ${offset} + ${addressOf("item", ({ axis }) => `corner${row}_${axis}`)};
+carry = 1;
+${nextPixel.join("\n")}
+item += carry;`;
   };
-  return `${times(count, corner).flat().join("\n")}
-${axes.map(({ axis, size }) => `for (int tap${axis} = 0; tap${axis} < ${size}; tap${axis}++) {`).join("\n")}
+  const loops = axes.map(
+    ({ axis, size, dilation }) => `for (int tap${axis} = 0; tap${axis} < ${size}; tap${axis}++) {
+int shift${axis} = tap${axis} * ${dilation};`,
+  );
+  const tap = (row: number): string => {
+    const isInside = axes.map(
+      ({ axis, inputSide }) => `uint(corner${row}_${axis} + shift${axis}) < uint(${inputSide})`,
+    );
+    return `bool inside${row} = ${isInside.join(" && ")};\nint left${row} = start${row} + shift;`;
+  };
+  return `int item = firstRow, carry;
+${firstPixel.join("\n")}
+${lines(count, corner)}
+${loops.join("\n")}
+int shift = ${addressOf("0", ({ axis }) => `shift${axis}`)};
 ${lines(count, tap)}
 int rightAt = rightStart${axes.map(({ axis, tapStride }) => ` + tap${axis} * ${tapStride}`).join("")};
 ${multiply}
