@@ -115,3 +115,7 @@ export function missing(name: string): never {
 }
 
 export const hasOp = (model: Definition, names: RegExp): boolean => nodesOf(model).some(({ op }) => names.test(op));
+
+/** Whether it scans, scatters, sorts, searches or walks trees, which WASM and WebGPU each have a file of kernels for. */
+export const needsIndexingKernels = (model: Definition): boolean =>
+  hasOp(model, /^(Cum|FindLeaves|Scatter|TopK)|Bound$/);

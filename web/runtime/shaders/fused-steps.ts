@@ -47,6 +47,22 @@ export function load(shader: ShaderWriter, tensor: Tensor, grid: Grid): string {
   return shader.loadFour(storage, place.stride, place.isAligned)(place.first);
 }
 
+/** Loads from a contiguous tensor. */
+export function elementsOf(shader: ShaderWriter, { storage, offset }: Tensor): (index: string) => string {
+  const start = shader.int(offset);
+  return (index) => shader.load(storage, `${start} + ${index}`);
+}
+
+export function vectorsOf(
+  shader: ShaderWriter,
+  { storage, offset }: Tensor,
+  { lanes }: Grid,
+): (index: string) => string {
+  const start = shader.int(offset);
+  const four = shader.loadFour(storage, lanes === 4 ? 1 : 0, areAligned(offset));
+  return (index) => four(`${start} + ${index}`);
+}
+
 /** Writes the statements of one block. Each value is computed once there, when it is first asked for. */
 export class FusedSteps {
   code = "";

@@ -1,4 +1,4 @@
-import { type Definition, hasOp } from "../../model/graph.js";
+import { type Definition, hasOp, needsIndexingKernels } from "../../model/graph.js";
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import { Call, type Places } from "../call.js";
@@ -38,14 +38,7 @@ export async function fetchKernels(model: Definition): Promise<void> {
   const fetched = await Promise.all([
     hasOp(model, /^(Attention|CacheWrite|Repeat)$/) &&
       import("./sequences.js").then(({ attention, cacheWrite, loop }) => ({ attention, cacheWrite, loop })),
-    hasOp(model, /^(Cum|FindLeaves|Scatter|TopK)|Bound$/) &&
-      import("./indexing.js").then(({ findLeaves, scan, scatter, search, topK }) => ({
-        findLeaves,
-        scan,
-        scatter,
-        search,
-        topK,
-      })),
+    needsIndexingKernels(model) && import("./indexing.js"),
     hasOp(model, /^Resize/) && import("./resize.js").then(({ resize }) => ({ resize })),
     hasOp(model, /^(Decode$|Encoded)/) &&
       import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),

@@ -6,10 +6,10 @@ import type { Matrix } from "../../plan/encoded.js";
 import { extentsOf } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
-import { gridOf } from "../../shaders/fused-steps.js";
+import { elementsOf, gridOf } from "../../shaders/fused-steps.js";
 import { isAlignedBesides, lines } from "../../shaders/writer.js";
 import type { Shader } from "../shader.js";
-import { elementsOf, type HeadWriter } from "./passes.js";
+import type { HeadWriter } from "./passes.js";
 import { rowStarts } from "./product.js";
 import { tiled } from "./tiles.js";
 

@@ -2,9 +2,9 @@
 import { at, sizeOf } from "../../arrays.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { gridOf, load } from "../../shaders/fused-steps.js";
+import { elementsOf, gridOf, load, vectorsOf } from "../../shaders/fused-steps.js";
 import { toWords } from "../shader.js";
-import { elementsOf, type HeadWriter, vectorsOf } from "./passes.js";
+import type { HeadWriter } from "./passes.js";
 
 /** Leaves in `low` the first place in a range at which the condition on `middle` no longer holds. */
 const halving = (from: string, to: string, condition: string): string => `int low = ${from}, high = ${to};

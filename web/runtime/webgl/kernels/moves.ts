@@ -4,10 +4,10 @@ import { extentsOf } from "../../plan/layout.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Storage, type Tensor } from "../../plan/tensor.js";
 import { transpose } from "../../plan/views.js";
-import { type Grid, gridOf, load } from "../../shaders/fused-steps.js";
+import { elementsOf, type Grid, gridOf, load, vectorsOf } from "../../shaders/fused-steps.js";
 import { areAligned } from "../../shaders/writer.js";
 import { toWords } from "../shader.js";
-import { elementsOf, type HeadWriter, type Passes, vectorsOf } from "./passes.js";
+import type { HeadWriter, Passes } from "./passes.js";
 
 /** Where a kernel reports an index that is out of range. */
 export const STRAY_INDEX: Storage = { dtype: "int32", size: 1 };

@@ -87,15 +87,3 @@ ${compute}result0 = ivec4(result0.yzw, ${words}.x);
 
 /** It may add passes that come before the kernel's stores. It gives null if those have done all. */
 export type HeadWriter<Step = Head> = (step: Step, passes: Passes) => ((shader: Shader) => Source) | null;
-
-/** Loads from a contiguous tensor. */
-export function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string) => string {
-  const start = shader.int(offset);
-  return (index) => shader.load(storage, `${start} + ${index}`);
-}
-
-export function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid): (index: string) => string {
-  const start = shader.int(offset);
-  const four = shader.loadFour(storage, lanes === 4 ? 1 : 0, offset % 4 === 0);
-  return (index) => four(`${start} + ${index}`);
-}

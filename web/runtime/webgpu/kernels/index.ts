@@ -1,4 +1,4 @@
-import { type Definition, hasOp } from "../../model/graph.js";
+import { type Definition, hasOp, needsIndexingKernels } from "../../model/graph.js";
 import type { Head, Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import { gridOf } from "../../shaders/fused-steps.js";
@@ -28,14 +28,7 @@ export async function fetchKernels(model: Definition): Promise<void> {
   const fetched = await Promise.all([
     hasOp(model, /^(Attention|CacheWrite)$/) &&
       import("./sequences.js").then(({ attention, cacheWrite }) => ({ attention, cacheWrite })),
-    hasOp(model, /^(Cum|FindLeaves|Scatter|TopK)|Bound$/) &&
-      import("./indexing.js").then(({ findLeaves, scan, scatter, search, topK }) => ({
-        findLeaves,
-        scan,
-        scatter,
-        search,
-        topK,
-      })),
+    needsIndexingKernels(model) && import("./indexing.js"),
     hasOp(model, /^(Decode$|Encoded)/) &&
       import("./encoded/index.js").then(({ decode, encodedProduct, round }) => ({ decode, encodedProduct, round })),
   ]);

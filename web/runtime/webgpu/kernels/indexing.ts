@@ -6,10 +6,10 @@ import type { Kernel } from "../../plan/fusion.js";
 import { identityOf } from "../../plan/primitives.js";
 import type { Step } from "../../plan/schedule.js";
 import { dtypeOf, type Tensor } from "../../plan/tensor.js";
-import { load } from "../../shaders/fused-steps.js";
+import { elementsOf, load } from "../../shaders/fused-steps.js";
 import type { Shader } from "../shader.js";
 import { type Body, epilogue, perElement } from "./epilogue.js";
-import { checkIndex, elementsOf } from "./moves.js";
+import { checkIndex } from "./moves.js";
 
 export function scatter(shader: Shader, kernel: Kernel, { inputs, output }: Step<"scatter">): Body {
   const [updates, indices] = inputs as [Tensor, Tensor];

@@ -6,22 +6,9 @@ import { at, sizeOf } from "../../arrays.js";
 import { checksIndices, type Kernel } from "../../plan/fusion.js";
 import type { Step } from "../../plan/schedule.js";
 import type { Tensor } from "../../plan/tensor.js";
-import { type Grid, gridOf, load } from "../../shaders/fused-steps.js";
-import { areAligned } from "../../shaders/writer.js";
+import { elementsOf, type Grid, gridOf, load, vectorsOf } from "../../shaders/fused-steps.js";
 import type { Shader } from "../shader.js";
 import { type Body, perElement } from "./epilogue.js";
-
-/** Loads from a contiguous tensor. */
-export function elementsOf(shader: Shader, { storage, offset }: Tensor): (index: string) => string {
-  const start = shader.int(offset);
-  return (index) => shader.load(storage, `${start} + ${index}`);
-}
-
-function vectorsOf(shader: Shader, { storage, offset }: Tensor, { lanes }: Grid): (index: string) => string {
-  const start = shader.int(offset);
-  const four = shader.loadFour(storage, lanes === 4 ? 1 : 0, areAligned(offset));
-  return (index) => four(`${start} + ${index}`);
-}
 
 /** Sets `isWithin`. If `index` is not, the kernel's number is left for the program to find. */
 export function checkIndex(shader: Shader, kernel: Kernel, length: string): string {
